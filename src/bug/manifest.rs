@@ -1,0 +1,53 @@
+//! Reads each bug's manifest and witness from the copy of `mutants/` built into the binary.
+
+use include_dir::{Dir, include_dir};
+use serde::Deserialize;
+
+use super::Bug;
+use crate::subject::Variant;
+
+static MUTANTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/mutants");
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Manifest {
+    suite: String,
+    mistake: String,
+    rule: String,
+    section: String,
+    incident: Option<Incident>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Incident {
+    repository: String,
+    reference: String,
+    /// The incident was a related mistake, not the same one.
+    near: bool,
+}
+
+/// Every bug, whether or not this build has it.
+pub(crate) fn variants() -> impl Iterator<Item = Variant> {
+    Bug::ALL.iter().map(|&bug| describe(bug))
+}
+
+fn describe(bug: Bug) -> Variant {
+    let name = bug.name();
+    let file = |file| MUTANTS.get_file(format!("{name}/{file}"))?.contents_utf8();
+    let manifest: Manifest = toml::from_str(file("mutant.toml").unwrap_or_default())
+        .unwrap_or_else(|error| panic!("mutants/{name}/mutant.toml is missing or wrong: {error}"));
+    let mut variant = Variant::new(name, &manifest.mistake)
+        .suite(&manifest.suite)
+        .feature(bug.feature(), bug.is_built())
+        .fact("Rule", &manifest.rule)
+        .fact("Section", &manifest.section);
+    if let Some(Incident { repository, reference, near }) = manifest.incident {
+        let label = if near { "Related incident" } else { "Incident" };
+        variant = variant.fact(label, &format!("github.com/{repository}, {reference}"));
+    }
+    match file("witness.json") {
+        Some(repro) => variant.witness(repro),
+        None => variant,
+    }
+}

@@ -1,0 +1,67 @@
+//! The catalogue of bugs, and the one place where Cargo features are read.
+//!
+//! Each bug is a branch in `raft`, beside the line that it breaks, behind [`Planted::is`]. That
+//! test is constant `false` unless the bug's feature is on, so the default build contains no bug,
+//! while every branch is type-checked in every build.
+
+mod manifest;
+
+pub(crate) use manifest::variants;
+
+macro_rules! catalogue {
+    ($($bug:ident = $feature:literal,)*) => {
+        /// A deliberate mistake. `mutants/<name>/mutant.toml` describes each.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Bug { $($bug,)* }
+
+        impl Bug {
+            pub(crate) const ALL: &[Self] = &[$(Self::$bug,)*];
+
+            const fn feature(self) -> &'static str {
+                match self { $(Self::$bug => $feature,)* }
+            }
+
+            #[inline(always)]
+            pub(crate) const fn is_built(self) -> bool {
+                [$(cfg!(feature = $feature),)*][self as usize]
+            }
+        }
+    };
+}
+
+catalogue! {
+    Figure8Commit = "bug-figure8-commit",
+    NoPersistVote = "bug-no-persist-vote",
+    NoLogUpToDateCheck = "bug-no-log-up-to-date-check",
+    BlindTruncate = "bug-blind-truncate",
+    NoPrevLogCheck = "bug-no-prev-log-check",
+    CommitIndexUnclamped = "bug-commit-index-unclamped",
+    ApplyBeforeCommit = "bug-apply-before-commit",
+    AcceptStaleTerms = "bug-accept-stale-terms",
+    SnapshotAcceptsStale = "bug-snapshot-accepts-stale",
+    SnapshotForgetsSessions = "bug-snapshot-forgets-sessions",
+    ConfigOnCommit = "bug-config-on-commit",
+    ConfigConcurrent = "bug-config-concurrent",
+    NoSessionDedup = "bug-no-session-dedup",
+}
+
+impl Bug {
+    pub(crate) fn name(self) -> &'static str {
+        &self.feature()["bug-".len()..]
+    }
+}
+
+/// The bug that a node has, if any. A node never has two.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Planted(Option<Bug>);
+
+impl Planted {
+    pub(crate) fn named(variant: Option<&str>) -> Self {
+        Self(variant.and_then(|name| Bug::ALL.iter().copied().find(|bug| bug.name() == name)))
+    }
+
+    #[inline(always)]
+    pub(crate) fn is(self, bug: Bug) -> bool {
+        bug.is_built() && self.0 == Some(bug)
+    }
+}

@@ -1,0 +1,128 @@
+//! What nodes say to each other.
+
+use std::fmt;
+use std::rc::Rc;
+
+use super::log::Position;
+use super::snapshot::Snapshot;
+use crate::subject::{Entry, Index, NodeId, Promise, Term, Time};
+
+#[derive(Clone)]
+pub(crate) struct Message {
+    /// The sender's term; in a pre-vote and its grant, the term that the election would have.
+    pub(super) term: Term,
+    pub(super) body: Body,
+}
+
+/// A refused vote gets no reply: silence and refusal mean the same to a candidate.
+#[derive(Clone)]
+pub(super) enum Body {
+    PreVote {
+        last: Position,
+    },
+    PreVoteGranted,
+    Vote {
+        candidate: NodeId,
+        last: Position,
+    },
+    VoteGranted {
+        candidate: NodeId,
+    },
+    Append(Append),
+    Install {
+        snapshot: Rc<Snapshot>,
+        stamp: Stamp,
+    },
+    /// The reply to `Append` and to `Install`.
+    Appended {
+        outcome: Outcome,
+        stamp: Stamp,
+    },
+    /// The reply to a request of an older term. It echoes no stamp, because the asker may since
+    /// have won the newer term, and would take an old stamp for a fresh one.
+    StaleTerm,
+}
+
+/// AppendEntries; a heartbeat if it has no entries.
+#[derive(Clone)]
+pub(super) struct Append {
+    pub(super) previous: Position,
+    pub(super) batch: Option<Rc<Vec<Entry>>>,
+    pub(super) commit: Index,
+    pub(super) stamp: Stamp,
+}
+
+/// Echoed in a reply, so that the leader knows how recent a message the follower has seen.
+#[derive(Clone, Copy)]
+pub(super) struct Stamp {
+    /// Counts the leader's messages in this term, from 1.
+    pub(super) serial: u32,
+    /// By the leader's clock.
+    pub(super) sent: Time,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Outcome {
+    /// The follower's log matches the leader's up to here.
+    Matched(Index),
+    /// It does not match at the previous index; try sending from here.
+    RetryFrom(Index),
+}
+
+impl Append {
+    pub(super) fn entries(&self) -> &[Entry] {
+        self.batch.as_deref().map_or(&[], Vec::as_slice)
+    }
+}
+
+impl Body {
+    pub(super) fn is_request(&self) -> bool {
+        matches!(
+            self,
+            Self::PreVote { .. } | Self::Vote { .. } | Self::Append(_) | Self::Install { .. }
+        )
+    }
+}
+
+impl Message {
+    #[inline]
+    pub(super) fn promise(&self) -> Promise {
+        match self.body {
+            Body::PreVote { .. } | Body::PreVoteGranted => Promise::None,
+            Body::Vote { candidate, .. } | Body::VoteGranted { candidate } => {
+                Promise::Vote(self.term, candidate)
+            }
+            Body::Appended { outcome: Outcome::Matched(index), .. } => {
+                Promise::Ack(self.term, index)
+            }
+            _ => Promise::Term(self.term),
+        }
+    }
+}
+
+impl fmt::Debug for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "term {}: ", self.term)?;
+        match &self.body {
+            Body::PreVote { last } => write!(f, "pre-vote request, log ends at {last}"),
+            Body::PreVoteGranted => write!(f, "pre-vote granted"),
+            Body::Vote { last, .. } => write!(f, "vote request, log ends at {last}"),
+            Body::VoteGranted { .. } => write!(f, "vote granted"),
+            Body::Append(append) => {
+                match append.entries().len() {
+                    0 => write!(f, "heartbeat")?,
+                    count => write!(f, "append {count}")?,
+                }
+                write!(f, " after {}, commit {}", append.previous, append.commit)
+            }
+            Body::Install { snapshot, .. } => write!(f, "snapshot up to {}", snapshot.last),
+            Body::Appended { outcome: Outcome::Matched(index), .. } => {
+                write!(f, "log matches up to {index}")
+            }
+            Body::Appended { outcome: Outcome::RetryFrom(index), .. } => {
+                write!(f, "no match, retry from {index}")
+            }
+            Body::StaleTerm => write!(f, "your term is stale"),
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! The leader's side of log replication, and the commit rule (paper 5.3 and 5.4.2).
+//!
+//! Each follower has at most one batch in flight. It is given up for lost, and sent again, when a
+//! later message is answered first or a whole heartbeat interval passes. Heartbeats are empty.
+
+use std::rc::Rc;
+
+use super::log::Position;
+use super::message::{Append, Body, Message, Outcome, Stamp};
+use super::progress::Leadership;
+use super::{Io, Node, Role};
+use crate::bug::Bug;
+use crate::subject::{Entry, NodeId, Payload, Time};
+
+impl Node {
+    pub(super) fn become_leader(&mut self, io: &mut Io) {
+        let mut leadership = Box::new(Leadership::new(self.now));
+        leadership.track(self.peers(), self.log.last_index().next());
+        self.set_role(Role::Leader(leadership), io);
+        self.deadline = self.now + self.options.heartbeat_ms;
+        if self.options.noop {
+            // Earlier entries can only commit behind one of this term, so provide one at once.
+            self.propose(Payload::Noop, io);
+        } else {
+            self.send_heartbeats(io);
+        }
+    }
+
+    /// Appends an entry and sends it on, without waiting for its own disk (dissertation 10.2.1).
+    pub(super) fn propose(&mut self, payload: Payload, io: &mut Io) {
+        self.append(Entry { term: self.term, payload }, io);
+        if let Payload::Config(_) = payload {
+            self.track_new_members();
+        }
+        for peer in self.peers().iter() {
+            self.replicate(peer, io);
+        }
+    }
+
+    pub(super) fn on_heartbeat_timer(&mut self, io: &mut Io) {
+        self.deadline = self.now + self.options.heartbeat_ms;
+        let supported_at = self.quorum_heard_at();
+        let Role::Leader(leadership) = &mut self.role else { return };
+        leadership.supported_at = leadership.supported_at.max(supported_at);
+        if let Role::Leader(leadership) = &self.role
+            && self.options.check_quorum
+            && !self.hears_quorum(leadership)
+        {
+            return self.become_follower(self.term, None, io);
+        }
+        for peer in self.peers().iter() {
+            self.keep_in_touch(peer, io);
+        }
+    }
+
+    /// Sends an overdue batch again, or else a heartbeat.
+    fn keep_in_touch(&mut self, peer: NodeId, io: &mut Io) {
+        let Role::Leader(leadership) = &mut self.role else { return };
+        let Some(progress) = leadership.peer(peer) else { return };
+        let overdue = progress
+            .in_flight
+            .take_if(|batch| self.now.since(batch.sent) >= self.options.heartbeat_ms);
+        if overdue.is_some() && progress.next <= self.log.last_index() {
+            self.replicate(peer, io);
+        } else {
+            self.send_append(peer, 0, io);
+        }
+    }
+
+    pub(super) fn hears_quorum(&self, leadership: &Leadership) -> bool {
+        self.now.since(leadership.supported_at) <= self.options.election_ms[1]
+    }
+
+    /// A quorum has answered messages sent at or after this time.
+    pub(super) fn quorum_heard_at(&self) -> Time {
+        let Role::Leader(leadership) = &self.role else { return Time(0) };
+        let members = self.members();
+        leadership
+            .reached_by(members.majority(), members, (self.id, self.now), |peer| peer.heard.sent)
+    }
+
+    pub(super) fn send_heartbeats(&mut self, io: &mut Io) {
+        for peer in self.peers().iter() {
+            self.send_append(peer, 0, io);
+        }
+    }
+
+    /// Sends a follower what it lacks, unless something is already in flight.
+    fn replicate(&mut self, peer: NodeId, io: &mut Io) {
+        let Role::Leader(leadership) = &mut self.role else { return };
+        let serial = leadership.serial + 1;
+        let Some(progress) = leadership.peer(peer) else { return };
+        if progress.in_flight.is_some() || progress.next > self.log.last_index() {
+            return;
+        }
+        progress.in_flight = Some(Stamp { serial, sent: self.now });
+        if progress.next <= self.log.base().index {
+            let body = Body::Install {
+                snapshot: Rc::clone(&self.snapshot),
+                stamp: leadership.stamp(self.now),
+            };
+            io.send(peer, Message { term: self.term, body });
+        } else {
+            self.send_append(peer, self.options.max_batch as usize, io);
+        }
+    }
+
+    fn send_append(&mut self, peer: NodeId, limit: usize, io: &mut Io) {
+        let Role::Leader(leadership) = &mut self.role else { return };
+        let Some(progress) = leadership.peer(peer) else { return };
+        let index = progress.next.previous().clamp(self.log.base().index, self.log.last_index());
+        let previous = Position { index, term: self.log.term_at(index).unwrap_or_default() };
+        let entries = self.log.slice(index.next(), limit);
+        let batch = (!entries.is_empty()).then(|| leadership.batch(entries));
+        let append =
+            Append { previous, batch, commit: self.commit, stamp: leadership.stamp(self.now) };
+        io.send(peer, Message { term: self.term, body: Body::Append(append) });
+    }
+
+    pub(super) fn on_appended(
+        &mut self,
+        from: NodeId,
+        outcome: Outcome,
+        stamp: Stamp,
+        io: &mut Io,
+    ) {
+        let Role::Leader(leadership) = &mut self.role else { return };
+        let Some(progress) = leadership.peer(from) else { return };
+        if stamp.serial > progress.heard.serial {
+            progress.heard = stamp;
+        }
+        // A duplicate or overtaken reply says nothing about the batch in flight, unless it is news.
+        let news = matches!(outcome, Outcome::Matched(index) if index >= progress.next);
+        let current = news || progress.in_flight.is_none_or(|batch| stamp.serial >= batch.serial);
+        if current {
+            progress.in_flight = None;
+        }
+        match outcome {
+            Outcome::Matched(index) => {
+                progress.matched = progress.matched.max(index);
+                progress.next = progress.next.max(progress.matched.next());
+                if index > self.commit {
+                    self.advance_commit(io);
+                }
+            }
+            Outcome::RetryFrom(index) if current => progress.next = progress.next.min(index),
+            Outcome::RetryFrom(_) => {}
+        }
+        self.renew_lease(io);
+        if self.members().contains(from) {
+            self.replicate(from, io);
+        }
+    }
+
+    pub(super) fn advance_commit(&mut self, io: &mut Io) {
+        let Role::Leader(leadership) = &self.role else { return };
+        let members = self.members();
+        let quorum = members.majority();
+        let own = self.wal.durable;
+        let index = leadership.reached_by(quorum, members, (self.id, own), |peer| peer.matched);
+        // An entry of an earlier term can be on a majority and still be overwritten, by a node
+        // whose log ends in a later term (Figure 8). One of this term on a majority rules that out.
+        let safe = self.log.term_at(index) == Some(self.term) || self.bug.is(Bug::Figure8Commit);
+        if index > self.commit && safe {
+            self.set_commit(index, io);
+        }
+    }
+
+    /// Until this holds, a new leader does not know which of its entries are committed.
+    pub(super) fn has_committed_in_term(&self) -> bool {
+        self.log.term_at(self.commit) == Some(self.term)
+    }
+}

@@ -1,0 +1,89 @@
+//! Log compaction and InstallSnapshot (paper 7).
+
+use std::rc::Rc;
+
+use super::log::Position;
+use super::message::{Body, Outcome, Stamp};
+use super::{Io, Node};
+use crate::bug::Bug;
+use crate::kv::Store;
+use crate::subject::{NodeId, NodeSet, Observation, Term};
+
+/// Everything that the log up to `last` has produced.
+pub(super) struct Snapshot {
+    pub(super) last: Position,
+    members: NodeSet,
+    store: Store,
+}
+
+impl Snapshot {
+    pub(super) fn empty(members: NodeSet) -> Self {
+        Self { last: Position::default(), members, store: Store::default() }
+    }
+}
+
+impl Node {
+    /// Called after applying an entry of this term.
+    pub(super) fn snapshot_if_due(&mut self, term: Term, io: &mut Io) {
+        let every = self.options.snapshot_every;
+        if every == 0 || self.applied.0 - self.log.base().index.0 < every {
+            return;
+        }
+        let store = if self.bug.is(Bug::SnapshotForgetsSessions) {
+            self.store.without_sessions()
+        } else {
+            self.store.clone()
+        };
+        let members = self.applied_members;
+        io.observe(Observation::Compacted(self.applied));
+        self.adopt(
+            Rc::new(Snapshot { last: Position { term, index: self.applied }, members, store }),
+            io,
+        );
+    }
+
+    pub(super) fn on_install(
+        &mut self,
+        from: NodeId,
+        snapshot: Rc<Snapshot>,
+        stamp: Stamp,
+        io: &mut Io,
+    ) {
+        self.follow(from, io);
+        let last = snapshot.last;
+        // A delayed or duplicated snapshot would take the state machine back in time.
+        let stale = last.index <= self.commit;
+        if !stale || self.bug.is(Bug::SnapshotAcceptsStale) {
+            // If the log holds the snapshot's last entry, what follows may be acknowledged
+            // already, and stays. Otherwise the log has parted from the leader's, and goes.
+            let keep_log = !stale && self.log.term_at(last.index) == Some(last.term);
+            if !keep_log {
+                self.truncate(last.index.max(self.log.base().index).next(), io);
+            }
+            self.adopt(snapshot, io);
+            self.restore_state(io);
+        }
+        self.send_when_durable(
+            from,
+            Body::Appended { outcome: Outcome::Matched(last.index), stamp },
+            io,
+        );
+    }
+
+    /// Puts a snapshot in the place of the entries that it covers.
+    fn adopt(&mut self, snapshot: Rc<Snapshot>, io: &mut Io) {
+        self.log.rebase(snapshot.last, snapshot.members);
+        self.snapshot = snapshot;
+        self.checkpoint(io);
+    }
+
+    /// Resets the state machine to the latest snapshot.
+    pub(super) fn restore_state(&mut self, io: &mut Io) {
+        let Position { term, index } = self.snapshot.last;
+        self.store = Store::restore(&self.snapshot.store);
+        self.applied_members = self.snapshot.members;
+        self.applied = index;
+        io.observe(Observation::Restored { index, term, digest: self.digest() });
+        self.set_commit(index, io);
+    }
+}

@@ -1,0 +1,192 @@
+//! Durability: the write-ahead log, the messages that wait for it, and recovery.
+//!
+//! A term, a vote or an acknowledgement is a promise that must outlive a crash, so a message that
+//! carries one is held until every earlier write is synced. A step ends with at most one sync.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use super::log::Log;
+use super::message::{Body, Message};
+use super::snapshot::Snapshot;
+use super::{Io, Node};
+use crate::bug::Bug;
+use crate::subject::{Entry, Held, Index, NodeId, Observation, Slot, Term};
+
+/// One record of the write-ahead log.
+pub(crate) enum Record {
+    Ballot(Ballot),
+    Entry(Index, Entry),
+    Cut(Index),
+    /// All durable state at once. It replaces every earlier record.
+    Checkpoint(Box<Checkpoint>),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Ballot {
+    term: Term,
+    vote: Option<NodeId>,
+}
+
+pub(crate) struct Checkpoint {
+    ballot: Ballot,
+    snapshot: Rc<Snapshot>,
+    log: Log,
+}
+
+/// Which writes are synced, and what is waiting for the rest.
+#[derive(Default)]
+pub(super) struct Wal {
+    /// The log is on disk up to here.
+    pub(super) durable: Index,
+    /// Something was written after the last sync began.
+    dirty: bool,
+    /// For each sync under way, the last index that it covers.
+    syncing: VecDeque<Index>,
+    syncs_completed: usize,
+    /// Messages, each with the value of `syncs_completed` at which it may leave.
+    held: VecDeque<(usize, NodeId, Message)>,
+}
+
+impl Record {
+    #[inline]
+    pub(super) fn contents(&self, mut visit: impl FnMut(Held)) {
+        match self {
+            Self::Ballot(ballot) => visit(Held::Ballot(ballot.term, ballot.vote)),
+            Self::Entry(index, entry) => visit(Held::Entry(*index, entry.term)),
+            Self::Cut(from) => visit(Held::Cut(*from)),
+            Self::Checkpoint(checkpoint) => {
+                let base = checkpoint.log.base().index;
+                visit(Held::Ballot(checkpoint.ballot.term, checkpoint.ballot.vote));
+                visit(Held::Snapshot(base));
+                visit(Held::Cut(base.next()));
+                checkpoint
+                    .log
+                    .iter()
+                    .for_each(|(index, entry)| visit(Held::Entry(index, entry.term)));
+            }
+        }
+    }
+}
+
+impl Node {
+    fn write(&mut self, record: Record, io: &mut Io) {
+        self.wal.dirty = true;
+        io.write(record);
+    }
+
+    fn ballot(&self) -> Ballot {
+        let vote = if self.bug.is(Bug::NoPersistVote) { None } else { self.vote };
+        Ballot { term: self.term, vote }
+    }
+
+    pub(super) fn save_ballot(&mut self, term: Term, vote: Option<NodeId>, io: &mut Io) {
+        (self.term, self.vote) = (term, vote);
+        self.write(Record::Ballot(self.ballot()), io);
+    }
+
+    pub(super) fn append(&mut self, entry: Entry, io: &mut Io) {
+        let index = self.log.push(entry);
+        io.observe(Observation::Appended(index, entry));
+        self.write(Record::Entry(index, entry), io);
+    }
+
+    /// Removes the entries from `from` on, if there are any.
+    pub(super) fn truncate(&mut self, from: Index, io: &mut Io) {
+        if from > self.log.last_index() {
+            return;
+        }
+        self.log.truncate(from);
+        self.log.find_config();
+        // What is on disk, or on its way there, beyond this point is no longer this log.
+        for covered in self.wal.syncing.iter_mut().chain([&mut self.wal.durable]) {
+            *covered = from.previous().min(*covered);
+        }
+        io.observe(Observation::Truncated(from));
+        self.write(Record::Cut(from), io);
+    }
+
+    /// Replaces the write-ahead log with one record, so that it does not grow for ever.
+    pub(super) fn checkpoint(&mut self, io: &mut Io) {
+        let ballot = self.ballot();
+        let checkpoint =
+            Checkpoint { ballot, snapshot: Rc::clone(&self.snapshot), log: self.log.clone() };
+        self.wal.dirty = true;
+        io.replace(Record::Checkpoint(Box::new(checkpoint)));
+    }
+
+    pub(super) fn send_when_durable(&mut self, to: NodeId, body: Body, io: &mut Io) {
+        let message = Message { term: self.term, body };
+        match self.wal.syncing.len() + usize::from(self.wal.dirty) {
+            0 => io.send(to, message),
+            syncs => self.wal.held.push_back((self.wal.syncs_completed + syncs, to, message)),
+        }
+    }
+
+    pub(super) fn flush(&mut self, io: &mut Io) {
+        if std::mem::take(&mut self.wal.dirty) {
+            self.wal.syncing.push_back(self.log.last_index());
+            io.sync();
+        }
+    }
+
+    pub(super) fn on_synced(&mut self, io: &mut Io) {
+        let Some(covered) = self.wal.syncing.pop_front() else { return };
+        self.wal.durable = covered;
+        self.wal.syncs_completed += 1;
+        let completed = self.wal.syncs_completed;
+        while let Some((_, to, message)) =
+            self.wal.held.pop_front_if(|(needed, ..)| *needed <= completed)
+        {
+            if to == self.id {
+                self.receive(to, message, io);
+            } else {
+                io.send(to, message);
+            }
+        }
+        self.advance_commit(io);
+    }
+
+    /// Replays the disk up to its first damaged record. That one was never synced, so neither it
+    /// nor anything after it was promised to anyone.
+    pub(super) fn recover(&mut self, disk: &[Slot<Record>], io: &mut Io) -> Result<(), String> {
+        let mut damaged = false;
+        for slot in disk {
+            match slot {
+                Slot::Whole(record) => self.replay(record),
+                Slot::Torn | Slot::Lost => {
+                    damaged = true;
+                    break;
+                }
+            }
+        }
+        self.log.find_config();
+        self.wal.durable = self.log.last_index();
+
+        self.observe_state(io);
+        if self.snapshot.last.index > Index(0) {
+            self.restore_state(io);
+        }
+        for (index, entry) in self.log.iter() {
+            io.observe(Observation::Appended(index, entry));
+        }
+        if damaged {
+            // New records must not sit behind the damage, where the next recovery would stop.
+            self.checkpoint(io);
+        }
+        Ok(())
+    }
+
+    fn replay(&mut self, record: &Record) {
+        match record {
+            Record::Ballot(ballot) => (self.term, self.vote) = (ballot.term, ballot.vote),
+            Record::Entry(_, entry) => _ = self.log.push(*entry),
+            Record::Cut(from) => self.log.truncate(*from),
+            Record::Checkpoint(checkpoint) => {
+                self.replay(&Record::Ballot(checkpoint.ballot));
+                self.snapshot = Rc::clone(&checkpoint.snapshot);
+                self.log = checkpoint.log.clone();
+            }
+        }
+    }
+}

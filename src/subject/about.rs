@@ -1,0 +1,140 @@
+//! What an implementation declares about itself.
+
+use std::collections::BTreeMap;
+
+/// An implementation's name, variants and design choices.
+#[derive(Clone, Debug)]
+pub struct About {
+    pub(crate) name: String,
+    pub(crate) config_rule: ConfigRule,
+    pub(crate) knobs: Vec<Knob>,
+    pub(crate) leases: bool,
+    pub(crate) options: BTreeMap<String, bool>,
+    pub(crate) variants: Vec<Variant>,
+}
+
+/// When a membership change takes effect on a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ConfigRule {
+    /// When its entry is appended, as in Ongaro's dissertation.
+    OnAppend,
+    /// When its entry is applied. Checks that count a quorum are skipped once membership changes.
+    OnApply,
+}
+
+/// A field of [`RaftOptions`](super::RaftOptions) that the nemesis may vary from seed to seed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Knob {
+    /// `max_batch`.
+    MaxBatch,
+    /// `snapshot_every`.
+    SnapshotEvery,
+    /// `reads`. Leases are drawn only after [`About::leases`].
+    Reads,
+    /// `pre_vote`.
+    PreVote,
+    /// `stickiness`.
+    Stickiness,
+    /// `check_quorum`.
+    CheckQuorum,
+}
+
+/// A deliberately wrong version of an implementation.
+#[derive(Clone, Debug)]
+pub struct Variant {
+    pub(crate) name: String,
+    pub(crate) mistake: String,
+    pub(crate) suite: String,
+    pub(crate) facts: Vec<(String, String)>,
+    pub(crate) feature: Option<String>,
+    pub(crate) built: bool,
+    pub(crate) witness: Option<String>,
+}
+
+impl About {
+    /// An implementation with no variants, knobs or options.
+    pub fn new(name: &str, config_rule: ConfigRule) -> Self {
+        Self {
+            name: name.to_owned(),
+            config_rule,
+            knobs: Vec::new(),
+            leases: false,
+            options: BTreeMap::new(),
+            variants: Vec::new(),
+        }
+    }
+
+    /// Lets the nemesis draw these knobs.
+    #[must_use]
+    pub fn knobs(mut self, knobs: &[Knob]) -> Self {
+        self.knobs.extend(knobs);
+        self
+    }
+
+    /// Declares that it serves lease reads, and reports each lease as an observation.
+    #[must_use]
+    pub fn leases(mut self) -> Self {
+        self.leases = true;
+        self
+    }
+
+    /// Declares a switch of its own, which users set with `--set options.NAME=true`.
+    #[must_use]
+    pub fn option(mut self, name: &str, default: bool) -> Self {
+        self.options.insert(name.to_owned(), default);
+        self
+    }
+
+    /// Adds a row to its matrix.
+    #[must_use]
+    pub fn variant(mut self, variant: Variant) -> Self {
+        self.variants.push(variant);
+        self
+    }
+}
+
+impl Variant {
+    /// A variant of the `core` suite. `name` is in lower case with dashes; `mistake` is a sentence.
+    pub fn new(name: &str, mistake: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            mistake: mistake.to_owned(),
+            suite: "core".to_owned(),
+            facts: Vec::new(),
+            feature: None,
+            built: true,
+            witness: None,
+        }
+    }
+
+    /// Moves it to another suite.
+    #[must_use]
+    pub fn suite(mut self, suite: &str) -> Self {
+        suite.clone_into(&mut self.suite);
+        self
+    }
+
+    /// Adds a line to its description in `explain` and in reports.
+    #[must_use]
+    pub fn fact(mut self, label: &str, text: &str) -> Self {
+        self.facts.push((label.to_owned(), text.to_owned()));
+        self
+    }
+
+    /// Names the Cargo feature that compiles it in, and says whether that feature is on.
+    #[must_use]
+    pub fn feature(mut self, feature: &str, built: bool) -> Self {
+        self.feature = Some(feature.to_owned());
+        self.built = built;
+        self
+    }
+
+    /// Attaches the text of a repro file, which reports draw as a timeline.
+    #[must_use]
+    pub fn witness(mut self, repro: &str) -> Self {
+        self.witness = Some(repro.to_owned());
+        self
+    }
+}

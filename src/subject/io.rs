@@ -1,0 +1,123 @@
+//! What goes into a step, and what comes out.
+
+use super::{Answer, ClientId, Command, NodeId, NodeSet, Observation, Subject};
+
+/// Why a node is stepped.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Input<M> {
+    /// A message from another node.
+    Message(NodeId, M),
+    /// A client's request. Answer it or redirect it; the client retries after silence.
+    Request(Command),
+    /// The operator asks for a membership change. A node may refuse by doing nothing.
+    Reconfigure(Change),
+    /// The node's deadline has passed.
+    Timer,
+    /// The oldest outstanding [`Io::sync`] has completed.
+    Synced,
+}
+
+/// A single-server membership change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// Make this server a voter.
+    Add(NodeId),
+    /// Remove this voter, who may be the leader.
+    Remove(NodeId),
+}
+
+impl Change {
+    /// The configuration that results from making this change to `members`.
+    pub fn applied_to(self, members: NodeSet) -> NodeSet {
+        match self {
+            Self::Add(server) => members.with(server),
+            Self::Remove(server) => members.without(server),
+        }
+    }
+}
+
+/// What recovery finds where a record was written. Only unsynced records are ever damaged.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Slot<R> {
+    /// The record, as written.
+    Whole(R),
+    /// Part of a record: its checksum fails.
+    Torn,
+    /// Nothing, although a later write reached the disk.
+    Lost,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Reply {
+    Answer(Answer),
+    Redirect(Option<NodeId>),
+}
+
+pub(crate) enum Effect<S: Subject> {
+    Send(NodeId, S::Message),
+    Write { record: S::Record, replaces: bool },
+    Sync,
+    Reply { client: ClientId, sequence: u32, reply: Reply },
+}
+
+/// Collects the output of one step.
+///
+/// Effects are carried out in order once the step returns, and a crash may fall between any two.
+pub struct Io<S: Subject> {
+    pub(crate) effects: Vec<Effect<S>>,
+    pub(crate) observations: Vec<Observation>,
+}
+
+impl<S: Subject> Io<S> {
+    pub(crate) fn new() -> Self {
+        Self { effects: Vec::new(), observations: Vec::new() }
+    }
+
+    /// Sends a message, which may be lost, delayed or duplicated.
+    #[inline]
+    pub fn send(&mut self, to: NodeId, message: S::Message) {
+        self.effects.push(Effect::Send(to, message));
+    }
+
+    /// Appends a record to the disk. It is durable once a later sync completes.
+    #[inline]
+    pub fn write(&mut self, record: S::Record) {
+        self.effects.push(Effect::Write { record, replaces: false });
+    }
+
+    /// Like [`Io::write`], and deletes every earlier record once this one is synced.
+    pub fn replace(&mut self, record: S::Record) {
+        self.effects.push(Effect::Write { record, replaces: true });
+    }
+
+    /// Starts to sync every write so far. Syncs complete in order, each with an [`Input::Synced`].
+    #[inline]
+    pub fn sync(&mut self) {
+        self.effects.push(Effect::Sync);
+    }
+
+    /// Answers a client.
+    pub fn answer(&mut self, command: &Command, answer: Answer) {
+        self.reply(command, Reply::Answer(answer));
+    }
+
+    /// Tells a client to try elsewhere, at `leader` if one is known.
+    pub fn redirect(&mut self, command: &Command, leader: Option<NodeId>) {
+        self.reply(command, Reply::Redirect(leader));
+    }
+
+    /// Tells the oracles about a change of state, in the order in which changes happen.
+    #[inline]
+    pub fn observe(&mut self, observation: Observation) {
+        self.observations.push(observation);
+    }
+
+    fn reply(&mut self, command: &Command, reply: Reply) {
+        self.effects.push(Effect::Reply {
+            client: command.client,
+            sequence: command.sequence,
+            reply,
+        });
+    }
+}

@@ -1,0 +1,129 @@
+//! The vocabulary in which the oracles see a node's state, messages and disk.
+//!
+//! These are facts, never verdicts: a node does not report its own violations.
+
+use std::fmt;
+
+use super::{Answer, Command, Index, NodeId, NodeSet, Term, Time};
+
+/// A node's part in its term. A node that is only asking for pre-votes is still a follower.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// It neither leads nor stands.
+    Follower,
+    /// It has started an election.
+    Candidate,
+    /// It believes that it won.
+    Leader,
+}
+
+/// A log entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Entry {
+    /// The term of the leader that created it.
+    pub term: Term,
+    /// What it carries.
+    pub payload: Payload,
+}
+
+/// What an entry carries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Payload {
+    /// Nothing.
+    Noop,
+    /// A client's command.
+    Command(Command),
+    /// The whole set of voters after a membership change.
+    Config(NodeSet),
+}
+
+/// A change in a node's memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Observation {
+    /// Its role, term or vote changed.
+    State {
+        /// The role now.
+        role: Role,
+        /// The term now.
+        term: Term,
+        /// Whom it has voted for in that term.
+        vote: Option<NodeId>,
+    },
+    /// The log now ends with this entry, at this index.
+    Appended(Index, Entry),
+    /// The entries from this index on were removed.
+    Truncated(Index),
+    /// The commit index moved here.
+    Committed(Index),
+    /// An entry was given to the state machine.
+    Applied {
+        /// Its index.
+        index: Index,
+        /// The entry.
+        entry: Entry,
+        /// The result if a command was executed; `None` for a recognised retry.
+        executed: Option<Answer>,
+        /// A digest of the replicated state afterwards: data, sessions and configuration.
+        digest: u64,
+    },
+    /// It took a snapshot of its own state at this index.
+    Compacted(Index),
+    /// A snapshot, from a leader or from disk, replaced its state and its log up to `index`.
+    /// Later entries stay unless they are reported as truncated.
+    Restored {
+        /// The last index that the snapshot covers.
+        index: Index,
+        /// The term of that entry.
+        term: Term,
+        /// The digest of the restored state, computed afresh.
+        digest: u64,
+    },
+    /// Until this local time, and while it leads, it would answer reads without asking anyone.
+    Lease(Time),
+}
+
+/// What a node commits itself to by sending a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Promise {
+    /// Nothing, as with a pre-vote.
+    None,
+    /// It has reached this term.
+    Term(Term),
+    /// It votes for this node in this term. A vote request is a vote for the sender.
+    Vote(Term, NodeId),
+    /// It holds the log of this term's leader up to this index.
+    Ack(Term, Index),
+}
+
+/// One thing that a disk record holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Held {
+    /// A term and the vote cast in it.
+    Ballot(Term, Option<NodeId>),
+    /// An entry of this term at this index, which replaces any from that index on.
+    Entry(Index, Term),
+    /// The removal of the entries from this index on.
+    Cut(Index),
+    /// A snapshot that covers the log up to this index.
+    Snapshot(Index),
+}
+
+impl fmt::Display for Payload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Noop => write!(f, "no-op"),
+            Self::Command(command) => write!(f, "{command}"),
+            Self::Config(members) => write!(f, "config {members}"),
+        }
+    }
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of term {}", self.payload, self.term)
+    }
+}
