@@ -1,0 +1,179 @@
+//! Knobs: legal settings that vary from seed to seed, so that no one tuning hides a bug.
+
+use std::collections::BTreeSet;
+use std::fmt::{Display, Write};
+
+use serde::{Deserialize, Serialize};
+
+use crate::sim::{Chance, MAX_MS, World};
+use crate::subject::{About, Knob, MAX_NODES, Random, ReadPath};
+
+/// A lease allows for this much drift, and no more.
+const LEASE_DRIFT: Chance = Chance(40_000);
+
+/// The values to draw each knob from. Repeat a value to make it likelier.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Knobs {
+    members: Vec<u32>,
+    burst: Vec<u32>,
+    sync_ms: Vec<u32>,
+    max_batch: Vec<u32>,
+    snapshot_every: Vec<u32>,
+    reads: Vec<ReadPath>,
+    pre_vote: Vec<bool>,
+    stickiness: Vec<bool>,
+    check_quorum: Vec<bool>,
+}
+
+/// Draws values for the keys that the user has not pinned, and lists them.
+pub(crate) struct Dealer<'a> {
+    pub(crate) seed: u64,
+    pub(crate) pinned: &'a BTreeSet<String>,
+    pub(crate) dealt: String,
+}
+
+impl Dealer<'_> {
+    pub(super) fn is_free(&self, key: &str) -> bool {
+        !self.pinned.contains(key)
+    }
+
+    /// Each key has its own stream, so pinning one leaves the others as they were.
+    fn draw<T: Copy>(&self, key: &str, values: &[T]) -> Option<T> {
+        Random::stream(self.seed, key, 0).pick(values).copied().filter(|_| self.is_free(key))
+    }
+
+    fn set<T: Display>(&mut self, key: &str, place: &mut T, value: Option<T>) {
+        if let Some(value) = value {
+            let space = if self.dealt.is_empty() { "" } else { " " };
+            _ = write!(self.dealt, "{space}{}={value}", key.rsplit('.').next().unwrap_or(key));
+            *place = value;
+        }
+    }
+
+    fn deal<T: Copy + Display>(&mut self, key: &str, place: &mut T, values: &[T]) {
+        self.set(key, place, self.draw(key, values));
+    }
+}
+
+impl Knobs {
+    /// Takes from `defaults` each list that this one leaves empty.
+    pub(crate) fn inherit(&mut self, defaults: &Self) {
+        macro_rules! inherit {
+            ($($knob:ident),*) => {$(
+                if self.$knob.is_empty() {
+                    self.$knob.clone_from(&defaults.$knob);
+                }
+            )*};
+        }
+        inherit!(
+            members,
+            burst,
+            sync_ms,
+            max_batch,
+            snapshot_every,
+            reads,
+            pre_vote,
+            stickiness,
+            check_quorum
+        );
+    }
+
+    pub(super) fn validate(&self) -> Result<(), String> {
+        let limits = [
+            ("members", &self.members, 1, MAX_NODES as u32),
+            ("burst", &self.burst, 1, 15),
+            ("sync_ms", &self.sync_ms, 0, MAX_MS),
+            ("max_batch", &self.max_batch, 1, 1 << 16),
+        ];
+        match limits.into_iter().find(|(_, values, least, most)| {
+            values.iter().any(|value| value < least || value > most)
+        }) {
+            Some((key, _, least, most)) => {
+                Err(format!("each of `knobs.{key}` must be from {least} to {most}"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// With `sized`, the world has drawn its own size, and keeps it.
+    pub(crate) fn deal(
+        &self,
+        world: &mut World,
+        about: &About,
+        sized: bool,
+        dealer: &mut Dealer<'_>,
+    ) {
+        let members = dealer.draw("members", &self.members).filter(|_| !sized);
+        if world.changes_membership() {
+            let [least, most] = world.membership.size;
+            let members = members.map(|members| members.clamp(least, most).min(world.nodes));
+            dealer.set("members", &mut world.members, members);
+            dealer.deal("membership.burst", &mut world.membership.burst, &self.burst);
+        } else if dealer.is_free("nodes")
+            && let Some(members) = members
+        {
+            dealer.set("members", &mut world.members, Some(members));
+            world.nodes = members;
+        }
+        if let Some(longest) = dealer.draw("disk.sync_ms", &self.sync_ms) {
+            // A disk slower than this would be a fault, not a setting.
+            let longest = longest.min(world.raft.election_ms[0] / 4);
+            dealer.set("disk.sync_ms", &mut world.disk.sync_ms[1], Some(longest));
+            world.disk.sync_ms[0] = longest.div_ceil(4);
+        }
+
+        let has = |knob| about.knobs.contains(&knob);
+        let raft = &mut world.raft;
+        if has(Knob::MaxBatch) {
+            dealer.deal("raft.max_batch", &mut raft.max_batch, &self.max_batch);
+        }
+        if has(Knob::SnapshotEvery) {
+            dealer.deal("raft.snapshot_every", &mut raft.snapshot_every, &self.snapshot_every);
+        }
+        if has(Knob::CheckQuorum) {
+            dealer.deal("raft.check_quorum", &mut raft.check_quorum, &self.check_quorum);
+        }
+        // Without pre-vote, a removed server that never hears of its removal deposes one leader
+        // after another (dissertation 4.2.3). Stickiness alone, if pre-vote is pinned off, stops it.
+        let churns = world.changes_membership();
+        if has(Knob::PreVote) {
+            dealer.deal(
+                "raft.pre_vote",
+                &mut world.raft.pre_vote,
+                if churns { &[true] } else { &self.pre_vote },
+            );
+        }
+        self.deal_reads(world, about, dealer);
+    }
+
+    /// Leases are unsafe by design without stickiness, or with clocks that stop or drift far.
+    fn deal_reads(&self, world: &mut World, about: &About, dealer: &mut Dealer<'_>) {
+        let sets_stickiness =
+            about.knobs.contains(&Knob::Stickiness) && dealer.is_free("raft.stickiness");
+        let sets_freezes = dealer.is_free("faults.freeze_share");
+        let lease_is_safe = about.leases
+            && (sets_stickiness || world.raft.stickiness)
+            && (sets_freezes || world.faults.freeze_share == Chance::NEVER)
+            && world.clocks.drift <= LEASE_DRIFT;
+        let reads =
+            dealer.draw("raft.reads", &self.reads).filter(|_| about.knobs.contains(&Knob::Reads));
+        let reads = reads.map(|path| {
+            if path == ReadPath::Lease && !lease_is_safe { ReadPath::ReadIndex } else { path }
+        });
+        dealer.set("raft.reads", &mut world.raft.reads, reads);
+
+        let leases = world.raft.reads == ReadPath::Lease;
+        if sets_stickiness {
+            let needed = leases || (world.changes_membership() && !world.raft.pre_vote);
+            dealer.deal(
+                "raft.stickiness",
+                &mut world.raft.stickiness,
+                if needed { &[true] } else { &self.stickiness },
+            );
+        }
+        if leases && sets_freezes {
+            world.faults.freeze_share = Chance::NEVER;
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The nemesis: policy on which fault happens when, and on each seed's knobs.
+//!
+//! It sees the cluster only as the oracles do, and never knows which variant runs. Whatever it
+//! decides becomes a concrete [`Fault`](crate::sim::Fault), so a replay needs no nemesis.
+
+mod classic;
+mod finisher;
+mod knobs;
+mod orders;
+mod rules;
+mod strategy;
+mod swarm;
+
+use std::collections::BTreeMap;
+
+pub(crate) use knobs::Dealer;
+pub(crate) use strategy::{BUILT_IN, Strategy};
+pub(crate) use swarm::draw_world;
+
+use self::orders::{Action, Order};
+use crate::oracle::{Doom, Moment, Oracle};
+use crate::sim::{FaultSource, Faults, World};
+use crate::subject::{NodeId, Random, Time};
+
+/// One strategy at work in one run.
+pub(crate) struct Nemesis<'a> {
+    world: &'a World,
+    /// No fault lasts beyond this.
+    heal: Time,
+    random: Random,
+    /// Orders by their time, and then by when they were given.
+    agenda: BTreeMap<(Time, u32), Order>,
+    orders_given: u32,
+    reflexes: Vec<rules::Reflex<'a>>,
+    /// A doom for the finisher, and when to act on it.
+    doom: Option<(Time, Doom)>,
+    attempts_left: u32,
+    /// Until then the finisher has the cluster to itself.
+    finishing_until: Time,
+}
+
+impl<'a> Nemesis<'a> {
+    pub(crate) fn new(strategy: &'a Strategy, world: &'a World, seed: u64) -> Self {
+        let has_faults = world.faults.partitions_per_s.0 + world.faults.outages_per_s.0 > 0;
+        let mut nemesis = Self {
+            world,
+            heal: world.heal_time(),
+            random: Random::stream(seed, "nemesis", 0),
+            agenda: BTreeMap::new(),
+            orders_given: 0,
+            reflexes: Vec::new(),
+            doom: None,
+            attempts_left: if strategy.finisher && has_faults { finisher::ATTEMPTS } else { 0 },
+            finishing_until: Time(0),
+        };
+        if strategy.classic {
+            nemesis.plan_classic(seed);
+        }
+        nemesis.plan_membership(seed);
+        nemesis.plan_rules(strategy, seed);
+        nemesis
+    }
+
+    fn schedule(&mut self, at: Time, order: Order) {
+        let burst =
+            if order.action == Action::Reconfigure { self.world.membership.burst } else { 1 };
+        for at in (0..burst).map(|later| at + later).filter(|&at| at < self.heal) {
+            self.orders_given += 1;
+            self.agenda.insert((at, self.orders_given), order);
+        }
+    }
+}
+
+impl FaultSource for Nemesis<'_> {
+    fn next_wake(&self) -> Time {
+        let order = self.agenda.first_key_value().map_or(Time::NEVER, |(&(at, _), _)| at);
+        self.doom.map_or(order, |(at, _)| at.min(order))
+    }
+
+    fn wake(&mut self, now: Time, cluster: &Oracle, faults: &mut Faults) {
+        if let Some((_, doom)) = self.doom.take() {
+            self.finish(doom, now, cluster, faults);
+        }
+        while let Some(due) = self.agenda.first_entry().filter(|due| due.key().0 <= now) {
+            let order = due.remove();
+            if now >= self.finishing_until {
+                self.carry_out(order, now, cluster, faults);
+            }
+        }
+    }
+
+    fn interests(&self) -> Vec<Moment> {
+        self.reflexes.iter().map(|reflex| reflex.trigger).collect()
+    }
+
+    fn notice(&mut self, now: Time, moment: Moment, node: NodeId) {
+        if now < self.heal {
+            self.react(now, moment, node);
+        }
+    }
+
+    fn notice_doom(&mut self, now: Time, doom: Doom) {
+        if self.attempts_left > 0 && self.finishing_until <= now && now + 1 < self.heal {
+            self.doom = Some((now + 1, doom));
+        }
+    }
+}

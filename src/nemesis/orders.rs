@@ -1,0 +1,218 @@
+//! An order, such as "isolate the leader", and how it becomes concrete faults when its time comes.
+
+use serde::{Deserialize, Serialize};
+
+use super::Nemesis;
+use crate::oracle::Oracle;
+use crate::sim::{Fault, FaultKind, Faults, Unsynced};
+use crate::subject::{NodeId, NodeSet, Time};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Action {
+    /// Cut the target off from everyone.
+    Isolate,
+    /// Cut off the target with as many companions as leaves it short of a majority.
+    Minority,
+    /// Cut the nodes into two groups at random.
+    Split,
+    ThreeWay,
+    /// Two groups that can each reach only the target.
+    Bridge,
+    /// The target hears, but is not heard.
+    Mute,
+    /// The target is heard, but hears nothing.
+    Deafen,
+    /// End every cut.
+    Heal,
+    Crash,
+    /// Crash and start again at once.
+    Restart,
+    /// Restart every node at once.
+    PowerCut,
+    CrashInStep,
+    WriteError,
+    Pause,
+    SlowDisk,
+    DropReplies,
+    /// Ask for membership changes, in a world that has them.
+    Reconfigure,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Target {
+    /// The node that set off the rule; any node if the rule is blind.
+    Actor,
+    /// Any node but that one.
+    Other,
+    /// The leader of the highest term; any node if there is none.
+    Leader,
+    Follower,
+    Any,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Order {
+    pub(super) action: Action,
+    pub(super) target: Target,
+    pub(super) actor: Option<NodeId>,
+    pub(super) lasts_ms: u32,
+    pub(super) hold: bool,
+    /// Keep faults from piling up: a cut ends earlier cuts, and a majority stays running.
+    pub(super) sparing: bool,
+}
+
+impl Order {
+    pub(super) fn new(action: Action, target: Target, lasts_ms: u32) -> Self {
+        Self { action, target, actor: None, lasts_ms, hold: false, sparing: false }
+    }
+}
+
+impl Nemesis<'_> {
+    pub(super) fn carry_out(
+        &mut self,
+        order: Order,
+        now: Time,
+        cluster: &Oracle,
+        faults: &mut Faults,
+    ) {
+        let (all, hold) = (cluster.nodes, order.hold);
+        let node = self.choose(order, cluster);
+        let (only, others) = (NodeSet::only(node), all.without(node));
+        let split = |side: NodeSet| FaultKind::Partition { groups: vec![side, all - side], hold };
+        let unsynced = self
+            .random
+            .pick([
+                Unsynced::Lost,
+                Unsynced::Lost,
+                Unsynced::Kept,
+                Unsynced::Torn,
+                Unsynced::Scattered,
+            ])
+            .unwrap_or(Unsynced::Lost);
+        let down_ms = self.random.between([0, self.world.raft.election_ms[0]]);
+        let mut until = (now + order.lasts_ms).min(self.heal);
+        let kind = match order.action {
+            Action::Isolate => split(only),
+            Action::Minority => {
+                let members = cluster.replica(node).members();
+                split(
+                    only | self.some(
+                        members.without(node),
+                        (members.len().saturating_sub(1) / 2).saturating_sub(1),
+                    ),
+                )
+            }
+            Action::Split => split(self.part_of(all)),
+            Action::ThreeWay => {
+                let first = self.part_of(others);
+                FaultKind::Partition { groups: vec![only, first, others - first], hold }
+            }
+            Action::Bridge => {
+                let side = self.some(others, others.len() / 2);
+                FaultKind::Partition { groups: vec![side | only, all - side], hold }
+            }
+            Action::Mute => FaultKind::OneWay { from: only, to: others, hold },
+            Action::Deafen => FaultKind::OneWay { from: others, to: only, hold },
+            Action::Heal => return faults.end(now, FaultKind::is_cut),
+            Action::Crash => FaultKind::Crash { node, unsynced },
+            Action::Restart => {
+                until = now;
+                FaultKind::Crash { node, unsynced }
+            }
+            Action::PowerCut => {
+                return all.iter().for_each(|node| {
+                    faults.start(Fault {
+                        at: now,
+                        until: now,
+                        kind: FaultKind::Crash { node, unsynced },
+                    })
+                });
+            }
+            Action::CrashInStep => FaultKind::CrashInStep {
+                node,
+                after_effects: self.random.between([1, 8]) as u8,
+                unsynced,
+                down_ms,
+            },
+            Action::WriteError => FaultKind::WriteError { node, down_ms },
+            Action::Pause => FaultKind::Pause {
+                node,
+                freeze: self.world.faults.freeze_share.happens(&mut self.random),
+            },
+            Action::SlowDisk => FaultKind::SlowDisk {
+                node,
+                sync_ms: self.random.between(self.world.raft.election_ms) / 2,
+            },
+            Action::DropReplies => FaultKind::DropReplies { node },
+            Action::Reconfigure => return self.reconfigure(node, now, cluster, faults),
+        };
+        let stops =
+            |fault: &FaultKind| matches!(fault, FaultKind::Crash { .. } | FaultKind::Pause { .. });
+        if order.sparing && kind.is_cut() {
+            faults.end(now, FaultKind::is_cut);
+        } else if order.sparing && stops(&kind) && until > now {
+            let running = faults
+                .active()
+                .filter(|fault| stops(&fault.kind) && fault.until > now)
+                .fold(others, |running, fault| running - fault.kind.targets());
+            if !cluster.ledger.members().has_quorum(running) {
+                faults.end(now, stops);
+            }
+        }
+        faults.start(Fault { at: now, until, kind });
+    }
+
+    fn choose(&mut self, order: Order, cluster: &Oracle) -> NodeId {
+        let one = |node: Option<NodeId>| node.into_iter().collect::<NodeSet>();
+        // Servers waiting outside the configuration are not worth a fault.
+        let members = cluster.ledger.members() & cluster.nodes;
+        let candidates = match order.target {
+            Target::Actor => one(order.actor),
+            Target::Other => members - one(order.actor),
+            Target::Leader => one(cluster.leader()),
+            Target::Follower => members - cluster.leaders,
+            Target::Any => members,
+        };
+        self.random
+            .pick(candidates.iter())
+            .or_else(|| self.random.pick(members.iter()))
+            .unwrap_or(NodeId(0))
+    }
+
+    /// `count` of `nodes`, at random.
+    pub(super) fn some(&mut self, nodes: NodeSet, count: usize) -> NodeSet {
+        (0..count).fold(NodeSet::EMPTY, |chosen, _| {
+            self.random.pick((nodes - chosen).iter()).map_or(chosen, |node| chosen.with(node))
+        })
+    }
+
+    /// At least one of `nodes`, and at most half.
+    fn part_of(&mut self, nodes: NodeSet) -> NodeSet {
+        let count = self.random.between([1, (nodes.len() as u32 / 2).max(1)]);
+        self.some(nodes, count as usize)
+    }
+
+    /// The operator: asks `node` for one change that keeps the cluster within its allowed size.
+    fn reconfigure(&mut self, node: NodeId, now: Time, cluster: &Oracle, faults: &mut Faults) {
+        if !self.world.changes_membership() || !cluster.leaders.contains(node) {
+            return;
+        }
+        let members = cluster.replica(node).members();
+        let [least, most] = self.world.membership.size.map(|size| size as usize);
+        let addition = self
+            .random
+            .pick((cluster.nodes - members).iter())
+            .filter(|_| members.len() < most)
+            .map(|server| FaultKind::Add { node, server });
+        let removal = self
+            .random
+            .pick(members.iter())
+            .filter(|_| members.len() > least)
+            .map(|server| FaultKind::Remove { node, server });
+        if let Some(kind) = self.random.pick(addition.into_iter().chain(removal)) {
+            faults.start(Fault { at: now, until: now, kind });
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! What the clients of a run asked and were told, and its `linearizability`.
+
+use super::linearizability::{self, Action, Op, Verdict};
+use super::{Breach, Check, Oracle};
+use crate::subject::{Answer, ClientId, Command, Key, Operation, Time, Value};
+
+/// Search steps allowed for each key of a simulated run, beyond those of a straight pass.
+const BUDGET: u64 = 300_000;
+
+#[derive(Default)]
+pub(crate) struct History {
+    pub(crate) calls: Vec<Call>,
+    /// Counts calls and answers, to order those of one millisecond.
+    ticks: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Call {
+    pub(crate) command: Command,
+    pub(crate) at: Time,
+    pub(crate) tick: u32,
+    pub(crate) answered: Option<Answered>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Answered {
+    pub(crate) answer: Answer,
+    pub(crate) at: Time,
+    pub(crate) tick: u32,
+}
+
+impl Call {
+    fn op(&self) -> Option<Op> {
+        let Command { operation, value, expected, .. } = self.command;
+        let action = match (operation, self.answered.map(|answered| answered.answer)) {
+            (Operation::Get, None) => return None,
+            (Operation::Get, Some(Answer::Read(read))) => Action::Get(read.0),
+            (Operation::Put, None | Some(Answer::Replaced(_))) => Action::Put(value.0),
+            (Operation::Append, None | Some(Answer::Replaced(_))) => Action::Append(value.0),
+            (Operation::Cas, None | Some(Answer::Swapped(true))) => {
+                Action::Swap { expected: expected.0, new: value.0 }
+            }
+            (Operation::Cas, Some(Answer::Swapped(false))) => Action::Mismatch(expected.0),
+            _ => Action::Impossible,
+        };
+        Some(Op { action, call: self.tick, answer: self.answered.map(|answered| answered.tick) })
+    }
+}
+
+fn append(value: u32, suffix: u32) -> u32 {
+    Value(value).appended(Value(suffix)).0
+}
+
+impl History {
+    /// Records a call, and returns its place.
+    pub(crate) fn call(&mut self, command: Command, at: Time) -> usize {
+        self.ticks += 1;
+        self.calls.push(Call { command, at, tick: self.ticks, answered: None });
+        self.calls.len() - 1
+    }
+
+    pub(crate) fn answer(&mut self, place: usize, answer: Answer, at: Time) {
+        self.ticks += 1;
+        self.calls[place].answered = Some(Answered { answer, at, tick: self.ticks });
+    }
+
+    /// The time of each answer, in no order.
+    pub(crate) fn answer_times(&self) -> impl Iterator<Item = Time> {
+        self.calls.iter().filter_map(|call| Some(call.answered?.at))
+    }
+
+    /// A client that is still waiting, unless it has been served from start to end since `time`.
+    pub(super) fn unanswered_since(&self, time: Time) -> Option<(ClientId, Time)> {
+        let served = |client| {
+            self.calls
+                .iter()
+                .rev()
+                .take_while(|call| call.at >= time)
+                .any(|call| call.command.client == client && call.answered.is_some())
+        };
+        self.calls
+            .iter()
+            .filter(|call| call.answered.is_none())
+            .map(|call| (call.command.client, call.at))
+            .find(|&(client, _)| !served(client))
+    }
+
+    fn ops_on(&self, key: Key) -> Vec<Op> {
+        self.calls.iter().filter(|call| call.command.key == key).filter_map(Call::op).collect()
+    }
+
+    /// A few calls on a refuted key that no order explains.
+    pub(crate) fn conflict(&self, key: Key) -> Vec<Call> {
+        let ops = self.ops_on(key);
+        let Verdict::Refuted { at } = linearizability::check(&ops, BUDGET, &mut append) else {
+            return Vec::new();
+        };
+        let ops = linearizability::conflict(&ops, at, &mut append);
+        self.calls
+            .iter()
+            .filter(|call| ops.iter().any(|op| op.call == call.tick))
+            .copied()
+            .collect()
+    }
+}
+
+impl Oracle {
+    /// Checks each key. Returns false if the budget left the history undecided.
+    pub(crate) fn check_history(&mut self, history: &History, keys: u8) -> bool {
+        if !self.findings.is_enabled(Check::Linearizability) {
+            return true;
+        }
+        let mut decided = true;
+        for key in (0..keys).map(Key) {
+            match linearizability::check(&history.ops_on(key), BUDGET, &mut append) {
+                Verdict::Linearizable => {}
+                Verdict::Unknown => decided = false,
+                Verdict::Refuted { at } => {
+                    // Date it by the answer that the search could not get past.
+                    let answers = history.calls.iter().filter_map(|call| call.answered);
+                    let now = self.findings.now;
+                    self.findings.now = answers
+                        .filter(|answered| answered.tick == at)
+                        .map(|answered| answered.at)
+                        .next()
+                        .unwrap_or(now);
+                    self.findings.report(Check::Linearizability, Breach::NotLinearizable { key });
+                    self.findings.now = now;
+                    return true;
+                }
+            }
+        }
+        decided
+    }
+}

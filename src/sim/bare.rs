@@ -1,0 +1,26 @@
+//! The speed limit: the same queue and network draws as a run, with empty handlers.
+
+use super::World;
+use super::network::{Network, lane};
+use super::queue::Queue;
+use crate::subject::{NodeId, Time};
+
+/// Messages in flight at any moment, about as many as in a `normal` run.
+const IN_FLIGHT: u8 = 16;
+
+/// Delivers `events` messages, each of which sends the next. Returns the time reached.
+pub(crate) fn run(world: &World, seed: u64, events: u64) -> Time {
+    let nodes = world.nodes as u8;
+    let mut network = Network::new(seed, nodes, &world.network);
+    let mut queue = Queue::new(seed as u32);
+    for message in 0..IN_FLIGHT {
+        queue.push(1, message.into(), (NodeId(0), NodeId(message % nodes), [seed; 5]));
+    }
+    for _ in 0..events {
+        let Some((to, from, payload)) = queue.pop_before(Time::NEVER) else { break };
+        let delay =
+            network.link(from, to).carry().map_or(world.raft.heartbeat_ms, |(delay, _)| delay);
+        queue.push(delay, lane(from, to), (from, to, std::hint::black_box(payload)));
+    }
+    queue.now()
+}

@@ -1,0 +1,172 @@
+//! Closed-loop clients: each has one request open, and retries it until it is answered.
+
+use super::network::Link;
+use super::watch::Note;
+use super::world::World;
+use super::{Event, Simulation, Situation};
+use crate::subject::{
+    Answer, ClientId, Command, Key, NodeId, Operation, Random, Reply, Subject, Value,
+};
+
+const OPERATIONS: [Operation; 4] =
+    [Operation::Put, Operation::Get, Operation::Cas, Operation::Append];
+
+pub(super) struct Client {
+    random: Random,
+    link: Link,
+    /// The node that it believes to lead.
+    target: NodeId,
+    sequence: u32,
+    /// The open request, and its place in the history.
+    open: Option<(Command, usize)>,
+    attempts: u32,
+    /// It is waiting to follow a redirect, rather than for a timeout.
+    backing_off: bool,
+    /// Only the timer of this number counts; earlier ones are cancelled.
+    timer: u32,
+    /// What it last learnt of each key, for its next compare-and-swap.
+    seen: Vec<Value>,
+}
+
+impl Client {
+    pub(super) fn new(seed: u64, id: u8, world: &World) -> Self {
+        let mut random = Random::stream(seed, "client", id.into());
+        let link = Link::new(
+            Random::stream(seed, "client link", id.into()),
+            world.clients.latency_ms,
+            &world.network,
+        );
+        let target = NodeId(random.between([0, world.members - 1]) as u8);
+        Self {
+            random,
+            link,
+            target,
+            sequence: 0,
+            open: None,
+            attempts: 0,
+            backing_off: false,
+            timer: 0,
+            seen: vec![Value::ABSENT; world.clients.keys as usize],
+        }
+    }
+
+    pub(super) fn calm(&mut self, world: &World) {
+        self.link.calm(world.clients.latency_ms);
+    }
+
+    fn next_command(&mut self, client: ClientId, world: &World) -> Command {
+        let load = &world.clients;
+        self.sequence += 1;
+        let operation = OPERATIONS
+            [self.random.weighted([load.put, load.get, load.cas, load.append].into_iter())];
+        let key = Key(self.random.between([0, load.keys - 1]) as u8);
+        // No two writes store the same value, so a read shows which write it saw.
+        let value = Value(self.sequence << 6 | u32::from(client.0));
+        Command {
+            client,
+            sequence: self.sequence,
+            operation,
+            key,
+            value,
+            expected: self.seen[usize::from(key.0)],
+        }
+    }
+
+    /// With no better idea, a client tries the nodes in turn.
+    fn next_guess(&self, world: &World) -> NodeId {
+        NodeId((self.target.0 + 1) % world.nodes as u8)
+    }
+
+    fn learn(&mut self, command: &Command, answer: Answer) {
+        let seen = &mut self.seen[usize::from(command.key.0)];
+        match (command.operation, answer) {
+            (_, Answer::Read(value)) => *seen = value,
+            (Operation::Put, _) | (_, Answer::Swapped(true)) => *seen = command.value,
+            _ => {}
+        }
+    }
+}
+
+fn lane(client: ClientId) -> u32 {
+    512 + u32::from(client.0)
+}
+
+impl<S: Subject> Simulation<'_, '_, S> {
+    pub(super) fn set_client_timer(&mut self, id: ClientId, delay_ms: u32) {
+        let client = &mut self.clients[usize::from(id.0)];
+        client.timer += 1;
+        self.queue.push(delay_ms, lane(id), Event::ClientTimer(id, client.timer));
+    }
+
+    /// Starts the next request, or sends the open one again.
+    pub(super) fn on_client_timer(&mut self, id: ClientId, timer: u32) {
+        let now = self.queue.now();
+        let client = &mut self.clients[usize::from(id.0)];
+        if timer != client.timer {
+            return;
+        }
+        let command = if let Some((command, _)) = client.open {
+            if !std::mem::take(&mut client.backing_off) {
+                client.target = client.next_guess(self.world);
+            }
+            client.attempts += 1;
+            self.situations.note(Situation::ClientRetriedTwice, client.attempts > 2);
+            command
+        } else {
+            let command = client.next_command(id, self.world);
+            client.open = Some((command, self.history.call(command, now)));
+            (client.attempts, client.backing_off) = (1, false);
+            command
+        };
+        if let Some((delay, duplicate)) = client.link.carry() {
+            for delay in [delay].into_iter().chain(duplicate) {
+                self.queue.push(delay, lane(id), Event::Request(client.target, command));
+            }
+        }
+        self.set_client_timer(id, self.world.clients.timeout_ms);
+    }
+
+    pub(super) fn send_reply(&mut self, from: NodeId, id: ClientId, sequence: u32, reply: Reply) {
+        let Some(client) = self.clients.get_mut(usize::from(id.0)) else { return };
+        if self.weather.mute.contains(from) {
+            return self.situations.note(Situation::ReplyLost, true);
+        }
+        if let Some((delay, duplicate)) = client.link.carry() {
+            for delay in [delay].into_iter().chain(duplicate) {
+                self.queue.push(delay, lane(id), Event::Reply { from, to: id, sequence, reply });
+            }
+        }
+    }
+
+    pub(super) fn on_reply(&mut self, from: NodeId, id: ClientId, sequence: u32, reply: Reply) {
+        let now = self.queue.now();
+        let client = &mut self.clients[usize::from(id.0)];
+        let Some((command, place)) =
+            client.open.filter(|(command, _)| command.sequence == sequence)
+        else {
+            return;
+        };
+        match reply {
+            Reply::Answer(answer) => {
+                (client.open, client.target) = (None, from);
+                client.learn(&command, answer);
+                self.history.answer(place, answer, now);
+                self.situations.note(
+                    Situation::OperationOverASecond,
+                    now.since(self.history.calls[place].at) > 1000,
+                );
+                self.set_client_timer(id, self.world.clients.think_ms);
+                self.tell(|| Note::Answered(command));
+            }
+            Reply::Redirect(_) if client.backing_off => {}
+            Reply::Redirect(leader) => {
+                let guess = client.next_guess(self.world);
+                client.target =
+                    leader.filter(|leader| leader.slot() < self.hosts.len()).unwrap_or(guess);
+                client.backing_off = true;
+                let backoff = client.random.between(self.world.clients.backoff_ms);
+                self.set_client_timer(id, backoff);
+            }
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! Concrete faults: all that a replay needs, and all that a nemesis may do.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::oracle::{Doom, Moment, Oracle};
+use crate::subject::{NodeId, NodeSet, Time};
+
+/// A fault starts and ends before the other events of its millisecond.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Fault {
+    #[serde(rename = "at_ms")]
+    pub(crate) at: Time,
+    #[serde(rename = "until_ms")]
+    pub(crate) until: Time,
+    #[serde(flatten)]
+    pub(crate) kind: FaultKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub(crate) enum FaultKind {
+    /// Two nodes can talk only if they share a group. With `hold`, messages wait instead of vanishing.
+    Partition {
+        groups: Vec<NodeSet>,
+        hold: bool,
+    },
+    OneWay {
+        from: NodeSet,
+        to: NodeSet,
+        hold: bool,
+    },
+    Crash {
+        node: NodeId,
+        unsynced: Unsynced,
+    },
+    /// The node crashes in its next step that writes, after this many effects.
+    CrashInStep {
+        node: NodeId,
+        after_effects: u8,
+        unsynced: Unsynced,
+        down_ms: u32,
+    },
+    /// The node's next write fails half done, and the node stops.
+    WriteError {
+        node: NodeId,
+        down_ms: u32,
+    },
+    Pause {
+        node: NodeId,
+        freeze: bool,
+    },
+    SlowDisk {
+        node: NodeId,
+        sync_ms: u32,
+    },
+    DropReplies {
+        node: NodeId,
+    },
+    /// The operator asks `node` to add a server.
+    Add {
+        node: NodeId,
+        server: NodeId,
+    },
+    Remove {
+        node: NodeId,
+        server: NodeId,
+    },
+}
+
+/// What a crash does to unsynced records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Unsynced {
+    Kept,
+    Lost,
+    /// The last is half written.
+    Torn,
+    /// Any subset survives.
+    Scattered,
+}
+
+impl FaultKind {
+    pub(crate) fn is_cut(&self) -> bool {
+        matches!(self, Self::Partition { .. } | Self::OneWay { .. })
+    }
+
+    /// The nodes of `all` that this fault keeps `sender` from reaching.
+    pub(crate) fn blocks(&self, sender: NodeId, all: NodeSet) -> NodeSet {
+        match self {
+            Self::Partition { groups, .. } => groups
+                .iter()
+                .filter(|group| group.contains(sender))
+                .fold(all, |rest, &group| rest - group)
+                .without(sender),
+            Self::OneWay { from, to, .. } if from.contains(sender) => *to,
+            _ => NodeSet::EMPTY,
+        }
+    }
+
+    /// The nodes that it cannot do without.
+    pub(crate) fn targets(&self) -> NodeSet {
+        match *self {
+            Self::Partition { .. } | Self::OneWay { .. } => NodeSet::EMPTY,
+            Self::Add { node, server } | Self::Remove { node, server } => {
+                NodeSet::only(node).with(server)
+            }
+            Self::Crash { node, .. }
+            | Self::CrashInStep { node, .. }
+            | Self::WriteError { node, .. }
+            | Self::Pause { node, .. }
+            | Self::SlowDisk { node, .. }
+            | Self::DropReplies { node } => NodeSet::only(node),
+        }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let held = |hold: &bool| if *hold { ", messages held" } else { "" };
+        match &self.kind {
+            FaultKind::Partition { groups, hold } => {
+                let groups: Vec<_> = groups.iter().map(NodeSet::to_string).collect();
+                write!(f, "partition into {}{}", groups.join(" "), held(hold))
+            }
+            FaultKind::OneWay { from, to, hold } => {
+                write!(f, "{from} cannot reach {to}{}", held(hold))
+            }
+            FaultKind::Crash { node, .. } if self.until == self.at => {
+                return write!(f, "restart {node}");
+            }
+            FaultKind::Crash { node, .. } => write!(f, "crash {node}"),
+            FaultKind::CrashInStep { node, .. } => {
+                return write!(f, "crash {node} in the middle of its next write step");
+            }
+            FaultKind::WriteError { node, .. } => {
+                return write!(f, "fail the next write of {node}");
+            }
+            FaultKind::Pause { node, freeze } => {
+                write!(f, "pause {node}{}", if *freeze { " and stop its clock" } else { "" })
+            }
+            FaultKind::SlowDisk { node, sync_ms } => {
+                write!(f, "slow the syncs of {node} to {sync_ms} ms")
+            }
+            FaultKind::DropReplies { node } => write!(f, "lose the replies of {node} to clients"),
+            FaultKind::Add { node, server } => return write!(f, "ask {node} to add {server}"),
+            FaultKind::Remove { node, server } => {
+                return write!(f, "ask {node} to remove {server}");
+            }
+        }?;
+        if self.until == Time::NEVER {
+            write!(f, ", for good")
+        } else {
+            write!(f, ", until {}", self.until)
+        }
+    }
+}
+
+/// The faults of a run so far.
+#[derive(Default)]
+pub(crate) struct Faults {
+    pub(super) all: Vec<Fault>,
+    /// The places in `all` of those that have not ended.
+    pub(super) active: Vec<usize>,
+}
+
+impl Faults {
+    pub(crate) fn start(&mut self, fault: Fault) {
+        self.active.push(self.all.len());
+        self.all.push(fault);
+    }
+
+    /// Ends the matching faults early. A trap that is set stays set, as it would in a replay.
+    pub(crate) fn end(&mut self, now: Time, which: impl Fn(&FaultKind) -> bool) {
+        for &place in &self.active {
+            let fault = &mut self.all[place];
+            if which(&fault.kind)
+                && !matches!(
+                    fault.kind,
+                    FaultKind::CrashInStep { .. } | FaultKind::WriteError { .. }
+                )
+            {
+                fault.until = fault.until.min(now);
+            }
+        }
+    }
+
+    pub(crate) fn active(&self) -> impl Iterator<Item = &Fault> {
+        self.active.iter().map(|&place| &self.all[place])
+    }
+}
+
+/// Where a run's faults come from: a nemesis, or a recording.
+pub(crate) trait FaultSource {
+    /// When to call `wake` next.
+    fn next_wake(&self) -> Time;
+
+    /// Starts faults at `now`, or ends them.
+    fn wake(&mut self, now: Time, cluster: &Oracle, faults: &mut Faults);
+
+    /// The moments to pass to `notice`.
+    fn interests(&self) -> Vec<Moment> {
+        Vec::new()
+    }
+
+    fn notice(&mut self, _now: Time, _moment: Moment, _node: NodeId) {}
+
+    fn notice_doom(&mut self, _now: Time, _doom: Doom) {}
+}
+
+/// A recording: the faults still to come, in order.
+impl FaultSource for &[Fault] {
+    fn next_wake(&self) -> Time {
+        self.first().map_or(Time::NEVER, |fault| fault.at)
+    }
+
+    fn wake(&mut self, now: Time, _: &Oracle, faults: &mut Faults) {
+        while self.next_wake() <= now
+            && let Some(fault) = self.split_off_first()
+        {
+            faults.start(fault.clone());
+        }
+    }
+}

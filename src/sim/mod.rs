@@ -1,0 +1,366 @@
+//! The simulator: virtual time, a network, disks, clocks and clients around any [`Subject`].
+//!
+//! This is mechanism only; which faults happen is up to a [`FaultSource`]. A run is a pure
+//! function of its [`Plan`] and its faults: time and probabilities are integers, and each link,
+//! node and client has a random stream of its own.
+
+pub(crate) mod bare;
+mod clients;
+mod clock;
+mod digest;
+mod disk;
+mod fault;
+mod host;
+mod network;
+mod panics;
+mod queue;
+mod situation;
+mod units;
+mod watch;
+mod weather;
+mod world;
+
+pub(crate) use fault::{Fault, FaultKind, FaultSource, Faults, Unsynced};
+pub(crate) use situation::{Situation, Situations};
+pub(crate) use units::{Chance, Milli};
+pub(crate) use watch::{Note, Watcher};
+pub(crate) use world::{MAX_MS, World};
+
+use self::clients::Client;
+use self::host::Host;
+use self::network::Network;
+use self::queue::Queue;
+use crate::oracle::history::History;
+use crate::oracle::liveness::{Debt, Ruling};
+use crate::oracle::{Check, CheckSet, Level, Moment, Oracle, Violation};
+use crate::subject::{
+    Change, ClientId, Command, ConfigRule, Input, Io, NodeId, NodeSet, Operation, Random, ReadPath,
+    Reply, Subject, Time,
+};
+
+/// Everything but the faults that decides a run.
+#[derive(Clone, Copy)]
+pub(crate) struct Plan<'a> {
+    pub(crate) world: &'a World,
+    pub(crate) seed: u64,
+    pub(crate) variant: Option<&'a str>,
+    pub(crate) config_rule: ConfigRule,
+    /// Which checks are reported. The run itself is the same with any, if there is one.
+    pub(crate) checks: CheckSet,
+    /// Ends the run early, without judging liveness.
+    pub(crate) stop: Option<Time>,
+}
+
+pub(crate) struct Outcome {
+    /// The first violation of each check, earliest first.
+    pub(crate) violations: Vec<Violation>,
+    /// A budget ran out before a check could decide.
+    pub(crate) undecided: bool,
+    pub(crate) digest: u64,
+    pub(crate) events: u64,
+    pub(crate) messages: u64,
+    pub(crate) entries: u32,
+    pub(crate) ended: Time,
+    pub(crate) history: History,
+    pub(crate) faults: Vec<Fault>,
+    pub(crate) situations: Situations,
+}
+
+impl Outcome {
+    pub(crate) fn fired(&self) -> CheckSet {
+        self.violations
+            .iter()
+            .fold(CheckSet::default(), |fired, violation| fired.with(violation.check))
+    }
+
+    pub(crate) fn violation(&self, check: Check) -> Option<&Violation> {
+        self.violations.iter().find(|violation| violation.check == check)
+    }
+
+    /// The earliest violation of this level or a worse one.
+    pub(crate) fn first_at(&self, level: Level) -> Option<&Violation> {
+        self.violations.iter().find(|violation| violation.check.level() >= level)
+    }
+
+    /// The first damage, or else the first violation.
+    pub(crate) fn most_telling(&self) -> Option<&Violation> {
+        self.first_at(Level::Safety).or(self.violations.first())
+    }
+}
+
+enum Event<M> {
+    Message {
+        from: NodeId,
+        to: NodeId,
+        message: M,
+    },
+    Request(NodeId, Command),
+    Reconfigure(NodeId, Change),
+    /// A node's alarm, set for this local time.
+    Timer(NodeId, Time),
+    /// A sync that a node began in this life has completed.
+    Synced(NodeId, u32),
+    Restart(NodeId),
+    Reply {
+        from: NodeId,
+        to: ClientId,
+        sequence: u32,
+        reply: Reply,
+    },
+    ClientTimer(ClientId, u32),
+}
+
+struct Simulation<'a, 'w, S: Subject> {
+    world: &'a World,
+    seed: u64,
+    variant: Option<&'a str>,
+    source: &'a mut dyn FaultSource,
+    watcher: Option<&'w mut dyn Watcher>,
+
+    queue: Queue<Event<S::Message>>,
+    network: Network,
+    hosts: Vec<Host<S>>,
+    clients: Vec<Client>,
+    io: Io<S>,
+
+    faults: Faults,
+    weather: weather::Weather,
+    next_fault_end: Time,
+    /// Messages waiting behind a partition that holds them.
+    held: Vec<(NodeId, NodeId, S::Message)>,
+
+    oracle: Oracle,
+    /// False only in the benchmark, where the oracle learns who leads and nothing else.
+    checked: bool,
+    history: History,
+    digest: digest::Digest,
+    situations: Situations,
+    events: u64,
+    /// Violations that the watcher has been shown.
+    shown: usize,
+}
+
+/// Simulates one run.
+pub(crate) fn run<S: Subject>(
+    plan: Plan<'_>,
+    source: &mut dyn FaultSource,
+    watcher: Option<&mut dyn Watcher>,
+) -> Outcome {
+    panics::silence_nodes();
+    let Plan { world, seed, .. } = plan;
+    let nodes = NodeSet::first(world.nodes as u8);
+    let mut oracle = Oracle::new(
+        nodes,
+        NodeSet::first(world.members as u8),
+        world.raft.heartbeat_ms,
+        plan.config_rule,
+        plan.checks,
+    );
+    source.interests().into_iter().for_each(|moment| oracle.moments.want(moment));
+    let mut simulation = Simulation::<S> {
+        world,
+        seed,
+        variant: plan.variant,
+        source,
+        watcher,
+        queue: Queue::new(Random::stream(seed, "ties", 0).word() as u32),
+        network: Network::new(seed, world.nodes as u8, &world.network),
+        hosts: nodes.iter().map(|id| Host::new(seed, id, world)).collect(),
+        clients: (0..world.clients.count as u8).map(|id| Client::new(seed, id, world)).collect(),
+        io: Io::new(),
+        faults: Faults::default(),
+        weather: weather::Weather::default(),
+        next_fault_end: Time::NEVER,
+        held: Vec::new(),
+        oracle,
+        checked: plan.checks != CheckSet::default(),
+        history: History::default(),
+        digest: digest::Digest::default(),
+        situations: Situations::default(),
+        events: 0,
+        shown: 0,
+    };
+    nodes.iter().for_each(|id| simulation.boot(id));
+    (0..world.clients.count as u8).for_each(|id| simulation.set_client_timer(ClientId(id), 0));
+    let decided = match plan.stop {
+        Some(stop) => {
+            simulation.run_until(stop);
+            true
+        }
+        None => simulation.run_and_heal(),
+    };
+    simulation.conclude(decided)
+}
+
+impl<S: Subject> Simulation<'_, '_, S> {
+    /// Runs to the end, and on while the cluster owes something. Returns false if undecided.
+    fn run_and_heal(&mut self) -> bool {
+        self.run_until(self.world.heal_time());
+        let mut debt = Debt::new(&self.oracle, self.world.heal_time());
+        self.run_until(Time(self.world.duration_ms));
+        while !self.oracle.traffic.is_runaway() {
+            let cut =
+                self.oracle.nodes.filter(|node| !self.weather.blocked[node.slot()].is_empty());
+            let reachable = self.oracle.nodes
+                - self.weather.crashed
+                - self.weather.paused
+                - self.weather.mute
+                - cut;
+            match debt.review(&mut self.oracle, &self.history, reachable) {
+                Ruling::Finished => break,
+                Ruling::Undecided => return false,
+                Ruling::Extend => {}
+            }
+            // Raft promises progress only when round trips are well within its timeouts.
+            self.network.calm(&self.world.network);
+            self.clients.iter_mut().for_each(|client| client.calm(self.world));
+            self.run_until(self.queue.now() + self.world.window_ms());
+        }
+        true
+    }
+
+    fn run_until(&mut self, end: Time) {
+        while self.queue.now() < end && !self.oracle.traffic.is_runaway() {
+            if self.source.next_wake().min(self.next_fault_end) <= self.queue.now() {
+                self.oracle.set_time(self.queue.now());
+                self.update_weather();
+                self.pass_on_news();
+            }
+            let limit = end.min(self.source.next_wake()).min(self.next_fault_end);
+            while let Some(event) = self.queue.pop_before(limit) {
+                self.events += 1;
+                self.oracle.set_time(self.queue.now());
+                self.handle(event);
+                let moments = &self.oracle.moments;
+                if !moments.fresh.is_empty()
+                    || moments.doom.is_some()
+                    || self.watcher.is_some()
+                    || self.oracle.traffic.is_runaway()
+                {
+                    self.pass_on_news();
+                    break;
+                }
+            }
+        }
+        self.oracle.set_time(self.queue.now());
+    }
+
+    /// Tells the fault source and the watcher what the oracles have just seen.
+    fn pass_on_news(&mut self) {
+        let now = self.queue.now();
+        for (moment, node) in self.oracle.moments.fresh.drain(..) {
+            self.source.notice(now, moment, node);
+        }
+        if let Some(doom) = self.oracle.moments.doom.take() {
+            self.source.notice_doom(now, doom);
+        }
+        if let Some(watcher) = &mut self.watcher {
+            let violations = &self.oracle.findings.violations;
+            for violation in &violations[std::mem::replace(&mut self.shown, violations.len())..] {
+                watcher.note(now, Note::Violated(violation), &self.oracle);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn handle(&mut self, event: Event<S::Message>) {
+        match event {
+            Event::Message { from, to, message }
+                if self.weather.blocked[from.slot()].contains(to) =>
+            {
+                self.tell(|| Note::Blocked { from, to, message: &message });
+                if !self.weather.severed[from.slot()].contains(to) {
+                    self.held.push((from, to, message));
+                }
+            }
+            Event::Message { to: id, .. }
+            | Event::Request(id, _)
+            | Event::Reconfigure(id, _)
+            | Event::Timer(id, _)
+            | Event::Synced(id, _) => {
+                let host = &mut self.hosts[id.slot()];
+                if host.node.is_none() {
+                } else if self.weather.paused.contains(id) {
+                    host.inbox.push(event);
+                } else {
+                    self.hand_over(id, event);
+                }
+            }
+            Event::Restart(id) => self.start_if_allowed(id),
+            Event::Reply { from, to, sequence, reply } => self.on_reply(from, to, sequence, reply),
+            Event::ClientTimer(id, timer) => self.on_client_timer(id, timer),
+        }
+    }
+
+    /// Gives a running node an event that has reached it.
+    #[inline(always)]
+    fn hand_over(&mut self, id: NodeId, event: Event<S::Message>) {
+        let input = match event {
+            Event::Message { from, to, message } => {
+                self.tell(|| Note::Delivered { from, to, message: &message });
+                Input::Message(from, message)
+            }
+            Event::Request(_, command) => {
+                self.oracle.traffic.count_request();
+                self.survey_read(id, &command);
+                self.tell(|| Note::Requested(id, command));
+                Input::Request(command)
+            }
+            Event::Reconfigure(_, change) => {
+                self.oracle.traffic.count_request();
+                Input::Reconfigure(change)
+            }
+            Event::Timer(_, alarm) => return self.on_timer(id, alarm),
+            Event::Synced(_, life) if life == self.hosts[id.slot()].life => {
+                return self.on_synced(id);
+            }
+            _ => return,
+        };
+        self.step(id, input);
+    }
+
+    fn survey_read(&mut self, id: NodeId, command: &Command) {
+        if command.operation == Operation::Get && self.oracle.leaders.contains(id) {
+            let local = self.hosts[id.slot()].clock.read(self.queue.now());
+            self.situations.note(Situation::ReadOutsideLog, self.world.raft.reads != ReadPath::Log);
+            self.situations
+                .note(Situation::ReadUnderLease, local < self.oracle.replica(id).lease_until);
+            self.situations.note(Situation::ReadAtStaleLeader, self.oracle.leader() != Some(id));
+        }
+    }
+
+    #[inline(always)]
+    fn tell<'n>(&mut self, note: impl FnOnce() -> Note<'n>) {
+        if let Some(watcher) = &mut self.watcher {
+            watcher.note(self.queue.now(), note(), &self.oracle);
+        }
+    }
+
+    fn conclude(mut self, decided: bool) -> Outcome {
+        let decided =
+            self.oracle.check_history(&self.history, self.world.clients.keys as u8) && decided;
+        self.pass_on_news();
+        for (situation, moment) in [
+            (Situation::SnapshotTaken, Moment::Compacted),
+            (Situation::SnapshotInstalled, Moment::Installed),
+            (Situation::LogTruncated, Moment::Truncated),
+            (Situation::ConfigChanged, Moment::ConfigCommitted),
+        ] {
+            self.situations.note(situation, self.oracle.moments.has_seen(moment));
+        }
+        let mut violations = self.oracle.findings.violations;
+        violations.sort_by_key(|violation| violation.at);
+        Outcome {
+            violations,
+            undecided: !decided,
+            digest: self.digest.0,
+            events: self.events,
+            messages: self.oracle.traffic.sent,
+            entries: self.oracle.ledger.last_index().0,
+            ended: self.queue.now(),
+            history: self.history,
+            faults: self.faults.all,
+            situations: self.situations,
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! How traces and timelines follow a run. A sweep has no watcher, and pays nothing for them.
+
+use std::fmt::Debug;
+
+use super::Fault;
+use crate::oracle::{Oracle, Violation};
+use crate::subject::{Command, NodeId, Observation, Time};
+
+pub(crate) enum Note<'a> {
+    Delivered {
+        from: NodeId,
+        to: NodeId,
+        message: &'a dyn Debug,
+    },
+    /// A partition stopped the message, for good or for now.
+    Blocked {
+        from: NodeId,
+        to: NodeId,
+        message: &'a dyn Debug,
+    },
+    Requested(NodeId, Command),
+    Answered(Command),
+    Observed(NodeId, Observation),
+    Started(NodeId),
+    RefusedToStart(NodeId, &'a str),
+    Stopped(NodeId),
+    Fault(&'a Fault),
+    Violated(&'a Violation),
+}
+
+pub(crate) trait Watcher {
+    /// `cluster` is the state just after the noted event.
+    fn note(&mut self, now: Time, note: Note<'_>, cluster: &Oracle);
+}

@@ -1,0 +1,166 @@
+//! Puts faults into force, and takes them out again.
+
+use super::fault::{Fault, FaultKind, Unsynced};
+use super::host::Trap;
+use super::network::lane;
+use super::watch::Note;
+use super::{Event, Simulation, Situation};
+use crate::subject::{Change, MAX_NODES, NodeId, NodeSet, Subject, Time};
+
+/// The sum of the faults in force.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Weather {
+    /// For each sender, whom it cannot reach; and of those, to whom messages are lost, not held.
+    pub(super) blocked: [NodeSet; MAX_NODES],
+    pub(super) severed: [NodeSet; MAX_NODES],
+    pub(super) crashed: NodeSet,
+    pub(super) paused: NodeSet,
+    frozen: NodeSet,
+    /// Nodes whose replies to clients are lost.
+    pub(super) mute: NodeSet,
+    pub(super) sync_ms: [u32; MAX_NODES],
+}
+
+impl Weather {
+    fn add(&mut self, fault: &FaultKind, nodes: NodeSet) {
+        match *fault {
+            FaultKind::Partition { hold, .. } | FaultKind::OneWay { hold, .. } => {
+                for sender in nodes.iter() {
+                    let (slot, blocked) = (sender.slot(), fault.blocks(sender, nodes));
+                    self.blocked[slot] = self.blocked[slot] | blocked;
+                    if !hold {
+                        self.severed[slot] = self.severed[slot] | blocked;
+                    }
+                }
+            }
+            FaultKind::Crash { node, .. } => self.crashed = self.crashed.with(node),
+            FaultKind::Pause { node, freeze } => {
+                self.paused = self.paused.with(node);
+                if freeze {
+                    self.frozen = self.frozen.with(node);
+                }
+            }
+            FaultKind::SlowDisk { node, sync_ms } => self.sync_ms[node.slot()] = sync_ms,
+            FaultKind::DropReplies { node } => self.mute = self.mute.with(node),
+            FaultKind::CrashInStep { .. }
+            | FaultKind::WriteError { .. }
+            | FaultKind::Add { .. }
+            | FaultKind::Remove { .. } => {}
+        }
+    }
+}
+
+impl<S: Subject> Simulation<'_, '_, S> {
+    /// Asks the source for new faults, and brings the cluster into line with those in force.
+    ///
+    /// Doing this at an instant when no fault starts or ends changes nothing, so a replay, which
+    /// wakes less often than a nemesis, gives the same run.
+    pub(super) fn update_weather(&mut self) {
+        let now = self.queue.now();
+        let known = self.faults.all.len();
+        self.source.wake(now, &self.oracle, &mut self.faults);
+        let (faults, active) = (&self.faults.all, &mut self.faults.active);
+        active.retain(|&place| faults[place].until > now);
+        self.next_fault_end =
+            self.faults.active().map(|fault| fault.until).min().unwrap_or(Time::NEVER);
+
+        let before = std::mem::take(&mut self.weather);
+        self.faults.active().for_each(|fault| self.weather.add(&fault.kind, self.oracle.nodes));
+        self.survey_leaders();
+        self.situations.note(Situation::ClockFrozen, !self.weather.frozen.is_empty());
+        for id in
+            ((before.frozen | self.weather.frozen) - (before.frozen & self.weather.frozen)).iter()
+        {
+            self.hosts[id.slot()].clock.set_stopped(self.weather.frozen.contains(id), now);
+        }
+        if before.blocked != self.weather.blocked {
+            self.release_held_messages();
+        }
+        let mut to_start = before.crashed;
+        for place in known..self.faults.all.len() {
+            let fault = self.faults.all[place].clone();
+            self.tell(|| Note::Fault(&fault));
+            self.strike(&fault);
+            if let FaultKind::Crash { node, .. } = fault.kind {
+                to_start = to_start.with(node);
+            }
+        }
+        for id in (to_start | before.paused).iter() {
+            self.start_if_allowed(id);
+        }
+        for id in (before.paused - self.weather.paused).iter() {
+            for event in std::mem::take(&mut self.hosts[id.slot()].inbox) {
+                self.hand_over(id, event);
+            }
+        }
+    }
+
+    pub(super) fn start_if_allowed(&mut self, id: NodeId) {
+        let host = &self.hosts[id.slot()];
+        if host.node.is_none()
+            && host.restart_at <= self.queue.now()
+            && !(self.weather.crashed | self.weather.paused).contains(id)
+        {
+            self.boot(id);
+        }
+    }
+
+    /// What a fault does once, at its start.
+    fn strike(&mut self, fault: &Fault) {
+        let until = fault.until;
+        match fault.kind {
+            FaultKind::Crash { node, unsynced } => self.kill(node, unsynced),
+            FaultKind::CrashInStep { node, after_effects, unsynced, down_ms } => {
+                self.hosts[node.slot()].trap =
+                    Some(Trap { after_effects: Some(after_effects), unsynced, down_ms, until });
+            }
+            FaultKind::WriteError { node, down_ms } => {
+                self.hosts[node.slot()].trap =
+                    Some(Trap { after_effects: None, unsynced: Unsynced::Torn, down_ms, until });
+            }
+            FaultKind::Add { node, server } => self.reconfigure(node, Change::Add(server)),
+            FaultKind::Remove { node, server } => self.reconfigure(node, Change::Remove(server)),
+            _ => {}
+        }
+    }
+
+    fn reconfigure(&mut self, node: NodeId, change: Change) {
+        let pending = self.oracle.replica(node).members() != self.oracle.ledger.members();
+        self.situations.note(Situation::ChangeWhilePending, pending);
+        self.situations.note(Situation::LeaderRemoved, change == Change::Remove(node));
+        self.handle(Event::Reconfigure(node, change));
+    }
+
+    fn release_held_messages(&mut self) {
+        let blocked = self.weather.blocked;
+        for (from, to, message) in
+            self.held.extract_if(.., |(from, to, _)| !blocked[from.slot()].contains(*to))
+        {
+            self.situations.note(Situation::HeldMessageReleased, true);
+            self.queue.push(
+                self.network.link(from, to).delay(),
+                lane(from, to),
+                Event::Message { from, to, message },
+            );
+        }
+    }
+
+    /// Notes the situations that depend on who leads, and on what cuts them off.
+    pub(super) fn survey_leaders(&mut self) {
+        let leaders = self.oracle.leaders;
+        self.situations.note(Situation::TwoLeaders, leaders.len() > 1);
+        self.situations.note(Situation::LeaderPaused, !(leaders & self.weather.paused).is_empty());
+        for leader in leaders.iter() {
+            let cut_off = !self
+                .oracle
+                .replica(leader)
+                .members()
+                .has_quorum(self.oracle.nodes - self.weather.blocked[leader.slot()]);
+            self.situations.note(Situation::LeaderInMinority, cut_off);
+            self.situations.note(
+                Situation::StaleLeaderInPartition,
+                cut_off && self.oracle.leader() != Some(leader),
+            );
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! A world: the cluster, its network, its workload and its fault rates, as data.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Chance, Milli};
+use crate::subject::{MAX_NODES, RaftOptions, Time};
+
+const MAX_CLIENTS: u32 = 64;
+const MAX_KEYS: u32 = 255;
+/// One simulated hour: the limit on a run, and on any other length of time.
+pub(crate) const MAX_MS: u32 = 3_600_000;
+
+/// `worlds/normal.toml` documents each key.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct World {
+    pub(crate) name: String,
+    pub(crate) duration_ms: u32,
+    pub(crate) nodes: u32,
+    pub(crate) members: u32,
+    pub(crate) network: NetworkModel,
+    pub(crate) clocks: ClockModel,
+    pub(crate) disk: DiskModel,
+    pub(crate) faults: FaultRates,
+    pub(crate) membership: Membership,
+    pub(crate) clients: Workload,
+    pub(crate) raft: RaftOptions,
+    /// The subject's own switches.
+    #[serde(default)]
+    pub(crate) options: BTreeMap<String, bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct NetworkModel {
+    pub(crate) latency_ms: [u32; 2],
+    pub(crate) loss: Chance,
+    pub(crate) duplication: Chance,
+    pub(crate) uneven_links: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ClockModel {
+    pub(crate) drift: Chance,
+    pub(crate) offset_ms: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct DiskModel {
+    pub(crate) sync_ms: [u32; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct FaultRates {
+    pub(crate) partitions_per_s: Milli,
+    pub(crate) outages_per_s: Milli,
+    pub(crate) longest_outage_ms: u32,
+    pub(crate) pause_share: Chance,
+    pub(crate) freeze_share: Chance,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Membership {
+    pub(crate) changes_per_s: Milli,
+    pub(crate) size: [u32; 2],
+    pub(crate) burst: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Workload {
+    pub(crate) count: u32,
+    pub(crate) keys: u32,
+    pub(crate) put: u32,
+    pub(crate) get: u32,
+    pub(crate) cas: u32,
+    pub(crate) append: u32,
+    pub(crate) think_ms: u32,
+    pub(crate) timeout_ms: u32,
+    pub(crate) latency_ms: [u32; 2],
+    pub(crate) backoff_ms: [u32; 2],
+}
+
+impl World {
+    /// How long a healed cluster is given to serve its clients, in the world's own timeouts.
+    pub(crate) fn window_ms(&self) -> u32 {
+        (6 * self.raft.election_ms[1] + 2 * self.clients.timeout_ms).max(1500)
+    }
+
+    /// When faults end.
+    pub(crate) fn heal_time(&self) -> Time {
+        Time(self.duration_ms.saturating_sub(self.window_ms()).max(self.duration_ms / 2))
+    }
+
+    pub(crate) fn changes_membership(&self) -> bool {
+        self.membership.changes_per_s.0 > 0
+    }
+
+    /// Refuses impossible settings, and those past a limit.
+    pub(crate) fn validate(&self) -> Result<(), String> {
+        let (clients, raft) = (&self.clients, &self.raft);
+        let hour = "one simulated hour";
+        let numbers = [
+            ("duration_ms", self.duration_ms, 1, MAX_MS, hour),
+            ("nodes", self.nodes, 1, MAX_NODES as u32, "15 nodes"),
+            ("members", self.members, 1, self.nodes, "the value of `nodes`"),
+            ("clocks.offset_ms", self.clocks.offset_ms, 0, MAX_MS, hour),
+            ("faults.longest_outage_ms", self.faults.longest_outage_ms, 1, MAX_MS, hour),
+            ("membership.burst", self.membership.burst, 1, 15, "15 changes"),
+            ("clients.count", clients.count, 0, MAX_CLIENTS, "64 clients"),
+            ("clients.keys", clients.keys, 1, MAX_KEYS, "255 keys"),
+            ("clients.think_ms", clients.think_ms, 0, MAX_MS, hour),
+            ("clients.timeout_ms", clients.timeout_ms, 1, MAX_MS, hour),
+            ("raft.heartbeat_ms", raft.heartbeat_ms, 1, MAX_MS, hour),
+            ("raft.max_batch", raft.max_batch, 1, 1 << 16, "65,536 entries"),
+        ];
+        let weights = [
+            ("clients.put", clients.put),
+            ("clients.get", clients.get),
+            ("clients.cas", clients.cas),
+            ("clients.append", clients.append),
+        ];
+        let ranges = [
+            ("network.latency_ms", self.network.latency_ms, 1, MAX_MS, hour),
+            ("disk.sync_ms", self.disk.sync_ms, 0, MAX_MS, hour),
+            ("membership.size", self.membership.size, 1, MAX_NODES as u32, "15 nodes"),
+            ("clients.latency_ms", clients.latency_ms, 1, MAX_MS, hour),
+            ("clients.backoff_ms", clients.backoff_ms, 0, MAX_MS, hour),
+            ("raft.election_ms", raft.election_ms, 1, MAX_MS, hour),
+        ];
+        let numbers = numbers
+            .into_iter()
+            .chain(weights.map(|(key, weight)| (key, weight, 0, 1_000_000, "a million")));
+        for (key, [low, high], least, most, limit) in numbers
+            .map(|(key, value, least, most, limit)| (key, [value; 2], least, most, limit))
+            .chain(ranges)
+        {
+            if low > high {
+                return Err(format!("`{key}` has its minimum, {low}, above its maximum, {high}"));
+            } else if low < least {
+                return Err(format!("`{key}` is {low}, and must be at least {least}"));
+            } else if high > most {
+                return Err(format!("`{key}` is {high}, past the limit of {limit} ({most})"));
+            }
+        }
+        if weights.iter().all(|&(_, weight)| weight == 0) {
+            return Err(
+                "`clients.put`, `get`, `cas` and `append` are all 0: give one of them a weight"
+                    .into(),
+            );
+        }
+        if self.clocks.drift.0 > Chance::ALWAYS.0 / 2 {
+            return Err("`clocks.drift` is past the limit of 0.5".into());
+        }
+        if raft.heartbeat_ms >= raft.election_ms[0] {
+            return Err(format!(
+                "`raft.heartbeat_ms` is {}, and must be below the shortest `raft.election_ms`, {}",
+                raft.heartbeat_ms, raft.election_ms[0]
+            ));
+        }
+        Ok(())
+    }
+}
