@@ -1,0 +1,107 @@
+//! A subject with its types erased, so that everything above the simulator is compiled once.
+
+use anyhow::{Result, bail};
+
+use crate::input::{plain, resolve};
+use crate::oracle::{Check, CheckSet, NEED_CONFIG_ON_APPEND};
+use crate::sim::{self, FaultSource, Outcome, Plan, Watcher};
+use crate::subject::{About, ConfigRule, Knob, Subject, Variant};
+
+/// The name of the correct variant in every table and file.
+pub(crate) const CONTROL: &str = "correct";
+
+pub(crate) struct Harness {
+    pub(crate) about: About,
+    pub(crate) run: fn(Plan<'_>, &mut dyn FaultSource, Option<&mut dyn Watcher>) -> Outcome,
+}
+
+impl Harness {
+    pub(crate) fn of<S: Subject>() -> Self {
+        Self { about: S::about(), run: sim::run::<S> }
+    }
+
+    pub(crate) fn describe(&self, name: &str) -> Option<&Variant> {
+        self.about.variants.iter().find(|variant| variant.name == name)
+    }
+
+    /// The variant that a user means by `name`, or `None` for the correct one.
+    pub(crate) fn variant(&self, name: &str) -> Result<Option<&str>> {
+        let name = plain(name);
+        let names = self.about.variants.iter().map(|variant| variant.name.as_str());
+        let name = resolve(
+            "bug",
+            name.strip_prefix("bug-").unwrap_or(&name),
+            names.chain(["none", CONTROL]),
+        )?;
+        match self.describe(name) {
+            Some(Variant { built: false, feature: Some(feature), .. }) => {
+                bail!("this build lacks {name}: build with `--features {feature}`")
+            }
+            variant => Ok(variant.map(|variant| variant.name.as_str())),
+        }
+    }
+
+    /// A build with exactly one bug feature runs that bug unless told otherwise.
+    pub(crate) fn default_variant(&self) -> Option<&str> {
+        let mut built =
+            self.about.variants.iter().filter(|variant| variant.built && variant.feature.is_some());
+        built.next().filter(|_| built.next().is_none()).map(|variant| variant.name.as_str())
+    }
+
+    pub(crate) fn suite(&self, name: &str) -> Result<Vec<&str>> {
+        let variants = &self.about.variants;
+        if variants.is_empty() {
+            bail!(
+                "{} lists no variants, so it has no matrix: leave out `matrix` to sweep it",
+                self.about.name
+            );
+        }
+        let mut suites: Vec<_> =
+            variants.iter().map(|variant| variant.suite.as_str()).chain(["all"]).collect();
+        suites.dedup();
+        let suite = resolve("suite", name, suites)?;
+        let members = variants.iter().filter(|variant| suite == "all" || variant.suite == suite);
+        if members.clone().any(|variant| !variant.built) {
+            bail!(
+                "this build lacks bugs of the suite `{suite}`: build with `--features {suite}-bugs`"
+            );
+        }
+        Ok(members.map(|variant| variant.name.as_str()).collect())
+    }
+
+    /// A sentence on each check and knob that does not fit this subject.
+    pub(crate) fn skipped(&self) -> Vec<String> {
+        let mut skipped = Vec::new();
+        if self.about.config_rule != ConfigRule::OnAppend {
+            let checks = CheckSet::matching(|check| NEED_CONFIG_ON_APPEND.contains(&check));
+            skipped.push(format!(
+                "Skipped once membership changes, because configurations take effect on apply: {}.",
+                checks.names(", ")
+            ));
+        }
+        if !self.about.leases {
+            skipped.push(format!(
+                "Skipped, because it reports no leases: {} and the knob reads=lease.",
+                Check::LeaseOverlap
+            ));
+        }
+        let knobs = [
+            (Knob::MaxBatch, "max_batch"),
+            (Knob::SnapshotEvery, "snapshot_every"),
+            (Knob::Reads, "reads"),
+            (Knob::PreVote, "pre_vote"),
+            (Knob::Stickiness, "stickiness"),
+            (Knob::CheckQuorum, "check_quorum"),
+        ];
+        let missing: Vec<_> = knobs
+            .iter()
+            .filter(|(knob, _)| !self.about.knobs.contains(knob))
+            .map(|(_, name)| *name)
+            .collect();
+        if !missing.is_empty() {
+            skipped
+                .push(format!("Skipped knobs, which it does not declare: {}.", missing.join(", ")));
+        }
+        skipped
+    }
+}

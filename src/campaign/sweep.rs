@@ -1,0 +1,100 @@
+//! The driver: variant × world × seed on rayon's pool, in constant memory and a fixed order.
+
+use std::io::Write;
+
+use anyhow::{Context, Result};
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
+
+use super::{CONTROL, Campaign, Cell, Seeds, Settings, Shard, Tally, Trial};
+use crate::report::csv_files;
+use crate::sim::Outcome;
+
+/// About how many runs each thread has finished but not yet folded in.
+const RUNS_PER_BATCH: usize = 1024;
+/// Failures of the control to announce while the sweep goes on.
+const ANNOUNCED: usize = 5;
+
+/// Maps each seed in each world in parallel, and folds the results in seed order.
+///
+/// `runs_each` is the number of runs that `map` makes.
+pub(crate) fn each_trial<T: Send>(
+    settings: &Settings<'_>,
+    (seeds, shard): (Seeds, Shard),
+    runs_each: usize,
+    map: impl Fn(usize, &Trial<'_>, &ProgressBar) -> T + Sync,
+    mut fold: impl FnMut(usize, T) -> Result<()>,
+) -> Result<()> {
+    let worlds = settings.worlds.len();
+    let style =
+        ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} runs, {eta} left")?;
+    let bar = ProgressBar::new(seeds.count(shard) * (worlds * runs_each) as u64).with_style(style);
+    let mut trials = seeds.iter(shard).flat_map(|seed| (0..worlds).map(move |world| (seed, world)));
+    let batch_size = rayon::current_num_threads() * (RUNS_PER_BATCH / runs_each).max(64);
+    loop {
+        let batch: Vec<_> = trials.by_ref().take(batch_size).collect();
+        if batch.is_empty() {
+            bar.finish_and_clear();
+            return Ok(());
+        }
+        let run = |&(seed, world): &(u64, usize)| {
+            let result = map(world, &settings.trial(&settings.worlds[world], seed), &bar);
+            bar.inc(runs_each as u64);
+            (world, result)
+        };
+        let results: Vec<_> = batch.par_iter().with_max_len(1).map(run).collect();
+        results.into_iter().try_for_each(|(world, result)| fold(world, result))?;
+    }
+}
+
+/// Runs the control and `variants`, and writes a row for each run to `records`.
+///
+/// `announce` is given the first few failures of the control as they are found, each with the
+/// arguments that show it.
+pub(crate) fn sweep(
+    settings: &Settings<'_>,
+    variants: &[&str],
+    (seeds, shard): (Seeds, Shard),
+    mut records: Option<&mut dyn Write>,
+    announce: &(dyn Fn(&Outcome, Vec<String>) + Sync),
+) -> Result<Campaign> {
+    let mut campaign = Campaign::new(settings, variants, seeds, shard);
+    let empty = campaign.clone();
+    let recording = records.is_some();
+    let announced = std::sync::atomic::AtomicUsize::new(0);
+    let mut record = |rows: &[u8]| {
+        records
+            .as_mut()
+            .map_or(Ok(()), |file| file.write_all(rows))
+            .context("cannot write seeds.csv")
+    };
+    record(csv_files::SEEDS_HEADER.as_bytes())?;
+
+    let run_all = |world: usize, trial: &Trial<'_>, bar: &ProgressBar| {
+        let control = trial.run(None, None);
+        if !control.violations.is_empty()
+            && announced.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < ANNOUNCED
+        {
+            bar.suspend(|| announce(&control, empty.arguments(&empty.cells[world], trial.seed)));
+        }
+        let mut rows = recording.then(csv_files::Rows::new);
+        let mut tally = |name: &str, outcome: &Outcome| {
+            let diverged = outcome.digest != control.digest;
+            if let Some(rows) = &mut rows {
+                rows.seed(name, trial, outcome, diverged);
+            }
+            Tally::of(outcome, trial.seed, trial.world.heal_time(), diverged)
+        };
+        let mut tallies = vec![tally(CONTROL, &control)];
+        tallies.extend(
+            variants.iter().map(|&variant| tally(variant, &trial.run(Some(variant), None))),
+        );
+        (tallies, rows.map(csv_files::Rows::finish).unwrap_or_default())
+    };
+    each_trial(settings, (seeds, shard), 1 + variants.len(), run_all, |world, (tallies, rows)| {
+        let cells = campaign.cells.iter_mut().skip(world).step_by(settings.worlds.len());
+        cells.zip(&tallies).for_each(|(Cell { tally, .. }, run)| tally.add(run));
+        record(rows.as_bytes())
+    })?;
+    Ok(campaign)
+}

@@ -1,0 +1,56 @@
+//! A sweep for a `#[test]`: the same flags, and an explanation instead of an exit code.
+
+use anyhow::{Result, bail, ensure};
+use clap::Parser;
+
+use super::arguments::Arguments;
+use crate::campaign::sweep::sweep;
+use crate::campaign::{Harness, Settings};
+use crate::report::{self, Recording};
+use crate::repro::determinism;
+use crate::repro::shrink::shrink;
+
+pub(crate) fn sweep_is_clean(harness: &Harness, flags: &[&str]) -> Result<()> {
+    let arguments = Arguments::try_parse_from(["assert_clean"].iter().chain(flags))?;
+    ensure!(
+        arguments.command.is_none() && arguments.sweep.out.is_none(),
+        "give only the flags of a sweep, without --out"
+    );
+    let variant = arguments.bug.name.map_or(Ok(None), |name| harness.variant(&name))?;
+    let (settings, seeds) = (
+        Settings::new(harness, arguments.sweep.setting.choices(&["all"], "mixed"))?,
+        arguments.sweep.seeds,
+    );
+    if let Some(difference) =
+        determinism::first_difference(&settings.trial(&settings.worlds[0], seeds.first), variant)
+    {
+        bail!(difference);
+    }
+    let campaign =
+        sweep(&settings, variant.as_slice(), (seeds, arguments.sweep.shard), None, &|_, _| {})?;
+    let row = campaign.rows().last().unwrap_or_default();
+    let failures = row
+        .iter()
+        .zip(&settings.worlds)
+        .filter_map(|(cell, spec)| Some((cell.tally.first?.0, cell, spec)));
+    let Some((seed, cell, spec)) = failures.min_by_key(|&(seed, ..)| seed) else { return Ok(()) };
+
+    let trial = settings.trial(spec, seed);
+    let outcome = trial.run(variant, None);
+    let Some(violation) = outcome.most_telling() else {
+        bail!(
+            "seed {seed} in {} failed once and then passed: the subject is not deterministic",
+            cell.world
+        )
+    };
+    let shrunk =
+        shrink(harness, variant, trial.scenario(outcome.faults.clone()), violation.clone()).repro;
+    let timeline =
+        Recording::new(harness, variant, shrunk.scenario, Some(violation.check)).timeline(100);
+    let command = report::command(&harness.about.name, &campaign.arguments(cell, seed));
+    bail!(
+        "seed {seed} in {} breaks {}. Shrunk:\n\n{timeline}\nThe whole run: {command}",
+        cell.world,
+        violation.check
+    )
+}

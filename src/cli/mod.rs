@@ -1,0 +1,132 @@
+//! Arguments in, text and an exit code out.
+
+mod arguments;
+pub(crate) mod assertion;
+mod judging;
+mod runs;
+mod sweeps;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{CommandFactory, FromArgMatches};
+
+use self::arguments::{Arguments, Bug, Command};
+use crate::campaign::studies::Study;
+use crate::campaign::{Harness, bench};
+use crate::report::{self, catalogue};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Exit {
+    Success = 0,
+    /// A violation, a regression, or no such failure.
+    Failure = 1,
+    BadInput = 2,
+    /// A bug survived everywhere, or a check was undecided.
+    Inconclusive = 3,
+}
+
+/// What every command needs.
+struct Cli<'h> {
+    harness: &'h Harness,
+    json: bool,
+}
+
+pub(crate) fn main(harness: &Harness) -> ExitCode {
+    let matches =
+        Arguments::command().name(&harness.about.name).args_override_self(true).get_matches();
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let exit = Cli { harness, json: arguments.json }.dispatch(arguments).unwrap_or_else(|error| {
+        warn(&format!("error: {error:#}"));
+        Exit::BadInput
+    });
+    ExitCode::from(exit as u8)
+}
+
+/// Writes to standard output. A reader that has left is no error.
+fn print(text: &str) -> Result<()> {
+    let mut out = std::io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        other => other.context("cannot write to standard output"),
+    }
+}
+
+fn warn(line: &str) {
+    _ = writeln!(std::io::stderr(), "{line}");
+}
+
+/// A command to paste, which runs this very program.
+fn command(arguments: &[String]) -> String {
+    let program = std::env::args_os().next().unwrap_or_default();
+    report::command(&shlex::try_quote(&program.to_string_lossy()).unwrap_or_default(), arguments)
+}
+
+impl<'h> Cli<'h> {
+    fn dispatch(&self, arguments: Arguments) -> Result<Exit> {
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(arguments.jobs.map_or(0, usize::from))
+            .build_global()
+            .ok();
+        let Some(command) = arguments.command else {
+            return self.sweep(self.variant(&arguments.bug)?.as_slice(), arguments.sweep);
+        };
+        match command {
+            Command::Matrix { suite, sweep } => self.sweep(&self.harness.suite(&suite)?, sweep),
+            Command::Merge { parts, out } => self.merge(&parts, &out),
+            Command::Reads { freeze, study } => self.study(Study::Reads, study, freeze),
+            Command::Recovery(study) => self.study(Study::Recovery, study, None),
+            Command::Coverage(study) => self.study(Study::Coverage, study, None),
+            Command::Witnesses { suite, level, seeds, out } => {
+                self.witnesses(&suite, level, seeds, &out)
+            }
+            Command::Run { one, views } => self.run(one, &views),
+            Command::Shrink { one, out, level } => self.shrink(one, &out, level),
+            Command::Replay { file, bug, views } => self.replay(&file, bug.as_deref(), &views),
+            Command::SelfCheck { bug, setting, seeds } => self.self_check(&bug, setting, seeds),
+            Command::Gate { baseline, matrix, markdown } => self.gate(&baseline, &matrix, markdown),
+            Command::CheckHistory { file } => self.check_history(&file),
+            Command::List => self.answer(
+                &catalogue::list(self.harness)?,
+                &catalogue::json(self.harness)?,
+                Exit::Success,
+            ),
+            Command::Explain { name } => {
+                self.tell(&catalogue::explain(self.harness, &name)?, Exit::Success)
+            }
+            Command::Bench { seeds } => self.tell(&bench::run(self.harness, seeds)?, Exit::Success),
+        }
+    }
+
+    fn variant(&self, bug: &Bug) -> Result<Option<&'h str>> {
+        let Some(name) = &bug.name else {
+            let variant = self.harness.default_variant();
+            if variant.is_none()
+                && self
+                    .harness
+                    .about
+                    .variants
+                    .iter()
+                    .any(|variant| variant.built && variant.feature.is_some())
+            {
+                warn(
+                    "note: this build has several bugs and --bug names none, so only the correct variant runs",
+                );
+            }
+            return Ok(variant);
+        };
+        self.harness.variant(name)
+    }
+
+    /// Prints a result in the form asked for.
+    fn answer(&self, text: &str, json: &impl serde::Serialize, exit: Exit) -> Result<Exit> {
+        if self.json { print(&(serde_json::to_string_pretty(json)? + "\n")) } else { print(text) }
+            .map(|()| exit)
+    }
+
+    /// Prints a result that is only prose.
+    fn tell(&self, text: &str, exit: Exit) -> Result<Exit> {
+        self.answer(text, &serde_json::json!({ "text": text }), exit)
+    }
+}

@@ -1,0 +1,227 @@
+//! The commands about one run: `run`, `shrink`, `replay` and `self-check`.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+
+use super::arguments::{Bug, OneRun, Setting, Views};
+use super::{Cli, Exit, command, print};
+use crate::campaign::folder::write_file;
+use crate::campaign::{CONTROL, Seeds, Settings, Shard};
+use crate::input::read_text;
+use crate::oracle::{Check, Level};
+use crate::report::Recording;
+use crate::report::trace::Trace;
+use crate::repro::shrink::shrink;
+use crate::repro::{Claim, Repro, Scenario, determinism};
+use crate::sim::Outcome;
+
+/// A run, and how it came about.
+struct Ran<'h> {
+    variant: Option<&'h str>,
+    scenario: Scenario,
+    outcome: Outcome,
+    /// Its strategy and knobs, or its file.
+    origin: String,
+}
+
+impl Ran<'_> {
+    fn summary(&self) -> String {
+        let Self { variant, scenario, outcome, origin } = self;
+        let mut text = format!(
+            "{} in {}, seed {} ({origin})\nfaults {}, events {}, operations {}, digest {:016x}\n",
+            variant.unwrap_or(CONTROL),
+            scenario.world.name,
+            scenario.seed,
+            outcome.faults.len(),
+            outcome.events,
+            outcome.history.answer_times().count(),
+            outcome.digest
+        );
+        for violation in &outcome.violations {
+            text += &format!(
+                "{:>10}  {} ({}): {}\n",
+                violation.at,
+                violation.check,
+                violation.check.level(),
+                violation.breach
+            );
+        }
+        if outcome.violations.is_empty() {
+            text += if outcome.undecided {
+                "No check fired, but one ran out of budget.\n"
+            } else {
+                "No check fired.\n"
+            };
+        }
+        text
+    }
+
+    fn json(&self) -> serde_json::Value {
+        json!({
+            "variant": self.variant.unwrap_or(CONTROL),
+            "world": self.scenario.world.name,
+            "seed": self.scenario.seed,
+            "faults": self.outcome.faults,
+            "events": self.outcome.events,
+            "ops": self.outcome.history.answer_times().count(),
+            "digest": format!("{:016x}", self.outcome.digest),
+            "unknown": self.outcome.undecided,
+            "violations": self.outcome.violations.iter().map(Claim::from).collect::<Vec<_>>(),
+        })
+    }
+}
+
+fn size(scenario: &Scenario) -> String {
+    let (world, network) = (&scenario.world, scenario.world.network);
+    let [loss, duplication, drift] =
+        [network.loss, network.duplication, world.clocks.drift].map(f64::from);
+    format!(
+        "faults {}, duration {}, nodes {}, clients {}, random loss {loss}, duplication {duplication}, drift {drift}",
+        scenario.faults.len(),
+        scenario.duration(),
+        world.nodes,
+        world.clients.count
+    )
+}
+
+impl<'h> Cli<'h> {
+    fn simulate(&self, one: OneRun) -> Result<Ran<'h>> {
+        let settings = Settings::new(self.harness, one.setting.choices(&["normal"], "mixed"))?;
+        ensure!(
+            settings.worlds.len() == 1,
+            "one run needs one world: name it, as in `--world churn`"
+        );
+        let (variant, trial) =
+            (self.variant(&one.bug)?, settings.trial(&settings.worlds[0], one.seed));
+        let outcome = trial.run(variant, None);
+        let origin = format!("{} {}", trial.strategy.name, trial.knobs).trim_end().to_owned();
+        Ok(Ran { variant, scenario: trial.scenario(outcome.faults.clone()), outcome, origin })
+    }
+
+    /// Prints and writes the views asked for, which explain the violation of `check`.
+    fn show(&self, ran: &Ran<'_>, check: Option<Check>, views: &Views) -> Result<()> {
+        if views.trace {
+            let mut printed = Ok(());
+            let mut trace = Trace(|line: String| {
+                printed =
+                    std::mem::replace(&mut printed, Ok(())).and_then(|()| print(&(line + "\n")))
+            });
+            ran.scenario.run(self.harness, ran.variant, Some(&mut trace));
+            printed?;
+        }
+        if !views.timeline && views.html.is_none() && views.history.is_none() {
+            return Ok(());
+        }
+        let recording = Recording::new(self.harness, ran.variant, ran.scenario.clone(), check);
+        if views.timeline {
+            let columns = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+            let width = columns
+                .or(terminal_size::terminal_size_of(std::io::stdout()).map(|(width, _)| width.0))
+                .unwrap_or(80);
+            print(&(recording.timeline(width.into()) + "\n"))?;
+        }
+        if let Some(path) = &views.html {
+            let control =
+                ran.variant.map(|_| Recording::new(self.harness, None, ran.scenario.clone(), None));
+            write_file(path, &recording.page(control.as_ref()))?;
+        }
+        views.history.as_ref().map_or(Ok(()), |path| write_file(path, &recording.history_lines()))
+    }
+
+    pub(super) fn run(&self, one: OneRun, views: &Views) -> Result<Exit> {
+        let ran = self.simulate(one)?;
+        self.show(&ran, ran.outcome.most_telling().map(|violation| violation.check), views)?;
+        let clean = if ran.outcome.undecided { Exit::Inconclusive } else { Exit::Success };
+        self.answer(
+            &ran.summary(),
+            &ran.json(),
+            if ran.outcome.violations.is_empty() { clean } else { Exit::Failure },
+        )
+    }
+
+    pub(super) fn shrink(&self, one: OneRun, out: &Path, level: Level) -> Result<Exit> {
+        let ran = self.simulate(one)?;
+        let Some(violation) = ran.outcome.first_at(level) else {
+            return self.answer(
+                &format!(
+                    "{}There is no failure of level `{level}` or worse to shrink.\n",
+                    ran.summary()
+                ),
+                &ran.json(),
+                Exit::Failure,
+            );
+        };
+        let shrunk = shrink(self.harness, ran.variant, ran.scenario.clone(), violation.clone());
+        write_file(out, &shrunk.repro.to_json()?)?;
+        let control = match shrunk.control_passes {
+            Some(true) => "The correct variant passes the result.",
+            Some(false) => "THE CORRECT VARIANT FAILS THE RESULT TOO.",
+            None => "This is a failure of the correct variant.",
+        };
+        let (before, after) = (size(&ran.scenario), size(&shrunk.repro.scenario));
+        let replay =
+            command(&["replay".to_owned(), out.display().to_string(), "--timeline".to_owned()]);
+        let text = format!(
+            "Shrank {} in {} replays.\nbefore: {before}\nafter:  {after}\n{control}\nTo see it:\n  {replay}\n",
+            violation.check, shrunk.replays
+        );
+        self.answer(&text, &json!({ "before": before, "after": after, "replays": shrunk.replays, "control_passes": shrunk.control_passes, "repro": shrunk.repro }), Exit::Success)
+    }
+
+    pub(super) fn replay(&self, file: &Path, bug: Option<&str>, views: &Views) -> Result<Exit> {
+        let repro = Repro::parse(self.harness, &read_text(file)?)
+            .with_context(|| format!("cannot replay {}", file.display()))?;
+        let (variant, check) =
+            (self.harness.variant(bug.unwrap_or(&repro.variant))?, repro.violation.invariant);
+        let outcome = repro.scenario.run(self.harness, variant, None);
+        let (reproduced, exact) =
+            (outcome.fired().contains(check), format!("{:016x}", outcome.digest) == repro.digest);
+        let ran =
+            Ran { variant, scenario: repro.scenario, outcome, origin: file.display().to_string() };
+        self.show(
+            &ran,
+            if reproduced {
+                Some(check)
+            } else {
+                ran.outcome.most_telling().map(|violation| violation.check)
+            },
+            views,
+        )?;
+        let verdict = match (reproduced, exact) {
+            (true, true) => format!("Reproduced {check}, with the recorded digest."),
+            (true, false) => format!(
+                "Reproduced {check}, but not the recorded run: the file (from version {}) or the code has changed.",
+                repro.version
+            ),
+            (false, _) => format!("{check} did not reproduce."),
+        };
+        let mut json = ran.json();
+        (json["reproduced"], json["same_digest"]) = (reproduced.into(), exact.into());
+        self.answer(
+            &format!("{}{verdict}\n", ran.summary()),
+            &json,
+            if reproduced { Exit::Success } else { Exit::Failure },
+        )
+    }
+
+    pub(super) fn self_check(&self, bug: &Bug, setting: Setting, seeds: Seeds) -> Result<Exit> {
+        let (settings, variant) =
+            (Settings::new(self.harness, setting.choices(&["all"], "mixed"))?, self.variant(bug)?);
+        let mut trials = seeds
+            .iter(Shard::WHOLE)
+            .flat_map(|seed| settings.worlds.iter().map(move |spec| (spec, seed)));
+        match trials.find_map(|(spec, seed)| {
+            determinism::first_difference(&settings.trial(spec, seed), variant)
+        }) {
+            Some(difference) => self.tell(&(difference + "\n"), Exit::Failure),
+            None => self.tell(
+                &format!(
+                    "Deterministic: seeds {seeds} gave the same events twice in each world.\n"
+                ),
+                Exit::Success,
+            ),
+        }
+    }
+}

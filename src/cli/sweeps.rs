@@ -1,0 +1,169 @@
+//! The commands that make many runs: sweeps, `merge`, the studies and `witnesses`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::{Cli, Exit, arguments, command, warn};
+use crate::campaign::folder::{Folder, write_file};
+use crate::campaign::studies::Study;
+use crate::campaign::sweep::sweep;
+use crate::campaign::{Campaign, Cell, Choices, Seeds, Settings, Shard, merge};
+use crate::oracle::Level;
+use crate::report::studies::Sheet;
+use crate::report::{self, matrix};
+use crate::repro::witness;
+use crate::sim::Outcome;
+
+fn announce(outcome: &Outcome, arguments: Vec<String>) {
+    let first = &outcome.violations[0];
+    warn(&format!(
+        "The correct variant failed {}: {}\n  {}",
+        first.check,
+        first.breach,
+        command(&arguments)
+    ));
+}
+
+/// Commands that show failing seeds: each of the control's, and one bug's first catch and damage.
+fn pointers(campaign: &Campaign) -> String {
+    let point = |what: &str, cell: &Cell, seed: u64| {
+        format!("{what}:\n  {}\n", command(&campaign.arguments(cell, seed)))
+    };
+    let first = |what: &str, cell: &Cell| Some(point(what, cell, cell.tally.first?.0));
+    let mut text: String = campaign
+        .cells
+        .iter()
+        .filter(|cell| cell.is_control())
+        .filter_map(|cell| first("To see the control fail", cell))
+        .collect();
+    if let Some(row) = campaign.rows().skip(1).find(|row| matrix::best(row).tally.first.is_some()) {
+        text.extend(first("To see a first seed", matrix::best(row)));
+        let damaged = row
+            .iter()
+            .filter(|_| campaign.rows().count() == 2)
+            .max_by_key(|cell| cell.tally.damage);
+        text.extend(
+            damaged.and_then(|cell| Some(point("To see damage", cell, cell.tally.first_damage?))),
+        );
+    }
+    text
+}
+
+impl Cli<'_> {
+    pub(super) fn sweep(&self, variants: &[&str], arguments: arguments::Sweep) -> Result<Exit> {
+        let settings = Settings::new(self.harness, arguments.setting.choices(&["all"], "mixed"))?;
+        let seeds = (arguments.seeds, arguments.shard);
+        let Some(out) = arguments.out else {
+            return self.conclude(&sweep(&settings, variants, seeds, None, &announce)?);
+        };
+        let folder = Folder::open(&out)?;
+        let campaign = folder.stream("seeds.csv", |records| {
+            sweep(&settings, variants, seeds, Some(records), &announce)
+        })?;
+        self.publish(folder, &campaign)
+    }
+
+    pub(super) fn merge(&self, parts: &[PathBuf], out: &Path) -> Result<Exit> {
+        let folder = Folder::open(out)?;
+        let campaign =
+            folder.stream("seeds.csv", |records| merge::merge(self.harness, parts, records))?;
+        self.publish(folder, &campaign)
+    }
+
+    fn publish(&self, folder: Folder, campaign: &Campaign) -> Result<Exit> {
+        let saved =
+            report::stage_campaign(&folder, self.harness, campaign).and_then(|()| folder.commit());
+        // The table is worth showing even if it could not be saved.
+        let exit = self.conclude(campaign);
+        saved.and(exit)
+    }
+
+    fn conclude(&self, campaign: &Campaign) -> Result<Exit> {
+        let exit = if campaign.control_failed() {
+            Exit::Failure
+        } else if campaign.shard == Shard::WHOLE && !campaign.survivors().is_empty() {
+            Exit::Inconclusive
+        } else {
+            Exit::Success
+        };
+        let skipped: String = self.harness.skipped().into_iter().map(|line| line + "\n").collect();
+        self.answer(&(matrix::plain(campaign) + &skipped + &pointers(campaign)), campaign, exit)
+    }
+
+    pub(super) fn study(
+        &self,
+        study: Study,
+        arguments: arguments::Study,
+        freeze: Option<f64>,
+    ) -> Result<Exit> {
+        let (worlds, last) = study.defaults();
+        let mut choices = arguments.setting.choices(worlds, "classic");
+        choices.set.extend(freeze.map(|share| format!("faults.freeze_share={share:?}")));
+        Settings::new(self.harness, choices.clone())?;
+        let folder = arguments.out.as_deref().map(Folder::open).transpose()?;
+        let findings = study.run(
+            self.harness,
+            &choices,
+            arguments.seeds.unwrap_or(Seeds { first: 1, last }),
+        )?;
+        let sheet = Sheet { study, rows: findings.rows };
+
+        let (mut text, json) = (sheet.table().plain(), sheet.json());
+        for failure in &findings.failures {
+            let what = if failure.expected {
+                "To see a stale lease read"
+            } else {
+                "THE CORRECT VARIANT FAILED"
+            };
+            text += &format!("\n{what}:\n  {}\n", command(&failure.arguments));
+        }
+        if let Some(folder) = folder {
+            folder.stage(&format!("{}.csv", study.name()), &sheet.csv())?;
+            folder.stage(&format!("{}.svg", study.name()), &sheet.plot())?;
+            if let Ok(campaign) = merge::read_campaign(folder.path()) {
+                report::stage_page(&folder, self.harness, &campaign, Some(sheet))?;
+            }
+            folder.commit()?;
+        }
+        self.answer(
+            &text,
+            &json,
+            if findings.failures.iter().all(|failure| failure.expected) {
+                Exit::Success
+            } else {
+                Exit::Failure
+            },
+        )
+    }
+
+    pub(super) fn witnesses(
+        &self,
+        suite: &str,
+        level: Level,
+        seeds: Seeds,
+        out: &Path,
+    ) -> Result<Exit> {
+        let (settings, variants) =
+            (Settings::new(self.harness, Choices::default())?, self.harness.suite(suite)?);
+        ensure!(!out.is_file(), "{} is a file: --out needs a folder", out.display());
+        let (mut text, mut exit) = (String::new(), Exit::Success);
+        for (variant, repro) in
+            variants.iter().zip(witness::find(&settings, &variants, seeds, level)?)
+        {
+            let Some(repro) = repro else {
+                text += &format!("{variant}: not caught on seeds {seeds}\n");
+                exit = Exit::Inconclusive;
+                continue;
+            };
+            write_file(&out.join(variant).join("witness.json"), &repro.to_json()?)?;
+            text += &format!(
+                "{variant}: {} ({}), faults: {}\n",
+                repro.violation.invariant,
+                repro.violation.level,
+                repro.scenario.faults.len()
+            );
+        }
+        self.tell(&text, exit)
+    }
+}

@@ -1,0 +1,99 @@
+//! Reading what users write: world files, strategies, baselines and histories.
+
+pub(crate) mod history;
+pub(crate) mod matrix;
+pub(crate) mod strategy;
+pub(crate) mod world;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+const MAX_FILE_BYTES: u64 = 64 << 20;
+
+/// The text of a file: UTF-8, or whatever its byte-order mark says.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(
+        bytes.len() as u64 <= MAX_FILE_BYTES,
+        "{} is past the limit of 64 MiB for one file",
+        path.display()
+    );
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(
+        !malformed && !text.contains('\0'),
+        "{} is not UTF-8 text: save it as UTF-8",
+        path.display()
+    );
+    Ok(text.into_owned())
+}
+
+/// A name without the differences that do not matter: case, outer spaces, dashes or underscores.
+pub(crate) fn plain(name: &str) -> String {
+    name.trim().to_lowercase().replace(['_', ' '], "-")
+}
+
+/// The one of `valid` that `name` means; otherwise an error that offers the nearest.
+pub(crate) fn resolve<'a>(
+    what: &str,
+    name: &str,
+    valid: impl IntoIterator<Item = &'a str>,
+) -> Result<&'a str> {
+    let wanted = plain(name);
+    let valid: Vec<_> = valid.into_iter().collect();
+    if let Some(found) = valid.iter().find(|candidate| plain(candidate) == wanted) {
+        return Ok(found);
+    }
+    let wanted: String = wanted.chars().take(100).collect();
+    let distance = |candidate: &str| {
+        let candidate = plain(candidate);
+        (!candidate.contains(&wanted), strsim::damerau_levenshtein(&candidate, &wanted))
+    };
+    match valid.iter().min_by_key(|candidate| distance(candidate)) {
+        Some(nearest) if valid.len() <= 8 => bail!(
+            "unknown {what} `{name}`: did you mean `{nearest}`? The choices are {}",
+            valid.join(", ")
+        ),
+        Some(nearest) => bail!("unknown {what} `{name}`: did you mean `{nearest}`?"),
+        None => bail!("unknown {what} `{name}`: there are none"),
+    }
+}
+
+/// Converts a table to `T`. An error names the key, and for an unknown word the nearest valid one.
+fn from_table<T: serde::de::DeserializeOwned>(table: toml::Table) -> Result<T> {
+    serde_path_to_error::deserialize(table).map_err(|error| {
+        let message = error.inner().message();
+        // Serde quotes the unknown word first, and then each valid one.
+        let mut quoted = message.split('`').skip(1).step_by(2);
+        let hint = quoted
+            .next()
+            .filter(|_| message.starts_with("unknown"))
+            .and_then(|word| resolve("name", word, quoted).err());
+        anyhow!(
+            "`{}`: {}",
+            error.path(),
+            hint.map_or_else(|| message.to_owned(), |hint| hint.to_string())
+        )
+    })
+}
+
+/// Whether a flag's value names a file rather than something built in.
+fn is_toml_path(argument: &str) -> bool {
+    Path::new(argument).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+}
+
+/// The name under which a file's results appear: its `name` key, or else the file's own.
+fn name_of(given: &str, path: &str) -> Result<String> {
+    let stem = Path::new(path).file_stem().unwrap_or_default().to_string_lossy();
+    let name = if given.trim().is_empty() { stem.trim() } else { given.trim() };
+    ensure!(
+        !name.contains(char::is_control) && name.chars().count() <= 80,
+        "`name` must be one line of at most 80 characters"
+    );
+    Ok(name.to_owned())
+}

@@ -1,0 +1,79 @@
+//! From `--nemesis` to the strategies that seeds draw from.
+
+use std::path::Path;
+
+use anyhow::{Context, Error, Result, ensure};
+use toml::Value;
+
+use super::{from_table, is_toml_path, name_of, plain, read_text, resolve};
+use crate::nemesis::{BUILT_IN, Strategy};
+
+/// A named choice of strategies, each with its weight.
+#[derive(Clone, Debug, serde::Serialize)]
+pub(crate) struct Mix {
+    pub(crate) name: String,
+    pub(crate) strategies: Vec<(u16, Strategy)>,
+}
+
+pub(crate) fn load(argument: &str) -> Result<Mix> {
+    let mut chosen = if is_toml_path(argument) {
+        let mut strategy =
+            parse(&read_text(Path::new(argument))?).with_context(|| format!("in {argument}"))?;
+        strategy.name = name_of(&strategy.name, argument)?;
+        strategy
+    } else {
+        built_in(argument)?
+    };
+    chosen.knobs.inherit(&built_in("mixed")?.knobs);
+    let mut strategies = Vec::new();
+    for (name, &weight) in &chosen.mix {
+        let mut part = built_in(name)?;
+        ensure!(part.mix.is_empty(), "`mix` cannot include `{name}`, which is a mix itself");
+        part.knobs.inherit(&chosen.knobs);
+        strategies.push((weight, part));
+    }
+    let name = chosen.name.clone();
+    if strategies.iter().all(|&(weight, _)| weight == 0) {
+        strategies = vec![(1, chosen)];
+    }
+    Ok(Mix { name, strategies })
+}
+
+pub(crate) fn built_in(name: &str) -> Result<Strategy> {
+    let name = resolve("nemesis", name, BUILT_IN.iter().map(|(name, _)| *name))?;
+    let text = BUILT_IN.iter().find(|(other, _)| *other == name).map_or("", |(_, text)| text);
+    let mut strategy = parse(text)?;
+    name.clone_into(&mut strategy.name);
+    Ok(strategy)
+}
+
+fn parse(text: &str) -> Result<Strategy> {
+    let strategy: Strategy = from_table(tidy(text.parse()?)?)?;
+    strategy.validate().map_err(Error::msg)?;
+    Ok(strategy)
+}
+
+/// Spells keys and listed words in the standard way, and lets one word stand for a list of one.
+fn tidy(table: toml::Table) -> Result<toml::Table> {
+    fn tidy_value(value: Value) -> Result<Value> {
+        Ok(match value {
+            Value::String(word) => plain(&word).into(),
+            Value::Array(items) => {
+                items.into_iter().map(tidy_value).collect::<Result<Vec<_>>>()?.into()
+            }
+            Value::Table(table) => tidy(table)?.into(),
+            other => other,
+        })
+    }
+    let mut tidied = toml::Table::new();
+    for (key, value) in table {
+        let key = plain(&key).replace('-', "_");
+        let value = match key.as_str() {
+            "name" | "about" => value,
+            "on" | "do" | "target" if value.is_str() => tidy_value(vec![value].into())?,
+            _ => tidy_value(value)?,
+        };
+        ensure!(tidied.insert(key.clone(), value).is_none(), "`{key}` is set twice");
+    }
+    Ok(tidied)
+}

@@ -1,0 +1,50 @@
+//! Mutation testing for Raft test harnesses, and a deterministic simulator for your own Raft.
+//!
+//! Implement [`subject::Subject`] for a sans-IO node. Then [`main`] gives it the whole command
+//! line (sweeps, `run`, `shrink`, `replay`, timelines, reports, `matrix` and `gate`), and
+//! [`assert_clean`] puts a sweep in a `#[test]`. [`kv::Store`] is a state machine to reuse.
+//!
+#![doc = include_str!("../docs/your-raft.md")]
+#![forbid(unsafe_code)]
+
+mod bug;
+mod campaign;
+mod cli;
+mod input;
+pub mod kv;
+mod nemesis;
+mod oracle;
+mod raft;
+mod report;
+mod repro;
+mod sim;
+pub mod subject;
+
+use std::process::ExitCode;
+
+use campaign::Harness;
+use subject::Subject;
+
+/// Runs the command line on `S`. Return the result from your own `main`.
+pub fn main<S: Subject>() -> ExitCode {
+    cli::main(&Harness::of::<S>())
+}
+
+/// Sweeps `S` with the command line's flags, such as `&["--world", "all", "--seeds", "200"]`.
+///
+/// # Panics
+///
+/// If a check fires, with the seed and a shrunk timeline; if `S` is not deterministic; or if a
+/// flag is wrong.
+#[track_caller]
+pub fn assert_clean<S: Subject>(flags: &[&str]) {
+    if let Err(error) = cli::assertion::sweep_is_clean(&Harness::of::<S>(), flags) {
+        panic!("{error:#}");
+    }
+}
+
+/// The `raft-mutants` binary: [`main`] on this crate's own Raft.
+#[doc(hidden)]
+pub fn main_of_binary() -> ExitCode {
+    main::<raft::Node>()
+}

@@ -1,0 +1,158 @@
+//! A run in the terminal: the grid, then the story.
+
+use super::grid::{Grid, State, span};
+use super::table::Table;
+use super::tape::Recording;
+use crate::oracle::Breach;
+use crate::subject::{Index, NodeId, Role};
+
+const MARGIN: usize = 8;
+/// Faults that get a row of their own; the latest ones.
+const FAULT_ROWS: usize = 8;
+
+/// Writes `text` over a row from `column` on, if there is room.
+fn label(row: &mut [char], column: usize, text: &str) {
+    let place = row.get_mut(column.saturating_sub(1)..(column + text.len()).min(row.len()));
+    if place.is_some_and(|place| place.iter().all(|&c| c == ' '))
+        && column + text.len() <= row.len()
+    {
+        row[column..].iter_mut().zip(text.chars()).for_each(|(cell, c)| *cell = c);
+    }
+}
+
+impl Recording {
+    pub(crate) fn timeline(&self, width: usize) -> String {
+        let grid = Grid::new(self, span(self), (width.max(40) - MARGIN - 4) as u32);
+        let blank = vec![' '; grid.commits.len() + 4];
+        let mut text = String::new();
+        let mut row = |name: &str, cells: &[char]| {
+            text += &(format!("{name:<MARGIN$}{}", String::from_iter(cells)).trim_end().to_owned()
+                + "\n")
+        };
+
+        let mut axis = blank.clone();
+        (0..grid.commits.len()).step_by(12).for_each(|column| {
+            label(
+                &mut axis,
+                column,
+                &format!("|{}", (grid.start + column as u32 * grid.column_ms).0),
+            )
+        });
+        row("ms", &axis);
+        let mut terms = blank.clone();
+        for (node, cells) in grid.nodes.iter().enumerate() {
+            row(
+                &format!("n{node}"),
+                &cells.iter().map(|(state, _)| state.symbol()).collect::<Vec<_>>(),
+            );
+            let mut led = None;
+            for (column, &(state, term)) in cells.iter().enumerate() {
+                if matches!(state, State::Leader | State::CutOffLeader)
+                    && led.replace(term) != Some(term)
+                {
+                    label(&mut terms, column, &term.to_string());
+                }
+            }
+        }
+        row("term", &terms);
+        let before = [Index(0)].into_iter().chain(grid.commits.iter().copied());
+        row(
+            "commit",
+            &before
+                .zip(&grid.commits)
+                .map(|(before, &after)| if after > before { '+' } else { ' ' })
+                .collect::<Vec<_>>(),
+        );
+        let faults = grid.faults(self);
+        let shown = &faults[faults.len().saturating_sub(FAULT_ROWS)..];
+        for (letter, fault) in ('A'..).zip(shown) {
+            let mut bar = blank.clone();
+            bar[grid.column(fault.at)..=grid.column(fault.until)].fill('-');
+            bar[grid.column(fault.at)] = letter;
+            row(if letter == 'A' { "faults" } else { "" }, &bar);
+        }
+        if let Some(focus) = &self.tape.focus {
+            let mut mark = blank;
+            mark[grid.column(focus.at)] = '^';
+            row("broken", &mark);
+        }
+
+        let key = State::ALL.map(|state| format!("{} {}", state.symbol(), state.name()));
+        for line in key.chunks(if width < 80 { 2 } else { 4 }) {
+            text += &format!("{:MARGIN$}{}\n", "", line.join("   "));
+        }
+        text += "\n";
+        if shown.len() < faults.len() {
+            text += &format!(
+                "{} earlier faults are not drawn; `shrink` removes those that do not matter.\n",
+                faults.len() - shown.len()
+            );
+        }
+        ('A'..)
+            .zip(shown)
+            .for_each(|(letter, fault)| text += &format!("{letter}  {}: {fault}\n", fault.at));
+        for (title, table) in self.explanation() {
+            text += &format!("\n{title}\n{}", table.plain());
+        }
+        if let Some(focus) = &self.tape.focus {
+            text += &format!(
+                "\nBroken rule ({}): {}\n{}\n",
+                focus.check,
+                focus.check.rule(),
+                focus.breach
+            );
+        }
+        text
+    }
+
+    /// The story, and the evidence for the violation, each under a title.
+    pub(super) fn explanation(&self) -> Vec<(&'static str, Table)> {
+        let mut story = Table::new(["time", "event"], 0..1);
+        self.tape.story.iter().for_each(|(at, line)| story.push([&at.to_string(), line]));
+        let mut parts = vec![("What happened", story)];
+        match self.tape.focus.as_ref().map(|focus| &focus.breach) {
+            Some(&Breach::NotLinearizable { key }) => {
+                let calls = self.outcome.history.conflict(key);
+                parts.push(("Operations that cannot be ordered", self.calls_table(&calls[calls.len().saturating_sub(30)..])));
+            }
+            Some(breach) => parts.push(("The logs at that moment: each entry's term, * if the node has committed it, S if in a snapshot", self.logs(breach.index()))),
+            None => {}
+        }
+        parts
+    }
+
+    fn logs(&self, at_issue: Option<Index>) -> Table {
+        let replicas = &self.tape.replicas;
+        let longest = replicas.iter().map(|replica| replica.last_index().0).max().unwrap_or(0);
+        let last =
+            at_issue.map_or(longest, |index| longest.min(index.0.saturating_add(4)).max(index.0));
+        let indices = (last.saturating_sub(8).max(1)..=last).map(Index);
+        let heads = indices.clone().map(|index| {
+            if Some(index) == at_issue { format!("[{index}]") } else { format!("{index} ") }
+        });
+        let mut table = Table::new(
+            ["node".to_owned(), "role".to_owned(), "term".to_owned()].into_iter().chain(heads),
+            2..usize::MAX,
+        );
+        for (node, replica) in (0..).map(NodeId).zip(replicas) {
+            let entries = indices.clone().map(|index| match replica.entry(index) {
+                Some(entry) => {
+                    format!("{}{}", entry.term, if index <= replica.commit { "*" } else { " " })
+                }
+                None if index <= replica.base() => "S ".to_owned(),
+                None => "- ".to_owned(),
+            });
+            let role = match replica.role {
+                Role::Leader => "leader",
+                Role::Candidate => "candidate",
+                Role::Follower => "follower",
+            };
+            table.push(
+                [node.to_string(), role.to_owned(), replica.term.to_string()]
+                    .into_iter()
+                    .chain(entries),
+            );
+        }
+        table
+    }
+}
