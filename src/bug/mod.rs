@@ -43,6 +43,27 @@ catalogue! {
     ConfigOnCommit = "bug-config-on-commit",
     ConfigConcurrent = "bug-config-concurrent",
     NoSessionDedup = "bug-no-session-dedup",
+
+    VoteClearedOnStepdown = "bug-vote-cleared-on-stepdown",
+    DuplicateVotesCounted = "bug-duplicate-votes-counted",
+    VoteCompareIndexOnly = "bug-vote-compare-index-only",
+    VoteCompareBothFields = "bug-vote-compare-both-fields",
+    AckReportsOwnLastIndex = "bug-ack-reports-own-last-index",
+    EvenQuorumOffByOne = "bug-even-quorum-off-by-one",
+    AckBeforeFsync = "bug-ack-before-fsync",
+    LeaderCountsUnsyncedSelf = "bug-leader-counts-unsynced-self",
+    CompactionDropsHardState = "bug-compaction-drops-hard-state",
+    TornTailIsFatal = "bug-torn-tail-is-fatal",
+    ReadWithoutQuorum = "bug-read-without-quorum",
+    ReadBeforeTermCommit = "bug-read-before-term-commit",
+    ReadRoundStarvation = "bug-read-round-starvation",
+    RestartForgetsLease = "bug-restart-forgets-lease",
+    SnapshotKeepsConflictingLog = "bug-snapshot-keeps-conflicting-log",
+    SnapshotLosesMembership = "bug-snapshot-loses-membership",
+    ConfigBeforeTermCommit = "bug-config-before-term-commit",
+    ConfigNotRolledBack = "bug-config-not-rolled-back",
+    NewMemberNeverProbed = "bug-new-member-never-probed",
+    AckTriggersResend = "bug-ack-triggers-resend",
 }
 
 impl Bug {

@@ -10,6 +10,7 @@ use crate::subject::{NodeId, NodeSet, Term};
 #[derive(Default)]
 pub(super) struct Tally {
     voters: NodeSet,
+    replies: usize,
 }
 
 impl Node {
@@ -77,6 +78,12 @@ impl Node {
         if self.bug.is(Bug::NoLogUpToDateCheck) {
             return true;
         }
+        if self.bug.is(Bug::VoteCompareIndexOnly) {
+            return candidate.index >= own.index;
+        }
+        if self.bug.is(Bug::VoteCompareBothFields) {
+            return candidate.term >= own.term && candidate.index >= own.index;
+        }
         candidate >= own
     }
 
@@ -112,7 +119,14 @@ impl Node {
         let members = self.members();
         let Role::Candidate(tally) = &mut self.role else { return };
         tally.voters = tally.voters.with(from);
-        if members.has_quorum(tally.voters) {
+        tally.replies += usize::from(members.contains(from));
+        // The network can deliver one vote twice.
+        let votes = if self.bug.is(Bug::DuplicateVotesCounted) {
+            tally.replies
+        } else {
+            (tally.voters & members).len()
+        };
+        if votes >= members.majority() {
             self.become_leader(io);
         }
     }

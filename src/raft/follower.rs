@@ -1,6 +1,6 @@
 //! The follower's side of log replication (paper 5.3, and AppendEntries in Figure 2).
 
-use super::message::{Append, Body, Outcome};
+use super::message::{Append, Body, Message, Outcome};
 use super::{Io, Node, Role};
 use crate::bug::Bug;
 use crate::subject::NodeId;
@@ -19,6 +19,9 @@ impl Node {
         self.follow(from, io);
         let outcome = self.accept(append, io);
         let reply = Body::Appended { outcome, stamp: append.stamp };
+        if self.bug.is(Bug::AckBeforeFsync) {
+            return io.send(from, Message { term: self.term, body: reply });
+        }
         self.send_when_durable(from, reply, io);
     }
 
@@ -58,6 +61,10 @@ impl Node {
         if commit > self.commit {
             self.set_commit(commit, io);
         }
-        Outcome::Matched(verified)
+        Outcome::Matched(if self.bug.is(Bug::AckReportsOwnLastIndex) {
+            self.log.last_index()
+        } else {
+            verified
+        })
     }
 }

@@ -40,7 +40,7 @@ impl Node {
         }
         // An earlier leader's rival change may survive on some node. Committing in this term
         // first leaves that node unable to win.
-        if !self.has_committed_in_term() {
+        if !self.has_committed_in_term() && !self.bug.is(Bug::ConfigBeforeTermCommit) {
             return;
         }
         let members = change.applied_to(self.members());

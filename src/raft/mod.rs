@@ -122,7 +122,9 @@ impl Subject for Node {
         node.recover(disk, io)?;
         node.reset_election_timer();
         // It may have renewed a leader's lease just before it crashed.
-        node.stay_loyal();
+        if !node.bug.is(Bug::RestartForgetsLease) {
+            node.stay_loyal();
+        }
         node.flush(io);
         Ok(node)
     }
@@ -188,7 +190,8 @@ impl Node {
     }
 
     fn become_follower(&mut self, term: Term, leader: Option<NodeId>, io: &mut Io) {
-        if term > self.term {
+        // Within one term the vote stands, even a candidate's for itself.
+        if term > self.term || self.bug.is(Bug::VoteClearedOnStepdown) {
             self.save_ballot(term, None, io);
         }
         if self.leads() {

@@ -8,6 +8,7 @@
 use std::collections::VecDeque;
 
 use super::{Io, Node, Role};
+use crate::bug::Bug;
 use crate::subject::{Answer, Command, Observation, Operation, ReadPath, Time};
 
 /// The reads that a leader has yet to answer.
@@ -16,7 +17,7 @@ pub(super) struct Reads {
     /// Each with the serial number of the first message sent after it arrived.
     waiting: VecDeque<(u32, Command)>,
     /// The serial number with which the latest round of heartbeats began.
-    round: u32,
+    pub(super) round: u32,
     lease_until: Time,
 }
 
@@ -33,7 +34,12 @@ impl Node {
         if self.now < leadership.reads.lease_until {
             return io.answer(&command, Answer::Read(self.store.read(command.key)));
         }
-        leadership.reads.waiting.push_back((leadership.serial + 1, command));
+        // Serial number 0 needs no confirmation.
+        let serial = if self.bug.is(Bug::ReadWithoutQuorum) { 0 } else { leadership.serial + 1 };
+        leadership.reads.waiting.push_back((serial, command));
+        if self.bug.is(Bug::ReadRoundStarvation) {
+            self.open_read_round(io);
+        }
     }
 
     #[inline]
@@ -45,7 +51,7 @@ impl Node {
 
     fn serve_waiting_reads(&mut self, io: &mut Io) {
         let members = self.members();
-        let current = self.has_committed_in_term();
+        let current = self.has_committed_in_term() || self.bug.is(Bug::ReadBeforeTermCommit);
         let Role::Leader(leadership) = &mut self.role else { return };
         let confirmed =
             leadership.reached_by(members.majority(), members, (self.id, u32::MAX), |peer| {

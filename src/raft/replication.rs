@@ -29,7 +29,7 @@ impl Node {
     /// Appends an entry and sends it on, without waiting for its own disk (dissertation 10.2.1).
     pub(super) fn propose(&mut self, payload: Payload, io: &mut Io) {
         self.append(Entry { term: self.term, payload }, io);
-        if let Payload::Config(_) = payload {
+        if matches!(payload, Payload::Config(_)) && !self.bug.is(Bug::NewMemberNeverProbed) {
             self.track_new_members();
         }
         for peer in self.peers().iter() {
@@ -125,8 +125,10 @@ impl Node {
         io: &mut Io,
     ) {
         let Role::Leader(leadership) = &mut self.role else { return };
+        let round = leadership.reads.round;
         let Some(progress) = leadership.peer(from) else { return };
-        if stamp.serial > progress.heard.serial {
+        let discarded = self.bug.is(Bug::ReadRoundStarvation) && stamp.serial < round;
+        if stamp.serial > progress.heard.serial && !discarded {
             progress.heard = stamp;
         }
         // A duplicate or overtaken reply says nothing about the batch in flight, unless it is news.
@@ -147,7 +149,9 @@ impl Node {
             Outcome::RetryFrom(_) => {}
         }
         self.renew_lease(io);
-        if self.members().contains(from) {
+        if self.bug.is(Bug::AckTriggersResend) {
+            self.send_append(from, self.options.max_batch as usize, io);
+        } else if self.members().contains(from) {
             self.replicate(from, io);
         }
     }
@@ -155,8 +159,16 @@ impl Node {
     pub(super) fn advance_commit(&mut self, io: &mut Io) {
         let Role::Leader(leadership) = &self.role else { return };
         let members = self.members();
-        let quorum = members.majority();
-        let own = self.wal.durable;
+        let quorum = if self.bug.is(Bug::EvenQuorumOffByOne) {
+            members.len().div_ceil(2)
+        } else {
+            members.majority()
+        };
+        let own = if self.bug.is(Bug::LeaderCountsUnsyncedSelf) {
+            self.log.last_index()
+        } else {
+            self.wal.durable
+        };
         let index = leadership.reached_by(quorum, members, (self.id, own), |peer| peer.matched);
         // An entry of an earlier term can be on a majority and still be overwritten, by a node
         // whose log ends in a later term (Figure 8). One of this term on a majority rules that out.

@@ -34,7 +34,11 @@ impl Node {
         } else {
             self.store.clone()
         };
-        let members = self.applied_members;
+        let members = if self.bug.is(Bug::SnapshotLosesMembership) {
+            self.snapshot.members
+        } else {
+            self.applied_members
+        };
         io.observe(Observation::Compacted(self.applied));
         self.adopt(
             Rc::new(Snapshot { last: Position { term, index: self.applied }, members, store }),
@@ -57,7 +61,7 @@ impl Node {
             // If the log holds the snapshot's last entry, what follows may be acknowledged
             // already, and stays. Otherwise the log has parted from the leader's, and goes.
             let keep_log = !stale && self.log.term_at(last.index) == Some(last.term);
-            if !keep_log {
+            if !keep_log && !self.bug.is(Bug::SnapshotKeepsConflictingLog) {
                 self.truncate(last.index.max(self.log.base().index).next(), io);
             }
             self.adopt(snapshot, io);

@@ -22,7 +22,7 @@ pub(crate) enum Record {
     Checkpoint(Box<Checkpoint>),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Ballot {
     term: Term,
     vote: Option<NodeId>,
@@ -97,7 +97,9 @@ impl Node {
             return;
         }
         self.log.truncate(from);
-        self.log.find_config();
+        if !self.bug.is(Bug::ConfigNotRolledBack) {
+            self.log.find_config();
+        }
         // What is on disk, or on its way there, beyond this point is no longer this log.
         for covered in self.wal.syncing.iter_mut().chain([&mut self.wal.durable]) {
             *covered = from.previous().min(*covered);
@@ -108,7 +110,11 @@ impl Node {
 
     /// Replaces the write-ahead log with one record, so that it does not grow for ever.
     pub(super) fn checkpoint(&mut self, io: &mut Io) {
-        let ballot = self.ballot();
+        let ballot = if self.bug.is(Bug::CompactionDropsHardState) {
+            Ballot::default()
+        } else {
+            self.ballot()
+        };
         let checkpoint =
             Checkpoint { ballot, snapshot: Rc::clone(&self.snapshot), log: self.log.clone() };
         self.wal.dirty = true;
@@ -154,6 +160,9 @@ impl Node {
         for slot in disk {
             match slot {
                 Slot::Whole(record) => self.replay(record),
+                Slot::Torn if self.bug.is(Bug::TornTailIsFatal) => {
+                    return Err("a record fails its checksum".into());
+                }
                 Slot::Torn | Slot::Lost => {
                     damaged = true;
                     break;
