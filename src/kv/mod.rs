@@ -5,10 +5,12 @@
 //! instead of a second execution. Sessions are replicated state: a snapshot is a clone of the
 //! whole [`Store`].
 
+use serde::{Deserialize, Serialize};
+
 use crate::subject::{Answer, Command, Key, Operation, Value, mix};
 
-/// The data and the sessions of one replica.
-#[derive(Clone, Debug, Default)]
+/// The data and the sessions of one replica. Clone or serialise it for a snapshot.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Store {
     values: Vec<Value>,
     sessions: Vec<Option<Session>>,
@@ -16,7 +18,7 @@ pub struct Store {
     digest: u64,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Session {
     sequence: u32,
     answer: Answer,

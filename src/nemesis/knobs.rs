@@ -18,6 +18,10 @@ pub(crate) struct Knobs {
     members: Vec<u32>,
     burst: Vec<u32>,
     sync_ms: Vec<u32>,
+    get: Vec<u32>,
+    bare_majority: Vec<bool>,
+    quiet: Vec<bool>,
+    poll_ms: Vec<u32>,
     max_batch: Vec<u32>,
     snapshot_every: Vec<u32>,
     reads: Vec<ReadPath>,
@@ -70,6 +74,10 @@ impl Knobs {
             members,
             burst,
             sync_ms,
+            get,
+            bare_majority,
+            quiet,
+            poll_ms,
             max_batch,
             snapshot_every,
             reads,
@@ -84,6 +92,8 @@ impl Knobs {
             ("members", &self.members, 1, MAX_NODES as u32),
             ("burst", &self.burst, 1, 15),
             ("sync_ms", &self.sync_ms, 0, MAX_MS),
+            ("get", &self.get, 1, 1_000_000),
+            ("poll_ms", &self.poll_ms, 0, MAX_MS),
             ("max_batch", &self.max_batch, 1, 1 << 16),
         ];
         match limits.into_iter().find(|(_, values, least, most)| {
@@ -145,6 +155,13 @@ impl Knobs {
             );
         }
         self.deal_reads(world, about, dealer);
+
+        dealer.deal("clients.get", &mut world.clients.get, &self.get);
+        dealer.deal("healing.bare_majority", &mut world.healing.bare_majority, &self.bare_majority);
+        dealer.deal("healing.quiet", &mut world.healing.quiet, &self.quiet);
+        if world.raft.reads == ReadPath::ReadIndex {
+            dealer.deal("healing.poll_ms", &mut world.healing.poll_ms, &self.poll_ms);
+        }
     }
 
     /// Leases are unsafe by design without stickiness, or with clocks that stop or drift far.

@@ -25,7 +25,7 @@ use crate::subject::{NodeId, Random, Time};
 /// One strategy at work in one run.
 pub(crate) struct Nemesis<'a> {
     world: &'a World,
-    /// No fault lasts beyond this.
+    /// No fault lasts beyond this, but the crashes that leave a bare majority.
     heal: Time,
     random: Random,
     /// Orders by their time, and then by when they were given.
@@ -37,6 +37,8 @@ pub(crate) struct Nemesis<'a> {
     attempts_left: u32,
     /// Until then the finisher has the cluster to itself.
     finishing_until: Time,
+    /// When to leave only a bare majority running.
+    cull_at: Time,
 }
 
 impl<'a> Nemesis<'a> {
@@ -52,6 +54,11 @@ impl<'a> Nemesis<'a> {
             doom: None,
             attempts_left: if strategy.finisher && has_faults { finisher::ATTEMPTS } else { 0 },
             finishing_until: Time(0),
+            cull_at: if world.healing.bare_majority && has_faults {
+                world.heal_time()
+            } else {
+                Time::NEVER
+            },
         };
         if strategy.classic {
             nemesis.plan_classic(seed);
@@ -74,10 +81,14 @@ impl<'a> Nemesis<'a> {
 impl FaultSource for Nemesis<'_> {
     fn next_wake(&self) -> Time {
         let order = self.agenda.first_key_value().map_or(Time::NEVER, |(&(at, _), _)| at);
-        self.doom.map_or(order, |(at, _)| at.min(order))
+        self.doom.map_or(order, |(at, _)| at.min(order)).min(self.cull_at)
     }
 
     fn wake(&mut self, now: Time, cluster: &Oracle, faults: &mut Faults) {
+        if self.cull_at <= now {
+            self.cull_at = Time::NEVER;
+            self.leave_bare_majority(now, cluster, faults);
+        }
         if let Some((_, doom)) = self.doom.take() {
             self.finish(doom, now, cluster, faults);
         }

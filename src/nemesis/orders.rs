@@ -49,6 +49,8 @@ pub(super) enum Target {
     /// The leader of the highest term; any node if there is none.
     Leader,
     Follower,
+    /// A node that neither leads nor set off the rule.
+    Bystander,
     Any,
 }
 
@@ -164,6 +166,23 @@ impl Nemesis<'_> {
         faults.start(Fault { at: now, until, kind });
     }
 
+    /// Takes down for good as many nodes as Raft can spare, the best placed first.
+    pub(super) fn leave_bare_majority(&mut self, now: Time, cluster: &Oracle, faults: &mut Faults) {
+        let mut victims: Vec<_> = cluster.ledger.members().iter().collect();
+        victims.sort_by_key(|&node| (Some(node) == cluster.leader(), self.random.word()));
+        let mut survivors = cluster.nodes;
+        for node in victims.into_iter().rev() {
+            if cluster.is_viable(survivors.without(node)) {
+                survivors = survivors.without(node);
+                faults.start(Fault {
+                    at: now,
+                    until: Time::NEVER,
+                    kind: FaultKind::Crash { node, unsynced: Unsynced::Lost },
+                });
+            }
+        }
+    }
+
     fn choose(&mut self, order: Order, cluster: &Oracle) -> NodeId {
         let one = |node: Option<NodeId>| node.into_iter().collect::<NodeSet>();
         // Servers waiting outside the configuration are not worth a fault.
@@ -173,6 +192,7 @@ impl Nemesis<'_> {
             Target::Other => members - one(order.actor),
             Target::Leader => one(cluster.leader()),
             Target::Follower => members - cluster.leaders,
+            Target::Bystander => members - cluster.leaders - one(order.actor),
             Target::Any => members,
         };
         self.random

@@ -16,7 +16,17 @@ macro_rules! built_in {
     };
 }
 
-built_in!("mixed", "classic", "dense", "reactive", "usurp", "echo", "amnesia", "reshuffle");
+built_in!(
+    "mixed",
+    "classic",
+    "dense",
+    "reactive",
+    "usurp",
+    "echo",
+    "amnesia",
+    "reshuffle",
+    "ambush"
+);
 
 /// `docs/worlds.md` documents each key.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -30,9 +30,9 @@ impl Ledger {
         self.configs[self.configs.partition_point(|&(at, _)| at <= index) - 1].1
     }
 
-    /// The last committed configuration and the one before it, which a lagging node may still use.
-    pub(super) fn recent_configs(&self) -> &[(Index, NodeSet)] {
-        &self.configs[self.configs.len().saturating_sub(2)..]
+    /// The last `count` committed configurations, oldest first.
+    pub(super) fn recent_configs(&self, count: usize) -> &[(Index, NodeSet)] {
+        &self.configs[self.configs.len().saturating_sub(count)..]
     }
 
     pub(super) fn push(&mut self, entry: Entry, committed_in: Term) {

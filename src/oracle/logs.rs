@@ -118,6 +118,21 @@ impl Oracle {
         }
     }
 
+    /// Entries that survive an install must be ones that followed the snapshot's last entry.
+    pub(super) fn check_log_follows_snapshot(&mut self, node: NodeId) {
+        let replica = &self.replicas[node.slot()];
+        let index = replica.base().next();
+        if let (Some(entry), Some(preceding)) =
+            (replica.entry(index), replica.term_at(replica.base()))
+            && let Some(other) = self.origins.conflict(node, index, entry, preceding)
+        {
+            self.findings.report(
+                Check::LogMatching,
+                Breach::LogsDiffer { node, other, index, term: entry.term },
+            );
+        }
+    }
+
     fn begin_removal(&mut self, node: NodeId) {
         let replica = &self.replicas[node.slot()];
         self.step.log_changed = true;

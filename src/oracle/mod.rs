@@ -117,7 +117,8 @@ impl Oracle {
 
     /// Whether `nodes` include a majority of every configuration that could still be in use.
     pub(crate) fn is_viable(&self, nodes: NodeSet) -> bool {
-        let recent = self.ledger.recent_configs();
+        // A node that takes up configurations as it applies them may be using any of the past.
+        let recent = self.ledger.recent_configs(if self.knows_quorums { 2 } else { usize::MAX });
         let pending = self.replicas.iter().flat_map(|replica| replica.configs_after(recent[0].0));
         recent
             .iter()
@@ -183,6 +184,7 @@ impl Oracle {
         if let Some(before) = step.before_removal.filter(|_| !step.booting) {
             self.check_committed_kept(node, before.agreed, before.commit);
             self.check_acknowledged_kept(node, before.acknowledged);
+            self.check_log_follows_snapshot(node);
         }
         if step.committed {
             self.check_leaders_complete();

@@ -140,7 +140,7 @@ impl fmt::Display for Breach {
             }
             LogsDiffer { node, other, index, term } => write!(
                 f,
-                "{node} and {other} both stored entry {index} of term {term}, but their logs up to it differ."
+                "{node} holds entry {index} of term {term} in a log that differs from the one in which {other} first stored it."
             ),
             LogGap { node, index, last } => {
                 write!(f, "{node} stored entry {index}, though its log ends at {last}.")

@@ -157,13 +157,14 @@ impl Shrinker<'_> {
     }
 
     fn simplify_world(&mut self) {
-        let simplifications: [fn(&mut World); 8] = [
+        let simplifications: [fn(&mut World); 9] = [
             |world| world.network.loss = Chance::NEVER,
             |world| world.network.duplication = Chance::NEVER,
             |world| world.network.uneven_links = false,
             |world| world.clocks.drift = Chance::NEVER,
             |world| world.clocks.offset_ms = 0,
             |world| world.disk.sync_ms = [0, 0],
+            |world| world.healing.poll_ms = 0,
             |world| world.clients.count /= 2,
             |world| world.clients.count = world.clients.count.saturating_sub(1),
         ];

@@ -2,7 +2,7 @@
 
 use super::network::Link;
 use super::watch::Note;
-use super::world::World;
+use super::world::{MAX_CLIENTS, World};
 use super::{Event, Simulation, Situation};
 use crate::subject::{
     Answer, ClientId, Command, Key, NodeId, Operation, Random, Reply, Subject, Value,
@@ -112,6 +112,8 @@ impl<S: Subject> Simulation<'_, '_, S> {
             client.attempts += 1;
             self.situations.note(Situation::ClientRetriedTwice, client.attempts > 2);
             command
+        } else if self.world.healing.quiet && now >= self.world.heal_time() {
+            return;
         } else {
             let command = client.next_command(id, self.world);
             client.open = Some((command, self.history.call(command, now)));
@@ -124,6 +126,23 @@ impl<S: Subject> Simulation<'_, '_, S> {
             }
         }
         self.set_client_timer(id, self.world.clients.timeout_ms);
+    }
+
+    /// The impatient reader: steady load on the leader, whose answers nobody waits for or checks.
+    pub(super) fn on_poll(&mut self, sequence: u32) {
+        let client = ClientId(MAX_CLIENTS as u8);
+        if let Some(leader) = self.oracle.leader() {
+            let command = Command {
+                client,
+                sequence,
+                operation: Operation::Get,
+                key: Key(0),
+                value: Value::ABSENT,
+                expected: Value::ABSENT,
+            };
+            self.queue.push(1, lane(client), Event::Request(leader, command));
+        }
+        self.queue.push(self.world.healing.poll_ms, lane(client), Event::Poll(sequence + 1));
     }
 
     pub(super) fn send_reply(&mut self, from: NodeId, id: ClientId, sequence: u32, reply: Reply) {

@@ -108,6 +108,7 @@ enum Event<M> {
         reply: Reply,
     },
     ClientTimer(ClientId, u32),
+    Poll(u32),
 }
 
 struct Simulation<'a, 'w, S: Subject> {
@@ -182,6 +183,9 @@ pub(crate) fn run<S: Subject>(
     };
     nodes.iter().for_each(|id| simulation.boot(id));
     (0..world.clients.count as u8).for_each(|id| simulation.set_client_timer(ClientId(id), 0));
+    if world.healing.poll_ms > 0 && world.raft.reads != ReadPath::Log {
+        simulation.queue.push(world.heal_time().0, 0, Event::Poll(1));
+    }
     let decided = match plan.stop {
         Some(stop) => {
             simulation.run_until(stop);
@@ -286,6 +290,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
                     self.hand_over(id, event);
                 }
             }
+            Event::Poll(sequence) => self.on_poll(sequence),
             Event::Restart(id) => self.start_if_allowed(id),
             Event::Reply { from, to, sequence, reply } => self.on_reply(from, to, sequence, reply),
             Event::ClientTimer(id, timer) => self.on_client_timer(id, timer),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Chance, Milli};
 use crate::subject::{MAX_NODES, RaftOptions, Time};
 
-const MAX_CLIENTS: u32 = 64;
+pub(super) const MAX_CLIENTS: u32 = 64;
 const MAX_KEYS: u32 = 255;
 /// One simulated hour: the limit on a run, and on any other length of time.
 pub(crate) const MAX_MS: u32 = 3_600_000;
@@ -25,6 +25,7 @@ pub(crate) struct World {
     pub(crate) faults: FaultRates,
     pub(crate) membership: Membership,
     pub(crate) clients: Workload,
+    pub(crate) healing: Healing,
     pub(crate) raft: RaftOptions,
     /// The subject's own switches.
     #[serde(default)]
@@ -80,6 +81,13 @@ pub(crate) struct Workload {
     pub(crate) backoff_ms: [u32; 2],
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Healing {
+    pub(crate) bare_majority: bool,
+    pub(crate) quiet: bool,
+    pub(crate) poll_ms: u32,
+}
+
 impl World {
     /// How long a healed cluster is given to serve its clients, in the world's own timeouts.
     pub(crate) fn window_ms(&self) -> u32 {
@@ -110,6 +118,7 @@ impl World {
             ("clients.keys", clients.keys, 1, MAX_KEYS, "255 keys"),
             ("clients.think_ms", clients.think_ms, 0, MAX_MS, hour),
             ("clients.timeout_ms", clients.timeout_ms, 1, MAX_MS, hour),
+            ("healing.poll_ms", self.healing.poll_ms, 0, MAX_MS, hour),
             ("raft.heartbeat_ms", raft.heartbeat_ms, 1, MAX_MS, hour),
             ("raft.max_batch", raft.max_batch, 1, 1 << 16, "65,536 entries"),
         ];

@@ -51,7 +51,7 @@ pub enum Observation {
         /// Whom it has voted for in that term.
         vote: Option<NodeId>,
     },
-    /// The log now ends with this entry, at this index.
+    /// The log now ends with this entry, at this index. It replaces any from that index on.
     Appended(Index, Entry),
     /// The entries from this index on were removed.
     Truncated(Index),

@@ -1,0 +1,117 @@
+//! Translates between the harness's values and the library's protobuf types.
+
+use std::fmt;
+
+use raft::eraftpb::{self, ConfState, EntryType, MessageType};
+use raft_mutants::subject::{
+    ClientId, Command, Entry, Index, Key, NodeId, NodeSet, Operation, Payload, Promise, Term, Value,
+};
+
+const OPERATIONS: [Operation; 4] =
+    [Operation::Get, Operation::Put, Operation::Cas, Operation::Append];
+
+/// The library numbers nodes from 1, and means "nobody" by 0.
+pub fn peer(node: NodeId) -> u64 {
+    u64::from(node.0) + 1
+}
+
+pub fn node(peer: u64) -> Option<NodeId> {
+    peer.checked_sub(1).map(|id| NodeId(id as u8))
+}
+
+pub fn term(term: u64) -> Term {
+    Term(term as u32)
+}
+
+pub fn index(index: u64) -> Index {
+    Index(index as u32)
+}
+
+pub fn members(state: &ConfState) -> NodeSet {
+    state.voters.iter().filter_map(|&voter| node(voter)).collect()
+}
+
+pub fn conf_state(members: NodeSet) -> ConfState {
+    ConfState { voters: members.iter().map(peer).collect(), ..ConfState::default() }
+}
+
+pub fn encode(command: &Command) -> Vec<u8> {
+    let head = [command.client.0, command.operation as u8, command.key.0, 0];
+    [
+        head,
+        command.sequence.to_le_bytes(),
+        command.value.0.to_le_bytes(),
+        command.expected.0.to_le_bytes(),
+    ]
+    .concat()
+}
+
+pub fn decode(bytes: &[u8]) -> Option<Command> {
+    let &[[client, operation, key, _], sequence, value, expected, ..] = bytes.as_chunks().0 else {
+        return None;
+    };
+    let [sequence, value, expected] = [sequence, value, expected].map(u32::from_le_bytes);
+    let operation = OPERATIONS[usize::from(operation)];
+    Some(Command {
+        client: ClientId(client),
+        sequence,
+        operation,
+        key: Key(key),
+        value: Value(value),
+        expected: Value(expected),
+    })
+}
+
+/// A membership change carries the resulting voters as its context, for the oracles to read.
+pub fn entry(entry: &eraftpb::Entry) -> Entry {
+    let payload = match entry.entry_type {
+        EntryType::EntryNormal => decode(&entry.data).map_or(Payload::Noop, Payload::Command),
+        _ => Payload::Config(entry.context.iter().copied().map(NodeId).collect()),
+    };
+    Entry { term: term(entry.term), payload }
+}
+
+/// A message of the library. Boxed, because the simulator moves messages about.
+#[derive(Clone)]
+pub struct Wire(pub Box<eraftpb::Message>);
+
+impl Wire {
+    pub fn promise(&self) -> Promise {
+        let message = &self.0;
+        let vote = |candidate| {
+            node(candidate)
+                .map_or(Promise::None, |candidate| Promise::Vote(term(message.term), candidate))
+        };
+        match message.msg_type {
+            MessageType::MsgRequestPreVote | MessageType::MsgRequestPreVoteResponse => {
+                Promise::None
+            }
+            MessageType::MsgRequestVote => vote(message.from),
+            MessageType::MsgRequestVoteResponse if !message.reject => vote(message.to),
+            MessageType::MsgAppendResponse if !message.reject => {
+                Promise::Ack(term(message.term), index(message.index))
+            }
+            _ => Promise::Term(term(message.term)),
+        }
+    }
+}
+
+impl fmt::Debug for Wire {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let eraftpb::Message { msg_type, term, index, log_term, commit, reject, .. } = &*self.0;
+        write!(f, "{msg_type:?} term {term}, index {index} (term {log_term}), commit {commit}")?;
+        if let (Some(first), Some(last)) = (self.0.entries.first(), self.0.entries.last()) {
+            write!(f, ", entries {}..={}", first.index, last.index)?;
+        }
+        let context = self
+            .0
+            .entries
+            .first()
+            .filter(|_| *msg_type == MessageType::MsgReadIndex)
+            .map_or(&self.0.context, |entry| &entry.data);
+        if let Some(read) = decode(context) {
+            write!(f, ", for {read}")?;
+        }
+        if *reject { write!(f, ", rejected") } else { Ok(()) }
+    }
+}

@@ -1,0 +1,19 @@
+//! TiKV's `raft` crate under the harness, through the public API alone.
+//!
+//! `cargo run --release --features raft-rs --example raft-rs -- --world all`
+
+mod codec;
+#[cfg(test)]
+mod defects;
+mod node;
+mod ready;
+mod storage;
+
+fn main() -> std::process::ExitCode {
+    raft_mutants::main::<node::Node>()
+}
+
+#[test]
+fn the_defaults_are_clean() {
+    raft_mutants::assert_clean::<node::Node>(&["--seeds", "100"]);
+}

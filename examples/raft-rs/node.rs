@@ -1,0 +1,236 @@
+//! The adapter's inputs: configuration, ticks, messages, requests and membership changes.
+
+use raft::eraftpb::{ConfChange, ConfChangeType};
+use raft::{Config, RawNode, ReadOnlyOption, StateRole};
+use raft_mutants::kv::Store;
+use raft_mutants::subject::{
+    self, About, Change, Command, ConfigRule, Held, Input, Knob, NodeSet, Observation, Operation,
+    Promise, RaftOptions, Random, ReadPath, Setup, Slot, Subject, Time, Variant,
+};
+
+use crate::codec::{self, Wire};
+use crate::ready::Unsynced;
+use crate::storage::{Record, Storage};
+
+pub type Io = subject::Io<Node>;
+
+const TICKS_PER_HEARTBEAT: u32 = 2;
+/// About the encoded size of one entry, since the library limits appends in bytes.
+const ENTRY_BYTES: u64 = 24;
+
+/// Mistakes that an application can make with this library: the adapter's variants.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mistake {
+    NoPersistVote,
+    SendBeforePersist,
+    ApplyUncommitted,
+}
+
+const MISTAKES: [(Mistake, &str, &str); 3] = [
+    (Mistake::NoPersistVote, "no-persist-vote", "The vote is left out of the hard state on disk."),
+    (
+        Mistake::SendBeforePersist,
+        "send-before-persist",
+        "A follower sends its messages before its writes are synced.",
+    ),
+    (
+        Mistake::ApplyUncommitted,
+        "apply-uncommitted",
+        "Commands are applied once stored, committed or not.",
+    ),
+];
+
+pub struct Node {
+    pub raw: RawNode<Storage>,
+    pub options: RaftOptions,
+    pub mistake: Option<Mistake>,
+    pub step_down_removed: bool,
+    forward_reads: bool,
+    report_unreachable: bool,
+
+    pub store: Store,
+    pub members: NodeSet,
+    pub applied: u64,
+    /// Reads that the library has confirmed, each with the index to wait for.
+    pub reads: Vec<(u64, Command)>,
+    pub unsynced: Option<Unsynced>,
+    /// What the oracles were last told.
+    pub observed: (Option<Observation>, u64),
+
+    random: Random,
+    next_tick: Time,
+    election_ticks: [u32; 2],
+    timeout_ticks: u32,
+    /// The peers heard from since the last check of who is unreachable.
+    heard: NodeSet,
+}
+
+fn tick_ms(options: &RaftOptions) -> u32 {
+    (options.heartbeat_ms / TICKS_PER_HEARTBEAT).max(1)
+}
+
+impl Subject for Node {
+    type Message = Wire;
+    type Record = Record;
+
+    fn about() -> About {
+        let about = About::new("raft-rs", ConfigRule::OnApply)
+            .knobs(&[
+                Knob::MaxBatch,
+                Knob::SnapshotEvery,
+                Knob::Reads,
+                Knob::PreVote,
+                Knob::CheckQuorum,
+            ])
+            .option("forward_reads", false)
+            .option("batch_append", false)
+            .option("report_unreachable", false)
+            .option("step_down_removed", true);
+        MISTAKES
+            .iter()
+            .fold(about, |about, (_, name, mistake)| about.variant(Variant::new(name, mistake)))
+    }
+
+    fn boot(
+        setup: &Setup<'_>,
+        disk: &[Slot<Record>],
+        now: Time,
+        io: &mut Io,
+    ) -> Result<Self, String> {
+        let mut storage = Storage::new(codec::conf_state(setup.first_members));
+        let whole = storage.recover(disk);
+        let (options, mut random) = (setup.raft, setup.random.clone());
+        let election_ticks = options
+            .election_ms
+            .map(|ms| ms.div_ceil(tick_ms(&options)).max(TICKS_PER_HEARTBEAT + 1));
+        let leases = options.reads == ReadPath::Lease;
+        let config = Config {
+            id: codec::peer(setup.id),
+            applied: storage.base(),
+            heartbeat_tick: TICKS_PER_HEARTBEAT as usize,
+            election_tick: election_ticks[0] as usize,
+            max_election_tick: election_ticks[1] as usize + 1,
+            max_size_per_msg: u64::from(options.max_batch) * ENTRY_BYTES,
+            pre_vote: options.pre_vote,
+            check_quorum: options.check_quorum || leases,
+            read_only_option: if leases {
+                ReadOnlyOption::LeaseBased
+            } else {
+                ReadOnlyOption::Safe
+            },
+            batch_append: setup.option("batch_append"),
+            ..Config::default()
+        };
+        let raw = RawNode::new(&config, storage, &slog::Logger::root(slog::Discard, slog::o!()))
+            .map_err(|error| error.to_string())?;
+        let mut node = Self {
+            raw,
+            options,
+            mistake: MISTAKES
+                .iter()
+                .find(|(_, name, _)| setup.variant == Some(name))
+                .map(|&(mistake, ..)| mistake),
+            step_down_removed: setup.option("step_down_removed"),
+            forward_reads: setup.option("forward_reads"),
+            report_unreachable: setup.option("report_unreachable"),
+            store: Store::default(),
+            members: setup.first_members,
+            applied: 0,
+            reads: Vec::new(),
+            unsynced: None,
+            observed: (None, 0),
+            next_tick: now + random.between([1, tick_ms(&options)]),
+            election_ticks,
+            timeout_ticks: election_ticks[0],
+            heard: NodeSet::EMPTY,
+            random,
+        };
+        node.report_recovery(whole, io);
+        Ok(node)
+    }
+
+    fn step(&mut self, input: Input<Wire>, now: Time, io: &mut Io) {
+        match input {
+            Input::Message(from, Wire(message)) => {
+                self.heard = self.heard.with(from);
+                // It refuses replies from servers outside its configuration, which is normal.
+                _ = self.raw.step(*message);
+            }
+            Input::Request(command) => self.request(&command, io),
+            Input::Reconfigure(change) => self.reconfigure(change),
+            Input::Timer => self.tick(now),
+            Input::Synced => self.finish_ready(io),
+            _ => {}
+        }
+        self.handle_ready(io);
+    }
+
+    fn deadline(&self) -> Time {
+        self.next_tick
+    }
+
+    fn promise(message: &Wire) -> Promise {
+        message.promise()
+    }
+
+    fn contents(record: &Record, mut visit: impl FnMut(Held)) {
+        record.contents(&mut visit);
+    }
+}
+
+impl Node {
+    pub fn leads(&self) -> bool {
+        self.raw.raft.state == StateRole::Leader
+    }
+
+    fn tick(&mut self, now: Time) {
+        self.next_tick = now + tick_ms(&self.options);
+        if self.raw.raft.election_elapsed == 0 {
+            self.timeout_ticks = self.random.between(self.election_ticks);
+            if self.report_unreachable && self.leads() {
+                let silent = self.members - std::mem::take(&mut self.heard);
+                let own = self.raw.raft.id;
+                silent
+                    .iter()
+                    .map(codec::peer)
+                    .filter(|&peer| peer != own)
+                    .for_each(|peer| self.raw.report_unreachable(peer));
+            }
+        }
+        // The library draws its own timeout from the thread's generator. Overrule it.
+        self.raw.raft.set_randomized_election_timeout(self.timeout_ticks as usize);
+        self.raw.tick();
+    }
+
+    fn request(&mut self, command: &Command, io: &mut Io) {
+        let leader = codec::node(self.raw.raft.leader_id);
+        let bypasses_log =
+            command.operation == Operation::Get && self.options.reads != ReadPath::Log;
+        if bypasses_log && (self.leads() || (self.forward_reads && leader.is_some())) {
+            // The library tells reads apart by context, so even a retry gets a new one.
+            let mut context = codec::encode(command);
+            context.extend(self.random.between([0, u32::MAX]).to_le_bytes());
+            self.raw.read_index(context);
+        } else if !self.leads() || self.raw.propose(Vec::new(), codec::encode(command)).is_err() {
+            io.redirect(command, leader.filter(|_| !self.leads()));
+        }
+    }
+
+    fn reconfigure(&mut self, change: Change) {
+        let members = change.applied_to(self.members);
+        if !self.leads()
+            || self.raw.raft.has_pending_conf()
+            || members == self.members
+            || members.is_empty()
+        {
+            return;
+        }
+        let (change_type, server) = match change {
+            Change::Add(server) => (ConfChangeType::AddNode, server),
+            Change::Remove(server) => (ConfChangeType::RemoveNode, server),
+        };
+        let change =
+            ConfChange { change_type, node_id: codec::peer(server), ..ConfChange::default() };
+        _ = self.raw.propose_conf_change(members.iter().map(|node| node.0).collect(), change);
+    }
+}

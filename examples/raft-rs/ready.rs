@@ -1,0 +1,254 @@
+//! The adapter's outputs: the Ready loop.
+//!
+//! One Ready is on its way to disk at a time, while inputs go on being stepped. A leader's
+//! messages leave at once. Other messages, and applying, wait for the sync: the commit index must
+//! be on disk before a membership change takes effect.
+
+use protobuf::Message as _;
+use raft::eraftpb::{
+    ConfChange, ConfChangeType, Entry, EntryType, HardState, Message, MessageType, Snapshot,
+};
+use raft::{Ready, SnapshotStatus, StateRole};
+use raft_mutants::kv::Store;
+use raft_mutants::subject::{Answer, Observation, Payload, Role};
+
+use crate::codec::{self, Wire};
+use crate::node::{Io, Mistake, Node};
+use crate::storage::Record;
+
+/// What is waiting for a sync.
+#[derive(Default)]
+pub struct Unsynced {
+    /// The number of the Ready, if the sync is for one.
+    ready: Option<u64>,
+    messages: Vec<Message>,
+    committed: Vec<Entry>,
+}
+
+impl Node {
+    pub fn report_recovery(&mut self, disk_was_whole: bool, io: &mut Io) {
+        self.observe_state(io);
+        if self.raw.store().base() > 0 {
+            self.restore(io);
+        }
+        observe_entries(&self.raw.store().entries, io);
+        if !disk_was_whole {
+            self.checkpoint_and_sync(io);
+        }
+    }
+
+    pub fn handle_ready(&mut self, io: &mut Io) {
+        while self.unsynced.is_none() && self.raw.has_ready() {
+            let mut ready = self.raw.ready();
+            self.observe_state(io);
+            self.send(ready.take_messages(), io);
+            if self.mistake == Some(Mistake::SendBeforePersist) {
+                self.send(ready.take_persisted_messages(), io);
+            }
+            let wrote = self.persist(&ready, io);
+            self.observe_commit(io);
+            let confirmed = ready.take_read_states().into_iter();
+            self.reads.extend(
+                confirmed.filter_map(|read| Some((read.index, codec::decode(&read.request_ctx)?))),
+            );
+            self.unsynced = Some(Unsynced {
+                ready: Some(ready.number()),
+                messages: ready.take_persisted_messages(),
+                committed: ready.take_committed_entries(),
+            });
+            self.raw.advance_append_async(ready);
+            if wrote { io.sync() } else { self.finish_ready(io) }
+        }
+    }
+
+    pub fn finish_ready(&mut self, io: &mut Io) {
+        let Some(Unsynced { ready, messages, committed }) = self.unsynced.take() else { return };
+        ready.into_iter().for_each(|number| self.raw.on_persist_ready(number));
+        self.send(messages, io);
+        // A snapshot that arrived meanwhile has already set the library's configuration, and
+        // covers these entries. Applying their changes on top of it would undo it.
+        if self.raw.raft.snap().is_some() {
+            return;
+        }
+        for entry in &committed {
+            if entry.index > self.applied {
+                self.apply(entry, io);
+            }
+        }
+        if self.mistake == Some(Mistake::ApplyUncommitted) {
+            let stored = self.raw.store().entries.iter().filter(|entry| entry.index > self.applied);
+            let commands: Vec<_> = stored
+                .take_while(|entry| entry.entry_type == EntryType::EntryNormal)
+                .cloned()
+                .collect();
+            commands.iter().for_each(|entry| self.apply(entry, io));
+        }
+        let done = committed.last().map_or(self.raw.store().base(), |entry| entry.index);
+        if done > self.raw.raft.raft_log.applied {
+            self.raw.advance_apply_to(done);
+        }
+        for (_, command) in self.reads.extract_if(.., |(index, _)| *index <= self.applied) {
+            io.answer(&command, Answer::Read(self.store.read(command.key)));
+        }
+    }
+
+    /// Returns whether anything was written.
+    fn persist(&mut self, ready: &Ready, io: &mut Io) -> bool {
+        let old = self.raw.store().hard.clone();
+        let mut hard = ready.hs().unwrap_or(&old).clone();
+        if self.mistake == Some(Mistake::NoPersistVote) {
+            hard.vote = 0;
+        }
+        // Any prefix of the records must be valid: the term first, the commit index last.
+        let installs = !ready.snapshot().is_empty();
+        let commit = if installs { ready.snapshot().get_metadata().index } else { old.commit };
+        self.raw.mut_store().hard = HardState { commit, ..hard.clone() };
+        if installs {
+            let storage = self.raw.mut_store();
+            storage.snapshot = ready.snapshot().clone();
+            storage.entries.clear();
+            io.observe(Observation::Truncated(codec::index(commit + 1)));
+            self.restore(io);
+            self.checkpoint(io);
+        } else if (hard.term, hard.vote) != (old.term, old.vote) {
+            io.write(Record::Hard(self.raw.store().hard.clone()));
+        }
+        observe_entries(ready.entries(), io);
+        for entry in ready.entries() {
+            self.raw.mut_store().append(entry);
+            io.write(Record::Entry(entry.clone()));
+        }
+        if hard.commit != commit {
+            io.write(Record::Hard(hard.clone()));
+        }
+        let wrote = installs || hard != old || !ready.entries().is_empty();
+        self.raw.mut_store().hard = hard;
+        wrote
+    }
+
+    fn checkpoint(&self, io: &mut Io) {
+        io.replace(Record::Checkpoint(Box::new(self.raw.store().clone())));
+    }
+
+    /// Writes a checkpoint between Readies. If a sync is under way, the next one covers it.
+    fn checkpoint_and_sync(&mut self, io: &mut Io) {
+        self.checkpoint(io);
+        if self.unsynced.is_none() {
+            self.unsynced = Some(Unsynced::default());
+            io.sync();
+        }
+    }
+
+    fn send(&mut self, messages: Vec<Message>, io: &mut Io) {
+        for message in messages {
+            if message.msg_type == MessageType::MsgSnapshot {
+                self.raw.report_snapshot(message.to, SnapshotStatus::Finish);
+            }
+            if let Some(to) = codec::node(message.to) {
+                io.send(to, Wire(Box::new(message)));
+            }
+        }
+    }
+
+    fn apply(&mut self, entry: &Entry, io: &mut Io) {
+        let (observed, mut executed, mut grew) = (codec::entry(entry), None, false);
+        if let Payload::Command(command) = observed.payload {
+            let applied = self.store.apply(&command);
+            executed = applied.executed();
+            applied
+                .answer()
+                .filter(|_| self.leads())
+                .into_iter()
+                .for_each(|answer| io.answer(&command, answer));
+        } else if let Payload::Config(_) = observed.payload {
+            let change = ConfChange::parse_from_bytes(&entry.data).expect("the adapter encoded it");
+            self.members =
+                codec::members(&self.raw.apply_conf_change(&change).expect("a voter is left"));
+            grew = change.change_type == ConfChangeType::AddNode;
+            let raft = &mut self.raw.raft;
+            if self.step_down_removed
+                && raft.state == StateRole::Leader
+                && !grew
+                && change.node_id == raft.id
+            {
+                raft.become_follower(raft.term, raft::INVALID_ID);
+            }
+        }
+        self.applied = entry.index;
+        io.observe(Observation::Applied {
+            index: codec::index(entry.index),
+            entry: observed,
+            executed,
+            digest: self.digest(),
+        });
+
+        // A new server ignores a snapshot that does not list it, so adding one calls for a new one.
+        let every = u64::from(self.options.snapshot_every);
+        if every > 0
+            && (grew || self.applied - self.raw.store().base() >= every)
+            && self.applied <= self.raw.store().hard.commit
+        {
+            self.compact(entry, io);
+        }
+    }
+
+    fn compact(&mut self, last: &Entry, io: &mut Io) {
+        let mut snapshot = Snapshot {
+            data: serde_json::to_vec(&self.store).expect("a store serialises").into(),
+            ..Snapshot::default()
+        };
+        let metadata = snapshot.mut_metadata();
+        (metadata.index, metadata.term) = (last.index, last.term);
+        metadata.set_conf_state(codec::conf_state(self.members));
+        let storage = self.raw.mut_store();
+        storage.entries.retain(|entry| entry.index > last.index);
+        storage.snapshot = snapshot;
+        io.observe(Observation::Compacted(codec::index(last.index)));
+        self.checkpoint_and_sync(io);
+    }
+
+    fn restore(&mut self, io: &mut Io) {
+        let snapshot = &self.raw.store().snapshot;
+        let metadata = snapshot.get_metadata();
+        self.store = Store::restore(
+            &serde_json::from_slice(&snapshot.data).expect("the adapter encoded it"),
+        );
+        (self.members, self.applied) = (codec::members(metadata.get_conf_state()), metadata.index);
+        io.observe(Observation::Restored {
+            index: codec::index(metadata.index),
+            term: codec::term(metadata.term),
+            digest: self.digest(),
+        });
+    }
+
+    fn digest(&self) -> u64 {
+        self.store.digest() ^ self.members.bits()
+    }
+
+    fn observe_state(&mut self, io: &mut Io) {
+        let raft = &self.raw.raft;
+        let role = match raft.state {
+            StateRole::Leader => Role::Leader,
+            StateRole::Candidate => Role::Candidate,
+            StateRole::Follower | StateRole::PreCandidate => Role::Follower,
+        };
+        let state =
+            Observation::State { role, term: codec::term(raft.term), vote: codec::node(raft.vote) };
+        if self.observed.0.replace(state) != Some(state) {
+            io.observe(state);
+        }
+    }
+
+    fn observe_commit(&mut self, io: &mut Io) {
+        let commit = self.raw.raft.raft_log.committed;
+        if std::mem::replace(&mut self.observed.1, commit) != commit {
+            io.observe(Observation::Committed(codec::index(commit)));
+        }
+    }
+}
+
+fn observe_entries(entries: &[Entry], io: &mut Io) {
+    entries.iter().for_each(|entry| {
+        io.observe(Observation::Appended(codec::index(entry.index), codec::entry(entry)))
+    });
+}
