@@ -17,6 +17,9 @@ pub type Io = subject::Io<Node>;
 const TICKS_PER_HEARTBEAT: u32 = 2;
 /// About the encoded size of one entry, since the library limits appends in bytes.
 const ENTRY_BYTES: u64 = 24;
+/// Each rejection sends a whole window again, so on a network that reorders, the default of 256
+/// small appends passes the message budget.
+const MAX_IN_FLIGHT: usize = 4;
 
 /// Mistakes that an application can make with this library: the adapter's variants.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,6 +50,7 @@ pub struct Node {
     pub step_down_removed: bool,
     forward_reads: bool,
     report_unreachable: bool,
+    tick_during_install: bool,
 
     pub store: Store,
     pub members: NodeSet,
@@ -85,6 +89,7 @@ impl Subject for Node {
             .option("forward_reads", false)
             .option("batch_append", false)
             .option("report_unreachable", false)
+            .option("tick_during_install", false)
             .option("step_down_removed", true);
         MISTAKES
             .iter()
@@ -111,6 +116,7 @@ impl Subject for Node {
             election_tick: election_ticks[0] as usize,
             max_election_tick: election_ticks[1] as usize + 1,
             max_size_per_msg: u64::from(options.max_batch) * ENTRY_BYTES,
+            max_inflight_msgs: MAX_IN_FLIGHT,
             pre_vote: options.pre_vote,
             check_quorum: options.check_quorum || leases,
             read_only_option: if leases {
@@ -133,6 +139,7 @@ impl Subject for Node {
             step_down_removed: setup.option("step_down_removed"),
             forward_reads: setup.option("forward_reads"),
             report_unreachable: setup.option("report_unreachable"),
+            tick_during_install: setup.option("tick_during_install"),
             store: Store::default(),
             members: setup.first_members,
             applied: 0,
@@ -185,6 +192,10 @@ impl Node {
 
     fn tick(&mut self, now: Time) {
         self.next_tick = now + tick_ms(&self.options);
+        // A campaign panics while a snapshot is on its way to disk: see `defects.rs`.
+        if self.raw.raft.raft_log.applied < self.raw.store().base() && !self.tick_during_install {
+            return;
+        }
         if self.raw.raft.election_elapsed == 0 {
             self.timeout_ticks = self.random.between(self.election_ticks);
             if self.report_unreachable && self.leads() {

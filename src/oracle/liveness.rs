@@ -9,7 +9,7 @@ use super::{Breach, Check, Oracle};
 use crate::subject::{Index, NodeSet, Time};
 
 /// Windows without progress that confirm a stall.
-const SILENT_WINDOWS: u32 = 4;
+const SILENT_WINDOWS: u32 = 8;
 /// Windows after which a run that still makes progress is left undecided.
 const MAX_WINDOWS: u32 = 60;
 

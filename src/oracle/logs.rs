@@ -22,6 +22,7 @@ struct Origin {
 
 impl Origins {
     /// Records an entry, and returns the node that first stored a different one in its place.
+    #[inline]
     fn conflict(
         &mut self,
         node: NodeId,

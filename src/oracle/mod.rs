@@ -150,7 +150,7 @@ impl Oracle {
         self.findings.report(Check::NodePanic, Breach::Panic { node, message });
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn observe(&mut self, node: NodeId, observation: &Observation) {
         match *observation {
             Observation::State { role, term, vote } => self.on_state(node, role, term, vote),

@@ -36,7 +36,7 @@ impl Promised {
 
 impl Oracle {
     /// A message has left `node`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn sent(&mut self, node: NodeId, promise: Promise) {
         self.count_message();
         let promised = &mut self.promised[node.slot()];

@@ -160,6 +160,7 @@ impl Subject for Node {
 
 impl Node {
     /// Applies the term rules (paper 5.1), then hands the message to its handler.
+    #[inline(always)]
     fn receive(&mut self, from: NodeId, Message { term, body }: Message, io: &mut Io) {
         if let Body::PreVote { last } | Body::Vote { last, .. } = body
             && self.ignores_candidate(from, last)

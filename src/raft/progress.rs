@@ -75,16 +75,19 @@ impl Leadership {
     ) -> T {
         let mut values = [T::default(); MAX_NODES];
         let mut count = 0;
+        // An insertion sort, highest first.
         for member in members.iter() {
-            values[count] = if member == leader {
-                own
-            } else {
-                self.progress[member.slot()].as_ref().map(&value).unwrap_or_default()
-            };
+            let peer = self.progress[member.slot()].as_ref();
+            let new = if member == leader { own } else { peer.map(&value).unwrap_or_default() };
+            let mut place = count;
+            while place > 0 && values[place - 1] < new {
+                values[place] = values[place - 1];
+                place -= 1;
+            }
+            values[place] = new;
             count += 1;
         }
-        values[..count].sort_unstable();
-        values[count.saturating_sub(quorum)]
+        values[quorum.saturating_sub(1)]
     }
 
     /// Copies entries into a buffer that a message can carry.

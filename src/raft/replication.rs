@@ -139,9 +139,10 @@ impl Node {
         }
         match outcome {
             Outcome::Matched(index) => {
+                let advanced = index > progress.matched;
                 progress.matched = progress.matched.max(index);
                 progress.next = progress.next.max(progress.matched.next());
-                if index > self.commit {
+                if advanced && index > self.commit {
                     self.advance_commit(io);
                 }
             }

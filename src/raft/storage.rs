@@ -144,13 +144,16 @@ impl Node {
         while let Some((_, to, message)) =
             self.wal.held.pop_front_if(|(needed, ..)| *needed <= completed)
         {
-            if to == self.id {
-                self.receive(to, message, io);
-            } else {
+            if to != self.id {
                 io.send(to, message);
+            } else if message.term == self.term {
+                // The only message to itself is its own vote.
+                self.on_vote_granted(to, io);
             }
         }
-        self.advance_commit(io);
+        if self.leads() {
+            self.advance_commit(io);
+        }
     }
 
     /// Replays the disk up to its first damaged record. That one was never synced, so neither it

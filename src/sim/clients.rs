@@ -11,11 +11,17 @@ use crate::subject::{
 const OPERATIONS: [Operation; 4] =
     [Operation::Put, Operation::Get, Operation::Cas, Operation::Append];
 
+/// Removed servers can point at each other for ever, so a client follows only so many hints.
+const MAX_HINTS: u32 = 3;
+
 pub(super) struct Client {
     random: Random,
     link: Link,
     /// The node that it believes to lead.
     target: NodeId,
+    /// The last node that it tried without a hint.
+    guess: NodeId,
+    hints_followed: u32,
     sequence: u32,
     /// The open request, and its place in the history.
     open: Option<(Command, usize)>,
@@ -41,6 +47,8 @@ impl Client {
             random,
             link,
             target,
+            guess: target,
+            hints_followed: 0,
             sequence: 0,
             open: None,
             attempts: 0,
@@ -73,8 +81,14 @@ impl Client {
     }
 
     /// With no better idea, a client tries the nodes in turn.
-    fn next_guess(&self, world: &World) -> NodeId {
-        NodeId((self.target.0 + 1) % world.nodes as u8)
+    fn next_guess(&mut self, world: &World) -> NodeId {
+        let after = |node: NodeId| NodeId((node.0 + 1) % world.nodes as u8);
+        self.guess = after(self.guess);
+        if self.guess == self.target {
+            self.guess = after(self.guess);
+        }
+        self.hints_followed = 0;
+        self.guess
     }
 
     fn learn(&mut self, command: &Command, answer: Answer) {
@@ -167,7 +181,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
         };
         match reply {
             Reply::Answer(answer) => {
-                (client.open, client.target) = (None, from);
+                (client.open, client.target, client.hints_followed) = (None, from, 0);
                 client.learn(&command, answer);
                 self.history.answer(place, answer, now);
                 self.situations.note(
@@ -179,9 +193,11 @@ impl<S: Subject> Simulation<'_, '_, S> {
             }
             Reply::Redirect(_) if client.backing_off => {}
             Reply::Redirect(leader) => {
-                let guess = client.next_guess(self.world);
-                client.target =
-                    leader.filter(|leader| leader.slot() < self.hosts.len()).unwrap_or(guess);
+                client.hints_followed += 1;
+                let hint = leader.filter(|leader| {
+                    leader.slot() < self.hosts.len() && client.hints_followed <= MAX_HINTS
+                });
+                client.target = hint.unwrap_or_else(|| client.next_guess(self.world));
                 client.backing_off = true;
                 let backoff = client.random.between(self.world.clients.backoff_ms);
                 self.set_client_timer(id, backoff);

@@ -53,7 +53,7 @@ impl<R> Disk<R> {
     }
 
     /// Completes the oldest sync, and shows `durable` each record that it covers.
-    #[inline]
+    #[inline(always)]
     pub(super) fn finish_sync(&mut self, mut durable: impl FnMut(&R)) {
         let Some(end) = self.syncs.pop_front() else { return };
         for slot in &self.slots[self.synced - self.deleted..end - self.deleted] {

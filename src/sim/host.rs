@@ -152,7 +152,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
     }
 
     /// Queues a timer only if the deadline has come closer; an early one just sets the next.
-    #[inline]
+    #[inline(always)]
     fn set_alarm(&mut self, id: NodeId) {
         let host = &mut self.hosts[id.slot()];
         if let Some(deadline) = host.node.as_ref().map(S::deadline)
@@ -178,7 +178,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
         });
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn step(&mut self, id: NodeId, input: Input<S::Message>) {
         if self.run_node(id, input) {
             self.settle(id);
@@ -186,7 +186,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
     }
 
     /// Returns whether the node is still running.
-    #[inline]
+    #[inline(always)]
     fn run_node(&mut self, id: NodeId, input: Input<S::Message>) -> bool {
         let host = &mut self.hosts[id.slot()];
         let Some(node) = &mut host.node else { return false };
@@ -213,7 +213,9 @@ impl<S: Subject> Simulation<'_, '_, S> {
                 self.pass_on_observations(id);
             }
             let trap = self.hosts[id.slot()].trap.and_then(|trap| self.spring(trap));
-            instant_syncs += self.carry_out_effects(id);
+            if !self.io.effects.is_empty() {
+                instant_syncs += self.carry_out_effects(id);
+            }
             if let Some(trap) = trap {
                 return self.die(id, trap.unsynced, trap.down_ms);
             }
@@ -289,7 +291,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
     }
 
     /// Returns the number of syncs begun that take no time.
-    #[inline]
+    #[inline(always)]
     fn carry_out_effects(&mut self, id: NodeId) -> u32 {
         let mut instant_syncs = 0;
         let mut effects = std::mem::take(&mut self.io.effects);
@@ -310,7 +312,8 @@ impl<S: Subject> Simulation<'_, '_, S> {
                 }
             }
         }
-        self.io.effects = effects;
+        // What `take` left there is empty, and owns no memory.
+        std::mem::forget(std::mem::replace(&mut self.io.effects, effects));
         instant_syncs
     }
 

@@ -78,7 +78,7 @@ impl<E> Queue<E> {
         self.cells.push(Cell { event: None, rank: 0, next: NONE });
     }
 
-    #[inline]
+    #[inline(always)]
     fn link(&mut self, at: u32, place: u32) {
         let bucket = at as usize % BUCKETS;
         self.occupied[bucket / 64] |= 1 << (bucket % 64);

@@ -1,0 +1,93 @@
+# `make help` lists the targets. BIN=PATH uses an existing all-bugs binary instead of building one.
+
+SUITE ?= core
+SEEDS ?= 2000
+ARGS ?=
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+BIN ?= $(TARGET)/release/raft-mutants
+BUILD := $(if $(filter file,$(origin BIN)),build)
+
+# A suite's committed files. Other settings write elsewhere, unless OUT says otherwise.
+HOME_DIR := results$(if $(filter-out core,$(SUITE)),/$(SUITE))
+USUAL := $(and $(filter 2000,$(SEEDS)),$(filter core field,$(SUITE)),$(if $(strip $(ARGS)),,yes))
+OUT ?= $(if $(USUAL),$(HOME_DIR),$(TARGET)/results)
+BASELINE ?= $(HOME_DIR)/baseline.csv
+GATE_SEEDS ?= $(if $(filter file,$(origin SEEDS)),5000,$(SEEDS))
+BASELINE_SEEDS ?= 1000001..=1020000
+CONTROL_SEEDS ?= 2000001..=2250000
+
+# Exit code 3, a bug that survived, is for the gate to judge.
+SURVIVORS_OK := || test $$? = 3
+
+.NOTPARALLEL:
+.PHONY: help build matrix matrix-isolated test lint gate baseline control witnesses studies \
+	comparisons tables refresh bench instructions hunt
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{ printf "make %-16s %s\n", $$1, $$2 }'
+
+build:
+	cargo build --release --locked --features all-bugs
+
+matrix: $(BUILD) ## The detection table (SEEDS, OUT, SUITE, ARGS)
+	"$(BIN)" matrix --suite $(SUITE) --seeds $(SEEDS) --out "$(OUT)" $(ARGS)
+
+matrix-isolated: $(BUILD) ## The same files, from one build for each feature
+	scripts/matrix-isolated.sh "$(BIN)" $(SUITE) "$(OUT)" --seeds $(SEEDS) $(ARGS)
+
+test: ## Every test
+	cargo test --locked --features all-bugs
+
+lint: ## rustfmt, clippy and shellcheck
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --all-targets --all-features -- -D warnings
+	shellcheck .ci/run scripts/*.sh
+
+gate: $(BUILD) ## Sweep 5,000 seeds, and judge them against the baseline (SUITE, SEEDS, ARGS)
+	"$(BIN)" matrix --suite $(SUITE) --seeds $(GATE_SEEDS) --out "$(TARGET)/gate" $(ARGS) || case $$? in 1 | 3) ;; *) exit 2 ;; esac
+	"$(BIN)" gate --baseline "$(BASELINE)" "$(TARGET)/gate/matrix.csv"
+
+baseline: $(BUILD) ## A new baseline; significant drops need ACCEPT=1 (SUITE)
+	"$(BIN)" matrix --suite $(SUITE) --seeds $(BASELINE_SEEDS) --out "$(TARGET)/baseline" $(ARGS) $(SURVIVORS_OK)
+	@test ! -e "$(BASELINE)" || "$(BIN)" gate --baseline "$(BASELINE)" "$(TARGET)/baseline/matrix.csv" \
+		|| test "$(ACCEPT)" = 1 || { echo "The old baseline stays. Add ACCEPT=1 to replace it all the same."; exit 1; }
+	cp "$(TARGET)/baseline/matrix.csv" "$(BASELINE).new" && mv "$(BASELINE).new" "$(BASELINE)"
+
+control: $(BUILD) ## The correct Raft on 250,000 seeds of each world and of swarm
+	"$(BIN)" --bug none --world all,swarm --seeds $(CONTROL_SEEDS) $(ARGS)
+
+witnesses: $(BUILD) ## A small damaging run of each bug, in mutants/
+	"$(BIN)" witnesses --suite core --level safety --seeds 300 --out mutants
+	"$(BIN)" witnesses --suite field --level client --seeds 1000 --out mutants
+
+studies: $(BUILD) ## Recovery time, read paths and coverage, in results/
+	"$(BIN)" recovery --out results
+	"$(BIN)" reads --seeds 20000 --out results
+	"$(BIN)" coverage --out results
+	"$(BIN)" coverage --nemesis mixed --out results/mixed
+
+comparisons: $(BUILD) ## The classic table, and each strategy alone, in results/
+	"$(BIN)" matrix --nemesis classic --oracles classic --out results/classic $(SURVIVORS_OK)
+	scripts/strategies.sh "$(BIN)" >"$(TARGET)/strategies.csv" && mv "$(TARGET)/strategies.csv" results/strategies.csv
+
+tables: ## Rewrite the generated parts of the docs, and the pinned digests
+	REFRESH=1 cargo test --locked --features all-bugs --test cli -- generated
+
+# The binary embeds the witnesses, so each step builds again.
+refresh: ## Everything that a change to the engine outdates, but the baseline
+	$(MAKE) witnesses
+	$(MAKE) studies comparisons matrix
+	$(MAKE) matrix SUITE=field
+	$(MAKE) tables
+
+bench: $(BUILD) ## Speed beside the bare event loop; FEATURES=raft-rs adds raft-rs
+	"$(BIN)" bench
+	$(if $(filter raft-rs,$(FEATURES)),cargo run --release --locked --features raft-rs --example raft-rs -- bench --seeds 1000)
+
+instructions: $(BUILD) ## Instructions for a run and for an event (needs valgrind)
+	scripts/instructions.sh "$(BIN)"
+
+hunt: ## A million runs of raft-rs over its options, in results/raft-rs.csv
+	cargo build --release --locked --features all-bugs,raft-rs --example raft-rs
+	scripts/hunt.sh "$(TARGET)/release/examples/raft-rs" >"$(TARGET)/hunt.csv" && mv "$(TARGET)/hunt.csv" results/raft-rs.csv
