@@ -1,1 +1,131 @@
+//! Each defect that the hunt found, scripted against raft-rs 0.7.0 alone: no harness, no adapter.
+//!
+//! A test passes while the defect is there.
 
+use raft::eraftpb::{ConfChange, ConfChangeType, ConfState, Message, MessageType, Snapshot};
+use raft::storage::MemStorage;
+use raft::{Config, RawNode, StateRole};
+
+type Node = RawNode<MemStorage>;
+
+fn node(id: u64, batch_append: bool) -> Node {
+    let config = Config { id, batch_append, max_size_per_msg: u64::MAX, ..Config::default() };
+    let storage = MemStorage::new_with_conf_state((vec![1, 2, 3], vec![]));
+    RawNode::new(&config, storage, &slog::Logger::root(slog::Discard, slog::o!())).unwrap()
+}
+
+/// Handles every Ready in the documented, synchronous way. Returns the messages to send.
+fn drain(node: &mut Node) -> Vec<Message> {
+    let mut messages = Vec::new();
+    while node.has_ready() {
+        let mut ready = node.ready();
+        node.store().wl().append(ready.entries()).unwrap();
+        ready.hs().into_iter().for_each(|hard| node.store().wl().set_hardstate(hard.clone()));
+        messages.extend(ready.take_messages().into_iter().chain(ready.take_persisted_messages()));
+        messages.extend(node.advance(ready).take_messages());
+    }
+    messages
+}
+
+/// Steps the messages that are for this node. Returns what it sends.
+fn deliver(node: &mut Node, messages: &[Message]) -> Vec<Message> {
+    let id = node.raft.id;
+    messages
+        .iter()
+        .filter(|message| message.to == id)
+        .for_each(|message| _ = node.step(message.clone()));
+    drain(node)
+}
+
+/// Lets these nodes talk until they fall silent.
+fn settle(nodes: &mut [Node]) {
+    let mut messages: Vec<_> = nodes.iter_mut().flat_map(drain).collect();
+    while !messages.is_empty() {
+        messages = nodes.iter_mut().flat_map(|node| deliver(node, &messages)).collect();
+    }
+}
+
+/// Three nodes, of which the first leads and has committed entry 1.
+fn cluster(batch_append: bool) -> [Node; 3] {
+    let mut nodes = [1, 2, 3].map(|id| node(id, batch_append));
+    nodes[0].campaign().unwrap();
+    settle(&mut nodes);
+    nodes
+}
+
+fn propose(leader: &mut Node) -> Vec<Message> {
+    leader.propose(Vec::new(), b"write".to_vec()).unwrap();
+    drain(leader)
+}
+
+#[test]
+fn batch_append_puts_entries_after_the_wrong_index() {
+    let [mut leader, mut follower, _] = cluster(true);
+    let _lost = propose(&mut leader);
+    let rejection = deliver(&mut follower, &propose(&mut leader));
+    leader.ping();
+    let heartbeat_reply = deliver(&mut follower, &drain(&mut leader));
+
+    // The first reply queues an empty append, and the second merges earlier entries into it.
+    let sent = deliver(&mut leader, &[heartbeat_reply, rejection].concat());
+    let append = sent.iter().find(|message| message.msg_type == MessageType::MsgAppend).unwrap();
+    assert_eq!((append.index, append.entries[0].index), (3, 2));
+}
+
+#[test]
+fn a_duplicated_forwarded_read_lets_a_deposed_leader_confirm_a_stale_one() {
+    let mut nodes = cluster(false);
+    nodes[1].read_index(b"forwarded".to_vec());
+    let forwarded = drain(&mut nodes[1]);
+    let heartbeats = deliver(&mut nodes[0], &forwarded);
+    let [prompt, delayed] = [1, 2].map(|follower| deliver(&mut nodes[follower], &heartbeats));
+    deliver(&mut nodes[0], &prompt);
+
+    nodes[1].campaign().unwrap();
+    settle(&mut nodes[1..]);
+    assert_eq!((nodes[1].raft.state, nodes[1].raft.raft_log.committed), (StateRole::Leader, 2));
+
+    let deposed = &mut nodes[0];
+    deposed.read_index(b"later".to_vec());
+    [forwarded, delayed].concat().into_iter().for_each(|message| deposed.step(message).unwrap());
+    let reads = deposed.ready().take_read_states();
+    assert_eq!((&reads[0].request_ctx[..], reads[0].index), (&b"later"[..], 1));
+}
+
+#[test]
+#[should_panic(expected = "called `Option::unwrap()` on a `None` value")]
+fn a_leader_that_removed_itself_panics_at_its_next_commit() {
+    let mut nodes = cluster(false);
+    let change =
+        ConfChange { change_type: ConfChangeType::RemoveNode, node_id: 1, ..ConfChange::default() };
+    nodes[0].propose_conf_change(Vec::new(), change.clone()).unwrap();
+    settle(&mut nodes);
+    let appends = propose(&mut nodes[0]);
+    nodes[0].apply_conf_change(&change).unwrap();
+    let replies = [1, 2].map(|follower| deliver(&mut nodes[follower], &appends)).concat();
+    deliver(&mut nodes[0], &replies);
+}
+
+#[test]
+#[should_panic(expected = "unexpected error getting unapplied entries")]
+fn a_timeout_panics_while_a_snapshot_is_being_synced() {
+    let mut follower = node(2, false);
+    let mut snapshot = Snapshot::default();
+    let metadata = snapshot.mut_metadata();
+    (metadata.index, metadata.term) = (10, 1);
+    metadata.set_conf_state(ConfState::from((vec![1, 2, 3], vec![])));
+    let mut message = Message {
+        msg_type: MessageType::MsgSnapshot,
+        from: 1,
+        to: 2,
+        term: 1,
+        ..Message::default()
+    };
+    message.set_snapshot(snapshot);
+    follower.step(message).unwrap();
+
+    let ready = follower.ready();
+    follower.store().wl().apply_snapshot(ready.snapshot().clone()).unwrap();
+    follower.advance_append_async(ready);
+    (0..100).for_each(|_| _ = follower.tick());
+}

@@ -74,9 +74,8 @@ impl Leadership {
         value: impl Fn(&Progress) -> T,
     ) -> T {
         let mut values = [T::default(); MAX_NODES];
-        let mut count = 0;
         // An insertion sort, highest first.
-        for member in members.iter() {
+        for (count, member) in members.iter().enumerate() {
             let peer = self.progress[member.slot()].as_ref();
             let new = if member == leader { own } else { peer.map(&value).unwrap_or_default() };
             let mut place = count;
@@ -85,7 +84,6 @@ impl Leadership {
                 place -= 1;
             }
             values[place] = new;
-            count += 1;
         }
         values[quorum.saturating_sub(1)]
     }

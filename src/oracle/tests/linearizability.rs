@@ -1,0 +1,75 @@
+//! The search against brute force, on small random histories.
+
+use crate::oracle::linearizability::{Action, Op, Verdict, check, conflict};
+use crate::subject::Random;
+
+fn append(value: u32, suffix: u32) -> u32 {
+    (value * 2 + suffix) % 5
+}
+
+/// Tries every order, with its own statement of the store's rules.
+fn brute_force(ops: &[Op], value: u32) -> bool {
+    let can_go_first = |place: usize| {
+        let next = match ops[place].action {
+            Action::Get(read) if read == value => value,
+            Action::Mismatch(expected) if expected != value => value,
+            Action::Swap { expected, new } if expected == value => new,
+            Action::Put(new) => new,
+            Action::Append(suffix) => append(value, suffix),
+            _ => return false,
+        };
+        let rest = [&ops[..place], &ops[place + 1..]].concat();
+        rest.iter().all(|other| other.answer.is_none_or(|answer| answer > ops[place].call))
+            && brute_force(&rest, next)
+    };
+    ops.iter().all(|op| op.answer.is_none()) || (0..ops.len()).any(can_go_first)
+}
+
+fn random_history(random: &mut Random) -> Vec<Op> {
+    let op = |place: u32| {
+        let [a, b] = [random.between([0, 2]), random.between([1, 2])];
+        let action = [
+            Action::Get(a),
+            Action::Put(b),
+            Action::Append(b),
+            Action::Swap { expected: a, new: b },
+            Action::Mismatch(a),
+        ];
+        let answer = (place + random.between([0, 3])) * 100 + 1 + place;
+        Op {
+            action: random.pick(action).unwrap(),
+            call: place * 100,
+            answer: random.percent(85).then_some(answer),
+        }
+    };
+    (0..7).map(op).collect()
+}
+
+#[test]
+fn the_search_agrees_with_brute_force() {
+    let mut random = Random::stream(1, "test", 0);
+    let mut refuted = 0;
+    for _ in 0..5000 {
+        let ops = random_history(&mut random);
+        match check(&ops, 100_000, &mut append) {
+            Verdict::Refuted { at } => {
+                assert!(!brute_force(&ops, 0), "{ops:?}");
+                assert!(
+                    !brute_force(&conflict(&ops, at, &mut append), 0),
+                    "the conflict of {ops:?} can be ordered"
+                );
+                refuted += 1;
+            }
+            verdict => assert!(verdict == Verdict::Linearizable && brute_force(&ops, 0), "{ops:?}"),
+        }
+    }
+    assert!((1000..4000).contains(&refuted), "{refuted} refuted: both verdicts must be common");
+}
+
+#[test]
+fn out_of_budget_is_neither_a_pass_nor_a_catch() {
+    let mut ops: Vec<_> =
+        (1..=20).map(|call| Op { action: Action::Put(call), call, answer: None }).collect();
+    ops.push(Op { action: Action::Get(99), call: 21, answer: Some(22) });
+    assert_eq!(check(&ops, 1000, &mut append), Verdict::Unknown);
+}

@@ -1,0 +1,84 @@
+//! Tests through the real binary. Those that need bugs run with `--features all-bugs`.
+
+#[cfg(feature = "all-bugs")]
+mod frozen;
+mod gate;
+#[cfg(feature = "all-bugs")]
+mod generated;
+mod histories;
+mod inputs;
+#[cfg(feature = "all-bugs")]
+mod repros;
+mod soundness;
+mod subjects;
+mod sweeps;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// A temporary folder in which to run the binary.
+struct Sandbox(tempfile::TempDir);
+
+type Row = BTreeMap<String, String>;
+
+fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+fn read_csv(path: &Path) -> Vec<Row> {
+    csv::Reader::from_path(path).unwrap().deserialize().map(Result::unwrap).collect()
+}
+
+impl Sandbox {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_raft-mutants"));
+        command.args(shlex::split(line).unwrap()).current_dir(self.0.path()).env("COLUMNS", "80");
+        command
+    }
+
+    /// Runs the binary, checks its exit code, and returns all that it printed.
+    #[track_caller]
+    fn run(&self, code: i32, line: &str) -> String {
+        let output = self.command(line).output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert_eq!(output.status.code(), Some(code), "`{line}` printed:\n{text}");
+        text
+    }
+
+    #[track_caller]
+    fn says(&self, code: i32, line: &str, expected: &str) {
+        let text = self.run(code, line);
+        assert!(text.contains(expected), "`{line}` did not say `{expected}`:\n{text}");
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    /// Every result file of a folder.
+    fn results(&self, folder: &str) -> Vec<String> {
+        let names = [
+            "matrix.csv",
+            "seeds.csv",
+            "invariants.csv",
+            "matrix.md",
+            "matrix.svg",
+            "report.html",
+            "campaign.json",
+        ];
+        names.iter().map(|name| self.read(&format!("{folder}/{name}"))).collect()
+    }
+}

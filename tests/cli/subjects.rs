@@ -1,0 +1,89 @@
+//! The public API, on nodes that misbehave in ways that no protocol bug does.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use raft_mutants::assert_clean;
+use raft_mutants::subject::{
+    About, ConfigRule, Held, Input, Io, NodeId, Promise, Setup, Slot, Subject, Time, Variant,
+};
+
+struct Rogue(String);
+
+impl Subject for Rogue {
+    type Message = u32;
+    type Record = ();
+
+    fn about() -> About {
+        let variants = ["panics", "floods", "spins", "wavers"]
+            .map(|name| Variant::new(name, "It misbehaves."));
+        variants.into_iter().fold(About::new("rogue", ConfigRule::OnAppend), About::variant)
+    }
+
+    fn boot(setup: &Setup<'_>, _: &[Slot<()>], _: Time, _: &mut Io<Self>) -> Result<Self, String> {
+        Ok(Self(setup.variant.unwrap_or_default().to_owned()))
+    }
+
+    fn step(&mut self, _: Input<u32>, _: Time, io: &mut Io<Self>) {
+        static GLOBAL: AtomicU32 = AtomicU32::new(0);
+        match self.0.as_str() {
+            "panics" => panic!("out of cheese"),
+            "floods" => (0..3).for_each(|node| io.send(NodeId(node), 0)),
+            "spins" => io.sync(),
+            "wavers" => io.send(NodeId(0), GLOBAL.fetch_add(1, Ordering::Relaxed)),
+            _ => {}
+        }
+    }
+
+    fn deadline(&self) -> Time {
+        Time::NEVER
+    }
+
+    fn promise(_: &u32) -> Promise {
+        Promise::None
+    }
+
+    fn contents((): &(), _: impl FnMut(Held)) {}
+}
+
+fn sweep(bug: &str, oracles: &str) {
+    assert_clean::<Rogue>(&[
+        "--world",
+        "normal",
+        "--seeds",
+        "2",
+        "--bug",
+        bug,
+        "--oracles",
+        oracles,
+    ]);
+}
+
+#[test]
+#[should_panic(expected = "panicked: out of cheese")]
+fn a_panic_is_a_verdict() {
+    sweep("panics", "node-panic");
+}
+
+#[test]
+#[should_panic(expected = "breaks message-storm")]
+fn a_storm_is_a_verdict_and_ends() {
+    sweep("floods", "early");
+}
+
+#[test]
+#[should_panic(expected = "breaks message-storm")]
+fn endless_syncs_are_a_verdict_and_end() {
+    sweep("spins", "early");
+}
+
+#[test]
+#[should_panic(expected = "is not deterministic. Two runs first differ at event")]
+fn a_global_is_found_out() {
+    sweep("wavers", "early");
+}
+
+#[test]
+#[should_panic(expected = "seed 1 in normal breaks liveness")]
+fn doing_nothing_does_not_pass() {
+    sweep("none", "all");
+}
