@@ -22,7 +22,7 @@ hunt() {
 }
 
 # Pre-vote, check-quorum, batch size, snapshots and safe ReadIndex are knobs, drawn in every sweep.
-short=duration_ms=5000
+short=duration_ms=4000
 echo "settings,seeds,runs,first_invariant,failed,world,seed"
 hunt 10001..=30000
 hunt 100001..=101000 "$short" options.batch_append=true

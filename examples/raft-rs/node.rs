@@ -239,6 +239,7 @@ impl Node {
         let (change_type, server) = match change {
             Change::Add(server) => (ConfChangeType::AddNode, server),
             Change::Remove(server) => (ConfChangeType::RemoveNode, server),
+            _ => return,
         };
         let change =
             ConfChange { change_type, node_id: codec::peer(server), ..ConfChange::default() };

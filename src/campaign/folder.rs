@@ -8,7 +8,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 const LOCK: &str = ".lock";
 const STAGING: &str = ".staging";
@@ -23,6 +23,7 @@ pub(crate) struct Folder {
 impl Folder {
     pub(crate) fn open(path: &Path) -> Result<Self> {
         let cannot = || format!("cannot write to {}", path.display());
+        ensure!(!path.is_file(), "{} is a file: --out needs a folder", path.display());
         fs::create_dir_all(path).with_context(cannot)?;
         let lock = File::create(path.join(LOCK)).with_context(cannot)?;
         match lock.try_lock() {

@@ -26,6 +26,9 @@ impl Harness {
 
     /// The variant that a user means by `name`, or `None` for the correct one.
     pub(crate) fn variant(&self, name: &str) -> Result<Option<&str>> {
+        if name.contains(',') {
+            bail!("--bug takes one name: `matrix` sweeps several");
+        }
         let name = plain(name);
         let names = self.about.variants.iter().map(|variant| variant.name.as_str());
         let name = resolve(

@@ -127,7 +127,10 @@ impl Cell {
 
     /// The bug never changed anything that a node did, so there was nothing to catch.
     pub(crate) fn not_reached(&self) -> bool {
-        !self.is_control() && self.tally.diverged == 0 && self.tally.caught == 0
+        !self.is_control()
+            && self.tally.seeds > 0
+            && self.tally.diverged == 0
+            && self.tally.caught == 0
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::sweep::each_trial;
 use super::{Choices, Harness, Seeds, Settings, Shard};
+use crate::input::plain;
 use crate::oracle::Check;
 use crate::sim::{Outcome, Situation};
 use crate::subject::{Operation, ReadPath, Time};
@@ -165,6 +166,12 @@ impl Study {
         let mut findings = Findings::default();
         let mut rows = BTreeMap::<usize, Vec<_>>::new();
         for &(arm, sets) in self.arms() {
+            let key = |set: &str| plain(set.split('=').next().unwrap_or(set));
+            if let Some(clash) =
+                choices.set.iter().find(|set| sets.iter().any(|own| key(own) == key(set)))
+            {
+                bail!("`{}` varies that key itself: leave out --set {clash}", self.name());
+            }
             let mut choices = choices.clone();
             choices.set.extend(sets.iter().map(|&set| set.to_owned()));
             let settings = Settings::new(harness, choices)?;

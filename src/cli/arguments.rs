@@ -22,7 +22,7 @@ Exit codes: 0 as hoped; 1 a violation, a regression or no such failure;
 ///
 /// With no command, sweeps one variant beside the correct one.
 #[derive(Parser)]
-#[command(version, after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
+#[command(version, after_help = EXAMPLES)]
 pub(super) struct Arguments {
     #[command(subcommand)]
     pub(super) command: Option<Command>,

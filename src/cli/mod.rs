@@ -10,6 +10,7 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches};
 
 use self::arguments::{Arguments, Bug, Command};
@@ -36,6 +37,16 @@ struct Cli<'h> {
 pub(crate) fn main(harness: &Harness) -> ExitCode {
     let matches =
         Arguments::command().name(&harness.about.name).args_override_self(true).get_matches();
+    if let Some(name) = matches.subcommand_name() {
+        let is_misplaced = |id: &str| {
+            !["jobs", "json"].contains(&id)
+                && matches.value_source(id) == Some(ValueSource::CommandLine)
+        };
+        if matches.ids().map(clap::Id::as_str).any(is_misplaced) {
+            warn(&format!("error: put the flags after `{name}`"));
+            return ExitCode::from(Exit::BadInput as u8);
+        }
+    }
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let exit = Cli { harness, json: arguments.json }.dispatch(arguments).unwrap_or_else(|error| {
         warn(&format!("error: {error:#}"));

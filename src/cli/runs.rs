@@ -39,6 +39,12 @@ impl Ran<'_> {
             outcome.history.answer_times().count(),
             outcome.digest
         );
+        if outcome.ended > scenario.duration() {
+            text += &format!(
+                "Extended to {}, to see whether the healed cluster makes progress.\n",
+                outcome.ended
+            );
+        }
         for violation in &outcome.violations {
             text += &format!(
                 "{:>10}  {} ({}): {}\n",
@@ -171,6 +177,15 @@ impl<'h> Cli<'h> {
     }
 
     pub(super) fn replay(&self, file: &Path, bug: Option<&str>, views: &Views) -> Result<Exit> {
+        for output in
+            views.html.iter().chain(&views.history).filter_map(|path| path.canonicalize().ok())
+        {
+            ensure!(
+                file.canonicalize().ok() != Some(output),
+                "that would overwrite the repro {}: choose another file",
+                file.display()
+            );
+        }
         let repro = Repro::parse(self.harness, &read_text(file)?)
             .with_context(|| format!("cannot replay {}", file.display()))?;
         let (variant, check) =

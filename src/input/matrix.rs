@@ -39,6 +39,12 @@ impl Row {
 }
 
 pub(crate) fn read(path: &Path) -> Result<Vec<Row>> {
+    ensure!(
+        !path.is_dir(),
+        "{} is a folder: name the file, {}",
+        path.display(),
+        path.join("matrix.csv").display()
+    );
     parse(&read_text(path)?).with_context(|| format!("in {}", path.display()))
 }
 
@@ -98,6 +104,9 @@ fn row(record: &StringRecord, places: [usize; COLUMNS.len()]) -> Result<Row> {
     );
     // A leading quote keeps a name from being a formula, and is no part of it.
     let text = |column: usize| record[places[column]].trim_start_matches('\'').to_owned();
+    let words = |column: usize| {
+        text(column).to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
+    };
     let number = |column: usize| {
         let field = &record[places[column]];
         field.parse::<u32>().map(u64::from).with_context(|| {
@@ -116,8 +125,8 @@ fn row(record: &StringRecord, places: [usize; COLUMNS.len()]) -> Result<Row> {
         world: text(1),
         seeds,
         counts,
-        nemesis: text(6),
-        seed_range: text(7),
-        settings: text(8),
+        nemesis: words(6),
+        seed_range: words(7),
+        settings: words(8),
     })
 }

@@ -77,6 +77,10 @@ pub(crate) fn load_all(
 
 fn load(argument: &str, sets: &[String], about: &About) -> Result<WorldSpec> {
     let is_file = is_toml_path(argument);
+    ensure!(
+        is_file || !argument.contains(['.', '/']),
+        "--world {argument}: a world file's name must end in .toml"
+    );
     let in_file = || format!("in {argument}");
     let mut own = if is_file {
         parse(&read_text(Path::new(argument))?).with_context(in_file)?
@@ -143,6 +147,13 @@ fn parse(text: &str) -> Result<Vec<(String, Value)>> {
 
 /// Replaces a known key, and returns its proper spelling.
 fn overlay(keys: &mut Keys, key: &str, value: Value) -> Result<String> {
+    if let Some((_, last)) = key.split_once('.')
+        && keys.contains_key(last.trim())
+    {
+        bail!(
+            "unknown key `{key}`: did you mean `{last}`? In a file it goes above the first [section]"
+        );
+    }
     let key = resolve("key", key, keys.keys().map(String::as_str))?.to_owned();
     let value = match (value, &keys[&key]) {
         (Value::String(text), _) if key == "name" => text.into(),

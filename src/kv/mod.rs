@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::subject::{Answer, Command, Key, Operation, Value, mix};
 
-/// The data and the sessions of one replica. Clone or serialise it for a snapshot.
+/// The data and the sessions of one replica. Clone or serialise it for a snapshot, and pass the
+/// copy through [`Store::restore`]. The serialised form is meant for one run, and may change.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Store {
     values: Vec<Value>,
@@ -26,6 +27,7 @@ struct Session {
 
 /// What became of a command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Applied {
     /// It was executed now.
     Executed(Answer),

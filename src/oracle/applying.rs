@@ -1,6 +1,6 @@
 //! The state machines: `state-machine-safety`, `replica-digest` and `exactly-once`.
 
-use super::{Breach, Check, Oracle};
+use super::{Breach, Check, LONGEST_LEAP, Oracle};
 use crate::subject::{Entry, Index, NodeId, Operation, Payload};
 
 pub(super) struct Applied {
@@ -48,6 +48,13 @@ impl Oracle {
         let applied = &mut self.applied;
         let slot = index.0 as usize;
         if applied.first.len() <= slot {
+            if slot - applied.first.len() > LONGEST_LEAP {
+                let last = self.replica(node).last_index();
+                return self.findings.report(
+                    Check::CommitBeyondLog,
+                    Breach::CommitBeyondLog { node, commit: index, last },
+                );
+            }
             applied.first.resize(slot + 64, None);
         }
         let is_first = applied.first[slot].is_none();

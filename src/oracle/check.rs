@@ -74,7 +74,7 @@ checks! {
     CommittedEntryChanged "committed-entry-changed" Safety true "A committed entry is never replaced, nor dropped by a node that should know better."
     ExactlyOnce "exactly-once" Safety false "No request takes effect twice on any replica."
     Linearizability "linearizability" Client true "Every operation appears to take effect at one instant between its call and its answer."
-    Liveness "liveness" Client true "After faults end, every waiting client is answered."
+    Liveness "liveness" Client true "After faults end, every client is served again."
 }
 
 /// A set of checks.

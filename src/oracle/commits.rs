@@ -1,6 +1,6 @@
 //! Commitment: `commit-beyond-log`, `committed-entry-changed` and `durable-commit`.
 
-use super::{Breach, Check, Doom, Moment, Oracle, Replica};
+use super::{Breach, Check, Doom, LONGEST_LEAP, Moment, Oracle, Replica};
 use crate::subject::{Held, Index, NodeId, Payload, Term};
 
 /// The log that a node's synced records amount to.
@@ -34,6 +34,9 @@ impl Oracle {
             Held::Ballot(..) => {}
             Held::Entry(index, term) => {
                 if disk.terms.len() != index.0 as usize {
+                    if index.0 as usize > disk.terms.len() + LONGEST_LEAP {
+                        return;
+                    }
                     disk.terms.resize(index.0 as usize, Term(0));
                 }
                 disk.terms.push(term);

@@ -18,6 +18,7 @@ pub(super) struct Ballot {
 
 impl Oracle {
     pub(super) fn on_state(&mut self, node: NodeId, role: Role, term: Term, vote: Option<NodeId>) {
+        let vote = vote.filter(|candidate| candidate.slot() < self.replicas.len());
         let replica = &mut self.replicas[node.slot()];
         let (old_role, old_term, old_vote) = (replica.role, replica.term, replica.vote);
         (replica.role, replica.term, replica.vote) = (role, term, vote);

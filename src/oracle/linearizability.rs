@@ -150,8 +150,8 @@ pub(crate) fn check(ops: &[Op], budget: u64, append: Append<'_>) -> Verdict {
     Verdict::Unknown
 }
 
-/// Cuts a history refuted at the instant `at` down to a few operations that are refuted on their own. Each cut can
-/// only make a history easier to explain, so what is left is a true reason.
+/// Cuts a history refuted at the instant `at` down to a few operations that are refuted on their
+/// own. Each cut can only make a history easier to explain, so what is left is a true reason.
 pub(crate) fn conflict(ops: &[Op], at: u32, append: Append<'_>) -> Vec<Op> {
     // A cut that takes long to judge is not made.
     let mut refuted = |ops: &[Op]| matches!(check(ops, 20_000, append), Verdict::Refuted { .. });

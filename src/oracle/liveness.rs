@@ -53,7 +53,10 @@ impl Debt {
         reachable: NodeSet,
     ) -> Ruling {
         let unanswered = history.unanswered_since(self.healed_at);
-        let members = oracle.ledger.members() & reachable;
+        // The leader owes nothing to a server that it is removing.
+        let leaders_members =
+            oracle.leader().map_or(reachable, |leader| oracle.replica(leader).members());
+        let members = oracle.ledger.members() & leaders_members & reachable;
         let behind = members.iter().find(|&node| oracle.replica(node).agreed < self.committed);
         if (unanswered.is_none() && behind.is_none()) || !oracle.is_viable(reachable) {
             return Ruling::Finished;

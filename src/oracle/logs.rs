@@ -1,6 +1,6 @@
 //! Changes to a log: `log-matching`, `leader-append-only` and `snapshot-sanity`.
 
-use super::{BeforeRemoval, Breach, Check, Moment, Oracle};
+use super::{BeforeRemoval, Breach, Check, LONGEST_LEAP, Moment, Oracle};
 use crate::subject::{ConfigRule, Entry, Index, NodeId, Payload, Role, Term};
 
 /// Every entry ever stored. If an index and a term always come with the same payload and the same
@@ -109,6 +109,9 @@ impl Oracle {
     pub(super) fn on_restored(&mut self, node: NodeId, index: Index, term: Term) {
         self.begin_removal(node);
         self.move_snapshot(node, index, Some(term));
+        if index.0 as usize > self.ledger.last_index().0 as usize + LONGEST_LEAP {
+            return;
+        }
         let replica = &mut self.replicas[node.slot()];
         replica.rebase(term, index, self.ledger.members_at(index));
         // Whether the snapshot is really of the committed log is `snapshot-sanity`'s question.

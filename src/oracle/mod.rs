@@ -4,7 +4,7 @@
 //! records, and does work in proportion to what changed. It derives what it can instead of trusting
 //! the node. A violation is recorded and the run goes on, so every check must survive nonsense.
 //!
-//! Each file holds the checks on one subject, and says why they cannot fire on a correct Raft.
+//! Each file holds the checks on one topic.
 
 mod applying;
 mod check;
@@ -35,6 +35,9 @@ use crate::subject::{ConfigRule, Index, NodeId, NodeSet, Observation, Role, Term
 /// The checks that count a quorum by the latest configuration in a log.
 pub(crate) const NEED_CONFIG_ON_APPEND: [Check; 4] =
     [Check::Electability, Check::DurableCommit, Check::ElectedByQuorum, Check::ConfigOverlap];
+
+/// An index further than this past any known one is nonsense, and no table grows to fit it.
+const LONGEST_LEAP: usize = 1 << 20;
 
 pub(crate) struct Oracle {
     pub(crate) nodes: NodeSet,

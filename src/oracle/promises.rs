@@ -45,7 +45,7 @@ impl Oracle {
         };
         promised.term = promised.term.max(term);
         match promise {
-            Promise::Vote(_, candidate) => {
+            Promise::Vote(_, candidate) if candidate.slot() < self.replicas.len() => {
                 promised.vote = promised.vote.max(Some((term, candidate)));
                 self.on_vote_sent(node, term, candidate);
             }

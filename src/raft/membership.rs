@@ -59,7 +59,7 @@ impl Node {
     /// A leader that removes itself leads, without counting itself, until the change commits.
     #[inline]
     pub(super) fn leave_if_removed(&mut self, io: &mut Io) {
-        if self.leads() && !self.may_campaign() {
+        if !self.may_campaign() {
             self.become_follower(self.term, None, io);
         }
     }

@@ -140,8 +140,10 @@ impl Subject for Node {
             Input::Synced => self.on_synced(io),
         }
         self.apply_committed(io);
-        self.serve_reads(io);
-        self.leave_if_removed(io);
+        if self.leads() {
+            self.serve_reads(io);
+            self.leave_if_removed(io);
+        }
         self.flush(io);
     }
 

@@ -86,6 +86,7 @@ impl Node {
     }
 
     /// Sends a follower what it lacks, unless something is already in flight.
+    #[inline]
     fn replicate(&mut self, peer: NodeId, io: &mut Io) {
         let Role::Leader(leadership) = &mut self.role else { return };
         let serial = leadership.serial + 1;
@@ -131,8 +132,12 @@ impl Node {
         if stamp.serial > progress.heard.serial && !discarded {
             progress.heard = stamp;
         }
-        // A duplicate or overtaken reply says nothing about the batch in flight, unless it is news.
-        let news = matches!(outcome, Outcome::Matched(index) if index >= progress.next);
+        // A duplicate or overtaken reply says nothing about the batch in flight, unless it moves
+        // `next`. When a round trip outlasts a heartbeat, every reply is to an earlier copy.
+        let news = match outcome {
+            Outcome::Matched(index) => index >= progress.next,
+            Outcome::RetryFrom(index) => progress.matched < index && index < progress.next,
+        };
         let current = news || progress.in_flight.is_none_or(|batch| stamp.serial >= batch.serial);
         if current {
             progress.in_flight = None;

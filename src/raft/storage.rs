@@ -70,6 +70,7 @@ impl Record {
 }
 
 impl Node {
+    #[inline]
     fn write(&mut self, record: Record, io: &mut Io) {
         self.wal.dirty = true;
         io.write(record);
@@ -121,6 +122,7 @@ impl Node {
         io.replace(Record::Checkpoint(Box::new(checkpoint)));
     }
 
+    #[inline]
     pub(super) fn send_when_durable(&mut self, to: NodeId, body: Body, io: &mut Io) {
         let message = Message { term: self.term, body };
         match self.wal.syncing.len() + usize::from(self.wal.dirty) {

@@ -93,14 +93,9 @@ pub(crate) fn explain(harness: &Harness, name: &str) -> Result<String> {
         ));
     }
     for (name, about, text) in world::BUILT_IN {
-        let base = if name == "normal" { "" } else { "# It differs from `normal` in this:\n" };
-        entries.push((
-            name,
-            format!(
-                "# {name}, a world. {about}\n{}{text}",
-                if text.is_empty() { "" } else { base }
-            ),
-        ));
+        let advice =
+            "# In a file of your own, keep only the keys that you change: each one is pinned.";
+        entries.push((name, format!("# {about}\n{advice}\nbase = \"{name}\"\n\n{text}")));
     }
     entries.extend(
         nemesis::BUILT_IN

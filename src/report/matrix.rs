@@ -69,8 +69,12 @@ pub(crate) fn conclusions(campaign: &Campaign) -> Vec<String> {
         control().map(|tally| tally.caught).sum::<u64>(),
     );
     let ops = control().map(|tally| tally.ops).sum::<u64>() / runs.max(1);
+    let decided = runs.saturating_sub(control().map(|tally| tally.unknown).sum());
     let mut sentences = vec![match failed {
-        0 => format!("The correct variant is clean on {runs} runs, with {ops} operations a run."),
+        0 if runs == 0 => "This shard has no seeds, so nothing ran.".to_owned(),
+        0 => format!(
+            "The correct variant is clean on {decided} of {runs} runs, with {ops} operations a run."
+        ),
         _ => format!("THE CORRECT VARIANT FAILED on {failed} of {runs} runs."),
     }];
     let (bugs, survivors) = (campaign.rows().count() - 1, campaign.survivors());

@@ -67,7 +67,7 @@ impl Recording {
                     fill,
                     &format!("{}, term {term}", state.name()),
                 );
-                let label = format!("{}{term}", state.symbol());
+                let label = format!("{} {term}", state.symbol()).replace(". ", "");
                 if width > 8 * label.len() {
                     canvas.text([x(column) + 2, y + 14], "start", Some(ink), &label);
                 }

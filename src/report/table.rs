@@ -81,7 +81,11 @@ impl Table {
     }
 
     pub(crate) fn html(&self) -> String {
-        let mut html = String::from("<div class=scroll><table>");
+        // A table of two columns is a list of sentences, which may wrap.
+        let mut html = format!(
+            "<div class=scroll><table{}>",
+            if self.rows[0].len() == 2 { " class=prose" } else { "" }
+        );
         for (place, row) in self.rows.iter().enumerate() {
             html += "<tr>";
             for (column, cell) in row.iter().enumerate() {

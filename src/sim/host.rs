@@ -1,32 +1,26 @@
-//! The machine around a node: starting it, stepping it, carrying out its effects, and killing it.
+//! The machine around a node: starting it, stepping it and killing it.
 
 use super::clock::Clock;
 use super::disk::Disk;
 use super::fault::Unsynced;
-use super::network::lane;
 use super::panics::guarded;
 use super::watch::Note;
 use super::world::World;
 use super::{Event, Simulation, Situation};
 use crate::oracle::Moment;
-use crate::subject::{
-    Effect, Input, NodeId, NodeSet, Observation, Random, Reply, Role, Setup, Slot, Subject, Time,
-};
-
-/// Syncs that one input may set off, one after another, before the node counts as livelocked.
-const MAX_INSTANT_SYNCS: u64 = 10_000;
+use crate::subject::{Input, NodeId, NodeSet, Random, Role, Setup, Slot, Subject, Time};
 
 pub(super) struct Host<S: Subject> {
     pub(super) node: Option<S>,
     pub(super) clock: Clock,
-    disk: Disk<S::Record>,
-    random: Random,
-    /// Counts starts. A timer or a sync of an earlier life is ignored.
+    pub(super) disk: Disk<S::Record>,
+    pub(super) random: Random,
+    /// Counts starts. A sync of an earlier life is ignored.
     pub(super) life: u32,
     /// The local time for which a timer is queued.
     alarm: Time,
     /// When the last sync under way completes.
-    disk_busy_until: Time,
+    pub(super) disk_busy_until: Time,
     /// What arrived during a pause.
     pub(super) inbox: Vec<Event<S::Message>>,
     pub(super) trap: Option<Trap>,
@@ -63,7 +57,7 @@ impl<S: Subject> Host<S> {
     }
 }
 
-fn node_lane(id: NodeId) -> u32 {
+pub(super) fn node_lane(id: NodeId) -> u32 {
     256 + u32::from(id.0)
 }
 
@@ -97,20 +91,26 @@ impl<S: Subject> Simulation<'_, '_, S> {
                 }
                 self.oracle.begin_boot(id);
                 self.tell(|| Note::Started(id));
+                // Even a node that reports nothing is held to its promises.
+                self.pass_on_observations(id);
                 self.settle(id);
             }
-            // Its disk will be no different next time, so the supervisor gives up.
-            failure => {
-                host.restart_at = Time::NEVER;
-                self.io.effects.clear();
-                self.io.observations.clear();
-                match failure {
-                    Ok(Err(reason)) => self.tell(|| Note::RefusedToStart(id, &reason)),
-                    Err(message) => self.oracle.panicked(id, message),
-                    Ok(Ok(_)) => {}
-                }
+            Ok(Err(reason)) => {
+                self.give_up_on(id);
+                self.tell(|| Note::RefusedToStart(id, &reason));
+            }
+            Err(message) => {
+                self.give_up_on(id);
+                self.oracle.panicked(id, message);
             }
         }
+    }
+
+    /// A node that cannot start would find the same disk next time.
+    fn give_up_on(&mut self, id: NodeId) {
+        self.hosts[id.slot()].restart_at = Time::NEVER;
+        self.io.effects.clear();
+        self.io.observations.clear();
     }
 
     pub(super) fn kill(&mut self, id: NodeId, unsynced: Unsynced) {
@@ -130,7 +130,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
     }
 
     /// The node stops by itself, and its supervisor starts it again.
-    fn die(&mut self, id: NodeId, unsynced: Unsynced, down_ms: u32) {
+    pub(super) fn die(&mut self, id: NodeId, unsynced: Unsynced, down_ms: u32) {
         self.kill(id, unsynced);
         self.hosts[id.slot()].restart_at = self.queue.now() + down_ms;
         self.queue.push(down_ms, node_lane(id), Event::Restart(id));
@@ -153,7 +153,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
 
     /// Queues a timer only if the deadline has come closer; an early one just sets the next.
     #[inline(always)]
-    fn set_alarm(&mut self, id: NodeId) {
+    pub(super) fn set_alarm(&mut self, id: NodeId) {
         let host = &mut self.hosts[id.slot()];
         if let Some(deadline) = host.node.as_ref().map(S::deadline)
             && deadline < host.alarm
@@ -170,7 +170,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
     }
 
     #[inline]
-    fn finish_sync(&mut self, id: NodeId) {
+    pub(super) fn finish_sync(&mut self, id: NodeId) {
         self.hosts[id.slot()].disk.finish_sync(|record| {
             if self.checked {
                 S::contents(record, |held| self.oracle.synced(id, held));
@@ -187,7 +187,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
 
     /// Returns whether the node is still running.
     #[inline(always)]
-    fn run_node(&mut self, id: NodeId, input: Input<S::Message>) -> bool {
+    pub(super) fn run_node(&mut self, id: NodeId, input: Input<S::Message>) -> bool {
         let host = &mut self.hosts[id.slot()];
         let Some(node) = &mut host.node else { return false };
         let local = host.clock.read(self.queue.now());
@@ -202,161 +202,5 @@ impl<S: Subject> Simulation<'_, '_, S> {
         self.pass_on_observations(id);
         self.oracle.panicked(id, message);
         self.die(id, Unsynced::Kept, self.world.raft.election_ms[1]);
-    }
-
-    /// Deals with what a step produced, and with any syncs that complete at once.
-    fn settle(&mut self, id: NodeId) {
-        self.digest.step(self.queue.now(), id);
-        let (mut instant_syncs, mut rounds) = (0, 0);
-        loop {
-            if !self.io.observations.is_empty() {
-                self.pass_on_observations(id);
-            }
-            let trap = self.hosts[id.slot()].trap.and_then(|trap| self.spring(trap));
-            if !self.io.effects.is_empty() {
-                instant_syncs += self.carry_out_effects(id);
-            }
-            if let Some(trap) = trap {
-                return self.die(id, trap.unsynced, trap.down_ms);
-            }
-            if instant_syncs == 0 {
-                return self.set_alarm(id);
-            }
-            (instant_syncs, rounds) = (instant_syncs - 1, rounds + 1);
-            if rounds > MAX_INSTANT_SYNCS {
-                self.oracle.report_livelock(rounds);
-                self.hosts[id.slot()].restart_at = Time::NEVER;
-                return self.kill(id, Unsynced::Kept);
-            }
-            self.finish_sync(id);
-            if !self.run_node(id, Input::Synced) {
-                return;
-            }
-        }
-    }
-
-    /// If the trap fires on this step, drops the effects that will not happen.
-    #[cold]
-    fn spring(&mut self, trap: Trap) -> Option<Trap> {
-        let effects = &mut self.io.effects;
-        let write = effects
-            .iter()
-            .position(|effect| matches!(effect, Effect::Write { .. }))
-            .filter(|_| self.queue.now() < trap.until)?;
-        effects.truncate(
-            trap.after_effects.map_or(write + 1, |count| usize::from(count) % (effects.len() + 1)),
-        );
-        self.situations.note(
-            if trap.after_effects.is_some() {
-                Situation::CrashInStep
-            } else {
-                Situation::WriteError
-            },
-            true,
-        );
-        Some(trap)
-    }
-
-    /// Everything observed has happened in memory, even if a crash cuts the effects short.
-    fn pass_on_observations(&mut self, id: NodeId) {
-        let now = self.queue.now();
-        for place in 0..self.io.observations.len() {
-            let observation = &self.io.observations[place];
-            self.digest.observation(observation);
-            if let Observation::State { .. } | Observation::Truncated(_) = observation {
-                self.observe_and_survey(id, *observation);
-            } else if self.checked {
-                self.oracle.observe(id, observation);
-            }
-            if let Some(watcher) = &mut self.watcher {
-                watcher.note(now, Note::Observed(id, self.io.observations[place]), &self.oracle);
-            }
-        }
-        self.io.observations.clear();
-        self.oracle.end_step(id, |node| self.hosts[node.slot()].clock.read(now));
-    }
-
-    /// Passes on one of the rare observations that can bring about a situation.
-    fn observe_and_survey(&mut self, id: NodeId, observation: Observation) {
-        let (members, leaders) = (self.oracle.replica(id).members(), self.oracle.leaders);
-        let had_a_leader = self.oracle.moments.has_seen(Moment::Elected);
-        self.oracle.observe(id, &observation);
-        self.situations
-            .note(Situation::ConfigRolledBack, members != self.oracle.replica(id).members());
-        self.situations.note(
-            Situation::LeadershipChanged,
-            had_a_leader && !(self.oracle.leaders - leaders).is_empty(),
-        );
-        self.survey_leaders();
-    }
-
-    /// Returns the number of syncs begun that take no time.
-    #[inline(always)]
-    fn carry_out_effects(&mut self, id: NodeId) -> u32 {
-        let mut instant_syncs = 0;
-        let mut effects = std::mem::take(&mut self.io.effects);
-        for effect in effects.drain(..) {
-            match effect {
-                Effect::Send(to, message) => self.send(id, to, message),
-                Effect::Write { record, replaces } => {
-                    S::contents(&record, |held| self.digest.write(held));
-                    self.hosts[id.slot()].disk.write(record, replaces);
-                }
-                Effect::Sync => instant_syncs += u32::from(self.begin_sync(id)),
-                Effect::Reply { client, sequence, reply } => {
-                    self.digest.reply(sequence, reply);
-                    if let Reply::Answer(_) = reply {
-                        self.oracle.moments.note(Moment::Answered, id);
-                    }
-                    self.send_reply(id, client, sequence, reply);
-                }
-            }
-        }
-        // What `take` left there is empty, and owns no memory.
-        std::mem::forget(std::mem::replace(&mut self.io.effects, effects));
-        instant_syncs
-    }
-
-    #[inline(always)]
-    fn send(&mut self, from: NodeId, to: NodeId, message: S::Message) {
-        let promise = S::promise(&message);
-        self.digest.send(to, promise);
-        if self.checked {
-            self.oracle.sent(from, promise);
-        }
-        if to.slot() < self.hosts.len()
-            && let Some((delay, duplicate)) = self.network.link(from, to).carry()
-        {
-            if let Some(delay) = duplicate {
-                self.queue.push(
-                    delay,
-                    lane(from, to),
-                    Event::Message { from, to, message: message.clone() },
-                );
-            }
-            self.queue.push(delay, lane(from, to), Event::Message { from, to, message });
-        }
-    }
-
-    /// Returns whether the sync completes at once.
-    #[inline]
-    fn begin_sync(&mut self, id: NodeId) -> bool {
-        let host = &mut self.hosts[id.slot()];
-        let queued = host.disk.is_syncing();
-        host.disk.begin_sync();
-        let (usual, slowed) = (self.world.disk.sync_ms, self.weather.sync_ms[id.slot()]);
-        if usual[1] == 0 && slowed == 0 && !queued {
-            return true;
-        }
-        let now = self.queue.now();
-        host.disk_busy_until =
-            host.disk_busy_until.max(now + slowed.max(host.random.between(usual)).max(1));
-        self.queue.push(
-            host.disk_busy_until.since(now),
-            node_lane(id),
-            Event::Synced(id, host.life),
-        );
-        self.oracle.moments.note(Moment::Syncing, id);
-        false
     }
 }

@@ -9,9 +9,12 @@ mod clients;
 mod clock;
 mod digest;
 mod disk;
+mod effects;
+mod event;
 mod fault;
 mod host;
 mod network;
+mod outcome;
 mod panics;
 mod queue;
 mod situation;
@@ -21,22 +24,21 @@ mod weather;
 mod world;
 
 pub(crate) use fault::{Fault, FaultKind, FaultSource, Faults, Unsynced};
+pub(crate) use outcome::Outcome;
 pub(crate) use situation::{Situation, Situations};
 pub(crate) use units::{Chance, Milli};
 pub(crate) use watch::{Note, Watcher};
 pub(crate) use world::{MAX_MS, World};
 
 use self::clients::Client;
+use self::event::Event;
 use self::host::Host;
 use self::network::Network;
 use self::queue::Queue;
 use crate::oracle::history::History;
 use crate::oracle::liveness::{Debt, Ruling};
-use crate::oracle::{Check, CheckSet, Level, Moment, Oracle, Violation};
-use crate::subject::{
-    Change, ClientId, Command, ConfigRule, Input, Io, NodeId, NodeSet, Operation, Random, ReadPath,
-    Reply, Subject, Time,
-};
+use crate::oracle::{CheckSet, Moment, Oracle};
+use crate::subject::{ClientId, ConfigRule, Io, NodeId, NodeSet, Random, ReadPath, Subject, Time};
 
 /// Everything but the faults that decides a run.
 #[derive(Clone, Copy)]
@@ -49,66 +51,6 @@ pub(crate) struct Plan<'a> {
     pub(crate) checks: CheckSet,
     /// Ends the run early, without judging liveness.
     pub(crate) stop: Option<Time>,
-}
-
-pub(crate) struct Outcome {
-    /// The first violation of each check, earliest first.
-    pub(crate) violations: Vec<Violation>,
-    /// A budget ran out before a check could decide.
-    pub(crate) undecided: bool,
-    pub(crate) digest: u64,
-    pub(crate) events: u64,
-    pub(crate) messages: u64,
-    pub(crate) entries: u32,
-    pub(crate) ended: Time,
-    pub(crate) history: History,
-    pub(crate) faults: Vec<Fault>,
-    pub(crate) situations: Situations,
-}
-
-impl Outcome {
-    pub(crate) fn fired(&self) -> CheckSet {
-        self.violations
-            .iter()
-            .fold(CheckSet::default(), |fired, violation| fired.with(violation.check))
-    }
-
-    pub(crate) fn violation(&self, check: Check) -> Option<&Violation> {
-        self.violations.iter().find(|violation| violation.check == check)
-    }
-
-    /// The earliest violation of this level or a worse one.
-    pub(crate) fn first_at(&self, level: Level) -> Option<&Violation> {
-        self.violations.iter().find(|violation| violation.check.level() >= level)
-    }
-
-    /// The first damage, or else the first violation.
-    pub(crate) fn most_telling(&self) -> Option<&Violation> {
-        self.first_at(Level::Safety).or(self.violations.first())
-    }
-}
-
-enum Event<M> {
-    Message {
-        from: NodeId,
-        to: NodeId,
-        message: M,
-    },
-    Request(NodeId, Command),
-    Reconfigure(NodeId, Change),
-    /// A node's alarm, set for this local time.
-    Timer(NodeId, Time),
-    /// A sync that a node began in this life has completed.
-    Synced(NodeId, u32),
-    Restart(NodeId),
-    Reply {
-        from: NodeId,
-        to: ClientId,
-        sequence: u32,
-        reply: Reply,
-    },
-    ClientTimer(ClientId, u32),
-    Poll(u32),
 }
 
 struct Simulation<'a, 'w, S: Subject> {
@@ -131,7 +73,7 @@ struct Simulation<'a, 'w, S: Subject> {
     held: Vec<(NodeId, NodeId, S::Message)>,
 
     oracle: Oracle,
-    /// False only in the benchmark, where the oracle learns who leads and nothing else.
+    /// False only in the benchmark, where the oracle sees little more than who leads.
     checked: bool,
     history: History,
     digest: digest::Digest,
@@ -263,74 +205,6 @@ impl<S: Subject> Simulation<'_, '_, S> {
             for violation in &violations[std::mem::replace(&mut self.shown, violations.len())..] {
                 watcher.note(now, Note::Violated(violation), &self.oracle);
             }
-        }
-    }
-
-    #[inline(always)]
-    fn handle(&mut self, event: Event<S::Message>) {
-        match event {
-            Event::Message { from, to, message }
-                if self.weather.blocked[from.slot()].contains(to) =>
-            {
-                self.tell(|| Note::Blocked { from, to, message: &message });
-                if !self.weather.severed[from.slot()].contains(to) {
-                    self.held.push((from, to, message));
-                }
-            }
-            Event::Message { to: id, .. }
-            | Event::Request(id, _)
-            | Event::Reconfigure(id, _)
-            | Event::Timer(id, _)
-            | Event::Synced(id, _) => {
-                let host = &mut self.hosts[id.slot()];
-                if host.node.is_none() {
-                } else if self.weather.paused.contains(id) {
-                    host.inbox.push(event);
-                } else {
-                    self.hand_over(id, event);
-                }
-            }
-            Event::Poll(sequence) => self.on_poll(sequence),
-            Event::Restart(id) => self.start_if_allowed(id),
-            Event::Reply { from, to, sequence, reply } => self.on_reply(from, to, sequence, reply),
-            Event::ClientTimer(id, timer) => self.on_client_timer(id, timer),
-        }
-    }
-
-    /// Gives a running node an event that has reached it.
-    #[inline(always)]
-    fn hand_over(&mut self, id: NodeId, event: Event<S::Message>) {
-        let input = match event {
-            Event::Message { from, to, message } => {
-                self.tell(|| Note::Delivered { from, to, message: &message });
-                Input::Message(from, message)
-            }
-            Event::Request(_, command) => {
-                self.oracle.traffic.count_request();
-                self.survey_read(id, &command);
-                self.tell(|| Note::Requested(id, command));
-                Input::Request(command)
-            }
-            Event::Reconfigure(_, change) => {
-                self.oracle.traffic.count_request();
-                Input::Reconfigure(change)
-            }
-            Event::Timer(_, alarm) => return self.on_timer(id, alarm),
-            Event::Synced(_, life) if life == self.hosts[id.slot()].life => {
-                return self.on_synced(id);
-            }
-            _ => return,
-        };
-        self.step(id, input);
-    }
-
-    fn survey_read(&mut self, id: NodeId, command: &Command) {
-        if command.operation == Operation::Get && self.oracle.leaders.contains(id) {
-            let local = self.hosts[id.slot()].clock.read(self.queue.now());
-            self.situations.note(Situation::ReadOutsideLog, self.world.raft.reads != ReadPath::Log);
-            self.situations
-                .note(Situation::ReadUnderLease, local < self.oracle.replica(id).lease_until);
-            self.situations.note(Situation::ReadAtStaleLeader, self.oracle.leader() != Some(id));
         }
     }
 

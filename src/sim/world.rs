@@ -148,7 +148,7 @@ impl World {
             } else if low < least {
                 return Err(format!("`{key}` is {low}, and must be at least {least}"));
             } else if high > most {
-                return Err(format!("`{key}` is {high}, past the limit of {limit} ({most})"));
+                return Err(format!("`{key}` is {high}, past the limit of {limit}"));
             }
         }
         if weights.iter().all(|&(_, weight)| weight == 0) {

@@ -68,7 +68,7 @@ pub struct Command {
 pub enum Answer {
     /// A get found this value.
     Read(Value),
-    /// A put or an append replaced this value.
+    /// A put or an append replaced this value. Clients ignore it; reports spell out appends with it.
     Replaced(Value),
     /// Whether a compare-and-swap found what it expected.
     Swapped(bool),

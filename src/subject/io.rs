@@ -20,6 +20,7 @@ pub enum Input<M> {
 
 /// A single-server membership change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Change {
     /// Make this server a voter.
     Add(NodeId),

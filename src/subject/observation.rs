@@ -92,7 +92,8 @@ pub enum Promise {
     None,
     /// It has reached this term.
     Term(Term),
-    /// It votes for this node in this term. A vote request is a vote for the sender.
+    /// It votes for this node in this term. A vote request is a vote for the sender, unless
+    /// it may leave before the sender's own vote is synced: then it promises nothing.
     Vote(Term, NodeId),
     /// It holds the log of this term's leader up to this index.
     Ack(Term, Index),
@@ -102,7 +103,7 @@ pub enum Promise {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Held {
-    /// A term and the vote cast in it.
+    /// A term and the vote cast in it. It counts towards the run's digest only.
     Ballot(Term, Option<NodeId>),
     /// An entry of this term at this index, which replaces any from that index on.
     Entry(Index, Term),

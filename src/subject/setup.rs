@@ -57,6 +57,7 @@ pub struct RaftOptions {
 /// How a leader serves a get.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum ReadPath {
     /// As a log entry, like a write.
     Log,

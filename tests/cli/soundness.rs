@@ -32,6 +32,7 @@ fn the_correct_raft_is_clean_and_deterministic() {
     let sandbox = Sandbox::new();
     for flags in [
         "--seeds 400",
+        "--seeds 50 --set network.latency_ms=30,40",
         "--seeds 30 --set nodes=1",
         "--seeds 30 --set nodes=2",
         "--seeds 10 --set nodes=15 --set clients.count=8",
@@ -43,7 +44,6 @@ fn the_correct_raft_is_clean_and_deterministic() {
     sandbox.run(0, "self-check --bug none --seeds 3");
 }
 
-/// A removed server has to stop naming a leader, or clients go round in circles.
 #[test]
 fn shrunk_failures_of_the_correct_raft_stay_fixed() {
     for repro in repository("tests/fixed").read_dir().unwrap() {

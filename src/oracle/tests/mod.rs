@@ -214,6 +214,18 @@ cases! {
 }
 
 #[test]
+fn absurd_indices_are_reported_and_allocate_nothing() {
+    fires_only_when_broken(Check::SnapshotSanity, |s, bad| {
+        let index = Index(if bad { u32::MAX } else { 0 });
+        s.see(0, Observation::Restored { index, term: Term(0), digest: 0 });
+        s.store(&[0], index.0.max(1), noop(1))
+            .apply(0, index.0, noop(1), 0)
+            .vote(0, 1, 200)
+            .restart(0, 1)
+    });
+}
+
+#[test]
 fn disjoint_quorums_agree_with_trying_every_subset() {
     let sets = || (0..32_u8).map(|bits| NodeSet::first(5).filter(|node| bits >> node.0 & 1 == 1));
     for (a, b) in sets().flat_map(|a| sets().map(move |b| (a, b))) {

@@ -1,0 +1,43 @@
+//! What a run leaves behind.
+
+use super::{Fault, Situations};
+use crate::oracle::history::History;
+use crate::oracle::{Check, CheckSet, Level, Violation};
+use crate::subject::Time;
+
+pub(crate) struct Outcome {
+    /// The first violation of each check, earliest first.
+    pub(crate) violations: Vec<Violation>,
+    /// A budget ran out before a check could decide.
+    pub(crate) undecided: bool,
+    pub(crate) digest: u64,
+    pub(crate) events: u64,
+    pub(crate) messages: u64,
+    pub(crate) entries: u32,
+    pub(crate) ended: Time,
+    pub(crate) history: History,
+    pub(crate) faults: Vec<Fault>,
+    pub(crate) situations: Situations,
+}
+
+impl Outcome {
+    pub(crate) fn fired(&self) -> CheckSet {
+        self.violations
+            .iter()
+            .fold(CheckSet::default(), |fired, violation| fired.with(violation.check))
+    }
+
+    pub(crate) fn violation(&self, check: Check) -> Option<&Violation> {
+        self.violations.iter().find(|violation| violation.check == check)
+    }
+
+    /// The earliest violation of this level or a worse one.
+    pub(crate) fn first_at(&self, level: Level) -> Option<&Violation> {
+        self.violations.iter().find(|violation| violation.check.level() >= level)
+    }
+
+    /// The first damage, or else the first violation.
+    pub(crate) fn most_telling(&self) -> Option<&Violation> {
+        self.first_at(Level::Safety).or(self.violations.first())
+    }
+}
