@@ -115,6 +115,7 @@ impl Store {
     }
 }
 
+#[inline]
 fn slot<T: Default + Clone>(items: &mut Vec<T>, position: usize) -> &mut T {
     if items.len() <= position {
         items.resize(position + 1, T::default());

@@ -55,7 +55,7 @@ impl Oracle {
                     Breach::CommitBeyondLog { node, commit: index, last },
                 );
             }
-            applied.first.resize(slot + 64, None);
+            applied.first.resize(slot + 128, None);
         }
         let is_first = applied.first[slot].is_none();
         let first = applied.first[slot].get_or_insert(Application { node, entry: *entry, digest });

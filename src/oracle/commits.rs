@@ -27,7 +27,7 @@ impl Disk {
 
 impl Oracle {
     /// Part of a record has been synced.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn synced(&mut self, node: NodeId, held: Held) {
         let disk = &mut self.disks[node.slot()];
         match held {

@@ -12,9 +12,16 @@ impl Oracle {
     fn electorate(&self, candidate: NodeId) -> Option<NodeSet> {
         let replica = self.replica(candidate);
         let (members, freshness) = (replica.members(), replica.freshness());
-        let voters =
-            (members & self.nodes).filter(|voter| self.replica(voter).freshness() <= freshness);
-        members.has_quorum(voters).then_some(voters)
+        let (mut voters, mut lead) = (NodeSet::EMPTY, 0);
+        for member in members.iter() {
+            if self.replicas.get(member.slot()).is_some_and(|voter| voter.freshness() <= freshness)
+            {
+                (voters, lead) = (voters.with(member), lead + 1);
+            } else {
+                lead -= 1;
+            }
+        }
+        (lead > 0).then_some(voters)
     }
 
     #[inline]

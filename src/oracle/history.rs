@@ -86,7 +86,9 @@ impl History {
     }
 
     fn ops_on(&self, key: Key) -> Vec<Op> {
-        self.calls.iter().filter(|call| call.command.key == key).filter_map(Call::op).collect()
+        let mut ops = Vec::with_capacity(self.calls.len().min(256));
+        ops.extend(self.calls.iter().filter(|call| call.command.key == key).filter_map(Call::op));
+        ops
     }
 
     /// A few calls on a refuted key that no order explains.

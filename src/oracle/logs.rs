@@ -22,7 +22,7 @@ struct Origin {
 
 impl Origins {
     /// Records an entry, and returns the node that first stored a different one in its place.
-    #[inline]
+    #[inline(always)]
     fn conflict(
         &mut self,
         node: NodeId,
@@ -32,7 +32,8 @@ impl Origins {
     ) -> Option<NodeId> {
         let slot = index.0 as usize;
         if self.newest.len() <= slot {
-            self.newest.resize(slot + 64, None);
+            self.newest.resize(slot + 256, None);
+            self.origins.reserve(256);
         }
         let mut next = self.newest[slot];
         while let Some(origin) = next.map(|place| &self.origins[place as usize]) {
@@ -164,7 +165,7 @@ impl Oracle {
     }
 
     /// Moves a node's `agreed` index as far as its log equals the ledger.
-    #[inline]
+    #[inline(always)]
     pub(super) fn extend_agreement(&mut self, node: NodeId) {
         let replica = &mut self.replicas[node.slot()];
         while let Some((committed, _)) = self.ledger.get(replica.agreed.next())

@@ -95,7 +95,7 @@ impl Oracle {
             findings: Findings::new(checks),
             moments: Moments::default(),
             leaders: NodeSet::EMPTY,
-            replicas: vec![Replica::new(members); count],
+            replicas: (0..count).map(|_| Replica::new(members)).collect(),
             first_members: members,
             config_rule,
             knows_quorums: true,

@@ -31,7 +31,7 @@ impl Replica {
             agreed: Index(0),
             lease_until: Time(0),
             base: (Term(0), Index(0)),
-            entries: Vec::new(),
+            entries: Vec::with_capacity(48),
             configs: vec![(Index(0), members)],
         }
     }

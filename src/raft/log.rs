@@ -35,7 +35,7 @@ impl Log {
         Self {
             base: Position::default(),
             base_members: members,
-            entries: Vec::new(),
+            entries: Vec::with_capacity(48),
             config: Config { index: Index(0), members },
         }
     }

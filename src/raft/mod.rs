@@ -155,6 +155,7 @@ impl Subject for Node {
         message.promise()
     }
 
+    #[inline(always)]
     fn contents(record: &Record, visit: impl FnMut(Held)) {
         record.contents(visit);
     }

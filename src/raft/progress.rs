@@ -14,7 +14,7 @@ pub(super) struct Leadership {
     /// When a quorum was last known to follow it.
     pub(super) supported_at: Time,
     pub(super) reads: Reads,
-    /// Buffers of batches sent, oldest first, each reused once the network has let go of it.
+    /// Buffers of batches sent, the older ones first, each reused once the network has let go of it.
     batches: VecDeque<Rc<Vec<Entry>>>,
 }
 
@@ -90,8 +90,10 @@ impl Leadership {
 
     /// Copies entries into a buffer that a message can carry.
     pub(super) fn batch(&mut self, entries: &[Entry]) -> Rc<Vec<Entry>> {
-        let mut batch =
-            self.batches.pop_front_if(|oldest| Rc::strong_count(oldest) == 1).unwrap_or_default();
+        let free = self.batches.iter().take(8).position(|batch| Rc::strong_count(batch) == 1);
+        let mut batch = free
+            .and_then(|place| self.batches.swap_remove_front(place))
+            .unwrap_or_else(|| Rc::new(Vec::with_capacity(8)));
         entries.clone_into(Rc::make_mut(&mut batch));
         self.batches.push_back(Rc::clone(&batch));
         batch

@@ -49,7 +49,7 @@ pub(super) struct Wal {
 }
 
 impl Record {
-    #[inline]
+    #[inline(always)]
     pub(super) fn contents(&self, mut visit: impl FnMut(Held)) {
         match self {
             Self::Ballot(ballot) => visit(Held::Ballot(ballot.term, ballot.vote)),
@@ -86,6 +86,7 @@ impl Node {
         self.write(Record::Ballot(self.ballot()), io);
     }
 
+    #[inline]
     pub(super) fn append(&mut self, entry: Entry, io: &mut Io) {
         let index = self.log.push(entry);
         io.observe(Observation::Appended(index, entry));

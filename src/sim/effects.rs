@@ -11,6 +11,12 @@ use crate::subject::{Effect, Input, NodeId, Observation, Reply, Subject, Time};
 /// Syncs that one input may set off, one after another, before the node counts as livelocked.
 const MAX_INSTANT_SYNCS: u64 = 10_000;
 
+/// Undoes `mem::take`. What that left behind owns no memory, so dropping it is wasted work.
+#[inline(always)]
+fn put_back<T>(place: &mut Vec<T>, buffer: Vec<T>) {
+    std::mem::forget(std::mem::replace(place, buffer));
+}
+
 impl<S: Subject> Simulation<'_, '_, S> {
     /// Deals with what a step produced, and with any syncs that complete at once.
     pub(super) fn settle(&mut self, id: NodeId) {
@@ -68,8 +74,8 @@ impl<S: Subject> Simulation<'_, '_, S> {
     /// Everything observed has happened in memory, even if a crash cuts the effects short.
     pub(super) fn pass_on_observations(&mut self, id: NodeId) {
         let now = self.queue.now();
-        for place in 0..self.io.observations.len() {
-            let observation = &self.io.observations[place];
+        let mut observations = std::mem::take(&mut self.io.observations);
+        for observation in &observations {
             self.digest.observation(observation);
             if let Observation::State { .. } | Observation::Truncated(_) = observation {
                 self.observe_and_survey(id, *observation);
@@ -77,10 +83,11 @@ impl<S: Subject> Simulation<'_, '_, S> {
                 self.oracle.observe(id, observation);
             }
             if let Some(watcher) = &mut self.watcher {
-                watcher.note(now, Note::Observed(id, self.io.observations[place]), &self.oracle);
+                watcher.note(now, Note::Observed(id, *observation), &self.oracle);
             }
         }
-        self.io.observations.clear();
+        observations.clear();
+        put_back(&mut self.io.observations, observations);
         self.oracle.end_step(id, |node| self.hosts[node.slot()].clock.read(now));
     }
 
@@ -120,8 +127,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
                 }
             }
         }
-        // What `take` left there is empty, and owns no memory.
-        std::mem::forget(std::mem::replace(&mut self.io.effects, effects));
+        put_back(&mut self.io.effects, effects);
         instant_syncs
     }
 
