@@ -13,7 +13,7 @@ USUAL := $(and $(filter 2000,$(SEEDS)),$(filter core field,$(SUITE)),$(if $(stri
 OUT ?= $(if $(USUAL),$(HOME_DIR),$(TARGET)/results)
 BASELINE ?= $(HOME_DIR)/baseline.csv
 GATE_SEEDS ?= $(if $(filter file,$(origin SEEDS)),5000,$(SEEDS))
-BASELINE_SEEDS ?= 1000001..=1020000
+BASELINE_SEEDS ?= 1000001..=$(if $(filter field,$(SUITE)),1010000,1020000)
 CONTROL_SEEDS ?= 2000001..=2250000
 
 # Exit code 3, a bug that survived, is for the gate to judge.

@@ -28,6 +28,6 @@ hunt 10001..=30000
 hunt 100001..=101000 "$short" options.batch_append=true
 hunt 200001..=202000 "$short" options.step_down_removed=false
 hunt 300001..=310000 "$short" options.tick_during_install=true
-hunt 400001..=430000 "$short" raft.reads=lease
-hunt 500001..=600000 "$short" raft.reads=read-index options.forward_reads=true
-hunt 600001..=690000 "$short" options.report_unreachable=true
+hunt 400001..=420000 "$short" raft.reads=lease clients.get=200
+hunt 500001..=600000 "$short" raft.reads=read-index options.forward_reads=true clients.get=100 network.duplication=0.2
+hunt 600001..=700000 "$short" options.report_unreachable=true

@@ -1,4 +1,4 @@
-//! Each defect that the hunt found, scripted against raft-rs 0.7.0 alone: no harness, no adapter.
+//! Each known defect, scripted against raft-rs 0.7.0 alone: no harness, no adapter.
 //!
 //! A test passes while the defect is there.
 
@@ -53,6 +53,10 @@ fn cluster(batch_append: bool) -> [Node; 3] {
     nodes
 }
 
+fn removal_of_the_leader() -> ConfChange {
+    ConfChange { change_type: ConfChangeType::RemoveNode, node_id: 1, ..ConfChange::default() }
+}
+
 fn propose(leader: &mut Node) -> Vec<Message> {
     leader.propose(Vec::new(), b"write".to_vec()).unwrap();
     drain(leader)
@@ -96,14 +100,27 @@ fn a_duplicated_forwarded_read_lets_a_deposed_leader_confirm_a_stale_one() {
 #[should_panic(expected = "called `Option::unwrap()` on a `None` value")]
 fn a_leader_that_removed_itself_panics_at_its_next_commit() {
     let mut nodes = cluster(false);
-    let change =
-        ConfChange { change_type: ConfChangeType::RemoveNode, node_id: 1, ..ConfChange::default() };
+    let change = removal_of_the_leader();
     nodes[0].propose_conf_change(Vec::new(), change.clone()).unwrap();
     settle(&mut nodes);
     let appends = propose(&mut nodes[0]);
     nodes[0].apply_conf_change(&change).unwrap();
     let replies = [1, 2].map(|follower| deliver(&mut nodes[follower], &appends)).concat();
     deliver(&mut nodes[0], &replies);
+}
+
+#[test]
+fn a_leader_that_removed_itself_keeps_leading_and_drops_every_proposal() {
+    let mut nodes = cluster(false);
+    for node in &mut nodes {
+        node.apply_conf_change(&removal_of_the_leader()).unwrap();
+    }
+    for _ in 0..200 {
+        nodes.iter_mut().for_each(|node| _ = node.tick());
+        settle(&mut nodes);
+    }
+    assert_eq!(nodes[0].raft.state, StateRole::Leader);
+    assert_eq!(nodes[0].propose(Vec::new(), b"write".to_vec()), Err(raft::Error::ProposalDropped));
 }
 
 #[test]
