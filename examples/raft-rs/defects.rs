@@ -9,8 +9,14 @@ use raft::{Config, RawNode, StateRole};
 type Node = RawNode<MemStorage>;
 
 fn node(id: u64, batch_append: bool) -> Node {
-    let config = Config { id, batch_append, max_size_per_msg: u64::MAX, ..Config::default() };
-    let storage = MemStorage::new_with_conf_state((vec![1, 2, 3], vec![]));
+    node_among(
+        vec![1, 2, 3],
+        Config { id, batch_append, max_size_per_msg: u64::MAX, ..Config::default() },
+    )
+}
+
+fn node_among(voters: Vec<u64>, config: Config) -> Node {
+    let storage = MemStorage::new_with_conf_state((voters, vec![]));
     RawNode::new(&config, storage, &slog::Logger::root(slog::Discard, slog::o!())).unwrap()
 }
 
@@ -121,6 +127,40 @@ fn a_leader_that_removed_itself_keeps_leading_and_drops_every_proposal() {
     }
     assert_eq!(nodes[0].raft.state, StateRole::Leader);
     assert_eq!(nodes[0].propose(Vec::new(), b"write".to_vec()), Err(raft::Error::ProposalDropped));
+}
+
+#[test]
+fn pre_vote_deadlocks_when_only_the_removed_leader_knows_of_its_removal() {
+    let mut nodes = [1, 2, 3, 4]
+        .map(|id| node_among(vec![1, 2, 3, 4], Config { id, pre_vote: true, ..Config::default() }));
+    nodes[0].campaign().unwrap();
+    settle(&mut nodes);
+    // One exchange between a node and these others. What the node sends next is returned.
+    let exchange = |nodes: &mut [Node; 4], from: usize, to: &[usize], messages: Vec<Message>| {
+        let replies: Vec<_> =
+            to.iter().flat_map(|&peer| deliver(&mut nodes[peer], &messages)).collect();
+        deliver(&mut nodes[from], &replies)
+    };
+    nodes[0].propose_conf_change(Vec::new(), removal_of_the_leader()).unwrap();
+    let appends = drain(&mut nodes[0]);
+    let _lost = (propose(&mut nodes[0]), exchange(&mut nodes, 0, &[1, 2, 3], appends));
+    assert_eq!(nodes[0].raft.raft_log.committed, 2);
+    nodes[0].apply_conf_change(&removal_of_the_leader()).unwrap();
+    nodes[0].raft.become_follower(1, raft::INVALID_ID);
+
+    // Node 4 takes nodes 2 and 3 into term 2, and then dies.
+    nodes[3].campaign().unwrap();
+    let pre_votes = drain(&mut nodes[3]);
+    let votes = exchange(&mut nodes, 3, &[1, 2], pre_votes);
+    exchange(&mut nodes, 3, &[1, 2], votes);
+
+    // The living are a majority of the old voters and of the new ones.
+    let living = &mut nodes[..3];
+    for _ in 0..2000 {
+        living.iter_mut().for_each(|node| _ = node.tick());
+        settle(living);
+        assert!(living.iter().all(|node| node.raft.state != StateRole::Leader));
+    }
 }
 
 #[test]

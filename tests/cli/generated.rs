@@ -35,7 +35,7 @@ fn the_docs_match_the_code_and_the_results() {
     let pages = fs::read_dir(repository("docs"))
         .unwrap()
         .map(|page| format!("docs/{}", page.unwrap().file_name().display()));
-    for page in pages.chain(["README.md".to_owned()]) {
+    for page in pages.filter(|page| page.ends_with(".md")).chain(["README.md".to_owned()]) {
         let text = fs::read_to_string(repository(&page)).unwrap();
         let mut parts = text.split("<!-- generated: ");
         let mut expected = parts.next().unwrap().to_owned();
