@@ -5,7 +5,7 @@ use crate::subject::{Held, Index, NodeId, Payload, Term};
 
 /// The log that a node's synced records amount to.
 #[derive(Clone, Default)]
-pub(super) struct Disk {
+pub(crate) struct Disk {
     snapshot: Index,
     /// The term of each entry, by index. Those under the snapshot mean nothing.
     terms: Vec<Term>,
@@ -23,27 +23,31 @@ impl Disk {
     fn holds(&self, index: Index, term: Term) -> bool {
         index <= self.snapshot || self.terms.get(index.0 as usize) == Some(&term)
     }
-}
 
-impl Oracle {
     /// Part of a record has been synced.
     #[inline(always)]
-    pub(crate) fn synced(&mut self, node: NodeId, held: Held) {
-        let disk = &mut self.disks[node.slot()];
+    pub(crate) fn synced(&mut self, held: Held) {
         match held {
             Held::Ballot(..) => {}
             Held::Entry(index, term) => {
-                if disk.terms.len() != index.0 as usize {
-                    if index.0 as usize > disk.terms.len() + LONGEST_LEAP {
+                if self.terms.len() != index.0 as usize {
+                    if index.0 as usize > self.terms.len() + LONGEST_LEAP {
                         return;
                     }
-                    disk.terms.resize(index.0 as usize, Term(0));
+                    self.terms.resize(index.0 as usize, Term(0));
                 }
-                disk.terms.push(term);
+                self.terms.push(term);
             }
-            Held::Cut(from) => disk.terms.truncate(from.0 as usize),
-            Held::Snapshot(index) => disk.snapshot = index,
+            Held::Cut(from) => self.terms.truncate(from.0 as usize),
+            Held::Snapshot(index) => self.snapshot = index,
         }
+    }
+}
+
+impl Oracle {
+    #[inline]
+    pub(crate) fn disk(&mut self, node: NodeId) -> &mut Disk {
+        &mut self.disks[node.slot()]
     }
 
     pub(super) fn on_committed(&mut self, node: NodeId, commit: Index) {
@@ -101,7 +105,7 @@ impl Oracle {
                 Check::DurableCommit,
                 Breach::NotDurable { node, index, on_disk: on_disk & members, members },
             );
-            self.moments.doom = Some(Doom::Volatile { on_disk });
+            self.moments.foresee(Doom::Volatile { on_disk });
         }
     }
 

@@ -35,7 +35,7 @@ impl Oracle {
                     Check::Electability,
                     Breach::Electable { node, voters, lacks: agreed.next() },
                 );
-                self.moments.doom = Some(Doom::Deficient { candidate: node, voters });
+                self.moments.foresee(Doom::Deficient { candidate: node, voters });
             }
         }
     }
@@ -59,7 +59,7 @@ impl Oracle {
                     Check::ConfigOverlap,
                     Breach::DisjointQuorums { nodes, members: [ours, theirs] },
                 );
-                self.moments.doom = Some(Doom::Split { candidates: nodes, voters });
+                self.moments.foresee(Doom::Split { candidates: nodes, voters });
             }
         }
     }

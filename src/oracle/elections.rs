@@ -30,7 +30,7 @@ impl Oracle {
             && term == old_term
             && vote.is_none()
         {
-            self.moments.doom = Some(Doom::SpareVote { voter: node, term, candidate });
+            self.moments.foresee(Doom::SpareVote { voter: node, term, candidate });
         }
         if (role, term) == (old_role, old_term) {
             return;

@@ -56,6 +56,8 @@ pub(crate) struct Moments {
     seen: u32,
     pub(crate) fresh: Vec<(Moment, NodeId)>,
     pub(crate) doom: Option<Doom>,
+    /// There is something that the simulator must look at before its next event.
+    pub(crate) urgent: bool,
 }
 
 impl Moments {
@@ -72,6 +74,11 @@ impl Moments {
         self.seen |= 1 << moment as u32;
         if self.wanted >> moment as u32 & 1 == 1 {
             self.fresh.push((moment, node));
+            self.urgent = true;
         }
+    }
+
+    pub(super) fn foresee(&mut self, doom: Doom) {
+        (self.doom, self.urgent) = (Some(doom), true);
     }
 }

@@ -90,7 +90,7 @@ impl Oracle {
             && (replica.term, replica.vote) != (term, Some(candidate))
         {
             self.findings.report(Check::KeptPromises, Breach::ForgotVote { node, term, candidate });
-            self.moments.doom = Some(Doom::SpareVote { voter: node, term, candidate });
+            self.moments.foresee(Doom::SpareVote { voter: node, term, candidate });
         }
         let (index, term) = promised.entry;
         if index > replica.base()

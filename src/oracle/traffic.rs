@@ -58,6 +58,7 @@ impl Oracle {
         if traffic.sent > traffic.budget {
             traffic.budget = traffic.budget_at(self.findings.now);
             if traffic.sent > traffic.budget {
+                self.moments.urgent |= traffic.is_runaway();
                 self.findings.report(
                     Check::MessageStorm,
                     Breach::Storm { sent: traffic.sent, budget: traffic.budget },

@@ -1,9 +1,10 @@
 //! The speed limit: the same queue and network draws as a run, with empty handlers.
 
 use super::World;
+use super::event::Event;
 use super::network::{Network, lane};
 use super::queue::Queue;
-use crate::subject::{NodeId, Time};
+use crate::subject::{NodeId, Parcels, Time};
 
 /// Messages in flight at any moment, about as many as in a `normal` run.
 const IN_FLIGHT: u8 = 16;
@@ -13,14 +14,23 @@ pub(crate) fn run(world: &World, seed: u64, events: u64) -> Time {
     let nodes = world.nodes as u8;
     let mut network = Network::new(seed, nodes, &world.network);
     let mut queue = Queue::new(seed as u32);
+    let mut parcels = Parcels::new();
     for message in 0..IN_FLIGHT {
-        queue.push(1, message.into(), (NodeId(0), NodeId(message % nodes), [seed; 5]));
+        let (from, to, parcel) = (NodeId(0), NodeId(message % nodes), parcels.put([seed; 5]));
+        queue.push(1, message.into(), Event::Message { from, to, parcel });
     }
     for _ in 0..events {
-        let Some((to, from, payload)) = queue.pop_before(Time::NEVER) else { break };
-        let delay =
-            network.link(from, to).carry().map_or(world.raft.heartbeat_ms, |(delay, _)| delay);
-        queue.push(delay, lane(from, to), (from, to, std::hint::black_box(payload)));
+        let Some(Event::Message { from: to, to: from, parcel }) = queue.pop_before(Time::NEVER)
+        else {
+            break;
+        };
+        let message = std::hint::black_box(parcels.take(parcel));
+        let delay = network.carry(from, to).map_or(world.raft.heartbeat_ms, |(delay, _)| delay);
+        queue.push(
+            delay,
+            lane(from, to),
+            Event::Message { from, to, parcel: parcels.put(message) },
+        );
     }
     queue.now()
 }

@@ -10,6 +10,7 @@ pub(super) struct Disk<R> {
     /// Positions below count from the first record ever written; this many have been deleted.
     deleted: usize,
     synced: usize,
+    written: usize,
     /// Where each sync under way ends.
     syncs: VecDeque<usize>,
     /// Unsynced records that replace everything before them.
@@ -22,6 +23,7 @@ impl<R> Disk<R> {
             slots: Vec::with_capacity(64),
             deleted: 0,
             synced: 0,
+            written: 0,
             syncs: VecDeque::new(),
             replacements: VecDeque::new(),
         }
@@ -31,21 +33,23 @@ impl<R> Disk<R> {
         &self.slots
     }
 
-    fn end(&self) -> usize {
-        self.deleted + self.slots.len()
+    /// Takes the records of a step. Each counts as written once `write` is called for it.
+    #[inline]
+    pub(super) fn receive(&mut self, records: &mut Vec<Slot<R>>) {
+        self.slots.append(records);
     }
 
     #[inline]
-    pub(super) fn write(&mut self, record: R, replaces: bool) {
+    pub(super) fn write(&mut self, replaces: bool) {
         if replaces {
-            self.replacements.push_back(self.end());
+            self.replacements.push_back(self.written);
         }
-        self.slots.push(Slot::Whole(record));
+        self.written += 1;
     }
 
     #[inline]
     pub(super) fn begin_sync(&mut self) {
-        self.syncs.push_back(self.end());
+        self.syncs.push_back(self.written);
     }
 
     pub(super) fn is_syncing(&self) -> bool {
@@ -85,7 +89,8 @@ impl<R> Disk<R> {
         while self.slots.len() > safe && matches!(self.slots.last(), Some(Slot::Lost)) {
             self.slots.pop();
         }
-        self.synced = self.end();
+        self.written = self.deleted + self.slots.len();
+        self.synced = self.written;
         self.syncs.clear();
         self.replacements.clear();
         written > safe && unsynced != Unsynced::Kept
@@ -100,10 +105,11 @@ mod tests {
     /// Record 1 is synced; 2 and 3, of which 2 replaces its predecessors, are still syncing.
     fn syncing() -> Disk<u8> {
         let mut disk = Disk::new();
-        disk.write(1, false);
+        disk.receive(&mut vec![Whole(1), Whole(2), Whole(3)]);
+        disk.write(false);
         disk.begin_sync();
-        disk.write(2, true);
-        disk.write(3, false);
+        disk.write(true);
+        disk.write(false);
         disk.begin_sync();
         disk.finish_sync(|&record| assert_eq!(record, 1));
         disk

@@ -1,97 +1,98 @@
 //! What follows a step: its observations go to the oracles, and its effects are carried out.
 
 use super::fault::Unsynced;
-use super::host::{Trap, node_lane};
+use super::host::node_lane;
 use super::network::lane;
 use super::watch::Note;
 use super::{Event, Simulation, Situation};
 use crate::oracle::Moment;
-use crate::subject::{Effect, Input, NodeId, Observation, Reply, Subject, Time};
+use crate::subject::{Effect, Input, NodeId, Observation, Parcel, Promise, Reply, Subject, Time};
 
 /// Syncs that one input may set off, one after another, before the node counts as livelocked.
 const MAX_INSTANT_SYNCS: u64 = 10_000;
 
-/// Undoes `mem::take`. What that left behind owns no memory, so dropping it is wasted work.
-#[inline(always)]
-fn put_back<T>(place: &mut Vec<T>, buffer: Vec<T>) {
-    std::mem::forget(std::mem::replace(place, buffer));
-}
-
 impl<S: Subject> Simulation<'_, '_, S> {
     /// Deals with what a step produced, and with any syncs that complete at once.
+    #[inline(always)]
     pub(super) fn settle(&mut self, id: NodeId) {
-        self.digest.step(self.queue.now(), id);
-        let (mut instant_syncs, mut rounds) = (0, 0);
-        loop {
-            if !self.io.observations.is_empty() {
-                self.pass_on_observations(id);
-            }
-            if !self.io.effects.is_empty() {
-                let trap = self.hosts[id.slot()].trap.and_then(|trap| self.spring(trap));
-                instant_syncs += self.carry_out_effects(id);
-                if let Some(trap) = trap {
-                    return self.die(id, trap.unsynced, trap.down_ms);
-                }
-            }
-            if instant_syncs == 0 {
-                return self.set_alarm(id);
-            }
-            (instant_syncs, rounds) = (instant_syncs - 1, rounds + 1);
-            if rounds > MAX_INSTANT_SYNCS {
-                self.oracle.report_livelock(rounds);
-                self.hosts[id.slot()].restart_at = Time::NEVER;
-                return self.kill(id, Unsynced::Kept);
-            }
-            self.finish_sync(id);
-            if !self.run_node(id, Input::Synced) {
-                return;
-            }
+        self.io.digest.step(self.queue.now(), id);
+        match self.take_output(id) {
+            0 => self.set_alarm(id),
+            instant_syncs => self.complete_syncs(id, instant_syncs),
         }
     }
 
-    /// If the trap fires on this step, drops the effects that will not happen.
+    #[inline(never)]
+    fn complete_syncs(&mut self, id: NodeId, mut instant_syncs: u32) {
+        for _ in 0..MAX_INSTANT_SYNCS {
+            self.finish_sync(id);
+            if !self.run_node(id, |_| Input::Synced) {
+                return;
+            }
+            instant_syncs = instant_syncs - 1 + self.take_output(id);
+            if instant_syncs == 0 || self.hosts[id.slot()].node.is_none() {
+                return self.set_alarm(id);
+            }
+        }
+        self.oracle.report_livelock(MAX_INSTANT_SYNCS);
+        self.hosts[id.slot()].restart_at = Time::NEVER;
+        self.kill(id, Unsynced::Kept);
+    }
+
+    /// Returns the number of syncs begun that take no time, or 0 if the node crashes.
+    #[inline(always)]
+    fn take_output(&mut self, id: NodeId) -> u32 {
+        if !self.io.observations.is_empty() {
+            self.pass_on_observations(id);
+        }
+        if self.io.effects.is_empty() {
+            return 0;
+        }
+        if self.hosts[id.slot()].trap.is_some() && self.spring_trap(id) {
+            return 0;
+        }
+        self.carry_out_effects(id)
+    }
+
+    /// If the trap fires on this step, carries out the effects before it and stops the node.
     #[cold]
-    fn spring(&mut self, trap: Trap) -> Option<Trap> {
-        let effects = &mut self.io.effects;
-        let write = effects
-            .iter()
-            .position(|effect| matches!(effect, Effect::Write { .. }))
-            .filter(|_| self.queue.now() < trap.until)?;
-        effects.truncate(
-            trap.after_effects.map_or(write + 1, |count| usize::from(count) % (effects.len() + 1)),
-        );
-        self.situations.note(
-            if trap.after_effects.is_some() {
-                Situation::CrashInStep
-            } else {
-                Situation::WriteError
-            },
-            true,
-        );
-        Some(trap)
+    fn spring_trap(&mut self, id: NodeId) -> bool {
+        let effects = &self.io.effects;
+        let trap = self.hosts[id.slot()].trap.filter(|trap| self.queue.now() < trap.until);
+        let write = effects.iter().position(|effect| matches!(effect, Effect::Write { .. }));
+        let (Some(trap), Some(write)) = (trap, write) else { return false };
+        let (done, situation) = match trap.after_effects {
+            Some(count) => (usize::from(count) % (effects.len() + 1), Situation::CrashInStep),
+            None => (write + 1, Situation::WriteError),
+        };
+        self.situations.note(situation, true);
+        self.io.keep_effects(done);
+        self.carry_out_effects(id);
+        self.die(id, trap.unsynced, trap.down_ms);
+        true
     }
 
     /// Everything observed has happened in memory, even if a crash cuts the effects short.
     pub(super) fn pass_on_observations(&mut self, id: NodeId) {
         let now = self.queue.now();
-        let mut observations = std::mem::take(&mut self.io.observations);
-        for observation in &observations {
-            self.digest.observation(observation);
+        let mut place = 0;
+        while let Some(observation) = self.io.observations.get(place) {
             if let Observation::State { .. } | Observation::Truncated(_) = observation {
                 self.observe_and_survey(id, *observation);
             } else if self.checked {
                 self.oracle.observe(id, observation);
             }
             if let Some(watcher) = &mut self.watcher {
-                watcher.note(now, Note::Observed(id, *observation), &self.oracle);
+                watcher.note(now, Note::Observed(id, self.io.observations[place]), &self.oracle);
             }
+            place += 1;
         }
-        observations.clear();
-        put_back(&mut self.io.observations, observations);
+        self.io.observations.clear();
         self.oracle.end_step(id, |node| self.hosts[node.slot()].clock.read(now));
     }
 
     /// Passes on one of the rare observations that can bring about a situation.
+    #[inline(never)]
     fn observe_and_survey(&mut self, id: NodeId, observation: Observation) {
         let (members, leaders) = (self.oracle.replica(id).members(), self.oracle.leaders);
         let had_a_leader = self.oracle.moments.has_seen(Moment::Elected);
@@ -108,48 +109,46 @@ impl<S: Subject> Simulation<'_, '_, S> {
     /// Returns the number of syncs begun that take no time.
     #[inline(always)]
     fn carry_out_effects(&mut self, id: NodeId) -> u32 {
-        let mut instant_syncs = 0;
-        let mut effects = std::mem::take(&mut self.io.effects);
-        for effect in effects.drain(..) {
-            match effect {
-                Effect::Send(to, message) => self.send(id, to, message),
-                Effect::Write { record, replaces } => {
-                    S::contents(&record, |held| self.digest.write(held));
-                    self.hosts[id.slot()].disk.write(record, replaces);
-                }
+        if !self.io.records.is_empty() {
+            self.hosts[id.slot()].disk.receive(&mut self.io.records);
+        }
+        let (mut place, mut instant_syncs) = (0, 0);
+        while let Some(effect) = self.io.effects.get(place) {
+            match *effect {
+                Effect::Send { to, parcel, promise } => self.send(id, to, parcel, promise),
+                Effect::Write { replaces } => self.hosts[id.slot()].disk.write(replaces),
                 Effect::Sync => instant_syncs += u32::from(self.begin_sync(id)),
                 Effect::Reply { client, sequence, reply } => {
-                    self.digest.reply(sequence, reply);
                     if let Reply::Answer(_) = reply {
                         self.oracle.moments.note(Moment::Answered, id);
                     }
                     self.send_reply(id, client, sequence, reply);
                 }
             }
+            place += 1;
         }
-        put_back(&mut self.io.effects, effects);
+        self.io.effects.clear();
         instant_syncs
     }
 
     #[inline(always)]
-    fn send(&mut self, from: NodeId, to: NodeId, message: S::Message) {
-        let promise = S::promise(&message);
-        self.digest.send(to, promise);
+    fn send(&mut self, from: NodeId, to: NodeId, parcel: Parcel, promise: Promise) {
         if self.checked {
             self.oracle.sent(from, promise);
         }
-        if to.slot() < self.hosts.len()
-            && let Some((delay, duplicate)) = self.network.link(from, to).carry()
-        {
-            if let Some(delay) = duplicate {
-                self.queue.push(
-                    delay,
-                    lane(from, to),
-                    Event::Message { from, to, message: message.clone() },
-                );
-            }
-            self.queue.push(delay, lane(from, to), Event::Message { from, to, message });
+        let Some((delay, duplicate)) = self.network.carry(from, to) else {
+            return self.io.parcels.discard(parcel);
+        };
+        if let Some(delay) = duplicate {
+            self.send_copy(from, to, parcel, delay);
         }
+        self.queue.push(delay, lane(from, to), Event::Message { from, to, parcel });
+    }
+
+    #[cold]
+    fn send_copy(&mut self, from: NodeId, to: NodeId, original: Parcel, delay: u32) {
+        let parcel = self.io.parcels.put(self.io.parcels.get(original).clone());
+        self.queue.push(delay, lane(from, to), Event::Message { from, to, parcel });
     }
 
     /// Returns whether the sync completes at once.

@@ -2,14 +2,16 @@
 
 use super::{Note, Simulation, Situation};
 use crate::subject::{
-    Change, ClientId, Command, Input, NodeId, Operation, ReadPath, Reply, Subject, Time,
+    Change, ClientId, Command, Input, NodeId, Operation, Parcel, ReadPath, Reply, Subject, Time,
 };
 
-pub(super) enum Event<M> {
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub(super) enum Event {
     Message {
         from: NodeId,
         to: NodeId,
-        message: M,
+        parcel: Parcel,
     },
     Request(NodeId, Command),
     Reconfigure(NodeId, Change),
@@ -30,27 +32,21 @@ pub(super) enum Event<M> {
 
 impl<S: Subject> Simulation<'_, '_, S> {
     #[inline(always)]
-    pub(super) fn handle(&mut self, event: Event<S::Message>) {
-        match event {
-            Event::Message { from, to, message }
-                if self.weather.blocked[from.slot()].contains(to) =>
-            {
-                self.tell(|| Note::Blocked { from, to, message: &message });
-                if !self.weather.severed[from.slot()].contains(to) {
-                    self.held.push((from, to, message));
+    pub(super) fn handle(&mut self, event: &Event) {
+        match *event {
+            Event::Message { from, to, parcel } => {
+                if self.weather.blocked[from.slot()].contains(to) {
+                    self.block(from, to, parcel);
+                } else if self.reaches(to, event) {
+                    self.deliver(from, to, parcel);
                 }
             }
-            Event::Message { to: id, .. }
-            | Event::Request(id, _)
+            Event::Request(id, _)
             | Event::Reconfigure(id, _)
             | Event::Timer(id, _)
             | Event::Synced(id, _) => {
-                let host = &mut self.hosts[id.slot()];
-                if host.node.is_none() {
-                } else if self.weather.paused.contains(id) {
-                    host.inbox.push(event);
-                } else {
-                    self.hand_over(id, event);
+                if self.reaches(id, event) {
+                    self.hand_over(event);
                 }
             }
             Event::Poll(sequence) => self.on_poll(sequence),
@@ -60,31 +56,71 @@ impl<S: Subject> Simulation<'_, '_, S> {
         }
     }
 
-    /// Gives a running node an event that has reached it.
+    /// Whether the node takes the event now. A paused one keeps it, and a stopped one loses it.
     #[inline(always)]
-    pub(super) fn hand_over(&mut self, id: NodeId, event: Event<S::Message>) {
-        let input = match event {
-            Event::Message { from, to, message } => {
-                self.tell(|| Note::Delivered { from, to, message: &message });
-                Input::Message(from, message)
+    pub(super) fn reaches(&mut self, id: NodeId, event: &Event) -> bool {
+        let host = &mut self.hosts[id.slot()];
+        if host.node.is_none() {
+            self.discard(event);
+        } else if self.weather.paused.contains(id) {
+            host.inbox.push(*event);
+        } else {
+            return true;
+        }
+        false
+    }
+
+    pub(super) fn discard(&mut self, event: &Event) {
+        if let Event::Message { parcel, .. } = *event {
+            self.io.parcels.discard(parcel);
+        }
+    }
+
+    fn block(&mut self, from: NodeId, to: NodeId, parcel: Parcel) {
+        self.tell_of(parcel, |message| Note::Blocked { from, to, message });
+        if self.weather.severed[from.slot()].contains(to) {
+            self.io.parcels.discard(parcel);
+        } else {
+            self.held.push((from, to, parcel));
+        }
+    }
+
+    #[inline(always)]
+    fn deliver(&mut self, from: NodeId, to: NodeId, parcel: Parcel) {
+        self.tell_of(parcel, |message| Note::Delivered { from, to, message });
+        if self.run_node(to, |io| Input::Message(from, io.parcels.take(parcel))) {
+            self.settle(to);
+        }
+    }
+
+    /// Gives a node an event that has reached it.
+    #[inline(never)]
+    pub(super) fn hand_over(&mut self, event: &Event) {
+        let (id, input) = match *event {
+            Event::Message { from, to, parcel } => {
+                self.tell_of(parcel, |message| Note::Delivered { from, to, message });
+                (to, Input::Message(from, self.io.parcels.take(parcel)))
             }
-            Event::Request(_, command) => {
+            Event::Request(id, command) => {
                 self.oracle.traffic.count_request();
                 self.survey_read(id, &command);
                 self.tell(|| Note::Requested(id, command));
-                Input::Request(command)
+                (id, Input::Request(command))
             }
-            Event::Reconfigure(_, change) => {
+            Event::Reconfigure(id, change) => {
                 self.oracle.traffic.count_request();
-                Input::Reconfigure(change)
+                (id, Input::Reconfigure(change))
             }
-            Event::Timer(_, alarm) => return self.on_timer(id, alarm),
-            Event::Synced(_, life) if life == self.hosts[id.slot()].life => {
-                return self.on_synced(id);
+            Event::Timer(id, alarm) if self.ring(id, alarm) => (id, Input::Timer),
+            Event::Synced(id, life) if life == self.hosts[id.slot()].life => {
+                self.finish_sync(id);
+                (id, Input::Synced)
             }
             _ => return,
         };
-        self.step(id, input);
+        if self.run_node(id, |_| input) {
+            self.settle(id);
+        }
     }
 
     fn survey_read(&mut self, id: NodeId, command: &Command) {

@@ -8,7 +8,7 @@ use super::watch::Note;
 use super::world::World;
 use super::{Event, Simulation, Situation};
 use crate::oracle::Moment;
-use crate::subject::{Input, NodeId, NodeSet, Random, Role, Setup, Slot, Subject, Time};
+use crate::subject::{Input, Io, NodeId, NodeSet, Random, Role, Setup, Slot, Subject, Time};
 
 pub(super) struct Host<S: Subject> {
     pub(super) node: Option<S>,
@@ -22,7 +22,7 @@ pub(super) struct Host<S: Subject> {
     /// When the last sync under way completes.
     pub(super) disk_busy_until: Time,
     /// What arrived during a pause.
-    pub(super) inbox: Vec<Event<S::Message>>,
+    pub(super) inbox: Vec<Event>,
     pub(super) trap: Option<Trap>,
     /// After it stops by itself, its supervisor waits until then.
     pub(super) restart_at: Time,
@@ -109,7 +109,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
     /// A node that cannot start would find the same disk next time.
     fn give_up_on(&mut self, id: NodeId) {
         self.hosts[id.slot()].restart_at = Time::NEVER;
-        self.io.effects.clear();
+        self.io.keep_effects(0);
         self.io.observations.clear();
     }
 
@@ -124,7 +124,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
         self.situations.note(Situation::LeaderCrashed, self.oracle.leaders.contains(id));
         self.situations.note(Situation::CrashDuringElection, electing);
         (host.alarm, host.disk_busy_until, host.trap) = (Time::NEVER, Time(0), None);
-        host.inbox.clear();
+        std::mem::take(&mut host.inbox).iter().for_each(|event| self.discard(event));
         self.oracle.stopped(id);
         self.tell(|| Note::Stopped(id));
     }
@@ -140,15 +140,16 @@ impl<S: Subject> Simulation<'_, '_, S> {
         self.oracle.nodes.iter().any(|node| self.oracle.replica(node).role == Role::Candidate)
     }
 
-    pub(super) fn on_timer(&mut self, id: NodeId, alarm: Time) {
+    /// An alarm goes off. Returns whether the node's deadline has really passed.
+    pub(super) fn ring(&mut self, id: NodeId, alarm: Time) -> bool {
         let host = &mut self.hosts[id.slot()];
-        let Some(node) = host.node.as_ref().filter(|_| alarm == host.alarm) else { return };
+        let Some(node) = host.node.as_ref().filter(|_| alarm == host.alarm) else { return false };
         host.alarm = Time::NEVER;
-        if node.deadline() <= host.clock.read(self.queue.now()) {
-            self.step(id, Input::Timer);
-        } else {
+        let due = node.deadline() <= host.clock.read(self.queue.now());
+        if !due {
             self.set_alarm(id);
         }
+        due
     }
 
     /// Queues a timer only if the deadline has come closer; an early one just sets the next.
@@ -164,41 +165,41 @@ impl<S: Subject> Simulation<'_, '_, S> {
         }
     }
 
-    pub(super) fn on_synced(&mut self, id: NodeId) {
-        self.finish_sync(id);
-        self.step(id, Input::Synced);
-    }
-
-    #[inline]
+    #[inline(always)]
     pub(super) fn finish_sync(&mut self, id: NodeId) {
-        self.hosts[id.slot()].disk.finish_sync(|record| {
-            if self.checked {
-                S::contents(record, |held| self.oracle.synced(id, held));
-            }
-        });
+        let mirror = self.oracle.disk(id);
+        self.hosts[id.slot()].disk.finish_sync(
+            #[inline(always)]
+            |record| {
+                if self.checked {
+                    S::contents(
+                        record,
+                        #[inline(always)]
+                        |held| mirror.synced(held),
+                    );
+                }
+            },
+        );
     }
 
+    /// Returns whether the node is still running. The input is made in place, to save a copy.
     #[inline(always)]
-    pub(super) fn step(&mut self, id: NodeId, input: Input<S::Message>) {
-        if self.run_node(id, input) {
-            self.settle(id);
-        }
-    }
-
-    /// Returns whether the node is still running.
-    #[inline(always)]
-    pub(super) fn run_node(&mut self, id: NodeId, input: Input<S::Message>) -> bool {
+    pub(super) fn run_node(
+        &mut self,
+        id: NodeId,
+        input: impl FnOnce(&mut Io<S>) -> Input<S::Message>,
+    ) -> bool {
         let host = &mut self.hosts[id.slot()];
         let Some(node) = &mut host.node else { return false };
         let local = host.clock.read(self.queue.now());
-        guarded(|| node.step(input, local, &mut self.io))
+        guarded(|| node.step(input(&mut self.io), local, &mut self.io))
             .map_err(|message| self.on_panic(id, message))
             .is_ok()
     }
 
     #[cold]
     fn on_panic(&mut self, id: NodeId, message: String) {
-        self.io.effects.clear();
+        self.io.keep_effects(0);
         self.pass_on_observations(id);
         self.oracle.panicked(id, message);
         self.die(id, Unsynced::Kept, self.world.raft.election_ms[1]);

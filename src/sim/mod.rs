@@ -7,7 +7,6 @@
 pub(crate) mod bare;
 mod clients;
 mod clock;
-mod digest;
 mod disk;
 mod effects;
 mod event;
@@ -30,6 +29,8 @@ pub(crate) use units::{Chance, Milli};
 pub(crate) use watch::{Note, Watcher};
 pub(crate) use world::{MAX_MS, World};
 
+use std::fmt::Debug;
+
 use self::clients::Client;
 use self::event::Event;
 use self::host::Host;
@@ -38,7 +39,9 @@ use self::queue::Queue;
 use crate::oracle::history::History;
 use crate::oracle::liveness::{Debt, Ruling};
 use crate::oracle::{CheckSet, Moment, Oracle};
-use crate::subject::{ClientId, ConfigRule, Io, NodeId, NodeSet, Random, ReadPath, Subject, Time};
+use crate::subject::{
+    ClientId, ConfigRule, Io, NodeId, NodeSet, Parcel, Random, ReadPath, Subject, Time,
+};
 
 /// Everything but the faults that decides a run.
 #[derive(Clone, Copy)]
@@ -60,7 +63,7 @@ struct Simulation<'a, 'w, S: Subject> {
     source: &'a mut dyn FaultSource,
     watcher: Option<&'w mut dyn Watcher>,
 
-    queue: Queue<Event<S::Message>>,
+    queue: Queue<Event>,
     network: Network,
     hosts: Vec<Host<S>>,
     clients: Vec<Client>,
@@ -70,13 +73,12 @@ struct Simulation<'a, 'w, S: Subject> {
     weather: weather::Weather,
     next_fault_end: Time,
     /// Messages waiting behind a partition that holds them.
-    held: Vec<(NodeId, NodeId, S::Message)>,
+    held: Vec<(NodeId, NodeId, Parcel)>,
 
     oracle: Oracle,
     /// False only in the benchmark, where the oracle sees little more than who leads.
     checked: bool,
     history: History,
-    digest: digest::Digest,
     situations: Situations,
     events: u64,
     /// Violations that the watcher has been shown.
@@ -100,6 +102,7 @@ pub(crate) fn run<S: Subject>(
         plan.checks,
     );
     source.interests().into_iter().for_each(|moment| oracle.moments.want(moment));
+    oracle.moments.urgent = watcher.is_some();
     let mut simulation = Simulation::<S> {
         world,
         seed,
@@ -118,7 +121,6 @@ pub(crate) fn run<S: Subject>(
         oracle,
         checked: plan.checks != CheckSet::default(),
         history: History::default(),
-        digest: digest::Digest::default(),
         situations: Situations::default(),
         events: 0,
         shown: 0,
@@ -176,13 +178,8 @@ impl<S: Subject> Simulation<'_, '_, S> {
             while let Some(event) = self.queue.pop_before(limit) {
                 self.events += 1;
                 self.oracle.set_time(self.queue.now());
-                self.handle(event);
-                let moments = &self.oracle.moments;
-                if !moments.fresh.is_empty()
-                    || moments.doom.is_some()
-                    || self.watcher.is_some()
-                    || self.oracle.traffic.is_runaway()
-                {
+                self.handle(&event);
+                if self.oracle.moments.urgent {
                     self.pass_on_news();
                     break;
                 }
@@ -197,6 +194,8 @@ impl<S: Subject> Simulation<'_, '_, S> {
         for (moment, node) in self.oracle.moments.fresh.drain(..) {
             self.source.notice(now, moment, node);
         }
+        // A watcher follows every event.
+        self.oracle.moments.urgent = self.watcher.is_some();
         if let Some(doom) = self.oracle.moments.doom.take() {
             self.source.notice_doom(now, doom);
         }
@@ -212,6 +211,13 @@ impl<S: Subject> Simulation<'_, '_, S> {
     fn tell<'n>(&mut self, note: impl FnOnce() -> Note<'n>) {
         if let Some(watcher) = &mut self.watcher {
             watcher.note(self.queue.now(), note(), &self.oracle);
+        }
+    }
+
+    #[inline(always)]
+    fn tell_of(&mut self, parcel: Parcel, note: impl FnOnce(&dyn Debug) -> Note<'_>) {
+        if let Some(watcher) = &mut self.watcher {
+            watcher.note(self.queue.now(), note(self.io.parcels.get(parcel)), &self.oracle);
         }
     }
 
@@ -232,7 +238,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
         Outcome {
             violations,
             undecided: !decided,
-            digest: self.digest.0,
+            digest: self.io.digest.0,
             events: self.events,
             messages: self.oracle.traffic.sent,
             entries: self.oracle.ledger.last_index().0,

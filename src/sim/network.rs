@@ -90,6 +90,12 @@ impl Network {
         &mut self.links[from.slot() * self.nodes + to.slot()]
     }
 
+    /// As [`Link::carry`]. A message to a node that does not exist is lost.
+    #[inline(always)]
+    pub(crate) fn carry(&mut self, from: NodeId, to: NodeId) -> Option<(u32, Option<u32>)> {
+        (to.slot() < self.nodes).then(|| self.link(from, to))?.carry()
+    }
+
     pub(crate) fn calm(&mut self, model: &NetworkModel) {
         self.links.iter_mut().for_each(|link| link.calm(model.latency_ms));
     }

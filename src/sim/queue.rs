@@ -17,28 +17,25 @@ const MAX_DEPTH: usize = 16;
 pub(crate) struct Queue<E> {
     now: u32,
     salt: u32,
-    heads: Box<[u32; BUCKETS]>,
-    /// A bit for each bucket that holds an event.
-    occupied: [u64; BUCKETS / 64],
+    heads: [u32; BUCKETS],
     cells: Vec<Cell<E>>,
     free: u32,
-    /// Events more than one turn of the wheel away.
+    /// Events that were a whole turn of the wheel away. Each is linked when its turn begins.
     far: BinaryHeap<Reverse<(u32, u32)>>,
 }
 
 struct Cell<E> {
-    event: Option<E>,
+    event: E,
     rank: u32,
     next: u32,
 }
 
-impl<E> Queue<E> {
+impl<E: Copy> Queue<E> {
     pub(crate) fn new(salt: u32) -> Self {
         Self {
             now: 0,
             salt,
-            heads: Box::new([NONE; BUCKETS]),
-            occupied: [0; BUCKETS / 64],
+            heads: [NONE; BUCKETS],
             cells: Vec::with_capacity(128),
             free: NONE,
             far: BinaryHeap::new(),
@@ -56,32 +53,29 @@ impl<E> Queue<E> {
         let at = self.now.saturating_add(delay_ms);
         let scrambled = (at ^ lane << 22 ^ self.salt).wrapping_mul(0x9e37_79b1);
         let rank = (scrambled ^ scrambled >> 15).wrapping_mul(0x85eb_ca6b);
-        if self.free == NONE {
-            self.grow();
-        }
-        let place = self.free;
-        let cell = &mut self.cells[place as usize];
-        self.free = cell.next;
-        cell.rank = rank;
-        // A free cell holds no event, so there is nothing to drop.
-        std::mem::forget(cell.event.replace(event));
-        if (delay_ms as usize) < BUCKETS {
-            self.link(at, place);
-        } else {
+        let place = match self.cells.get_mut(self.free as usize) {
+            Some(cell) => {
+                let next_free = std::mem::replace(cell, Cell { event, rank, next: NONE }).next;
+                std::mem::replace(&mut self.free, next_free)
+            }
+            None => {
+                self.cells.push(Cell { event, rank, next: NONE });
+                self.cells.len() as u32 - 1
+            }
+        };
+        let head = &mut self.heads[at as usize % BUCKETS];
+        if delay_ms as usize >= BUCKETS {
             self.far.push(Reverse((at, place)));
+        } else if *head == NONE {
+            *head = place;
+        } else {
+            self.link(at, place);
         }
     }
 
-    #[cold]
-    fn grow(&mut self) {
-        self.free = self.cells.len() as u32;
-        self.cells.push(Cell { event: None, rank: 0, next: NONE });
-    }
-
-    #[inline(always)]
+    #[inline(never)]
     fn link(&mut self, at: u32, place: u32) {
         let bucket = at as usize % BUCKETS;
-        self.occupied[bucket / 64] |= 1 << (bucket % 64);
         let rank = self.cells[place as usize].rank;
         let (mut before, mut after) = (NONE, self.heads[bucket]);
         for _ in 0..MAX_DEPTH {
@@ -106,21 +100,19 @@ impl<E> Queue<E> {
             if let Some(cell) = self.cells.get_mut(place as usize) {
                 self.heads[bucket] = std::mem::replace(&mut cell.next, self.free);
                 self.free = place;
-                return cell.event.take();
+                return Some(cell.event);
             }
-            let word = &mut self.occupied[bucket / 64];
-            *word &= !(1 << (bucket % 64));
-            let gap = (*word >> (bucket % 64)).trailing_zeros().min(64 - bucket as u32 % 64);
-            self.now = self.now.saturating_add(gap).min(limit.0);
-            if !self.far.is_empty() {
-                self.bring_near();
+            let empty = self.heads[bucket + 1..].iter().take_while(|&&head| head == NONE).count();
+            self.now += (1 + empty as u32).min(limit.0 - self.now);
+            if (self.now as usize).is_multiple_of(BUCKETS) {
+                self.begin_turn();
             }
         }
         None
     }
 
     #[cold]
-    fn bring_near(&mut self) {
+    fn begin_turn(&mut self) {
         while let Some(&Reverse((at, place))) = self.far.peek()
             && ((at - self.now) as usize) < BUCKETS
         {

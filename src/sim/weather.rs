@@ -90,7 +90,11 @@ impl<S: Subject> Simulation<'_, '_, S> {
         }
         for id in (before.paused - self.weather.paused).iter() {
             for event in std::mem::take(&mut self.hosts[id.slot()].inbox) {
-                self.hand_over(id, event);
+                if self.hosts[id.slot()].node.is_some() {
+                    self.hand_over(&event)
+                } else {
+                    self.discard(&event)
+                }
             }
         }
     }
@@ -128,19 +132,22 @@ impl<S: Subject> Simulation<'_, '_, S> {
         let pending = self.oracle.replica(node).members() != self.oracle.ledger.members();
         self.situations.note(Situation::ChangeWhilePending, pending);
         self.situations.note(Situation::LeaderRemoved, change == Change::Remove(node));
-        self.handle(Event::Reconfigure(node, change));
+        let event = Event::Reconfigure(node, change);
+        if self.reaches(node, &event) {
+            self.hand_over(&event);
+        }
     }
 
     fn release_held_messages(&mut self) {
         let blocked = self.weather.blocked;
-        for (from, to, message) in
+        for (from, to, parcel) in
             self.held.extract_if(.., |(from, to, _)| !blocked[from.slot()].contains(*to))
         {
             self.situations.note(Situation::HeldMessageReleased, true);
             self.queue.push(
                 self.network.link(from, to).delay(),
                 lane(from, to),
-                Event::Message { from, to, message },
+                Event::Message { from, to, parcel },
             );
         }
     }

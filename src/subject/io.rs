@@ -1,6 +1,9 @@
 //! What goes into a step, and what comes out.
 
-use super::{Answer, ClientId, Command, NodeId, NodeSet, Observation, Subject};
+use super::digest::Digest;
+use super::{
+    Answer, ClientId, Command, NodeId, NodeSet, Observation, Parcel, Parcels, Promise, Subject,
+};
 
 /// Why a node is stepped.
 #[derive(Debug)]
@@ -55,41 +58,78 @@ pub(crate) enum Reply {
     Redirect(Option<NodeId>),
 }
 
-pub(crate) enum Effect<S: Subject> {
-    Send(NodeId, S::Message),
-    Write { record: S::Record, replaces: bool },
+#[derive(Clone, Copy)]
+#[repr(u32)]
+pub(crate) enum Effect {
+    Send {
+        to: NodeId,
+        parcel: Parcel,
+        promise: Promise,
+    },
+    /// Writes the next of the step's records.
+    Write {
+        replaces: bool,
+    },
     Sync,
-    Reply { client: ClientId, sequence: u32, reply: Reply },
+    Reply {
+        client: ClientId,
+        sequence: u32,
+        reply: Reply,
+    },
 }
 
 /// Collects the output of one step.
 ///
 /// Effects are carried out in order once the step returns, and a crash may fall between any two.
 pub struct Io<S: Subject> {
-    pub(crate) effects: Vec<Effect<S>>,
+    pub(crate) effects: Vec<Effect>,
+    pub(crate) records: Vec<Slot<S::Record>>,
     pub(crate) observations: Vec<Observation>,
+    /// These two last for the whole run.
+    pub(crate) parcels: Parcels<S::Message>,
+    pub(crate) digest: Digest,
 }
 
 impl<S: Subject> Io<S> {
     pub(crate) fn new() -> Self {
-        Self { effects: Vec::new(), observations: Vec::new() }
+        Self {
+            effects: Vec::with_capacity(16),
+            records: Vec::with_capacity(16),
+            observations: Vec::with_capacity(24),
+            parcels: Parcels::new(),
+            digest: Digest::default(),
+        }
+    }
+
+    /// Takes back all effects but the first `count`.
+    pub(crate) fn keep_effects(&mut self, count: usize) {
+        for effect in self.effects.drain(count..) {
+            match effect {
+                Effect::Send { parcel, .. } => self.parcels.discard(parcel),
+                Effect::Write { .. } => _ = self.records.pop(),
+                Effect::Sync | Effect::Reply { .. } => {}
+            }
+        }
     }
 
     /// Sends a message, which may be lost, delayed or duplicated.
-    #[inline]
+    #[inline(always)]
     pub fn send(&mut self, to: NodeId, message: S::Message) {
-        self.effects.push(Effect::Send(to, message));
+        let promise = S::promise(&message);
+        self.digest.send(to, promise);
+        let parcel = self.parcels.put(message);
+        self.effects.push(Effect::Send { to, parcel, promise });
     }
 
     /// Appends a record to the disk. It is durable once a later sync completes.
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, record: S::Record) {
-        self.effects.push(Effect::Write { record, replaces: false });
+        self.record(record, false);
     }
 
     /// Like [`Io::write`], and deletes every earlier record once this one is synced.
     pub fn replace(&mut self, record: S::Record) {
-        self.effects.push(Effect::Write { record, replaces: true });
+        self.record(record, true);
     }
 
     /// Starts to sync every write so far. Syncs complete in order, each with an [`Input::Synced`].
@@ -109,12 +149,21 @@ impl<S: Subject> Io<S> {
     }
 
     /// Tells the oracles about a change of state, in the order in which changes happen.
-    #[inline]
+    #[inline(always)]
     pub fn observe(&mut self, observation: Observation) {
+        self.digest.observation(&observation);
         self.observations.push(observation);
     }
 
+    #[inline(always)]
+    fn record(&mut self, record: S::Record, replaces: bool) {
+        S::contents(&record, |held| self.digest.write(held));
+        self.records.push(Slot::Whole(record));
+        self.effects.push(Effect::Write { replaces });
+    }
+
     fn reply(&mut self, command: &Command, reply: Reply) {
+        self.digest.reply(command.sequence, reply);
         self.effects.push(Effect::Reply {
             client: command.client,
             sequence: command.sequence,

@@ -7,9 +7,11 @@
 
 mod about;
 mod command;
+mod digest;
 mod ids;
 mod io;
 mod observation;
+mod parcels;
 mod random;
 mod setup;
 
@@ -20,6 +22,7 @@ pub use ids::{Index, NodeId, NodeSet, Term, Time};
 pub use io::{Change, Input, Io, Slot};
 pub(crate) use io::{Effect, Reply};
 pub use observation::{Entry, Held, Observation, Payload, Promise, Role};
+pub(crate) use parcels::{Parcel, Parcels};
 pub use random::Random;
 pub(crate) use random::mix;
 pub use setup::{RaftOptions, ReadPath, Setup};

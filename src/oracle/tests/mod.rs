@@ -57,7 +57,7 @@ impl Script {
     fn store(&mut self, nodes: &[u8], index: u32, entry: Entry) -> &mut Self {
         for &node in nodes {
             self.see(node, Observation::Appended(Index(index), entry));
-            self.0.synced(NodeId(node), Held::Entry(Index(index), entry.term));
+            self.0.disk(NodeId(node)).synced(Held::Entry(Index(index), entry.term));
         }
         self
     }
@@ -158,7 +158,7 @@ cases! {
     a_commit_needs_a_quorum_of_disks: DurableCommit, |s, bad| {
         s.store(&[0], 1, noop(1)).see(1, Observation::Appended(Index(1), noop(1)));
         if !bad {
-            s.0.synced(NodeId(1), Held::Entry(Index(1), Term(1)));
+            s.0.disk(NodeId(1)).synced(Held::Entry(Index(1), Term(1)));
         }
         s.commit(0, 1)
     };

@@ -114,10 +114,13 @@ impl Cluster {
     pub(super) fn step(&mut self, node: u8, input: Input<Message>) {
         let mut io = Io::new();
         self.nodes[usize::from(node)].step(input, self.now, &mut io);
+        let mut records = io.records.into_iter();
         for effect in io.effects {
             match effect {
-                Effect::Send(to, message) => self.wire.push((node, to.0, message)),
-                Effect::Write { record, .. } => self.disk(node).push(Slot::Whole(record)),
+                Effect::Send { to, parcel, .. } => {
+                    self.wire.push((node, to.0, io.parcels.take(parcel)))
+                }
+                Effect::Write { .. } => self.disk(node).extend(records.next()),
                 Effect::Sync if !self.slow_disks.contains(&node) => self.step(node, Input::Synced),
                 Effect::Reply { reply: Reply::Answer(answer), .. } => self.answers.push(answer),
                 Effect::Sync | Effect::Reply { .. } => {}

@@ -1,9 +1,9 @@
 //! A hash of everything that the nodes did. Two runs with one digest never diverged.
 
-use crate::subject::{Held, NodeId, Observation, Promise, Reply, Time, mix};
+use super::{Held, NodeId, Observation, Promise, Reply, Time};
 
 #[derive(Default)]
-pub(super) struct Digest(pub(super) u64);
+pub(crate) struct Digest(pub(crate) u64);
 
 /// Packs a tag and two numbers into a word; overlaps only weaken the hash slightly.
 #[inline(always)]
@@ -16,17 +16,18 @@ fn number(node: Option<NodeId>) -> u32 {
 }
 
 impl Digest {
+    /// One-to-one in the word and in the digest so far, so a single difference is never lost.
     #[inline(always)]
     fn add(&mut self, word: u64) {
-        self.0 = mix(self.0, word);
+        self.0 = (self.0.rotate_left(26) ^ word).wrapping_mul(0x6659_fd93);
     }
 
-    #[inline]
-    pub(super) fn step(&mut self, now: Time, node: NodeId) {
+    #[inline(always)]
+    pub(crate) fn step(&mut self, now: Time, node: NodeId) {
         self.add(pack(1, now.0, node.0.into()));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn send(&mut self, to: NodeId, promise: Promise) {
         let word = match promise {
             Promise::None => pack(2, 0, 0),
@@ -37,7 +38,7 @@ impl Digest {
         self.add(word ^ u64::from(to.0) << 54);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn write(&mut self, held: Held) {
         self.add(match held {
             Held::Ballot(term, vote) => pack(6, term.0, number(vote)),
@@ -54,7 +55,7 @@ impl Digest {
         });
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn observation(&mut self, observation: &Observation) {
         self.add(match *observation {
             Observation::State { role, term, vote } => {

@@ -1,0 +1,45 @@
+//! Messages on their way. Each is written once and read once; effects and events only name it.
+
+/// Names a message in [`Parcels`].
+#[derive(Clone, Copy)]
+pub(crate) struct Parcel(u32);
+
+pub(crate) struct Parcels<M> {
+    places: Vec<Option<M>>,
+    free: Vec<Parcel>,
+}
+
+impl<M> Parcels<M> {
+    pub(crate) fn new() -> Self {
+        Self { places: Vec::with_capacity(64), free: Vec::with_capacity(64) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn put(&mut self, message: M) -> Parcel {
+        if let Some(parcel) = self.free.pop()
+            && let Some(place) = self.places.get_mut(parcel.0 as usize)
+        {
+            // A free place holds no message, so there is nothing to drop.
+            std::mem::forget(place.replace(message));
+            return parcel;
+        }
+        self.places.push(Some(message));
+        Parcel(self.places.len() as u32 - 1)
+    }
+
+    pub(crate) fn get(&self, parcel: Parcel) -> &M {
+        self.places[parcel.0 as usize].as_ref().expect("a parcel is taken once")
+    }
+
+    #[inline(always)]
+    pub(crate) fn take(&mut self, parcel: Parcel) -> M {
+        self.free.push(parcel);
+        self.places[parcel.0 as usize].take().expect("a parcel is taken once")
+    }
+
+    /// The message will never arrive.
+    #[inline(never)]
+    pub(crate) fn discard(&mut self, parcel: Parcel) {
+        self.take(parcel);
+    }
+}
