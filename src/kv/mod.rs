@@ -23,6 +23,8 @@ pub struct Store {
 struct Session {
     sequence: u32,
     answer: Answer,
+    /// Its part of the digest.
+    hash: u64,
 }
 
 /// What became of a command.
@@ -56,11 +58,9 @@ impl Store {
     /// A replica started from a snapshot, with its digest computed from what the snapshot holds.
     pub fn restore(snapshot: &Self) -> Self {
         let values = snapshot.values.iter().enumerate().map(|(key, &value)| value_hash(key, value));
-        let sessions = snapshot
-            .sessions
-            .iter()
-            .enumerate()
-            .map(|(client, &session)| session_hash(client, session));
+        let sessions = snapshot.sessions.iter().enumerate().filter_map(|(client, session)| {
+            session.map(|session| session_hash(client, session.sequence, session.answer))
+        });
         Self {
             digest: values.chain(sessions).fold(0, |digest, hash| digest ^ hash),
             ..snapshot.clone()
@@ -68,6 +68,7 @@ impl Store {
     }
 
     /// Executes a committed command, unless its session has seen it.
+    #[inline]
     pub fn apply(&mut self, command: &Command) -> Applied {
         match self.sessions.get(usize::from(command.client.0)) {
             Some(Some(last)) if command.sequence == last.sequence => Applied::Repeated(last.answer),
@@ -77,6 +78,7 @@ impl Store {
     }
 
     /// Executes a command without consulting its session, and records it there.
+    #[inline(always)]
     pub fn execute(&mut self, command: &Command) -> Answer {
         let old = self.read(command.key);
         let (new, answer) = match command.operation {
@@ -92,9 +94,10 @@ impl Store {
             self.digest ^= value_hash(key, old) ^ value_hash(key, new);
         }
         let client = usize::from(command.client.0);
-        let session = Some(Session { sequence: command.sequence, answer });
-        let previous = std::mem::replace(slot(&mut self.sessions, client), session);
-        self.digest ^= session_hash(client, previous) ^ session_hash(client, session);
+        let hash = session_hash(client, command.sequence, answer);
+        let session = Session { sequence: command.sequence, answer, hash };
+        let previous = slot(&mut self.sessions, client).replace(session);
+        self.digest ^= previous.map_or(0, |previous| previous.hash) ^ hash;
         answer
     }
 
@@ -127,8 +130,6 @@ fn value_hash(key: usize, value: Value) -> u64 {
     if value == Value::ABSENT { 0 } else { mix(key as u64, value.0.into()) }
 }
 
-fn session_hash(client: usize, session: Option<Session>) -> u64 {
-    session.map_or(0, |session| {
-        mix(u64::from(session.sequence) << 8 | client as u64, session.answer.bits())
-    })
+fn session_hash(client: usize, sequence: u32, answer: Answer) -> u64 {
+    mix(u64::from(sequence) << 8 | client as u64, answer.bits())
 }

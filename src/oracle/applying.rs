@@ -36,7 +36,7 @@ impl Applied {
 }
 
 impl Oracle {
-    #[inline]
+    #[inline(always)]
     pub(super) fn on_applied(
         &mut self,
         node: NodeId,

@@ -15,6 +15,7 @@ impl Disk {
     /// After a restart, the disk holds exactly what was recovered from it.
     pub(super) fn reset_to(&mut self, replica: &Replica) {
         self.snapshot = replica.base();
+        self.terms.reserve(256_usize.saturating_sub(self.terms.len()));
         self.terms.resize(self.snapshot.0 as usize + 1, Term(0));
         let indices = (self.snapshot.0 + 1..=replica.last_index().0).map(Index);
         self.terms.extend(indices.filter_map(|index| replica.term_at(index)));
@@ -47,12 +48,13 @@ impl Disk {
 impl Oracle {
     #[inline]
     pub(crate) fn disk(&mut self, node: NodeId) -> &mut Disk {
-        &mut self.disks[node.slot()]
+        &mut self.disks[node]
     }
 
+    #[inline(always)]
     pub(super) fn on_committed(&mut self, node: NodeId, commit: Index) {
         self.step.log_changed = true;
-        let replica = &mut self.replicas[node.slot()];
+        let replica = &mut self.replicas[node];
         let old = std::mem::replace(&mut replica.commit, commit);
         let index = replica.agreed.next();
         if index <= commit
@@ -75,8 +77,9 @@ impl Oracle {
         }
     }
 
+    #[inline(never)]
     fn extend_ledger(&mut self, node: NodeId, commit: Index) {
-        let replica = &self.replicas[node.slot()];
+        let replica = &self.replicas[node];
         let before = self.ledger.last_index();
         while self.ledger.last_index() < commit
             && let Some(&entry) = replica.entry(self.ledger.last_index().next())
@@ -99,7 +102,7 @@ impl Oracle {
         let index = self.ledger.last_index();
         let Some((entry, _)) = self.ledger.get(index) else { return };
         let members = self.replica(node).members();
-        let on_disk = self.nodes.filter(|other| self.disks[other.slot()].holds(index, entry.term));
+        let on_disk = self.nodes.filter(|other| self.disks[other].holds(index, entry.term));
         if self.knows_quorums && !members.has_quorum(on_disk) {
             self.findings.report(
                 Check::DurableCommit,

@@ -14,8 +14,7 @@ impl Oracle {
         let (members, freshness) = (replica.members(), replica.freshness());
         let (mut voters, mut lead) = (NodeSet::EMPTY, 0);
         for member in members.iter() {
-            if self.replicas.get(member.slot()).is_some_and(|voter| voter.freshness() <= freshness)
-            {
+            if self.replica(member).freshness() <= freshness && self.nodes.contains(member) {
                 (voters, lead) = (voters.with(member), lead + 1);
             } else {
                 lead -= 1;

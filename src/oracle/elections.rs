@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Breach, Check, Doom, Moment, Oracle};
-use crate::subject::{MAX_NODES, NodeId, NodeSet, Role, Term, Time};
+use crate::subject::{NodeId, NodeSet, PerNode, Role, Term, Time};
 
 /// What happened in each term. Only ever looked up, so its order cannot affect a run.
 pub(super) type Ballots = FxHashMap<Term, Ballot>;
@@ -13,13 +13,13 @@ pub(super) type Ballots = FxHashMap<Term, Ballot>;
 pub(super) struct Ballot {
     leader: Option<NodeId>,
     /// For each candidate, who sent it a vote. A vote that never left its node does not count.
-    voters: [NodeSet; MAX_NODES],
+    voters: PerNode<NodeSet>,
 }
 
 impl Oracle {
     pub(super) fn on_state(&mut self, node: NodeId, role: Role, term: Term, vote: Option<NodeId>) {
-        let vote = vote.filter(|candidate| candidate.slot() < self.replicas.len());
-        let replica = &mut self.replicas[node.slot()];
+        let vote = vote.filter(|candidate| self.exists(*candidate));
+        let replica = &mut self.replicas[node];
         let (old_role, old_term, old_vote) = (replica.role, replica.term, replica.vote);
         (replica.role, replica.term, replica.vote) = (role, term, vote);
         if term < old_term {
@@ -49,14 +49,12 @@ impl Oracle {
 
     pub(super) fn on_vote_sent(&mut self, node: NodeId, term: Term, candidate: NodeId) {
         let voters = &mut self.ballots.entry(term).or_default().voters;
-        let Some(granted) =
-            voters.get_mut(candidate.slot()).filter(|granted| !granted.contains(node))
-        else {
+        if voters[candidate].contains(node) {
             return;
-        };
-        *granted = granted.with(node);
+        }
+        voters[candidate] = voters[candidate].with(node);
         if let Some(first) =
-            self.nodes.without(candidate).iter().find(|other| voters[other.slot()].contains(node))
+            self.nodes.without(candidate).iter().find(|&other| voters[other].contains(node))
         {
             self.findings.report(
                 Check::VoteSafety,
@@ -78,7 +76,7 @@ impl Oracle {
             self.findings
                 .report(Check::ElectionSafety, Breach::TwoLeaders { term, first, second: node });
         }
-        let voters = ballot.voters[node.slot()].with(node);
+        let voters = ballot.voters[node].with(node);
         if self.knows_quorums && !members.has_quorum(voters) {
             self.findings
                 .report(Check::ElectedByQuorum, Breach::NoMandate { node, term, voters, members });

@@ -50,17 +50,18 @@ impl Origins {
 }
 
 impl Oracle {
+    #[inline(always)]
     pub(super) fn on_appended(&mut self, node: NodeId, index: Index, entry: &Entry) {
         self.step.log_changed = true;
         if index <= self.replica(node).last_index() {
             self.on_truncated(node, index);
         }
-        let replica = &mut self.replicas[node.slot()];
+        let replica = &mut self.replicas[node];
         let (preceding, last) = replica.freshness();
         if index.previous() != last {
             return self.findings.report(Check::LogMatching, Breach::LogGap { node, index, last });
         }
-        replica.push(*entry);
+        replica.push(entry);
         if replica.agreed == last
             && self.ledger.get(index).is_some_and(|(committed, _)| committed == entry)
         {
@@ -90,7 +91,7 @@ impl Oracle {
             return;
         }
         self.begin_removal(node);
-        let replica = &mut self.replicas[node.slot()];
+        let replica = &mut self.replicas[node];
         if replica.role == Role::Leader {
             self.findings.report(
                 Check::LeaderAppendOnly,
@@ -98,7 +99,7 @@ impl Oracle {
             );
         }
         replica.truncate(from);
-        self.promised[node.slot()].release_beyond(replica);
+        self.promised[node].release_beyond(replica);
         self.moments.note(Moment::Truncated, node);
     }
 
@@ -113,7 +114,7 @@ impl Oracle {
         if index.0 as usize > self.ledger.last_index().0 as usize + LONGEST_LEAP {
             return;
         }
-        let replica = &mut self.replicas[node.slot()];
+        let replica = &mut self.replicas[node];
         replica.rebase(term, index, self.ledger.members_at(index));
         // Whether the snapshot is really of the committed log is `snapshot-sanity`'s question.
         replica.agreed = index.min(self.ledger.last_index());
@@ -125,7 +126,7 @@ impl Oracle {
 
     /// Entries that survive an install must be ones that followed the snapshot's last entry.
     pub(super) fn check_log_follows_snapshot(&mut self, node: NodeId) {
-        let replica = &self.replicas[node.slot()];
+        let replica = &self.replicas[node];
         let index = replica.base().next();
         if let (Some(entry), Some(preceding)) =
             (replica.entry(index), replica.term_at(replica.base()))
@@ -139,9 +140,9 @@ impl Oracle {
     }
 
     fn begin_removal(&mut self, node: NodeId) {
-        let replica = &self.replicas[node.slot()];
+        let replica = &self.replicas[node];
         self.step.log_changed = true;
-        let acknowledged = replica.term_at(self.promised[node.slot()].acknowledged());
+        let acknowledged = replica.term_at(self.promised[node].acknowledged());
         self.step.before_removal.get_or_insert(BeforeRemoval {
             agreed: replica.agreed,
             commit: replica.commit,
@@ -157,7 +158,7 @@ impl Oracle {
             self.findings
                 .report(Check::SnapshotSanity, Breach::SnapshotUncommitted { node, index });
         }
-        let from = std::mem::replace(&mut self.replicas[node.slot()].snapshot, index);
+        let from = std::mem::replace(&mut self.replicas[node].snapshot, index);
         if index < from {
             self.findings
                 .report(Check::SnapshotSanity, Breach::SnapshotMovedBack { node, from, to: index });
@@ -167,7 +168,7 @@ impl Oracle {
     /// Moves a node's `agreed` index as far as its log equals the ledger.
     #[inline(always)]
     pub(super) fn extend_agreement(&mut self, node: NodeId) {
-        let replica = &mut self.replicas[node.slot()];
+        let replica = &mut self.replicas[node];
         while let Some((committed, _)) = self.ledger.get(replica.agreed.next())
             && (replica.entry(replica.agreed.next()) == Some(committed)
                 || replica.agreed < replica.base())

@@ -30,7 +30,7 @@ pub(crate) use moment::{Doom, Moment, Moments};
 pub(crate) use replica::Replica;
 pub(crate) use violation::{Breach, Findings, Violation};
 
-use crate::subject::{ConfigRule, Index, NodeId, NodeSet, Observation, Role, Term, Time};
+use crate::subject::{ConfigRule, Index, NodeId, NodeSet, Observation, PerNode, Role, Term, Time};
 
 /// The checks that count a quorum by the latest configuration in a log.
 pub(crate) const NEED_CONFIG_ON_APPEND: [Check; 4] =
@@ -46,7 +46,7 @@ pub(crate) struct Oracle {
     pub(crate) moments: Moments,
     /// The running nodes that believe they lead.
     pub(crate) leaders: NodeSet,
-    replicas: Vec<Replica>,
+    replicas: PerNode<Replica>,
     first_members: NodeSet,
     config_rule: ConfigRule,
     /// Whether the logs tell which configuration each node uses.
@@ -54,8 +54,8 @@ pub(crate) struct Oracle {
     step: Step,
     ballots: elections::Ballots,
     origins: logs::Origins,
-    disks: Vec<commits::Disk>,
-    promised: Vec<promises::Promised>,
+    disks: PerNode<commits::Disk>,
+    promised: PerNode<promises::Promised>,
     applied: applying::Applied,
     pub(crate) traffic: traffic::Traffic,
 }
@@ -95,22 +95,27 @@ impl Oracle {
             findings: Findings::new(checks),
             moments: Moments::default(),
             leaders: NodeSet::EMPTY,
-            replicas: (0..count).map(|_| Replica::new(members)).collect(),
+            replicas: PerNode::new(|_| Replica::new(members)),
             first_members: members,
             config_rule,
             knows_quorums: true,
             step: Step::default(),
             ballots: elections::Ballots::default(),
             origins: logs::Origins::default(),
-            disks: vec![commits::Disk::default(); count],
-            promised: vec![promises::Promised::default(); count],
+            disks: PerNode::default(),
+            promised: PerNode::default(),
             applied: applying::Applied::new(count),
             traffic: traffic::Traffic::new(count, heartbeat_ms),
         }
     }
 
     pub(crate) fn replica(&self, node: NodeId) -> &Replica {
-        &self.replicas[node.slot()]
+        &self.replicas[node]
+    }
+
+    /// A subject may name any number.
+    fn exists(&self, node: NodeId) -> bool {
+        node.slot() < self.nodes.len()
     }
 
     /// The running node that leads the highest term.
@@ -122,7 +127,8 @@ impl Oracle {
     pub(crate) fn is_viable(&self, nodes: NodeSet) -> bool {
         // A node that takes up configurations as it applies them may be using any of the past.
         let recent = self.ledger.recent_configs(if self.knows_quorums { 2 } else { usize::MAX });
-        let pending = self.replicas.iter().flat_map(|replica| replica.configs_after(recent[0].0));
+        let pending =
+            self.nodes.iter().flat_map(|node| self.replica(node).configs_after(recent[0].0));
         recent
             .iter()
             .map(|&(_, members)| members)
@@ -137,7 +143,7 @@ impl Oracle {
 
     /// The node is about to report what it recovered.
     pub(crate) fn begin_boot(&mut self, node: NodeId) {
-        self.replicas[node.slot()] = Replica::new(self.first_members);
+        self.replicas[node].reset(self.first_members);
         self.applied.forget(node);
         self.step.booting = true;
         self.step.log_changed = true;
@@ -145,7 +151,7 @@ impl Oracle {
 
     /// A stopped node keeps its log here: all of it may have reached the disk.
     pub(crate) fn stopped(&mut self, node: NodeId) {
-        self.replicas[node.slot()].role = Role::Follower;
+        self.replicas[node].role = Role::Follower;
         self.leaders = self.leaders.without(node);
     }
 
@@ -168,7 +174,7 @@ impl Oracle {
                 self.on_restored(node, index, term);
                 self.on_state_restored(node, index, digest);
             }
-            Observation::Lease(until) => self.replicas[node.slot()].lease_until = until,
+            Observation::Lease(until) => self.replicas[node].lease_until = until,
         }
     }
 
@@ -181,7 +187,7 @@ impl Oracle {
         let step = std::mem::take(&mut self.step);
         if step.booting {
             self.check_promises(node);
-            self.disks[node.slot()].reset_to(&self.replicas[node.slot()]);
+            self.disks[node].reset_to(&self.replicas[node]);
         }
         self.check_commit_within_log(node);
         if let Some(before) = step.before_removal.filter(|_| !step.booting) {

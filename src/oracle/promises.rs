@@ -39,18 +39,17 @@ impl Oracle {
     #[inline(always)]
     pub(crate) fn sent(&mut self, node: NodeId, promise: Promise) {
         self.count_message();
-        let promised = &mut self.promised[node.slot()];
         let (Promise::Term(term) | Promise::Vote(term, _) | Promise::Ack(term, _)) = promise else {
             return;
         };
-        promised.term = promised.term.max(term);
+        self.promised[node].term = self.promised[node].term.max(term);
         match promise {
-            Promise::Vote(_, candidate) if candidate.slot() < self.replicas.len() => {
-                promised.vote = promised.vote.max(Some((term, candidate)));
+            Promise::Vote(_, candidate) if self.exists(candidate) => {
+                self.promised[node].vote = self.promised[node].vote.max(Some((term, candidate)));
                 self.on_vote_sent(node, term, candidate);
             }
-            Promise::Ack(_, index) if (term, index) > promised.to_leader => {
-                let replica = &self.replicas[node.slot()];
+            Promise::Ack(_, index) if (term, index) > self.promised[node].to_leader => {
+                let (replica, promised) = (&self.replicas[node], &mut self.promised[node]);
                 // One that waited for the disk may be about a log that a later term has replaced.
                 if term == replica.term && index <= replica.last_index() {
                     promised.to_leader = (term, index);
@@ -67,7 +66,7 @@ impl Oracle {
     /// Only a later leader may undo an acknowledgement: this term's may be counting on it.
     /// `before` is the log's entry at the acknowledged index before the step removed anything.
     pub(super) fn check_acknowledged_kept(&mut self, node: NodeId, before: Option<Term>) {
-        let (replica, (term, index)) = (self.replica(node), self.promised[node.slot()].to_leader);
+        let (replica, (term, index)) = (self.replica(node), self.promised[node].to_leader);
         if term == replica.term
             && index > replica.base()
             && before.is_some()
@@ -79,7 +78,7 @@ impl Oracle {
     }
 
     pub(super) fn check_promises(&mut self, node: NodeId) {
-        let (replica, promised) = (&self.replicas[node.slot()], &self.promised[node.slot()]);
+        let (replica, promised) = (&self.replicas[node], &self.promised[node]);
         if replica.term < promised.term {
             let breach = Breach::TermFell { node, from: promised.term, to: replica.term };
             self.findings.report(Check::TermRegression, breach.clone());

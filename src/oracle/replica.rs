@@ -16,7 +16,10 @@ pub(crate) struct Replica {
     /// The last entry of the snapshot it last restored. Its own compactions do not move this.
     base: (Term, Index),
     entries: Vec<Entry>,
-    /// The configuration at `base`, then those among the entries.
+    /// The last entry, or else `base`.
+    last: (Term, Index),
+    base_members: NodeSet,
+    /// The configurations among the entries.
     configs: Vec<(Index, NodeSet)>,
 }
 
@@ -31,9 +34,19 @@ impl Replica {
             agreed: Index(0),
             lease_until: Time(0),
             base: (Term(0), Index(0)),
-            entries: Vec::with_capacity(48),
-            configs: vec![(Index(0), members)],
+            entries: Vec::new(),
+            last: (Term(0), Index(0)),
+            base_members: members,
+            configs: Vec::new(),
         }
+    }
+
+    /// As `new`, but with room for a log.
+    pub(super) fn reset(&mut self, members: NodeSet) {
+        let mut entries = std::mem::take(&mut self.entries);
+        entries.clear();
+        entries.reserve(256);
+        *self = Self { entries, ..Self::new(members) };
     }
 
     pub(crate) fn base(&self) -> Index {
@@ -41,12 +54,12 @@ impl Replica {
     }
 
     pub(crate) fn last_index(&self) -> Index {
-        Index(self.base.1.0.saturating_add(self.entries.len() as u32))
+        self.last.1
     }
 
     /// Compares as voters compare logs.
     pub(crate) fn freshness(&self) -> (Term, Index) {
-        (self.entries.last().map_or(self.base.0, |entry| entry.term), self.last_index())
+        self.last
     }
 
     pub(crate) fn entry(&self, index: Index) -> Option<&Entry> {
@@ -63,23 +76,32 @@ impl Replica {
 
     /// The latest configuration in its log, whatever the node itself believes.
     pub(crate) fn members(&self) -> NodeSet {
-        self.configs.last().map_or(NodeSet::EMPTY, |&(_, members)| members)
+        self.configs.last().map_or(self.base_members, |&(_, members)| members)
     }
 
     pub(super) fn configs_after(&self, index: Index) -> impl Iterator<Item = NodeSet> {
-        self.configs.iter().filter(move |(at, _)| *at > index).map(|&(_, members)| members)
+        let configs =
+            [(self.base(), self.base_members)].into_iter().chain(self.configs.iter().copied());
+        configs.filter(move |&(at, _)| at > index).map(|(_, members)| members)
     }
 
-    pub(super) fn push(&mut self, entry: Entry) {
-        self.entries.push(entry);
+    pub(super) fn push(&mut self, entry: &Entry) {
+        self.entries.push(*entry);
+        self.last = (entry.term, self.last.1.next());
         if let Payload::Config(members) = entry.payload {
             self.configs.push((self.last_index(), members));
         }
     }
 
+    fn find_last(&mut self) -> Index {
+        let index = Index(self.base.1.0 + self.entries.len() as u32);
+        self.last = (self.entries.last().map_or(self.base.0, |entry| entry.term), index);
+        index
+    }
+
     pub(super) fn truncate(&mut self, from: Index) {
         self.entries.truncate(from.offset_after(self.base.1).unwrap_or(0));
-        let last = self.last_index();
+        let last = self.find_last();
         self.configs.retain(|&(at, _)| at <= last);
         self.agreed = self.agreed.min(last);
     }
@@ -90,8 +112,8 @@ impl Replica {
             index.0.checked_sub(self.base.1.0).map_or(usize::MAX, |covered| covered as usize);
         self.entries.drain(..covered.min(self.entries.len()));
         self.base = (term, index);
-        let last = self.last_index();
+        let last = self.find_last();
         self.configs.retain(|&(at, _)| index < at && at <= last);
-        self.configs.insert(0, (index, members));
+        self.base_members = members;
     }
 }

@@ -44,13 +44,15 @@ impl Node {
             self.truncate(previous.index.next(), io);
         }
         let mut verified = previous.index;
-        for &entry in append.entries() {
+        for entry in append.entries() {
             verified = verified.next();
             // Only a conflict removes anything: a delayed append must not undo a later one.
-            if self.log.term_at(verified) != Some(entry.term) {
-                self.truncate(verified, io);
-                self.append(entry, io);
+            match self.log.get(verified) {
+                Some(own) if own.term == entry.term => continue,
+                Some(_) => self.truncate(verified, io),
+                None => {}
             }
+            self.append(entry, io);
         }
 
         // Past `verified` this log may still hold a deposed leader's entries.

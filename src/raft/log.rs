@@ -70,13 +70,12 @@ impl Log {
         }
     }
 
-    /// Up to `limit` entries, starting at `from`.
-    pub(super) fn slice(&self, from: Index, limit: usize) -> &[Entry] {
-        let rest = from
-            .offset_after(self.base.index)
-            .and_then(|offset| self.entries.get(offset..))
-            .unwrap_or_default();
-        &rest[..rest.len().min(limit)]
+    /// The position in this log that is nearest to `index`, and the entries after it.
+    pub(super) fn after(&self, index: Index) -> (Position, &[Entry]) {
+        let count = (index.0.saturating_sub(self.base.index.0) as usize).min(self.entries.len());
+        let (before, after) = self.entries.split_at(count);
+        let term = before.last().map_or(self.base.term, |entry| entry.term);
+        (Position { term, index: Index(self.base.index.0 + count as u32) }, after)
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (Index, Entry)> {
@@ -93,8 +92,8 @@ impl Log {
         start
     }
 
-    pub(super) fn push(&mut self, entry: Entry) -> Index {
-        self.entries.push(entry);
+    pub(super) fn push(&mut self, entry: &Entry) -> Index {
+        self.entries.push(*entry);
         let index = self.last_index();
         if let Payload::Config(members) = entry.payload {
             self.config = Config { index, members };

@@ -1,21 +1,22 @@
 //! The state that only a leader has.
 
-use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::message::Stamp;
 use super::reads::Reads;
-use crate::subject::{Entry, Index, MAX_NODES, NodeId, NodeSet, Time};
+use crate::subject::{Entry, Index, MAX_NODES, NodeId, NodeSet, PerNode, Time};
+
+const MAX_BUFFERS: usize = 64;
 
 pub(super) struct Leadership {
-    progress: [Option<Progress>; MAX_NODES],
+    progress: PerNode<Option<Progress>>,
     /// The serial number of the last message sent.
     pub(super) serial: u32,
     /// When a quorum was last known to follow it.
     pub(super) supported_at: Time,
     pub(super) reads: Reads,
-    /// Buffers of batches sent, the older ones first, each reused once the network has let go of it.
-    batches: VecDeque<Rc<Vec<Entry>>>,
+    /// Buffers of batches sent, each reused once the network has let go of it.
+    batches: Vec<Rc<Vec<Entry>>>,
 }
 
 /// What the leader knows about one follower.
@@ -34,11 +35,11 @@ pub(super) struct Progress {
 impl Leadership {
     pub(super) fn new(now: Time) -> Self {
         Self {
-            progress: [None; MAX_NODES],
+            progress: PerNode::default(),
             serial: 0,
             supported_at: now,
             reads: Reads::default(),
-            batches: VecDeque::new(),
+            batches: Vec::with_capacity(MAX_BUFFERS),
         }
     }
 
@@ -46,7 +47,7 @@ impl Leadership {
     pub(super) fn track(&mut self, peers: NodeSet, next: Index) {
         let heard = Stamp { serial: 0, sent: Time(0) };
         for peer in peers.iter() {
-            self.progress[peer.slot()].get_or_insert(Progress {
+            self.progress[peer].get_or_insert(Progress {
                 next,
                 matched: Index(0),
                 in_flight: None,
@@ -56,7 +57,7 @@ impl Leadership {
     }
 
     pub(super) fn peer(&mut self, peer: NodeId) -> Option<&mut Progress> {
-        self.progress[peer.slot()].as_mut()
+        self.progress[peer].as_mut()
     }
 
     pub(super) fn stamp(&mut self, now: Time) -> Stamp {
@@ -64,38 +65,49 @@ impl Leadership {
         Stamp { serial: self.serial, sent: now }
     }
 
-    /// The highest value that `quorum` of `members` have reached. The leader's own is `own`.
+    /// The highest value that `quorum` of `members` have reached, or `floor` if that is higher.
+    /// The leader's own value is `own`.
     #[inline]
-    pub(super) fn reached_by<T: Copy + Ord + Default>(
+    pub(super) fn reached_by<T: Copy + Ord>(
         &self,
         quorum: usize,
         members: NodeSet,
         (leader, own): (NodeId, T),
+        floor: T,
         value: impl Fn(&Progress) -> T,
     ) -> T {
-        let mut values = [T::default(); MAX_NODES];
-        // An insertion sort, highest first.
-        for (count, member) in members.iter().enumerate() {
-            let peer = self.progress[member.slot()].as_ref();
-            let new = if member == leader { own } else { peer.map(&value).unwrap_or_default() };
-            let mut place = count;
-            while place > 0 && values[place - 1] < new {
-                values[place] = values[place - 1];
-                place -= 1;
+        // An insertion sort of the values above the floor, highest first.
+        let (mut values, mut count) = ([floor; MAX_NODES], 0);
+        for member in members.iter() {
+            let peer = self.progress[member].as_ref();
+            let new = if member == leader { own } else { peer.map_or(floor, &value) };
+            if new > floor {
+                let mut place = count;
+                while place > 0 && values[place - 1] < new {
+                    values[place] = values[place - 1];
+                    place -= 1;
+                }
+                (values[place], count) = (new, count + 1);
             }
-            values[place] = new;
         }
         values[quorum.saturating_sub(1)]
     }
 
     /// Copies entries into a buffer that a message can carry.
     pub(super) fn batch(&mut self, entries: &[Entry]) -> Rc<Vec<Entry>> {
-        let free = self.batches.iter().take(8).position(|batch| Rc::strong_count(batch) == 1);
-        let mut batch = free
-            .and_then(|place| self.batches.swap_remove_front(place))
-            .unwrap_or_else(|| Rc::new(Vec::with_capacity(8)));
-        entries.clone_into(Rc::make_mut(&mut batch));
-        self.batches.push_back(Rc::clone(&batch));
+        for batch in &mut self.batches {
+            if let Some(buffer) = Rc::get_mut(batch) {
+                buffer.clear();
+                buffer.extend_from_slice(entries);
+                return Rc::clone(batch);
+            }
+        }
+        let mut buffer = Vec::with_capacity(entries.len().max(8));
+        buffer.extend_from_slice(entries);
+        let batch = Rc::new(buffer);
+        if self.batches.len() < MAX_BUFFERS {
+            self.batches.push(Rc::clone(&batch));
+        }
         batch
     }
 }

@@ -54,7 +54,7 @@ impl Node {
         let current = self.has_committed_in_term() || self.bug.is(Bug::ReadBeforeTermCommit);
         let Role::Leader(leadership) = &mut self.role else { return };
         let confirmed =
-            leadership.reached_by(members.majority(), members, (self.id, u32::MAX), |peer| {
+            leadership.reached_by(members.majority(), members, (self.id, u32::MAX), 0, |peer| {
                 peer.heard.serial
             });
         let reads = &mut leadership.reads;
@@ -76,14 +76,13 @@ impl Node {
         self.send_heartbeats(io);
     }
 
-    #[inline]
     pub(super) fn renew_lease(&mut self, io: &mut Io) {
-        if self.options.reads != ReadPath::Lease || !self.has_committed_in_term() {
+        if !self.has_committed_in_term() {
             return;
         }
         // The lease is shorter than the followers' loyalty, to allow for drift and for rounding.
-        let until =
-            self.quorum_heard_at() + (self.options.election_ms[0] * 9 / 10).saturating_sub(2);
+        let until = self.quorum_heard_after(Time(0))
+            + (self.options.election_ms[0] * 9 / 10).saturating_sub(2);
         if let Role::Leader(leadership) = &mut self.role
             && leadership.reads.lease_until != until
         {

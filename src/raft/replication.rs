@@ -1,16 +1,13 @@
 //! The leader's side of log replication, and the commit rule (paper 5.3 and 5.4.2).
 //!
-//! Each follower has at most one batch in flight. It is given up for lost, and sent again, when a
-//! later message is answered first or a whole heartbeat interval passes. Heartbeats are empty.
+//! Each follower has one batch in flight, and newer entries wait for its reply. A heartbeat gives
+//! that batch up for lost: it carries whatever the follower has yet to acknowledge.
 
-use std::rc::Rc;
-
-use super::log::Position;
 use super::message::{Append, Body, Message, Outcome, Stamp};
 use super::progress::Leadership;
 use super::{Io, Node, Role};
 use crate::bug::Bug;
-use crate::subject::{Entry, NodeId, Payload, Time};
+use crate::subject::{Entry, NodeId, Payload, ReadPath, Time};
 
 impl Node {
     pub(super) fn become_leader(&mut self, io: &mut Io) {
@@ -28,7 +25,7 @@ impl Node {
 
     /// Appends an entry and sends it on, without waiting for its own disk (dissertation 10.2.1).
     pub(super) fn propose(&mut self, payload: Payload, io: &mut Io) {
-        self.append(Entry { term: self.term, payload }, io);
+        self.append(&Entry { term: self.term, payload }, io);
         if matches!(payload, Payload::Config(_)) && !self.bug.is(Bug::NewMemberNeverProbed) {
             self.track_new_members();
         }
@@ -39,13 +36,11 @@ impl Node {
 
     pub(super) fn on_heartbeat_timer(&mut self, io: &mut Io) {
         self.deadline = self.now + self.options.heartbeat_ms;
-        let supported_at = self.quorum_heard_at();
+        let Role::Leader(leadership) = &self.role else { return };
+        let supported_at = self.quorum_heard_after(leadership.supported_at);
         let Role::Leader(leadership) = &mut self.role else { return };
-        leadership.supported_at = leadership.supported_at.max(supported_at);
-        if let Role::Leader(leadership) = &self.role
-            && self.options.check_quorum
-            && !self.hears_quorum(leadership)
-        {
+        leadership.supported_at = supported_at;
+        if self.options.check_quorum && !self.hears_quorum(supported_at) {
             return self.become_follower(self.term, None, io);
         }
         for peer in self.peers().iter() {
@@ -53,30 +48,31 @@ impl Node {
         }
     }
 
-    /// Sends an overdue batch again, or else a heartbeat.
+    /// Sends a heartbeat, unless a batch has only just left and will do for one.
     fn keep_in_touch(&mut self, peer: NodeId, io: &mut Io) {
         let Role::Leader(leadership) = &mut self.role else { return };
         let Some(progress) = leadership.peer(peer) else { return };
-        let overdue = progress
-            .in_flight
-            .take_if(|batch| self.now.since(batch.sent) >= self.options.heartbeat_ms);
-        if overdue.is_some() && progress.next <= self.log.last_index() {
+        let recent = self.options.heartbeat_ms / 5;
+        if progress.in_flight.is_some_and(|batch| self.now.since(batch.sent) < recent) {
+            return;
+        }
+        progress.in_flight = None;
+        if progress.next <= self.log.last_index() {
             self.replicate(peer, io);
         } else {
             self.send_append(peer, 0, io);
         }
     }
 
-    pub(super) fn hears_quorum(&self, leadership: &Leadership) -> bool {
-        self.now.since(leadership.supported_at) <= self.options.election_ms[1]
+    pub(super) fn hears_quorum(&self, supported_at: Time) -> bool {
+        self.now.since(supported_at) <= self.options.election_ms[1]
     }
 
-    /// A quorum has answered messages sent at or after this time.
-    pub(super) fn quorum_heard_at(&self) -> Time {
-        let Role::Leader(leadership) = &self.role else { return Time(0) };
-        let members = self.members();
-        leadership
-            .reached_by(members.majority(), members, (self.id, self.now), |peer| peer.heard.sent)
+    /// A quorum has answered messages sent at or after this time, if it is later than `floor`.
+    pub(super) fn quorum_heard_after(&self, floor: Time) -> Time {
+        let Role::Leader(leadership) = &self.role else { return floor };
+        let (members, own) = (self.members(), (self.id, self.now));
+        leadership.reached_by(members.majority(), members, own, floor, |peer| peer.heard.sent)
     }
 
     pub(super) fn send_heartbeats(&mut self, io: &mut Io) {
@@ -86,7 +82,7 @@ impl Node {
     }
 
     /// Sends a follower what it lacks, unless something is already in flight.
-    #[inline]
+    #[inline(always)]
     fn replicate(&mut self, peer: NodeId, io: &mut Io) {
         let Role::Leader(leadership) = &mut self.role else { return };
         let serial = leadership.serial + 1;
@@ -96,11 +92,7 @@ impl Node {
         }
         progress.in_flight = Some(Stamp { serial, sent: self.now });
         if progress.next <= self.log.base().index {
-            let body = Body::Install {
-                snapshot: Rc::clone(&self.snapshot),
-                stamp: leadership.stamp(self.now),
-            };
-            io.send(peer, Message { term: self.term, body });
+            self.send_snapshot(peer, io);
         } else {
             self.send_append(peer, self.options.max_batch as usize, io);
         }
@@ -109,9 +101,8 @@ impl Node {
     fn send_append(&mut self, peer: NodeId, limit: usize, io: &mut Io) {
         let Role::Leader(leadership) = &mut self.role else { return };
         let Some(progress) = leadership.peer(peer) else { return };
-        let index = progress.next.previous().clamp(self.log.base().index, self.log.last_index());
-        let previous = Position { index, term: self.log.term_at(index).unwrap_or_default() };
-        let entries = self.log.slice(index.next(), limit);
+        let (previous, entries) = self.log.after(progress.next.previous());
+        let entries = &entries[..entries.len().min(limit)];
         let batch = (!entries.is_empty()).then(|| leadership.batch(entries));
         let append =
             Append { previous, batch, commit: self.commit, stamp: leadership.stamp(self.now) };
@@ -154,7 +145,9 @@ impl Node {
             Outcome::RetryFrom(index) if current => progress.next = progress.next.min(index),
             Outcome::RetryFrom(_) => {}
         }
-        self.renew_lease(io);
+        if self.options.reads == ReadPath::Lease {
+            self.renew_lease(io);
+        }
         if self.bug.is(Bug::AckTriggersResend) {
             self.send_append(from, self.options.max_batch as usize, io);
         } else if self.members().contains(from) {
@@ -175,7 +168,8 @@ impl Node {
         } else {
             self.wal.durable
         };
-        let index = leadership.reached_by(quorum, members, (self.id, own), |peer| peer.matched);
+        let index = leadership
+            .reached_by(quorum, members, (self.id, own), self.commit, |peer| peer.matched);
         // An entry of an earlier term can be on a majority and still be overwritten, by a node
         // whose log ends in a later term (Figure 8). One of this term on a majority rules that out.
         let safe = self.log.term_at(index) == Some(self.term) || self.bug.is(Bug::Figure8Commit);

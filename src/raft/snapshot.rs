@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::log::Position;
-use super::message::{Body, Outcome, Stamp};
-use super::{Io, Node};
+use super::message::{Body, Message, Outcome, Stamp};
+use super::{Io, Node, Role};
 use crate::bug::Bug;
 use crate::kv::Store;
 use crate::subject::{NodeId, NodeSet, Observation, Term};
@@ -26,9 +26,13 @@ impl Node {
     /// Called after applying an entry of this term.
     pub(super) fn snapshot_if_due(&mut self, term: Term, io: &mut Io) {
         let every = self.options.snapshot_every;
-        if every == 0 || self.applied.0 - self.log.base().index.0 < every {
-            return;
+        if every > 0 && self.applied.0 - self.log.base().index.0 >= every {
+            self.take_snapshot(term, io);
         }
+    }
+
+    #[cold]
+    fn take_snapshot(&mut self, term: Term, io: &mut Io) {
         let store = if self.bug.is(Bug::SnapshotForgetsSessions) {
             self.store.without_sessions()
         } else {
@@ -46,6 +50,14 @@ impl Node {
         );
     }
 
+    #[cold]
+    pub(super) fn send_snapshot(&mut self, peer: NodeId, io: &mut Io) {
+        let Role::Leader(leadership) = &mut self.role else { return };
+        let (snapshot, stamp) = (Rc::clone(&self.snapshot), leadership.stamp(self.now));
+        io.send(peer, Message { term: self.term, body: Body::Install { snapshot, stamp } });
+    }
+
+    #[cold]
     pub(super) fn on_install(
         &mut self,
         from: NodeId,

@@ -70,7 +70,7 @@ impl Record {
 }
 
 impl Node {
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, record: Record, io: &mut Io) {
         self.wal.dirty = true;
         io.write(record);
@@ -86,11 +86,11 @@ impl Node {
         self.write(Record::Ballot(self.ballot()), io);
     }
 
-    #[inline]
-    pub(super) fn append(&mut self, entry: Entry, io: &mut Io) {
+    #[inline(always)]
+    pub(super) fn append(&mut self, entry: &Entry, io: &mut Io) {
         let index = self.log.push(entry);
-        io.observe(Observation::Appended(index, entry));
-        self.write(Record::Entry(index, entry), io);
+        io.observe(Observation::Appended(index, *entry));
+        self.write(Record::Entry(index, *entry), io);
     }
 
     /// Removes the entries from `from` on, if there are any.
@@ -123,7 +123,7 @@ impl Node {
         io.replace(Record::Checkpoint(Box::new(checkpoint)));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn send_when_durable(&mut self, to: NodeId, body: Body, io: &mut Io) {
         let message = Message { term: self.term, body };
         match self.wal.syncing.len() + usize::from(self.wal.dirty) {
@@ -195,7 +195,7 @@ impl Node {
     fn replay(&mut self, record: &Record) {
         match record {
             Record::Ballot(ballot) => (self.term, self.vote) = (ballot.term, ballot.vote),
-            Record::Entry(_, entry) => _ = self.log.push(*entry),
+            Record::Entry(_, entry) => _ = self.log.push(entry),
             Record::Cut(from) => self.log.truncate(*from),
             Record::Checkpoint(checkpoint) => {
                 self.replay(&Record::Ballot(checkpoint.ballot));

@@ -195,7 +195,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
             Reply::Redirect(leader) => {
                 client.hints_followed += 1;
                 let hint = leader.filter(|leader| {
-                    leader.slot() < self.hosts.len() && client.hints_followed <= MAX_HINTS
+                    u32::from(leader.0) < self.world.nodes && client.hints_followed <= MAX_HINTS
                 });
                 client.target = hint.unwrap_or_else(|| client.next_guess(self.world));
                 client.backing_off = true;

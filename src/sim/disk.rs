@@ -20,7 +20,7 @@ pub(super) struct Disk<R> {
 impl<R> Disk<R> {
     pub(super) fn new() -> Self {
         Self {
-            slots: Vec::with_capacity(64),
+            slots: Vec::new(),
             deleted: 0,
             synced: 0,
             written: 0,

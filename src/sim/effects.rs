@@ -30,12 +30,12 @@ impl<S: Subject> Simulation<'_, '_, S> {
                 return;
             }
             instant_syncs = instant_syncs - 1 + self.take_output(id);
-            if instant_syncs == 0 || self.hosts[id.slot()].node.is_none() {
+            if instant_syncs == 0 || self.hosts[id].node.is_none() {
                 return self.set_alarm(id);
             }
         }
         self.oracle.report_livelock(MAX_INSTANT_SYNCS);
-        self.hosts[id.slot()].restart_at = Time::NEVER;
+        self.hosts[id].restart_at = Time::NEVER;
         self.kill(id, Unsynced::Kept);
     }
 
@@ -48,7 +48,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
         if self.io.effects.is_empty() {
             return 0;
         }
-        if self.hosts[id.slot()].trap.is_some() && self.spring_trap(id) {
+        if self.hosts[id].trap.is_some() && self.spring_trap(id) {
             return 0;
         }
         self.carry_out_effects(id)
@@ -58,7 +58,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
     #[cold]
     fn spring_trap(&mut self, id: NodeId) -> bool {
         let effects = &self.io.effects;
-        let trap = self.hosts[id.slot()].trap.filter(|trap| self.queue.now() < trap.until);
+        let trap = self.hosts[id].trap.filter(|trap| self.queue.now() < trap.until);
         let write = effects.iter().position(|effect| matches!(effect, Effect::Write { .. }));
         let (Some(trap), Some(write)) = (trap, write) else { return false };
         let (done, situation) = match trap.after_effects {
@@ -88,7 +88,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
             place += 1;
         }
         self.io.observations.clear();
-        self.oracle.end_step(id, |node| self.hosts[node.slot()].clock.read(now));
+        self.oracle.end_step(id, |node| self.hosts[node].clock.read(now));
     }
 
     /// Passes on one of the rare observations that can bring about a situation.
@@ -110,13 +110,13 @@ impl<S: Subject> Simulation<'_, '_, S> {
     #[inline(always)]
     fn carry_out_effects(&mut self, id: NodeId) -> u32 {
         if !self.io.records.is_empty() {
-            self.hosts[id.slot()].disk.receive(&mut self.io.records);
+            self.hosts[id].disk.receive(&mut self.io.records);
         }
         let (mut place, mut instant_syncs) = (0, 0);
         while let Some(effect) = self.io.effects.get(place) {
             match *effect {
                 Effect::Send { to, parcel, promise } => self.send(id, to, parcel, promise),
-                Effect::Write { replaces } => self.hosts[id.slot()].disk.write(replaces),
+                Effect::Write { replaces } => self.hosts[id].disk.write(replaces),
                 Effect::Sync => instant_syncs += u32::from(self.begin_sync(id)),
                 Effect::Reply { client, sequence, reply } => {
                     if let Reply::Answer(_) = reply {
@@ -154,10 +154,10 @@ impl<S: Subject> Simulation<'_, '_, S> {
     /// Returns whether the sync completes at once.
     #[inline(always)]
     fn begin_sync(&mut self, id: NodeId) -> bool {
-        let host = &mut self.hosts[id.slot()];
+        let host = &mut self.hosts[id];
         let queued = host.disk.is_syncing();
         host.disk.begin_sync();
-        let (usual, slowed) = (self.world.disk.sync_ms, self.weather.sync_ms[id.slot()]);
+        let (usual, slowed) = (self.world.disk.sync_ms, self.weather.sync_ms[id]);
         if usual[1] == 0 && slowed == 0 && !queued {
             return true;
         }

@@ -35,7 +35,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
     pub(super) fn handle(&mut self, event: &Event) {
         match *event {
             Event::Message { from, to, parcel } => {
-                if self.weather.blocked[from.slot()].contains(to) {
+                if self.weather.blocked[from].contains(to) {
                     self.block(from, to, parcel);
                 } else if self.reaches(to, event) {
                     self.deliver(from, to, parcel);
@@ -59,7 +59,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
     /// Whether the node takes the event now. A paused one keeps it, and a stopped one loses it.
     #[inline(always)]
     pub(super) fn reaches(&mut self, id: NodeId, event: &Event) -> bool {
-        let host = &mut self.hosts[id.slot()];
+        let host = &mut self.hosts[id];
         if host.node.is_none() {
             self.discard(event);
         } else if self.weather.paused.contains(id) {
@@ -78,7 +78,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
 
     fn block(&mut self, from: NodeId, to: NodeId, parcel: Parcel) {
         self.tell_of(parcel, |message| Note::Blocked { from, to, message });
-        if self.weather.severed[from.slot()].contains(to) {
+        if self.weather.severed[from].contains(to) {
             self.io.parcels.discard(parcel);
         } else {
             self.held.push((from, to, parcel));
@@ -112,7 +112,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
                 (id, Input::Reconfigure(change))
             }
             Event::Timer(id, alarm) if self.ring(id, alarm) => (id, Input::Timer),
-            Event::Synced(id, life) if life == self.hosts[id.slot()].life => {
+            Event::Synced(id, life) if life == self.hosts[id].life => {
                 self.finish_sync(id);
                 (id, Input::Synced)
             }
@@ -125,7 +125,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
 
     fn survey_read(&mut self, id: NodeId, command: &Command) {
         if command.operation == Operation::Get && self.oracle.leaders.contains(id) {
-            let local = self.hosts[id.slot()].clock.read(self.queue.now());
+            let local = self.hosts[id].clock.read(self.queue.now());
             self.situations.note(Situation::ReadOutsideLog, self.world.raft.reads != ReadPath::Log);
             self.situations
                 .note(Situation::ReadUnderLease, local < self.oracle.replica(id).lease_until);

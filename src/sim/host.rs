@@ -65,7 +65,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
     pub(super) fn boot(&mut self, id: NodeId) {
         let now = self.queue.now();
         let electing = self.is_electing();
-        let host = &mut self.hosts[id.slot()];
+        let host = &mut self.hosts[id];
         host.life += 1;
         let setup = Setup {
             id,
@@ -108,14 +108,14 @@ impl<S: Subject> Simulation<'_, '_, S> {
 
     /// A node that cannot start would find the same disk next time.
     fn give_up_on(&mut self, id: NodeId) {
-        self.hosts[id.slot()].restart_at = Time::NEVER;
+        self.hosts[id].restart_at = Time::NEVER;
         self.io.keep_effects(0);
         self.io.observations.clear();
     }
 
     pub(super) fn kill(&mut self, id: NodeId, unsynced: Unsynced) {
         let electing = self.is_electing();
-        let host = &mut self.hosts[id.slot()];
+        let host = &mut self.hosts[id];
         if host.node.take().is_none() {
             return;
         }
@@ -132,7 +132,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
     /// The node stops by itself, and its supervisor starts it again.
     pub(super) fn die(&mut self, id: NodeId, unsynced: Unsynced, down_ms: u32) {
         self.kill(id, unsynced);
-        self.hosts[id.slot()].restart_at = self.queue.now() + down_ms;
+        self.hosts[id].restart_at = self.queue.now() + down_ms;
         self.queue.push(down_ms, node_lane(id), Event::Restart(id));
     }
 
@@ -142,7 +142,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
 
     /// An alarm goes off. Returns whether the node's deadline has really passed.
     pub(super) fn ring(&mut self, id: NodeId, alarm: Time) -> bool {
-        let host = &mut self.hosts[id.slot()];
+        let host = &mut self.hosts[id];
         let Some(node) = host.node.as_ref().filter(|_| alarm == host.alarm) else { return false };
         host.alarm = Time::NEVER;
         let due = node.deadline() <= host.clock.read(self.queue.now());
@@ -155,7 +155,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
     /// Queues a timer only if the deadline has come closer; an early one just sets the next.
     #[inline(always)]
     pub(super) fn set_alarm(&mut self, id: NodeId) {
-        let host = &mut self.hosts[id.slot()];
+        let host = &mut self.hosts[id];
         if let Some(deadline) = host.node.as_ref().map(S::deadline)
             && deadline < host.alarm
         {
@@ -168,7 +168,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
     #[inline(always)]
     pub(super) fn finish_sync(&mut self, id: NodeId) {
         let mirror = self.oracle.disk(id);
-        self.hosts[id.slot()].disk.finish_sync(
+        self.hosts[id].disk.finish_sync(
             #[inline(always)]
             |record| {
                 if self.checked {
@@ -189,7 +189,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
         id: NodeId,
         input: impl FnOnce(&mut Io<S>) -> Input<S::Message>,
     ) -> bool {
-        let host = &mut self.hosts[id.slot()];
+        let host = &mut self.hosts[id];
         let Some(node) = &mut host.node else { return false };
         let local = host.clock.read(self.queue.now());
         guarded(|| node.step(input(&mut self.io), local, &mut self.io))

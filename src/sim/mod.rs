@@ -40,7 +40,7 @@ use crate::oracle::history::History;
 use crate::oracle::liveness::{Debt, Ruling};
 use crate::oracle::{CheckSet, Moment, Oracle};
 use crate::subject::{
-    ClientId, ConfigRule, Io, NodeId, NodeSet, Parcel, Random, ReadPath, Subject, Time,
+    ClientId, ConfigRule, Io, NodeId, NodeSet, Parcel, PerNode, Random, ReadPath, Subject, Time,
 };
 
 /// Everything but the faults that decides a run.
@@ -65,7 +65,7 @@ struct Simulation<'a, 'w, S: Subject> {
 
     queue: Queue<Event>,
     network: Network,
-    hosts: Vec<Host<S>>,
+    hosts: PerNode<Host<S>>,
     clients: Vec<Client>,
     io: Io<S>,
 
@@ -111,7 +111,7 @@ pub(crate) fn run<S: Subject>(
         watcher,
         queue: Queue::new(Random::stream(seed, "ties", 0).word() as u32),
         network: Network::new(seed, world.nodes as u8, &world.network),
-        hosts: nodes.iter().map(|id| Host::new(seed, id, world)).collect(),
+        hosts: PerNode::new(|id| Host::new(seed, id, world)),
         clients: (0..world.clients.count as u8).map(|id| Client::new(seed, id, world)).collect(),
         io: Io::new(),
         faults: Faults::default(),
@@ -147,8 +147,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
         let mut debt = Debt::new(&self.oracle, self.world.heal_time());
         self.run_until(Time(self.world.duration_ms));
         while !self.oracle.traffic.is_runaway() {
-            let cut =
-                self.oracle.nodes.filter(|node| !self.weather.blocked[node.slot()].is_empty());
+            let cut = self.oracle.nodes.filter(|node| !self.weather.blocked[node].is_empty());
             let reachable = self.oracle.nodes
                 - self.weather.crashed
                 - self.weather.paused

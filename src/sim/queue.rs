@@ -95,15 +95,13 @@ impl<E: Copy> Queue<E> {
     #[inline(always)]
     pub(crate) fn pop_before(&mut self, limit: Time) -> Option<E> {
         while self.now < limit.0 {
-            let bucket = self.now as usize % BUCKETS;
-            let place = self.heads[bucket];
-            if let Some(cell) = self.cells.get_mut(place as usize) {
-                self.heads[bucket] = std::mem::replace(&mut cell.next, self.free);
-                self.free = place;
+            let head = &mut self.heads[self.now as usize % BUCKETS];
+            if let Some(cell) = self.cells.get_mut(*head as usize) {
+                // The cell leaves its bucket, and joins the free ones.
+                (*head, cell.next, self.free) = (cell.next, self.free, *head);
                 return Some(cell.event);
             }
-            let empty = self.heads[bucket + 1..].iter().take_while(|&&head| head == NONE).count();
-            self.now += (1 + empty as u32).min(limit.0 - self.now);
+            self.now += 1;
             if (self.now as usize).is_multiple_of(BUCKETS) {
                 self.begin_turn();
             }

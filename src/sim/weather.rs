@@ -5,20 +5,20 @@ use super::host::Trap;
 use super::network::lane;
 use super::watch::Note;
 use super::{Event, Simulation, Situation};
-use crate::subject::{Change, MAX_NODES, NodeId, NodeSet, Subject, Time};
+use crate::subject::{Change, NodeId, NodeSet, PerNode, Subject, Time};
 
 /// The sum of the faults in force.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Weather {
     /// For each sender, whom it cannot reach; and of those, to whom messages are lost, not held.
-    pub(super) blocked: [NodeSet; MAX_NODES],
-    pub(super) severed: [NodeSet; MAX_NODES],
+    pub(super) blocked: PerNode<NodeSet>,
+    pub(super) severed: PerNode<NodeSet>,
     pub(super) crashed: NodeSet,
     pub(super) paused: NodeSet,
     frozen: NodeSet,
     /// Nodes whose replies to clients are lost.
     pub(super) mute: NodeSet,
-    pub(super) sync_ms: [u32; MAX_NODES],
+    pub(super) sync_ms: PerNode<u32>,
 }
 
 impl Weather {
@@ -26,10 +26,10 @@ impl Weather {
         match *fault {
             FaultKind::Partition { hold, .. } | FaultKind::OneWay { hold, .. } => {
                 for sender in nodes.iter() {
-                    let (slot, blocked) = (sender.slot(), fault.blocks(sender, nodes));
-                    self.blocked[slot] = self.blocked[slot] | blocked;
+                    let blocked = fault.blocks(sender, nodes);
+                    self.blocked[sender] = self.blocked[sender] | blocked;
                     if !hold {
-                        self.severed[slot] = self.severed[slot] | blocked;
+                        self.severed[sender] = self.severed[sender] | blocked;
                     }
                 }
             }
@@ -40,7 +40,7 @@ impl Weather {
                     self.frozen = self.frozen.with(node);
                 }
             }
-            FaultKind::SlowDisk { node, sync_ms } => self.sync_ms[node.slot()] = sync_ms,
+            FaultKind::SlowDisk { node, sync_ms } => self.sync_ms[node] = sync_ms,
             FaultKind::DropReplies { node } => self.mute = self.mute.with(node),
             FaultKind::CrashInStep { .. }
             | FaultKind::WriteError { .. }
@@ -71,7 +71,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
         for id in
             ((before.frozen | self.weather.frozen) - (before.frozen & self.weather.frozen)).iter()
         {
-            self.hosts[id.slot()].clock.set_stopped(self.weather.frozen.contains(id), now);
+            self.hosts[id].clock.set_stopped(self.weather.frozen.contains(id), now);
         }
         if before.blocked != self.weather.blocked {
             self.release_held_messages();
@@ -89,8 +89,8 @@ impl<S: Subject> Simulation<'_, '_, S> {
             self.start_if_allowed(id);
         }
         for id in (before.paused - self.weather.paused).iter() {
-            for event in std::mem::take(&mut self.hosts[id.slot()].inbox) {
-                if self.hosts[id.slot()].node.is_some() {
+            for event in std::mem::take(&mut self.hosts[id].inbox) {
+                if self.hosts[id].node.is_some() {
                     self.hand_over(&event)
                 } else {
                     self.discard(&event)
@@ -100,7 +100,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
     }
 
     pub(super) fn start_if_allowed(&mut self, id: NodeId) {
-        let host = &self.hosts[id.slot()];
+        let host = &self.hosts[id];
         if host.node.is_none()
             && host.restart_at <= self.queue.now()
             && !(self.weather.crashed | self.weather.paused).contains(id)
@@ -115,11 +115,11 @@ impl<S: Subject> Simulation<'_, '_, S> {
         match fault.kind {
             FaultKind::Crash { node, unsynced } => self.kill(node, unsynced),
             FaultKind::CrashInStep { node, after_effects, unsynced, down_ms } => {
-                self.hosts[node.slot()].trap =
+                self.hosts[node].trap =
                     Some(Trap { after_effects: Some(after_effects), unsynced, down_ms, until });
             }
             FaultKind::WriteError { node, down_ms } => {
-                self.hosts[node.slot()].trap =
+                self.hosts[node].trap =
                     Some(Trap { after_effects: None, unsynced: Unsynced::Torn, down_ms, until });
             }
             FaultKind::Add { node, server } => self.reconfigure(node, Change::Add(server)),
@@ -141,7 +141,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
     fn release_held_messages(&mut self) {
         let blocked = self.weather.blocked;
         for (from, to, parcel) in
-            self.held.extract_if(.., |(from, to, _)| !blocked[from.slot()].contains(*to))
+            self.held.extract_if(.., |(from, to, _)| !blocked[*from].contains(*to))
         {
             self.situations.note(Situation::HeldMessageReleased, true);
             self.queue.push(
@@ -162,7 +162,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
                 .oracle
                 .replica(leader)
                 .members()
-                .has_quorum(self.oracle.nodes - self.weather.blocked[leader.slot()]);
+                .has_quorum(self.oracle.nodes - self.weather.blocked[leader]);
             self.situations.note(Situation::LeaderInMinority, cut_off);
             self.situations.note(
                 Situation::StaleLeaderInPartition,

@@ -12,6 +12,7 @@ mod ids;
 mod io;
 mod observation;
 mod parcels;
+mod per_node;
 mod random;
 mod setup;
 
@@ -23,6 +24,7 @@ pub use io::{Change, Input, Io, Slot};
 pub(crate) use io::{Effect, Reply};
 pub use observation::{Entry, Held, Observation, Payload, Promise, Role};
 pub(crate) use parcels::{Parcel, Parcels};
+pub(crate) use per_node::PerNode;
 pub use random::Random;
 pub(crate) use random::mix;
 pub use setup::{RaftOptions, ReadPath, Setup};

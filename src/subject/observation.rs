@@ -29,6 +29,7 @@ pub struct Entry {
 /// What an entry carries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[repr(u32)]
 pub enum Payload {
     /// Nothing.
     Noop,
@@ -41,6 +42,7 @@ pub enum Payload {
 /// A change in a node's memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[repr(u32)]
 pub enum Observation {
     /// Its role, term or vote changed.
     State {
