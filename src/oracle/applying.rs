@@ -30,7 +30,7 @@ impl Applied {
     }
 
     fn make_room_for(&mut self, client: usize) {
-        self.writes.resize(client + 1, Vec::new());
+        self.writes.resize_with(client + 1, || Vec::with_capacity(64));
         self.latest.iter_mut().for_each(|latest| latest.resize(client + 1, 0));
     }
 }
@@ -55,7 +55,7 @@ impl Oracle {
                     Breach::CommitBeyondLog { node, commit: index, last },
                 );
             }
-            applied.first.resize(slot + 128, None);
+            applied.first.resize(slot + 256, None);
         }
         let is_first = applied.first[slot].is_none();
         let first = applied.first[slot].get_or_insert(Application { node, entry: *entry, digest });

@@ -7,7 +7,7 @@ use crate::subject::NodeId;
 
 impl Node {
     /// Accepts the sender of an append or a snapshot as the leader of this term.
-    #[inline]
+    #[inline(always)]
     pub(super) fn follow(&mut self, leader: NodeId, io: &mut Io) {
         if !matches!(self.role, Role::Follower { leader: Some(known) } if known == leader) {
             self.become_follower(self.term, Some(leader), io);

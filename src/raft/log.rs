@@ -40,6 +40,13 @@ impl Log {
         }
     }
 
+    /// Becomes a copy of `other`, in the memory that it has.
+    pub(super) fn copy(&mut self, other: &Self) {
+        self.entries.clone_from(&other.entries);
+        (self.base, self.base_members, self.config) =
+            (other.base, other.base_members, other.config);
+    }
+
     /// The last entry that the snapshot covers.
     pub(super) fn base(&self) -> Position {
         self.base

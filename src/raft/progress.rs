@@ -94,6 +94,7 @@ impl Leadership {
     }
 
     /// Copies entries into a buffer that a message can carry.
+    #[inline(always)]
     pub(super) fn batch(&mut self, entries: &[Entry]) -> Rc<Vec<Entry>> {
         for batch in &mut self.batches {
             if let Some(buffer) = Rc::get_mut(batch) {

@@ -52,7 +52,7 @@ impl Node {
     fn keep_in_touch(&mut self, peer: NodeId, io: &mut Io) {
         let Role::Leader(leadership) = &mut self.role else { return };
         let Some(progress) = leadership.peer(peer) else { return };
-        let recent = self.options.heartbeat_ms / 5;
+        let recent = self.options.heartbeat_ms / 4;
         if progress.in_flight.is_some_and(|batch| self.now.since(batch.sent) < recent) {
             return;
         }

@@ -200,7 +200,7 @@ impl Node {
             Record::Checkpoint(checkpoint) => {
                 self.replay(&Record::Ballot(checkpoint.ballot));
                 self.snapshot = Rc::clone(&checkpoint.snapshot);
-                self.log = checkpoint.log.clone();
+                self.log.copy(&checkpoint.log);
             }
         }
     }

@@ -18,9 +18,9 @@ pub(super) struct Disk<R> {
 }
 
 impl<R> Disk<R> {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(room: usize) -> Self {
         Self {
-            slots: Vec::new(),
+            slots: Vec::with_capacity(room),
             deleted: 0,
             synced: 0,
             written: 0,
@@ -104,7 +104,7 @@ mod tests {
 
     /// Record 1 is synced; 2 and 3, of which 2 replaces its predecessors, are still syncing.
     fn syncing() -> Disk<u8> {
-        let mut disk = Disk::new();
+        let mut disk = Disk::new(0);
         disk.receive(&mut vec![Whole(1), Whole(2), Whole(3)]);
         disk.write(false);
         disk.begin_sync();

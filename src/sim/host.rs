@@ -45,7 +45,7 @@ impl<S: Subject> Host<S> {
         Self {
             node: None,
             clock,
-            disk: Disk::new(),
+            disk: Disk::new(if u32::from(id.0) < world.nodes { 64 } else { 0 }),
             random,
             life: 0,
             alarm: Time::NEVER,

@@ -30,6 +30,7 @@ pub(crate) use watch::{Note, Watcher};
 pub(crate) use world::{MAX_MS, World};
 
 use std::fmt::Debug;
+use std::mem::take;
 
 use self::clients::Client;
 use self::event::Event;
@@ -220,7 +221,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
         }
     }
 
-    fn conclude(mut self, decided: bool) -> Outcome {
+    fn conclude(&mut self, decided: bool) -> Outcome {
         let decided =
             self.oracle.check_history(&self.history, self.world.clients.keys as u8) && decided;
         self.pass_on_news();
@@ -232,7 +233,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
         ] {
             self.situations.note(situation, self.oracle.moments.has_seen(moment));
         }
-        let mut violations = self.oracle.findings.violations;
+        let mut violations = take(&mut self.oracle.findings.violations);
         violations.sort_by_key(|violation| violation.at);
         Outcome {
             violations,
@@ -242,8 +243,8 @@ impl<S: Subject> Simulation<'_, '_, S> {
             messages: self.oracle.traffic.sent,
             entries: self.oracle.ledger.last_index().0,
             ended: self.queue.now(),
-            history: self.history,
-            faults: self.faults.all,
+            history: take(&mut self.history),
+            faults: take(&mut self.faults.all),
             situations: self.situations,
         }
     }

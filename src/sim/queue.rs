@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 
 use crate::subject::Time;
 
-const BUCKETS: usize = 2048;
+const BUCKETS: usize = 1024;
 const NONE: u32 = u32::MAX;
 /// How far into a bucket an event may sink, which bounds the cost of a crowded one.
 const MAX_DEPTH: usize = 16;
@@ -101,7 +101,11 @@ impl<E: Copy> Queue<E> {
                 (*head, cell.next, self.free) = (cell.next, self.free, *head);
                 return Some(cell.event);
             }
-            self.now += 1;
+            let mut bucket = self.now as usize % BUCKETS + 1;
+            while self.heads.get(bucket) == Some(&NONE) {
+                bucket += 1;
+            }
+            self.now = limit.0.min(self.now / BUCKETS as u32 * BUCKETS as u32 + bucket as u32);
             if (self.now as usize).is_multiple_of(BUCKETS) {
                 self.begin_turn();
             }

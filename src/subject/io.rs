@@ -93,9 +93,9 @@ pub struct Io<S: Subject> {
 impl<S: Subject> Io<S> {
     pub(crate) fn new() -> Self {
         Self {
-            effects: Vec::with_capacity(16),
-            records: Vec::with_capacity(16),
-            observations: Vec::with_capacity(24),
+            effects: Vec::with_capacity(48),
+            records: Vec::with_capacity(48),
+            observations: Vec::with_capacity(128),
             parcels: Parcels::new(),
             digest: Digest::default(),
         }
