@@ -63,7 +63,9 @@ impl Node {
     /// Whether to drop a request for a vote or a pre-vote without even adopting its term.
     pub(super) fn ignores_candidate(&self, candidate: NodeId, last: Position) -> bool {
         let has_leader = match &self.role {
-            Role::Leader(leadership) => self.hears_quorum(leadership.supported_at),
+            Role::Leader(leadership) => {
+                self.hears_quorum(self.quorum_heard_after(leadership.supported_at))
+            }
             _ => self.now < self.loyal_until,
         };
         // A removed server is no longer sent the log, and would otherwise depose leaders for ever.

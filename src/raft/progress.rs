@@ -17,6 +17,8 @@ pub(super) struct Leadership {
     pub(super) reads: Reads,
     /// Buffers of batches sent, each reused once the network has let go of it.
     batches: Vec<Rc<Vec<Entry>>>,
+    /// The index that the latest batch follows, and its place in `batches`.
+    latest: (Index, usize),
 }
 
 /// What the leader knows about one follower.
@@ -40,6 +42,7 @@ impl Leadership {
             supported_at: now,
             reads: Reads::default(),
             batches: Vec::with_capacity(MAX_BUFFERS),
+            latest: (Index(0), 0),
         }
     }
 
@@ -93,13 +96,20 @@ impl Leadership {
         values[quorum.saturating_sub(1)]
     }
 
-    /// Copies entries into a buffer that a message can carry.
+    /// Copies the entries after `previous` into a buffer that a message can carry. A leader never
+    /// rewrites its log, so followers that lack the same entries share one buffer.
     #[inline(always)]
-    pub(super) fn batch(&mut self, entries: &[Entry]) -> Rc<Vec<Entry>> {
-        for batch in &mut self.batches {
+    pub(super) fn batch(&mut self, previous: Index, entries: &[Entry]) -> Rc<Vec<Entry>> {
+        if let Some(batch) = self.batches.get(self.latest.1)
+            && (previous, entries.len()) == (self.latest.0, batch.len())
+        {
+            return Rc::clone(batch);
+        }
+        for (place, batch) in self.batches.iter_mut().enumerate() {
             if let Some(buffer) = Rc::get_mut(batch) {
                 buffer.clear();
                 buffer.extend_from_slice(entries);
+                self.latest = (previous, place);
                 return Rc::clone(batch);
             }
         }
@@ -107,6 +117,7 @@ impl Leadership {
         buffer.extend_from_slice(entries);
         let batch = Rc::new(buffer);
         if self.batches.len() < MAX_BUFFERS {
+            self.latest = (previous, self.batches.len());
             self.batches.push(Rc::clone(&batch));
         }
         batch

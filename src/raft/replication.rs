@@ -36,12 +36,14 @@ impl Node {
 
     pub(super) fn on_heartbeat_timer(&mut self, io: &mut Io) {
         self.deadline = self.now + self.options.heartbeat_ms;
-        let Role::Leader(leadership) = &self.role else { return };
-        let supported_at = self.quorum_heard_after(leadership.supported_at);
-        let Role::Leader(leadership) = &mut self.role else { return };
-        leadership.supported_at = supported_at;
-        if self.options.check_quorum && !self.hears_quorum(supported_at) {
-            return self.become_follower(self.term, None, io);
+        if self.options.check_quorum {
+            let Role::Leader(leadership) = &self.role else { return };
+            let supported_at = self.quorum_heard_after(leadership.supported_at);
+            let Role::Leader(leadership) = &mut self.role else { return };
+            leadership.supported_at = supported_at;
+            if !self.hears_quorum(supported_at) {
+                return self.become_follower(self.term, None, io);
+            }
         }
         for peer in self.peers().iter() {
             self.keep_in_touch(peer, io);
@@ -103,7 +105,7 @@ impl Node {
         let Some(progress) = leadership.peer(peer) else { return };
         let (previous, entries) = self.log.after(progress.next.previous());
         let entries = &entries[..entries.len().min(limit)];
-        let batch = (!entries.is_empty()).then(|| leadership.batch(entries));
+        let batch = (!entries.is_empty()).then(|| leadership.batch(previous.index, entries));
         let append =
             Append { previous, batch, commit: self.commit, stamp: leadership.stamp(self.now) };
         io.send(peer, Message { term: self.term, body: Body::Append(append) });
