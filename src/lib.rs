@@ -34,8 +34,8 @@ pub fn main<S: Subject>() -> ExitCode {
 ///
 /// # Panics
 ///
-/// If a check fires, with the seed and a shrunk timeline; if `S` is not deterministic; or if a
-/// flag is wrong.
+/// If a check fires, with the seed and a shrunk timeline; if two runs of the first seed differ;
+/// or if a flag is wrong.
 #[track_caller]
 pub fn assert_clean<S: Subject>(flags: &[&str]) {
     if let Err(error) = cli::assertion::sweep_is_clean(&Harness::of::<S>(), flags) {

@@ -54,7 +54,7 @@ impl Storage {
                 Slot::Whole(Record::Hard(hard)) => self.hard = hard.clone(),
                 Slot::Whole(Record::Entry(entry)) => self.append(entry),
                 Slot::Whole(Record::Checkpoint(storage)) => self.clone_from(storage),
-                Slot::Torn | Slot::Lost => return false,
+                _ => return false,
             }
             true
         })

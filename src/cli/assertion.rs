@@ -13,8 +13,11 @@ use crate::repro::shrink::shrink;
 pub(crate) fn sweep_is_clean(harness: &Harness, flags: &[&str]) -> Result<()> {
     let arguments = Arguments::try_parse_from(["assert_clean"].iter().chain(flags))?;
     ensure!(
-        arguments.command.is_none() && arguments.sweep.out.is_none(),
-        "give only the flags of a sweep, without --out"
+        arguments.command.is_none()
+            && arguments.sweep.out.is_none()
+            && arguments.jobs.is_none()
+            && !arguments.json,
+        "give only the flags of a sweep, without --out, --json or --jobs (set RAYON_NUM_THREADS)"
     );
     let variant = arguments.bug.name.map_or(Ok(None), |name| harness.variant(&name))?;
     let (settings, seeds) = (

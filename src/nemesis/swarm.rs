@@ -4,7 +4,7 @@ use super::Dealer;
 use crate::sim::{Chance, Milli, World};
 use crate::subject::Random;
 
-/// Redraws every key that the user has not pinned.
+/// Redraws the keys below, unless the user has pinned them.
 pub(crate) fn draw_world(world: &mut World, dealer: &Dealer<'_>) {
     let mut random = Random::stream(dealer.seed, "swarm", 0);
     let mut draw = |low, high| random.between([low, high]);

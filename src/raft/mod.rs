@@ -7,7 +7,8 @@
 //! - `replication`: the leader's side of AppendEntries, and commitment;
 //! - `follower`: the other side;
 //! - `storage`: what must be on disk before a message may leave, and recovery;
-//! - `apply`, `snapshot`, `membership` and `reads`: the parts that make it a service.
+//! - `apply`, `snapshot`, `membership` and `reads`: the parts that make it a service;
+//! - `log`, `message`, `progress` and `batches`: the data, to look up as needed.
 //!
 //! Every `self.bug.is(..)` marks a planted mistake. Read it as `false` to get the correct
 //! protocol, and as `true` to see what the line beside it is for.
@@ -17,6 +18,7 @@
 //! pipelined appends, chunked snapshots and session expiry.
 
 mod apply;
+mod batches;
 mod election;
 mod follower;
 mod log;

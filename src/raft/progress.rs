@@ -1,12 +1,9 @@
 //! The state that only a leader has.
 
-use std::rc::Rc;
-
+use super::batches::Batches;
 use super::message::Stamp;
 use super::reads::Reads;
-use crate::subject::{Entry, Index, MAX_NODES, NodeId, NodeSet, PerNode, Time};
-
-const MAX_BUFFERS: usize = 64;
+use crate::subject::{Index, MAX_NODES, NodeId, NodeSet, PerNode, Time};
 
 pub(super) struct Leadership {
     progress: PerNode<Option<Progress>>,
@@ -15,10 +12,7 @@ pub(super) struct Leadership {
     /// When a quorum was last known to follow it.
     pub(super) supported_at: Time,
     pub(super) reads: Reads,
-    /// Buffers of batches sent, each reused once the network has let go of it.
-    batches: Vec<Rc<Vec<Entry>>>,
-    /// The index that the latest batch follows, and its place in `batches`.
-    latest: (Index, usize),
+    pub(super) batches: Batches,
 }
 
 /// What the leader knows about one follower.
@@ -41,8 +35,7 @@ impl Leadership {
             serial: 0,
             supported_at: now,
             reads: Reads::default(),
-            batches: Vec::with_capacity(MAX_BUFFERS),
-            latest: (Index(0), 0),
+            batches: Batches::new(),
         }
     }
 
@@ -95,31 +88,39 @@ impl Leadership {
         }
         values[quorum.saturating_sub(1)]
     }
+}
 
-    /// Copies the entries after `previous` into a buffer that a message can carry. A leader never
-    /// rewrites its log, so followers that lack the same entries share one buffer.
-    #[inline(always)]
-    pub(super) fn batch(&mut self, previous: Index, entries: &[Entry]) -> Rc<Vec<Entry>> {
-        if let Some(batch) = self.batches.get(self.latest.1)
-            && (previous, entries.len()) == (self.latest.0, batch.len())
-        {
-            return Rc::clone(batch);
-        }
-        for (place, batch) in self.batches.iter_mut().enumerate() {
-            if let Some(buffer) = Rc::get_mut(batch) {
-                buffer.clear();
-                buffer.extend_from_slice(entries);
-                self.latest = (previous, place);
-                return Rc::clone(batch);
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::subject::Random;
+
+    #[test]
+    fn a_quorum_reaches_the_highest_value_that_enough_members_hold() {
+        let mut random = Random::stream(1, "quorums", 0);
+        let any_nodes = |random: &mut Random| -> NodeSet {
+            (0..MAX_NODES as u8).map(NodeId).filter(|_| random.between([0, 3]) > 0).collect()
+        };
+        for _ in 0..2000 {
+            let (members, tracked) = (any_nodes(&mut random), any_nodes(&mut random));
+            let values = [(); MAX_NODES].map(|()| Index(random.between([0, 9])));
+            let (leader, floor) = (NodeId(0), Index(random.between([0, 5])));
+            let mut leadership = Leadership::new(Time(0));
+            for peer in tracked.iter() {
+                leadership.track([peer].into_iter().collect(), values[usize::from(peer.0)]);
             }
+
+            let holders = |value| {
+                let known = members.iter().filter(|&node| node == leader || tracked.contains(node));
+                known.filter(|node| values[usize::from(node.0)] >= value).count()
+            };
+            let quorum = members.majority();
+            let naive = (0..=9).map(Index).rfind(|&value| holders(value) >= quorum);
+            assert_eq!(
+                leadership
+                    .reached_by(quorum, members, (leader, values[0]), floor, |peer| peer.next),
+                naive.map_or(floor, |value| value.max(floor))
+            );
         }
-        let mut buffer = Vec::with_capacity(entries.len().max(8));
-        buffer.extend_from_slice(entries);
-        let batch = Rc::new(buffer);
-        if self.batches.len() < MAX_BUFFERS {
-            self.latest = (previous, self.batches.len());
-            self.batches.push(Rc::clone(&batch));
-        }
-        batch
     }
 }

@@ -1,7 +1,7 @@
 //! The leader's side of log replication, and the commit rule (paper 5.3 and 5.4.2).
 //!
-//! Each follower has one batch in flight, and newer entries wait for its reply. A heartbeat gives
-//! that batch up for lost: it carries whatever the follower has yet to acknowledge.
+//! Each follower has one batch in flight, and newer entries wait for its reply. The heartbeat
+//! timer gives that batch up for lost, and sends from `next` again.
 
 use super::message::{Append, Body, Message, Outcome, Stamp};
 use super::progress::Leadership;
@@ -105,7 +105,7 @@ impl Node {
         let Some(progress) = leadership.peer(peer) else { return };
         let (previous, entries) = self.log.after(progress.next.previous());
         let entries = &entries[..entries.len().min(limit)];
-        let batch = (!entries.is_empty()).then(|| leadership.batch(previous.index, entries));
+        let batch = (!entries.is_empty()).then(|| leadership.batches.of(previous.index, entries));
         let append =
             Append { previous, batch, commit: self.commit, stamp: leadership.stamp(self.now) };
         io.send(peer, Message { term: self.term, body: Body::Append(append) });
@@ -144,6 +144,7 @@ impl Node {
                     self.advance_commit(io);
                 }
             }
+            // With nothing in flight even a stale rejection counts, which costs one needless resend.
             Outcome::RetryFrom(index) if current => progress.next = progress.next.min(index),
             Outcome::RetryFrom(_) => {}
         }

@@ -23,7 +23,7 @@ impl Snapshot {
 }
 
 impl Node {
-    /// Called after applying an entry of this term.
+    /// `term` is that of the entry just applied.
     pub(super) fn snapshot_if_due(&mut self, term: Term, io: &mut Io) {
         let every = self.options.snapshot_every;
         if every > 0 && self.applied.0 - self.log.base().index.0 >= every {

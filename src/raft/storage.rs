@@ -1,7 +1,8 @@
 //! Durability: the write-ahead log, the messages that wait for it, and recovery.
 //!
 //! A term, a vote or an acknowledgement is a promise that must outlive a crash, so a message that
-//! carries one is held until every earlier write is synced. A step ends with at most one sync.
+//! carries one is held until every earlier write is synced. A leader's own messages need not wait,
+//! because its term was synced before it won. A step ends with at most one sync.
 
 use std::collections::VecDeque;
 use std::rc::Rc;

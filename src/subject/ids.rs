@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 /// The most nodes that a world may have.
 pub(crate) const MAX_NODES: usize = 15;
 
-/// A server, numbered from 0.
+/// A server, numbered from 0 to at most 14.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "u8")]
 pub struct NodeId(pub u8);

@@ -43,6 +43,7 @@ impl Change {
 
 /// What recovery finds where a record was written. Only unsynced records are ever damaged.
 #[derive(Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Slot<R> {
     /// The record, as written.
     Whole(R),

@@ -8,6 +8,7 @@ use super::{Answer, Command, Index, NodeId, NodeSet, Term, Time};
 
 /// A node's part in its term. A node that is only asking for pre-votes is still a follower.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Role {
     /// It neither leads nor stands.
     Follower,
