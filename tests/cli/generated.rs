@@ -84,7 +84,9 @@ fn block(name: &str) -> String {
         "output" => {
             let output =
                 Sandbox::new().command(argument).current_dir(repository("")).output().unwrap();
-            format!("```text\n{}```\n", String::from_utf8(output.stdout).unwrap())
+            let text = String::from_utf8(output.stdout).unwrap();
+            assert!(text.contains("with the recorded digest"), "shrink a new repro: {argument}");
+            format!("```text\n{text}```\n")
         }
         "csv" => {
             let (file, columns) = argument.split_once(' ').unwrap();

@@ -32,7 +32,7 @@ fn each_core_bug_fails_a_scenario() {
 
 /// Node 0 holds an unreplicated entry 2 of term 1. Node 1 leads term 2, with entries 2 and 3 committed.
 fn with_a_deposed_leader(variant: Variant) -> Cluster {
-    let mut cluster = Cluster::led(variant, |_| {});
+    let mut cluster = Cluster::led(variant, |options| options.reads = ReadPath::ReadIndex);
     cluster.request(0, Put, 1);
     cluster.elect(1, 2);
     cluster.request(1, Put, 2);
@@ -118,7 +118,8 @@ scenarios! {
 
     fn a_heartbeat_commits_only_what_it_verified(variant) {
         let mut cluster = with_a_deposed_leader(variant);
-        cluster.step(1, Input::Timer);
+        // A read sends heartbeats with no entries.
+        cluster.request(1, Get, 3);
         cluster.hop(1, 0);
         assert_eq!((cluster.terms(0), cluster[0].commit), (vec![1, 1], Index(1)));
     }
