@@ -26,7 +26,7 @@ SURVIVORS_OK := || test $$? = 3
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{ printf "make %-16s %s\n", $$1, $$2 }'
 
-build:
+build: ## target/release/raft-mutants, with every bug
 	cargo build --release --locked --features all-bugs
 
 matrix: $(BUILD) ## The detection table (SEEDS, OUT, SUITE, ARGS)

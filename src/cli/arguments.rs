@@ -6,23 +6,32 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::campaign::{Choices, Seeds, Shard};
 use crate::oracle::Level;
+use crate::subject::About;
 
-const EXAMPLES: &str = "\
+/// The end of `--help`, in the subject's own names.
+pub(super) fn examples(about: &About) -> String {
+    let program = &about.name;
+    let built = about.variants.iter().find(|variant| variant.built);
+    let bug = built.map_or("none", |variant| &variant.name);
+    format!(
+        "\
 Examples:
-  raft-mutants matrix --out results                 the detection table
-  raft-mutants --bug figure8-commit --world churn   one bug, beside the control
-  raft-mutants run --bug blind-truncate --seed 1 --timeline
-  raft-mutants shrink --bug blind-truncate --seed 1 --out repro.json
-  raft-mutants gate --baseline baseline.csv results/matrix.csv
+  {program} matrix --out results
+  {program} --bug {bug} --world churn
+  {program} run --bug {bug} --seed 4 --timeline
+  {program} shrink --bug {bug} --seed 4 --out repro.json
+  {program} gate --baseline baseline.csv results/matrix.csv
 
-Exit codes: 0 as hoped; 1 a violation, a regression or no such failure;
-2 bad usage or input; 3 a bug survived, or a check was undecided.";
+Exit codes: 0 success; 1 a violation, a regression or no such failure;
+2 bad usage or input; 3 a bug survived, or a check was undecided."
+    )
+}
 
 /// Plants bugs in a Raft, simulates it under faults, and measures how often the checks notice.
 ///
 /// With no command, sweeps one variant beside the correct one.
 #[derive(Parser)]
-#[command(version, after_help = EXAMPLES)]
+#[command(version)]
 pub(super) struct Arguments {
     #[command(subcommand)]
     pub(super) command: Option<Command>,

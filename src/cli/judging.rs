@@ -49,7 +49,7 @@ impl Cli<'_> {
         let history = HistoryFile::read(file)?;
         match history.judge() {
             Judgement::Linearizable => {
-                let text = format!("linearizable: {} operations\n", history.operations());
+                let text = format!("linearizable; operations called: {}\n", history.operations());
                 self.answer(&text, &json!({ "verdict": "linearizable" }), Exit::Success)
             }
             Judgement::Unknown { keys } => {

@@ -35,8 +35,11 @@ struct Cli<'h> {
 }
 
 pub(crate) fn main(harness: &Harness) -> ExitCode {
-    let matches =
-        Arguments::command().name(&harness.about.name).args_override_self(true).get_matches();
+    let matches = Arguments::command()
+        .name(&harness.about.name)
+        .after_help(arguments::examples(&harness.about))
+        .args_override_self(true)
+        .get_matches();
     if let Some(name) = matches.subcommand_name() {
         let is_misplaced = |id: &str| {
             !["jobs", "json"].contains(&id)
@@ -122,7 +125,7 @@ impl<'h> Cli<'h> {
                     .any(|variant| variant.built && variant.feature.is_some())
             {
                 warn(
-                    "note: this build has several bugs and --bug names none, so only the correct variant runs",
+                    "note: no --bug was given and this build has several, so only the correct variant runs",
                 );
             }
             return Ok(variant);

@@ -35,17 +35,21 @@ fn pointers(campaign: &Campaign) -> String {
         .cells
         .iter()
         .filter(|cell| cell.is_control())
-        .filter_map(|cell| first("To see the control fail", cell))
+        .filter_map(|cell| first(&format!("To see the control fail in {}", cell.world), cell))
         .collect();
     if let Some(row) = campaign.rows().skip(1).find(|row| matrix::best(row).tally.first.is_some()) {
-        text.extend(first("To see a first seed", matrix::best(row)));
+        let best = matrix::best(row);
+        text.extend(first("To see a first seed", best));
         let damaged = row
             .iter()
             .filter(|_| campaign.rows().count() == 2)
             .max_by_key(|cell| cell.tally.damage);
-        text.extend(
-            damaged.and_then(|cell| Some(point("To see damage", cell, cell.tally.first_damage?))),
-        );
+        if let Some(cell) = damaged
+            && let Some(seed) = cell.tally.first_damage
+            && (cell.world != best.world || best.tally.first.is_none_or(|first| first.0 != seed))
+        {
+            text += &point("To see damage", cell, seed);
+        }
     }
     text
 }
@@ -88,7 +92,11 @@ impl Cli<'_> {
             Exit::Success
         };
         let skipped: String = self.harness.skipped().into_iter().map(|line| line + "\n").collect();
-        self.answer(&(matrix::plain(campaign) + &skipped + &pointers(campaign)), campaign, exit)
+        let mut text = matrix::plain(campaign) + &skipped + &pointers(campaign);
+        if let Exit::Inconclusive = exit {
+            text += "The exit code is 3, because a bug survived. More seeds may catch it.\n";
+        }
+        self.answer(&text, campaign, exit)
     }
 
     pub(super) fn study(
@@ -110,6 +118,7 @@ impl Cli<'_> {
         let sheet = Sheet { study, rows: findings.rows };
 
         let (mut text, json) = (sheet.table().plain(), sheet.json());
+        text.extend(self.harness.skipped().into_iter().map(|line| line + "\n"));
         for failure in &findings.failures {
             let what = if failure.expected {
                 "To see a stale lease read"

@@ -2,7 +2,7 @@
 
 use super::csv_files;
 use super::table::{Table, escape_markdown};
-use crate::campaign::{Campaign, Cell};
+use crate::campaign::{Campaign, Cell, Shard};
 use crate::oracle::Level;
 
 pub(crate) const LEGEND: &str = "Each cell: % of seeds caught / with damage / visible to a client.";
@@ -79,7 +79,14 @@ pub(crate) fn conclusions(campaign: &Campaign) -> Vec<String> {
     }];
     let (bugs, survivors) = (campaign.rows().count() - 1, campaign.survivors());
     if !survivors.is_empty() {
-        sentences.push(format!("Caught in no world: {}.", survivors.join(", ")));
+        let survivors = survivors.join(", ");
+        sentences.push(if campaign.shard == Shard::WHOLE {
+            format!("Caught in no world: {survivors}.")
+        } else {
+            format!(
+                "Not caught in this shard: {survivors}. `merge` judges all the shards together."
+            )
+        });
     } else if bugs > 1 {
         sentences.push(format!("All {bugs} bugs were caught."));
     }
