@@ -4,6 +4,7 @@ mod cluster;
 
 use self::cluster::Cluster;
 use crate::bug::{self, Bug};
+use crate::raft::Role;
 use crate::subject::Operation::{Append, Get, Put};
 use crate::subject::{Answer, Change, Index, Input, NodeId, NodeSet, ReadPath, Slot, Term, Value};
 
@@ -236,6 +237,15 @@ scenarios! {
         assert!(cluster[0].leads());
         cluster.round_trip(0, 2);
         assert!(!cluster[0].leads());
+    }
+
+    fn a_server_outside_the_configuration_forgets_a_quiet_leader(variant) {
+        let mut cluster = Cluster::led(variant, |_| {});
+        cluster.add(0, 3);
+        cluster.hop(0, 3);
+        assert!(matches!(cluster[3].role, Role::Follower { leader: Some(NodeId(0)) }));
+        cluster.timeout(3);
+        assert!(matches!(cluster[3].role, Role::Follower { leader: None }));
     }
 
     fn read_index_waits_for_a_quorum(variant) {
