@@ -72,19 +72,19 @@ impl Harness {
         Ok(members.map(|variant| variant.name.as_str()).collect())
     }
 
-    /// A sentence on each check and knob that does not fit this subject.
+    /// A line on each check and knob that does not fit this subject.
     pub(crate) fn skipped(&self) -> Vec<String> {
         let mut skipped = Vec::new();
         if self.about.config_rule != ConfigRule::OnAppend {
             let checks = CheckSet::matching(|check| NEED_CONFIG_ON_APPEND.contains(&check));
             skipped.push(format!(
-                "Skipped once membership changes, because configurations take effect on apply: {}.",
+                "Skipped once membership changes, because configurations take effect on apply: {}.\n",
                 checks.names(", ")
             ));
         }
         if !self.about.leases {
             skipped.push(format!(
-                "Skipped, because it reports no leases: {} and the knob reads=lease.",
+                "Skipped, because it reports no leases: {} and the knob reads=lease.\n",
                 Check::LeaseOverlap
             ));
         }
@@ -102,8 +102,10 @@ impl Harness {
             .map(|(_, name)| *name)
             .collect();
         if !missing.is_empty() {
-            skipped
-                .push(format!("Skipped knobs, which it does not declare: {}.", missing.join(", ")));
+            skipped.push(format!(
+                "Skipped knobs, which it does not declare: {}.\n",
+                missing.join(", ")
+            ));
         }
         skipped
     }

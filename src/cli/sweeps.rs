@@ -91,7 +91,7 @@ impl Cli<'_> {
         } else {
             Exit::Success
         };
-        let skipped: String = self.harness.skipped().into_iter().map(|line| line + "\n").collect();
+        let skipped = self.harness.skipped().concat();
         let mut text = matrix::plain(campaign) + &skipped + &pointers(campaign);
         if let Exit::Inconclusive = exit {
             text += "The exit code is 3, because a bug survived. More seeds may catch it.\n";
@@ -118,7 +118,7 @@ impl Cli<'_> {
         let sheet = Sheet { study, rows: findings.rows };
 
         let (mut text, json) = (sheet.table().plain(), sheet.json());
-        text.extend(self.harness.skipped().into_iter().map(|line| line + "\n"));
+        text.extend(self.harness.skipped());
         for failure in &findings.failures {
             let what = if failure.expected {
                 "To see a stale lease read"

@@ -72,7 +72,7 @@ pub(crate) fn list(harness: &Harness) -> Result<String> {
             .map(|(name, default)| format!("--set options.{name}={default}\n"))
             .reduce(|all, line| all + &line),
     );
-    parts.extend(harness.skipped().into_iter().map(|line| line + "\n"));
+    parts.extend(harness.skipped());
     Ok(parts.join("\n"))
 }
 
