@@ -10,19 +10,20 @@
 mod bug;
 mod campaign;
 mod cli;
+mod cluster;
 mod input;
 pub mod kv;
 mod nemesis;
 mod oracle;
 mod raft;
 mod report;
-mod repro;
+mod run;
 mod sim;
 pub mod subject;
 
 use std::process::ExitCode;
 
-use campaign::Harness;
+use run::Harness;
 use subject::Subject;
 
 /// Runs the command line on `S`. Return the result from your own `main`.

@@ -6,10 +6,11 @@ use anyhow::Result;
 use cpu_time::ThreadTime;
 
 use super::sweep::sweep;
-use super::{Choices, Harness, Seeds, Settings, Shard};
+use super::{Seeds, Shard};
 use crate::nemesis::Nemesis;
 use crate::oracle::CheckSet;
 use crate::report::table::Table;
+use crate::run::{Choices, Harness, Settings};
 use crate::sim::{self, Plan};
 
 /// Seeds tried for a first catch.

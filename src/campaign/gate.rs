@@ -6,10 +6,10 @@
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
-use super::CONTROL;
 use super::stats::{Count, holm};
 use crate::input::matrix::Row;
 use crate::oracle::Level;
+use crate::run::CONTROL;
 
 const FALSE_ALARMS: f64 = 0.01;
 /// With fewer catches expected than this, a cell could halve unnoticed.

@@ -9,9 +9,10 @@ use anyhow::{Context, Result, bail, ensure};
 use csv::{StringRecord, StringRecordsIntoIter};
 
 use super::folder::Folder;
-use super::{CONTROL, Campaign, Cell, Harness, Shard};
+use super::{Campaign, Cell, Shard};
 use crate::input::read_text;
 use crate::report::csv_files;
+use crate::run::{CONTROL, Harness};
 
 pub(crate) fn read_campaign(folder: &Path) -> Result<Campaign> {
     let path = Folder::current(folder, "campaign.json");

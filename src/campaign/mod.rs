@@ -3,16 +3,13 @@
 pub(crate) mod bench;
 pub(crate) mod folder;
 pub(crate) mod gate;
-mod harness;
 pub(crate) mod merge;
 mod results;
 mod seeds;
-mod settings;
 pub(crate) mod stats;
 pub(crate) mod studies;
 pub(crate) mod sweep;
+pub(crate) mod witness;
 
-pub(crate) use harness::{CONTROL, Harness};
 pub(crate) use results::{Campaign, Cell, Tally};
 pub(crate) use seeds::{Seeds, Shard};
-pub(crate) use settings::{Choices, Settings, Trial};

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CONTROL, Choices, Seeds, Settings, Shard};
+use super::{Seeds, Shard};
 use crate::oracle::{Check, Level};
+use crate::run::{CONTROL, Choices, Settings};
 use crate::sim::Outcome;
 use crate::subject::Time;
 
@@ -68,7 +69,7 @@ pub(crate) struct CheckCounts {
 impl Tally {
     /// The tally of one run.
     pub(crate) fn of(outcome: &Outcome, seed: u64, heal: Time, diverged: bool) -> Self {
-        let reached = |level| u64::from(outcome.fired().worst_level() >= Some(level));
+        let reached = |level| u64::from(outcome.worst_level() >= Some(level));
         let only = u64::from(outcome.violations.len() == 1);
         let checks = outcome.violations.iter().enumerate().map(|(place, violation)| {
             (violation.check, CheckCounts { fired: 1, first: u64::from(place == 0), only })

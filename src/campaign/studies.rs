@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail};
 
 use super::sweep::each_trial;
-use super::{Choices, Harness, Seeds, Settings, Shard};
+use super::{Seeds, Shard};
 use crate::input::plain;
 use crate::oracle::Check;
+use crate::run::{Choices, Harness, Settings};
 use crate::sim::{Outcome, Situation};
 use crate::subject::{Operation, ReadPath, Time};
 
@@ -176,7 +177,7 @@ impl Study {
             choices.set.extend(sets.iter().map(|&set| set.to_owned()));
             let settings = Settings::new(harness, choices)?;
             let mut sums = vec![Sums::default(); settings.worlds.len()];
-            let run = |_, trial: &super::Trial<'_>, _: &_| {
+            let run = |_, trial: &crate::run::Trial<'_>, _: &_| {
                 (trial.seed, trial.world.raft.reads, trial.run(None, None))
             };
             each_trial(

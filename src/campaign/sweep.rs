@@ -6,8 +6,9 @@ use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
-use super::{CONTROL, Campaign, Cell, Seeds, Settings, Shard, Tally, Trial};
+use super::{Campaign, Cell, Seeds, Shard, Tally};
 use crate::report::csv_files;
+use crate::run::{CONTROL, Settings, Trial};
 use crate::sim::Outcome;
 
 /// About how many runs each thread has finished but not yet folded in.

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::campaign::{Choices, Seeds, Shard};
+use crate::campaign::{Seeds, Shard};
 use crate::oracle::Level;
+use crate::run::Choices;
 use crate::subject::About;
 
 /// The end of `--help`, in the subject's own names.

@@ -5,10 +5,9 @@ use clap::Parser;
 
 use super::arguments::Arguments;
 use crate::campaign::sweep::sweep;
-use crate::campaign::{Harness, Settings};
-use crate::report::{self, Recording};
-use crate::repro::determinism;
-use crate::repro::shrink::shrink;
+use crate::report;
+use crate::run::shrink::shrink;
+use crate::run::{Harness, Recording, Settings, determinism};
 
 pub(crate) fn sweep_is_clean(harness: &Harness, flags: &[&str]) -> Result<()> {
     let arguments = Arguments::try_parse_from(["assert_clean"].iter().chain(flags))?;

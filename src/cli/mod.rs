@@ -14,9 +14,10 @@ use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches};
 
 use self::arguments::{Arguments, Bug, Command};
+use crate::campaign::bench;
 use crate::campaign::studies::Study;
-use crate::campaign::{Harness, bench};
 use crate::report::{self, catalogue};
+use crate::run::Harness;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Exit {

@@ -8,13 +8,12 @@ use serde_json::json;
 use super::arguments::{Bug, OneRun, Setting, Views};
 use super::{Cli, Exit, command, print};
 use crate::campaign::folder::write_file;
-use crate::campaign::{CONTROL, Seeds, Settings, Shard};
+use crate::campaign::{Seeds, Shard};
 use crate::input::read_text;
 use crate::oracle::{Check, Level};
-use crate::report::Recording;
-use crate::report::trace::Trace;
-use crate::repro::shrink::shrink;
-use crate::repro::{Claim, Repro, Scenario, determinism};
+use crate::run::shrink::shrink;
+use crate::run::trace::Trace;
+use crate::run::{CONTROL, Claim, Recording, Repro, Scenario, Settings, determinism};
 use crate::sim::Outcome;
 
 /// A run, and how it came about.

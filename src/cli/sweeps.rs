@@ -8,11 +8,12 @@ use super::{Cli, Exit, arguments, command, warn};
 use crate::campaign::folder::{Folder, write_file};
 use crate::campaign::studies::Study;
 use crate::campaign::sweep::sweep;
-use crate::campaign::{Campaign, Cell, Choices, Seeds, Settings, Shard, merge};
+use crate::campaign::witness;
+use crate::campaign::{Campaign, Cell, Seeds, Shard, merge};
 use crate::oracle::Level;
 use crate::report::studies::Sheet;
 use crate::report::{self, matrix};
-use crate::repro::witness;
+use crate::run::{Choices, Settings};
 use crate::sim::Outcome;
 
 fn announce(outcome: &Outcome, arguments: Vec<String>) {

@@ -102,10 +102,6 @@ impl CheckSet {
         Check::ALL.iter().copied().filter(move |&check| self.contains(check))
     }
 
-    pub(crate) fn worst_level(self) -> Option<Level> {
-        self.iter().map(Check::level).max()
-    }
-
     pub(crate) fn names(self, separator: &str) -> String {
         self.iter().map(Check::name).collect::<Vec<_>>().join(separator)
     }

@@ -12,24 +12,21 @@ mod commits;
 mod electability;
 mod elections;
 pub(crate) mod history;
-mod ledger;
 pub(crate) mod linearizability;
 pub(crate) mod liveness;
 mod logs;
 mod moment;
 mod promises;
-mod replica;
 #[cfg(test)]
 mod tests;
 mod traffic;
 mod violation;
 
 pub(crate) use check::{Check, CheckSet, Level};
-pub(crate) use ledger::Ledger;
 pub(crate) use moment::{Doom, Moment, Moments};
-pub(crate) use replica::Replica;
 pub(crate) use violation::{Breach, Findings, Violation};
 
+use crate::cluster::{Ledger, Replica};
 use crate::subject::{ConfigRule, Index, NodeId, NodeSet, Observation, PerNode, Role, Term, Time};
 
 /// The checks that count a quorum by the latest configuration in a log.

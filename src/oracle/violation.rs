@@ -46,6 +46,11 @@ pub(crate) enum Breach {
 }
 
 impl Breach {
+    /// The key that the breach is about.
+    pub(crate) fn key(&self) -> Option<Key> {
+        if let Self::NotLinearizable { key } = *self { Some(key) } else { None }
+    }
+
     /// The log position that the breach is about.
     pub(crate) fn index(&self) -> Option<Index> {
         use Breach::*;

@@ -4,10 +4,10 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::table::Table;
-use crate::campaign::Harness;
 use crate::input::{self, plain, resolve, world};
 use crate::nemesis;
 use crate::oracle::Check;
+use crate::run::Harness;
 
 const HEADERS: [(&str, &[&str]); 4] = [
     ("bugs", &["bug", "suite", "built", "mistake"]),

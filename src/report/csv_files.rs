@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::fmt::{Display, Write};
 
 use crate::campaign::stats::Count;
-use crate::campaign::{Campaign, Shard, Trial};
+use crate::campaign::{Campaign, Shard};
 use crate::oracle::Check;
+use crate::run::Trial;
 use crate::sim::Outcome;
 
 pub(crate) const SEEDS_HEADER: &str = "variant,world,seed,strategy,knobs,first_invariant,first_time_ms,level,fired,diverged,ops,events,digest\n";
@@ -66,7 +67,7 @@ impl Rows {
         outcome: &Outcome,
         diverged: bool,
     ) {
-        let (first, fired) = (outcome.violations.first(), outcome.fired());
+        let first = outcome.violations.first();
         self.push(&[
             &variant,
             &trial.world.name,
@@ -75,8 +76,8 @@ impl Rows {
             &trial.knobs,
             &or_empty(first.map(|violation| violation.check)),
             &or_empty(first.map(|violation| violation.at.0)),
-            &or_empty(fired.worst_level()),
-            &fired.names(" "),
+            &or_empty(outcome.worst_level()),
+            &outcome.fired_names(" "),
             &diverged,
             &outcome.history.answer_times().count(),
             &outcome.events,

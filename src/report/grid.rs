@@ -1,6 +1,6 @@
 //! A run cut into columns of time: what each node was doing in each.
 
-use super::tape::Recording;
+use crate::run::Recording;
 use crate::sim::{Fault, FaultKind};
 use crate::subject::{Index, NodeId, NodeSet, Role, Term, Time};
 

@@ -7,11 +7,10 @@ use super::run_page::{page, section};
 use super::studies::Sheet;
 use super::svg::heat_map;
 use super::table::Table;
-use super::tape::Recording;
 use crate::campaign::stats::Count;
-use crate::campaign::{Campaign, Cell, Harness, Tally};
+use crate::campaign::{Campaign, Cell, Tally};
 use crate::oracle::{Check, Level};
-use crate::repro::Repro;
+use crate::run::{Harness, Recording, Repro};
 
 pub(crate) fn render(harness: &Harness, campaign: &Campaign, studies: &[Sheet]) -> String {
     let mut body = format!(

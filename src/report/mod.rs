@@ -11,18 +11,16 @@ mod run_page;
 pub(crate) mod studies;
 mod svg;
 pub(crate) mod table;
-mod tape;
 mod timeline;
-pub(crate) mod trace;
 
 use anyhow::Result;
-pub(crate) use tape::Recording;
 
 use self::studies::Sheet;
+use crate::campaign::Campaign;
 use crate::campaign::folder::Folder;
 use crate::campaign::studies::Study;
-use crate::campaign::{Campaign, Harness};
 use crate::oracle::Level;
+use crate::run::Harness;
 
 /// A command to paste into a shell. `program` is already quoted.
 pub(crate) fn command(program: &str, arguments: &[String]) -> String {

@@ -5,8 +5,7 @@ use html_escape::encode_text;
 use super::grid::{Grid, State, span};
 use super::svg::{BLUE, Canvas, ORANGE};
 use super::table::Table;
-use super::tape::Recording;
-use crate::campaign::CONTROL;
+use crate::run::{CONTROL, Recording};
 use crate::subject::Time;
 
 const LEFT: usize = 64;
@@ -131,7 +130,7 @@ impl Recording {
                 encode_text(&focus.breach.to_string())
             ),
             None if self.outcome.violations.is_empty() => "<p>No check fired.</p>\n".to_owned(),
-            None => format!("<p class=broken>Fired: {}.</p>\n", self.outcome.fired().names(", ")),
+            None => format!("<p class=broken>Fired: {}.</p>\n", self.outcome.fired_names(", ")),
         }
     }
 

@@ -2,8 +2,7 @@
 
 use super::grid::{Grid, State, span};
 use super::table::Table;
-use super::tape::Recording;
-use crate::oracle::Breach;
+use crate::run::Recording;
 use crate::subject::{Index, NodeId, Role};
 
 const MARGIN: usize = 8;
@@ -111,7 +110,7 @@ impl Recording {
         self.tape.story.iter().for_each(|(at, line)| story.push([&at.to_string(), line]));
         let mut parts = vec![("What happened", story)];
         match self.tape.focus.as_ref().map(|focus| &focus.breach) {
-            Some(&Breach::NotLinearizable { key }) => {
+            Some(breach) if let Some(key) = breach.key() => {
                 let calls = self.outcome.history.conflict(key);
                 parts.push(("Operations that cannot be ordered", self.calls_table(&calls[calls.len().saturating_sub(30)..])));
             }

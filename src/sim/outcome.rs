@@ -27,6 +27,14 @@ impl Outcome {
             .fold(CheckSet::default(), |fired, violation| fired.with(violation.check))
     }
 
+    pub(crate) fn fired_names(&self, separator: &str) -> String {
+        self.fired().iter().map(Check::name).collect::<Vec<_>>().join(separator)
+    }
+
+    pub(crate) fn worst_level(&self) -> Option<Level> {
+        self.violations.iter().map(|violation| violation.check.level()).max()
+    }
+
     pub(crate) fn violation(&self, check: Check) -> Option<&Violation> {
         self.violations.iter().find(|violation| violation.check == check)
     }

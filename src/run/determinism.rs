@@ -1,7 +1,7 @@
 //! The self-check: runs a seed twice, and finds the first event at which the runs differ.
 
-use crate::campaign::Trial;
-use crate::report::trace::Trace;
+use super::Trial;
+use super::trace::Trace;
 
 /// A sentence that names the first difference, if there is one.
 pub(crate) fn first_difference(trial: &Trial<'_>, variant: Option<&str>) -> Option<String> {

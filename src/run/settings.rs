@@ -3,13 +3,12 @@
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Harness;
+use super::{Harness, Scenario};
 use crate::input::strategy::Mix;
 use crate::input::world::WorldSpec;
 use crate::input::{self, resolve};
 use crate::nemesis::{self, Dealer, Nemesis, Strategy};
 use crate::oracle::{Check, CheckSet, Level};
-use crate::repro::Scenario;
 use crate::sim::{Fault, Outcome, Plan, Watcher, World};
 use crate::subject::Random;
 

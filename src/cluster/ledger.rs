@@ -10,7 +10,7 @@ pub(crate) struct Ledger {
 }
 
 impl Ledger {
-    pub(super) fn new(members: NodeSet) -> Self {
+    pub(crate) fn new(members: NodeSet) -> Self {
         Self { entries: Vec::with_capacity(256), configs: vec![(Index(0), members)] }
     }
 
@@ -26,16 +26,16 @@ impl Ledger {
         self.members_at(self.last_index())
     }
 
-    pub(super) fn members_at(&self, index: Index) -> NodeSet {
+    pub(crate) fn members_at(&self, index: Index) -> NodeSet {
         self.configs[self.configs.partition_point(|&(at, _)| at <= index) - 1].1
     }
 
     /// The last `count` committed configurations, oldest first.
-    pub(super) fn recent_configs(&self, count: usize) -> &[(Index, NodeSet)] {
+    pub(crate) fn recent_configs(&self, count: usize) -> &[(Index, NodeSet)] {
         &self.configs[self.configs.len().saturating_sub(count)..]
     }
 
-    pub(super) fn push(&mut self, entry: Entry, committed_in: Term) {
+    pub(crate) fn push(&mut self, entry: Entry, committed_in: Term) {
         self.entries.push((entry, committed_in));
         if let Payload::Config(members) = entry.payload {
             self.configs.push((self.last_index(), members));

@@ -3,11 +3,11 @@
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::shrink::shrink;
-use super::{Repro, Scenario};
-use crate::campaign::sweep::each_trial;
-use crate::campaign::{Seeds, Settings, Shard};
+use super::sweep::each_trial;
+use super::{Seeds, Shard};
 use crate::oracle::{Level, Violation};
+use crate::run::shrink::shrink;
+use crate::run::{Repro, Scenario, Settings};
 
 /// Runs of each bug to shrink; the smallest result wins.
 const CANDIDATES: usize = 4;
@@ -34,7 +34,7 @@ pub(crate) fn find(
         |_, trial, _| {
             let candidate = |&variant| {
                 let outcome = trial.run(Some(variant), None);
-                let reached = outcome.fired().worst_level()?.min(level);
+                let reached = outcome.worst_level()?.min(level);
                 let violation = outcome.first_at(reached)?.clone();
                 let rank = (
                     std::cmp::Reverse(reached),

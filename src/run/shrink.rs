@@ -3,8 +3,7 @@
 //! A run is chaotic: without an early fault, everything later happens at slightly other times.
 //! So after the systematic passes, removals are retried with the remaining faults nudged in time.
 
-use super::{Repro, Scenario};
-use crate::campaign::Harness;
+use super::{Harness, Repro, Scenario};
 use crate::oracle::{Check, Violation};
 use crate::sim::{Chance, FaultKind, World};
 use crate::subject::{NodeSet, Random, Time};

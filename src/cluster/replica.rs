@@ -24,7 +24,7 @@ pub(crate) struct Replica {
 }
 
 impl Replica {
-    pub(super) fn new(members: NodeSet) -> Self {
+    pub(crate) fn new(members: NodeSet) -> Self {
         Self {
             role: Role::Follower,
             term: Term(0),
@@ -42,7 +42,7 @@ impl Replica {
     }
 
     /// As `new`, but with room for a log.
-    pub(super) fn reset(&mut self, members: NodeSet) {
+    pub(crate) fn reset(&mut self, members: NodeSet) {
         let mut entries = std::mem::take(&mut self.entries);
         entries.clear();
         entries.reserve(256);
@@ -79,13 +79,13 @@ impl Replica {
         self.configs.last().map_or(self.base_members, |&(_, members)| members)
     }
 
-    pub(super) fn configs_after(&self, index: Index) -> impl Iterator<Item = NodeSet> {
+    pub(crate) fn configs_after(&self, index: Index) -> impl Iterator<Item = NodeSet> {
         let configs =
             [(self.base(), self.base_members)].into_iter().chain(self.configs.iter().copied());
         configs.filter(move |&(at, _)| at > index).map(|(_, members)| members)
     }
 
-    pub(super) fn push(&mut self, entry: &Entry) {
+    pub(crate) fn push(&mut self, entry: &Entry) {
         self.entries.push(*entry);
         self.last = (entry.term, self.last.1.next());
         if let Payload::Config(members) = entry.payload {
@@ -99,7 +99,7 @@ impl Replica {
         index
     }
 
-    pub(super) fn truncate(&mut self, from: Index) {
+    pub(crate) fn truncate(&mut self, from: Index) {
         self.entries.truncate(from.offset_after(self.base.1).unwrap_or(0));
         let last = self.find_last();
         self.configs.retain(|&(at, _)| at <= last);
@@ -107,7 +107,7 @@ impl Replica {
     }
 
     /// Replaces the log up to `index` with a snapshot.
-    pub(super) fn rebase(&mut self, term: Term, index: Index, members: NodeSet) {
+    pub(crate) fn rebase(&mut self, term: Term, index: Index, members: NodeSet) {
         let covered =
             index.0.checked_sub(self.base.1.0).map_or(usize::MAX, |covered| covered as usize);
         self.entries.drain(..covered.min(self.entries.len()));

@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 
-use super::history::Values;
 use super::trace::describe;
-use crate::campaign::Harness;
-use crate::oracle::{Check, Oracle, Replica, Violation};
-use crate::repro::Scenario;
+use super::values::Values;
+use super::{Harness, Scenario};
+use crate::cluster::Replica;
+use crate::oracle::{Check, Oracle, Violation};
 use crate::sim::{Note, Outcome, Watcher};
 use crate::subject::{Index, NodeId, NodeSet, Observation, Payload, Role, Term, Time};
 
@@ -15,25 +15,25 @@ const MESSAGES: usize = 60;
 const STORY: usize = 26;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Status {
-    pub(super) up: bool,
-    pub(super) role: Role,
-    pub(super) term: Term,
-    pub(super) member: bool,
+pub(crate) struct Status {
+    pub(crate) up: bool,
+    pub(crate) role: Role,
+    pub(crate) term: Term,
+    pub(crate) member: bool,
 }
 
 #[derive(Default)]
-pub(super) struct Tape {
+pub(crate) struct Tape {
     /// The violation to explain.
-    pub(super) focus: Option<Violation>,
+    pub(crate) focus: Option<Violation>,
     /// For each node, each change of status.
-    pub(super) statuses: Vec<Vec<(Time, Status)>>,
-    pub(super) commits: Vec<(Time, Index)>,
-    pub(super) story: VecDeque<(Time, String)>,
-    pub(super) messages: VecDeque<(Time, String)>,
+    pub(crate) statuses: Vec<Vec<(Time, Status)>>,
+    pub(crate) commits: Vec<(Time, Index)>,
+    pub(crate) story: VecDeque<(Time, String)>,
+    pub(crate) messages: VecDeque<(Time, String)>,
     /// The nodes as they were at the violation.
-    pub(super) replicas: Vec<Replica>,
-    pub(super) values: Values,
+    pub(crate) replicas: Vec<Replica>,
+    pub(crate) values: Values,
     up: NodeSet,
     /// A node that is reporting what it recovered, which is no news.
     booting: Option<NodeId>,
@@ -46,7 +46,7 @@ pub(crate) struct Recording {
     pub(crate) variant: Option<String>,
     pub(crate) scenario: Scenario,
     pub(crate) outcome: Outcome,
-    pub(super) tape: Tape,
+    pub(crate) tape: Tape,
 }
 
 impl Recording {

@@ -1,0 +1,17 @@
+//! One run: its settings, its recording, and the way from a failure to a small repro.
+
+pub(crate) mod determinism;
+mod harness;
+pub(crate) mod recording;
+mod repro;
+mod scenario;
+mod settings;
+pub(crate) mod shrink;
+pub(crate) mod trace;
+mod values;
+
+pub(crate) use harness::{CONTROL, Harness};
+pub(crate) use recording::Recording;
+pub(crate) use repro::{Claim, Repro};
+pub(crate) use scenario::Scenario;
+pub(crate) use settings::{Choices, Settings, Trial};

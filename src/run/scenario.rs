@@ -1,0 +1,74 @@
+//! A run without a nemesis: a world, a seed and concrete faults.
+
+use anyhow::{Error, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::Harness;
+use crate::oracle::CheckSet;
+use crate::sim::{Fault, FaultKind, MAX_MS, Outcome, Plan, Watcher, World};
+use crate::subject::{NodeSet, Time};
+
+/// Everything that decides a run, except the variant.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Scenario {
+    pub(crate) seed: u64,
+    pub(crate) world: World,
+    /// The run stops here. Without it, the run heals and is judged for liveness.
+    #[serde(rename = "stop_ms")]
+    pub(crate) stop: Option<Time>,
+    /// In order of their starts.
+    pub(crate) faults: Vec<Fault>,
+}
+
+impl Scenario {
+    pub(crate) fn run(
+        &self,
+        harness: &Harness,
+        variant: Option<&str>,
+        watcher: Option<&mut dyn Watcher>,
+    ) -> Outcome {
+        let plan = Plan {
+            world: &self.world,
+            seed: self.seed,
+            variant,
+            config_rule: harness.about.config_rule,
+            checks: CheckSet::all(),
+            stop: self.stop,
+        };
+        (harness.run)(plan, &mut &self.faults[..], watcher)
+    }
+
+    pub(crate) fn duration(&self) -> Time {
+        self.stop.unwrap_or(Time(self.world.duration_ms))
+    }
+
+    pub(super) fn validate(&self) -> Result<()> {
+        self.world.validate().map_err(Error::msg)?;
+        ensure!(!self.world.name.contains(char::is_control), "the world's `name` must be one line");
+        ensure!(
+            self.duration() <= Time(MAX_MS),
+            "`stop_ms` is past the limit of one simulated hour"
+        );
+        ensure!(
+            self.faults.is_sorted_by_key(|fault| fault.at),
+            "`faults` must be in order of `at_ms`"
+        );
+        for (number, fault) in (1..).zip(&self.faults) {
+            let named = match &fault.kind {
+                FaultKind::OneWay { from, to, .. } => *from | *to,
+                FaultKind::Partition { groups, .. } => {
+                    groups.iter().fold(NodeSet::EMPTY, |all, &group| all | group)
+                }
+                other => other.targets(),
+            };
+            let strangers = named - NodeSet::first(self.world.nodes as u8);
+            ensure!(
+                strangers.is_empty(),
+                "fault {number} names {strangers}, but the world has {} nodes",
+                self.world.nodes
+            );
+            ensure!(fault.at <= fault.until, "fault {number} ends before it starts");
+        }
+        Ok(())
+    }
+}
