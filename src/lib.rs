@@ -11,6 +11,7 @@ mod bug;
 mod campaign;
 mod cli;
 mod cluster;
+mod driver;
 mod input;
 pub mod kv;
 mod nemesis;

@@ -21,7 +21,6 @@ macro_rules! catalogue {
                 match self { $(Self::$bug => $feature,)* }
             }
 
-            #[inline(always)]
             pub(crate) const fn is_built(self) -> bool {
                 [$(cfg!(feature = $feature),)*][self as usize]
             }
@@ -81,7 +80,6 @@ impl Planted {
         Self(variant.and_then(|name| Bug::ALL.iter().copied().find(|bug| bug.name() == name)))
     }
 
-    #[inline(always)]
     pub(crate) fn is(self, bug: Bug) -> bool {
         bug.is_built() && self.0 == Some(bug)
     }

@@ -91,7 +91,7 @@ impl Sums {
         self.entries += u64::from(outcome.entries);
         self.messages += outcome.messages;
         self.ops += outcome.history.answer_times().count() as u64;
-        for &(situation, name) in Situation::ALL {
+        for (situation, name) in Situation::all() {
             *self.reached.entry(name).or_default() +=
                 u64::from(outcome.situations.contains(situation));
         }
@@ -263,9 +263,8 @@ impl Study {
                     ratio(sums.messages, sums.ops),
                 ],
             )],
-            Self::Coverage => Situation::ALL
-                .iter()
-                .map(|&(_, name)| (name, vec![sums.reached[name].to_string()]))
+            Self::Coverage => Situation::all()
+                .map(|(_, name)| (name, vec![sums.reached[name].to_string()]))
                 .collect(),
         }
     }

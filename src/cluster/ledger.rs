@@ -1,17 +1,18 @@
 //! The committed log: every entry that any node has declared committed, as first declared.
 
-use crate::subject::{Entry, Index, NodeSet, Payload, Term};
+use super::Roster;
+use crate::subject::{Entry, Index, Term};
 
 pub(crate) struct Ledger {
     /// Each entry, with the term of the node that committed it. That may be later than its own.
     entries: Vec<(Entry, Term)>,
     /// The first configuration, then each committed one.
-    configs: Vec<(Index, NodeSet)>,
+    rosters: Vec<(Index, Roster)>,
 }
 
 impl Ledger {
-    pub(crate) fn new(members: NodeSet) -> Self {
-        Self { entries: Vec::with_capacity(256), configs: vec![(Index(0), members)] }
+    pub(super) fn new(roster: Roster) -> Self {
+        Self { entries: Vec::with_capacity(256), rosters: vec![(Index(0), roster)] }
     }
 
     pub(crate) fn last_index(&self) -> Index {
@@ -22,23 +23,23 @@ impl Ledger {
         self.entries.get(index.offset_after(Index(0))?)
     }
 
-    pub(crate) fn members(&self) -> NodeSet {
-        self.members_at(self.last_index())
+    pub(crate) fn roster(&self) -> Roster {
+        self.roster_at(self.last_index())
     }
 
-    pub(crate) fn members_at(&self, index: Index) -> NodeSet {
-        self.configs[self.configs.partition_point(|&(at, _)| at <= index) - 1].1
+    pub(crate) fn roster_at(&self, index: Index) -> Roster {
+        self.rosters[self.rosters.partition_point(|&(at, _)| at <= index) - 1].1
     }
 
     /// The last `count` committed configurations, oldest first.
-    pub(crate) fn recent_configs(&self, count: usize) -> &[(Index, NodeSet)] {
-        &self.configs[self.configs.len().saturating_sub(count)..]
+    pub(super) fn recent_rosters(&self, count: usize) -> &[(Index, Roster)] {
+        &self.rosters[self.rosters.len().saturating_sub(count)..]
     }
 
-    pub(crate) fn push(&mut self, entry: Entry, committed_in: Term) {
+    pub(super) fn push(&mut self, entry: Entry, committed_in: Term) {
         self.entries.push((entry, committed_in));
-        if let Payload::Config(members) = entry.payload {
-            self.configs.push((self.last_index(), members));
+        if let Some(roster) = Roster::set_by(entry.payload) {
+            self.rosters.push((self.last_index(), roster));
         }
     }
 }

@@ -1,7 +1,170 @@
-//! What is known of the cluster.
+//! What is known of the cluster, built from observations, message promises and disk records.
+//!
+//! The checks judge it and the nemesis aims by it; nothing here passes a verdict. It derives what
+//! it can instead of trusting a node, does work in proportion to what changed, and survives
+//! nonsense, because a run goes on after a violation.
 
+mod applications;
 mod ledger;
+mod logs;
+mod moment;
+mod per_node;
+mod promises;
 mod replica;
+mod roster;
+mod stored;
 
+pub(crate) use applications::Application;
 pub(crate) use ledger::Ledger;
-pub(crate) use replica::Replica;
+pub(crate) use moment::{Moment, Moments};
+pub(crate) use per_node::PerNode;
+pub(crate) use replica::{Replica, Standing};
+pub(crate) use roster::Roster;
+
+use self::applications::Applications;
+use self::promises::{Ballots, Promises};
+use self::stored::Stored;
+use crate::subject::{ConfigRule, NodeId, NodeSet, RaftOptions, Role, Time};
+
+/// An index further than this past any known one is nonsense, and no table grows to fit it.
+const LONGEST_LEAP: usize = 1 << 20;
+
+pub(crate) struct Cluster {
+    pub(crate) now: Time,
+    pub(crate) nodes: NodeSet,
+    pub(crate) options: RaftOptions,
+    /// The running nodes that believe they lead.
+    pub(crate) leaders: NodeSet,
+    /// The node that is reporting what it recovered from its disk.
+    pub(crate) booting: Option<NodeId>,
+    /// Whether the logs tell which configuration each node uses.
+    pub(crate) knows_quorums: bool,
+    pub(crate) ledger: Ledger,
+    pub(crate) applications: Applications,
+    pub(crate) ballots: Ballots,
+    pub(crate) promises: PerNode<Promises>,
+    pub(crate) stored: PerNode<Stored>,
+    pub(crate) moments: Moments,
+    /// Messages sent between nodes.
+    pub(crate) messages: u64,
+    /// Requests of clients and of the operator that have reached a node.
+    pub(crate) requests: u64,
+    replicas: PerNode<Replica>,
+    first_roster: Roster,
+    config_rule: ConfigRule,
+}
+
+impl Cluster {
+    pub(crate) fn new(
+        nodes: NodeSet,
+        members: NodeSet,
+        options: RaftOptions,
+        config_rule: ConfigRule,
+    ) -> Self {
+        let first_roster = Roster::of(members);
+        Self {
+            now: Time(0),
+            nodes,
+            options,
+            leaders: NodeSet::EMPTY,
+            booting: None,
+            knows_quorums: true,
+            ledger: Ledger::new(first_roster),
+            applications: Applications::default(),
+            ballots: Ballots::default(),
+            promises: PerNode::default(),
+            stored: PerNode::default(),
+            moments: Moments::default(),
+            messages: 0,
+            requests: 0,
+            replicas: PerNode::new(|_| Replica::new(first_roster)),
+            first_roster,
+            config_rule,
+        }
+    }
+
+    pub(crate) fn replica(&self, node: NodeId) -> &Replica {
+        &self.replicas[node]
+    }
+
+    /// A subject may name any number.
+    pub(crate) fn exists(&self, node: NodeId) -> bool {
+        node.0 < u16::BITS as u8 && self.nodes.contains(node)
+    }
+
+    /// The running node that leads the highest term.
+    pub(crate) fn leader(&self) -> Option<NodeId> {
+        self.leaders.iter().max_by_key(|&node| self.replica(node).term)
+    }
+
+    /// The voters that would elect `candidate`, if they make a quorum.
+    ///
+    /// Any node can reach a fresh term, so only the logs decide. A candidate counts votes by its
+    /// own configuration, and its own vote only if it is a member.
+    pub(crate) fn electorate(&self, candidate: NodeId) -> Option<NodeSet> {
+        let (roster, freshness) =
+            (self.replica(candidate).roster(), self.replica(candidate).freshness());
+        let voters = (roster.voters() & self.nodes)
+            .filter(|voter| self.replica(voter).freshness() <= freshness);
+        roster.is_quorum(voters).then_some(voters)
+    }
+
+    /// Whether `nodes` include a quorum of every configuration that could still be in use.
+    pub(crate) fn is_viable(&self, nodes: NodeSet) -> bool {
+        // A node that takes up configurations as it applies them may be using any of the past.
+        let recent = self.ledger.recent_rosters(if self.knows_quorums { 2 } else { usize::MAX });
+        let pending =
+            self.nodes.iter().flat_map(|node| self.replica(node).rosters_after(recent[0].0));
+        let mut rosters = recent.iter().map(|&(_, roster)| roster).chain(pending);
+        rosters.all(|roster| roster.is_quorum(nodes))
+    }
+
+    /// The node is about to report what it recovered.
+    pub(crate) fn begin_boot(&mut self, node: NodeId) {
+        debug_assert!(!self.leaders.contains(node), "{node} starts while it runs");
+        self.replicas[node].reset(self.first_roster);
+        self.booting = Some(node);
+    }
+
+    /// After a restart, the disk holds exactly what was recovered from it.
+    pub(crate) fn end_boot(&mut self, node: NodeId) {
+        self.stored[node].reset_to(&self.replicas[node]);
+        self.booting = None;
+    }
+
+    /// A stopped node keeps its log here: all of it may have reached the disk.
+    pub(crate) fn stopped(&mut self, node: NodeId) {
+        self.replicas[node].role = Role::Follower;
+        self.leaders = self.leaders.without(node);
+    }
+
+    /// Returns the node's standing until now.
+    pub(crate) fn set_standing(&mut self, node: NodeId, standing: Standing) -> Standing {
+        let Standing { role, term, vote } = standing;
+        let vote = vote.filter(|&candidate| self.exists(candidate));
+        let replica = &mut self.replicas[node];
+        let before = replica.standing();
+        (replica.role, replica.term, replica.vote) = (role, term, vote);
+        if (role, term) == (before.role, before.term) {
+            return before;
+        }
+        replica.lease_until = Time(0);
+        self.leaders = self.leaders.without(node);
+        match role {
+            Role::Leader => {
+                self.leaders = self.leaders.with(node);
+                self.moments.note(Moment::Elected, node);
+            }
+            Role::Candidate => self.moments.note(Moment::Campaigned, node),
+            Role::Follower if before.role == Role::Leader => {
+                self.moments.note(Moment::SteppedDown, node)
+            }
+            Role::Follower => {}
+        }
+        before
+    }
+
+    pub(crate) fn set_lease(&mut self, node: NodeId, until: Time) {
+        self.replicas[node].lease_until = until;
+    }
+}

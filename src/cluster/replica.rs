@@ -1,6 +1,15 @@
-//! The oracles' copy of one node, built from its observations. It survives nonsense input.
+//! The harness's copy of one node, built from its observations. It survives nonsense input.
 
-use crate::subject::{Entry, Index, NodeId, NodeSet, Payload, Role, Term, Time};
+use super::{Ledger, Roster};
+use crate::subject::{Entry, Index, NodeId, Role, Term, Time};
+
+/// A node's role, term and vote.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Standing {
+    pub(crate) role: Role,
+    pub(crate) term: Term,
+    pub(crate) vote: Option<NodeId>,
+}
 
 #[derive(Clone)]
 pub(crate) struct Replica {
@@ -18,13 +27,13 @@ pub(crate) struct Replica {
     entries: Vec<Entry>,
     /// The last entry, or else `base`.
     last: (Term, Index),
-    base_members: NodeSet,
+    base_roster: Roster,
     /// The configurations among the entries.
-    configs: Vec<(Index, NodeSet)>,
+    rosters: Vec<(Index, Roster)>,
 }
 
 impl Replica {
-    pub(crate) fn new(members: NodeSet) -> Self {
+    pub(super) fn new(roster: Roster) -> Self {
         Self {
             role: Role::Follower,
             term: Term(0),
@@ -36,17 +45,21 @@ impl Replica {
             base: (Term(0), Index(0)),
             entries: Vec::new(),
             last: (Term(0), Index(0)),
-            base_members: members,
-            configs: Vec::new(),
+            base_roster: roster,
+            rosters: Vec::new(),
         }
     }
 
     /// As `new`, but with room for a log.
-    pub(crate) fn reset(&mut self, members: NodeSet) {
+    pub(super) fn reset(&mut self, roster: Roster) {
         let mut entries = std::mem::take(&mut self.entries);
         entries.clear();
         entries.reserve(256);
-        *self = Self { entries, ..Self::new(members) };
+        *self = Self { entries, ..Self::new(roster) };
+    }
+
+    pub(crate) fn standing(&self) -> Standing {
+        Standing { role: self.role, term: self.term, vote: self.vote }
     }
 
     pub(crate) fn base(&self) -> Index {
@@ -75,22 +88,32 @@ impl Replica {
     }
 
     /// The latest configuration in its log, whatever the node itself believes.
-    pub(crate) fn members(&self) -> NodeSet {
-        self.configs.last().map_or(self.base_members, |&(_, members)| members)
+    pub(crate) fn roster(&self) -> Roster {
+        self.rosters.last().map_or(self.base_roster, |&(_, roster)| roster)
     }
 
-    pub(crate) fn configs_after(&self, index: Index) -> impl Iterator<Item = NodeSet> {
-        let configs =
-            [(self.base(), self.base_members)].into_iter().chain(self.configs.iter().copied());
-        configs.filter(move |&(at, _)| at > index).map(|(_, members)| members)
+    pub(super) fn rosters_after(&self, index: Index) -> impl Iterator<Item = Roster> {
+        let rosters =
+            [(self.base(), self.base_roster)].into_iter().chain(self.rosters.iter().copied());
+        rosters.filter(move |&(at, _)| at > index).map(|(_, roster)| roster)
     }
 
-    pub(crate) fn push(&mut self, entry: &Entry) {
+    pub(super) fn push(&mut self, entry: &Entry) {
         self.entries.push(*entry);
         self.last = (entry.term, self.last.1.next());
-        if let Payload::Config(members) = entry.payload {
-            self.configs.push((self.last_index(), members));
+        if let Some(roster) = Roster::set_by(entry.payload) {
+            self.rosters.push((self.last_index(), roster));
         }
+    }
+
+    /// Moves `agreed` as far as its log equals the ledger.
+    pub(super) fn extend_agreement(&mut self, ledger: &Ledger) {
+        while let Some((committed, _)) = ledger.get(self.agreed.next())
+            && (self.entry(self.agreed.next()) == Some(committed) || self.agreed < self.base())
+        {
+            self.agreed = self.agreed.next();
+        }
+        debug_assert!(self.agreed <= ledger.last_index().min(self.last_index()));
     }
 
     fn find_last(&mut self) -> Index {
@@ -99,21 +122,21 @@ impl Replica {
         index
     }
 
-    pub(crate) fn truncate(&mut self, from: Index) {
+    pub(super) fn truncate(&mut self, from: Index) {
         self.entries.truncate(from.offset_after(self.base.1).unwrap_or(0));
         let last = self.find_last();
-        self.configs.retain(|&(at, _)| at <= last);
+        self.rosters.retain(|&(at, _)| at <= last);
         self.agreed = self.agreed.min(last);
     }
 
     /// Replaces the log up to `index` with a snapshot.
-    pub(crate) fn rebase(&mut self, term: Term, index: Index, members: NodeSet) {
+    pub(super) fn rebase(&mut self, term: Term, index: Index, roster: Roster) {
         let covered =
             index.0.checked_sub(self.base.1.0).map_or(usize::MAX, |covered| covered as usize);
         self.entries.drain(..covered.min(self.entries.len()));
         self.base = (term, index);
         let last = self.find_last();
-        self.configs.retain(|&(at, _)| index < at && at <= last);
-        self.base_members = members;
+        self.rosters.retain(|&(at, _)| index < at && at <= last);
+        self.base_roster = roster;
     }
 }

@@ -68,7 +68,6 @@ impl Store {
     }
 
     /// Executes a committed command, unless its session has seen it.
-    #[inline]
     pub fn apply(&mut self, command: &Command) -> Applied {
         match self.sessions.get(usize::from(command.client.0)) {
             Some(Some(last)) if command.sequence == last.sequence => Applied::Repeated(last.answer),
@@ -78,7 +77,6 @@ impl Store {
     }
 
     /// Executes a command without consulting its session, and records it there.
-    #[inline(always)]
     pub fn execute(&mut self, command: &Command) -> Answer {
         let old = self.read(command.key);
         let (new, answer) = match command.operation {
@@ -118,7 +116,6 @@ impl Store {
     }
 }
 
-#[inline]
 fn slot<T: Default + Clone>(items: &mut Vec<T>, position: usize) -> &mut T {
     if items.len() <= position {
         items.resize(position + 1, T::default());

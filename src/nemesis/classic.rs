@@ -1,7 +1,7 @@
 //! The classic schedule: faults laid out before the run, with raftlab's published parameters.
 
 use super::Nemesis;
-use super::orders::{Action, Order, Target};
+use super::orders::{Attack, Order, Target};
 use crate::sim::Milli;
 use crate::subject::{Random, Time};
 
@@ -19,16 +19,16 @@ impl Nemesis<'_> {
         let random = &mut Random::stream(seed, "partitions", 0);
         for at in self.starts(rates.partitions_per_s, random) {
             let (action, target) = match random.between([0, 99]) {
-                0..35 => (Action::Isolate, Target::Leader),
-                35..60 => (Action::Minority, Target::Leader),
-                _ => (Action::Split, Target::Any),
+                0..35 => (Attack::Isolate, Target::Leader),
+                35..60 => (Attack::Minority, Target::Leader),
+                _ => (Attack::Split, Target::Any),
             };
             self.schedule(at, Order::new(action, target, random.between([200, 3000])));
         }
 
         let random = &mut Random::stream(seed, "outages", 0);
         let outage = |random: &mut Random| {
-            if rates.pause_share.happens(random) { Action::Pause } else { Action::Crash }
+            if rates.pause_share.happens(random) { Attack::Pause } else { Attack::Crash }
         };
         for at in self.starts(rates.outages_per_s, random) {
             let target = if random.percent(50) { Target::Leader } else { Target::Any };
@@ -46,7 +46,7 @@ impl Nemesis<'_> {
                 let mut at = Time(random.between([0, self.world.duration_ms / 2]));
                 for _ in 0..random.between(count) {
                     let action =
-                        if target == Target::Leader { outage(random) } else { Action::Crash };
+                        if target == Target::Leader { outage(random) } else { Attack::Crash };
                     self.schedule(at, Order::new(action, target, random.between(length)));
                     at = at + random.between(gap);
                 }
@@ -58,7 +58,7 @@ impl Nemesis<'_> {
     pub(super) fn plan_membership(&mut self, seed: u64) {
         let random = &mut Random::stream(seed, "operator", 0);
         for at in self.starts(self.world.membership.changes_per_s, random) {
-            self.schedule(at, Order::new(Action::Reconfigure, Target::Leader, 0));
+            self.schedule(at, Order::new(Attack::Reconfigure, Target::Leader, 0));
         }
     }
 }

@@ -4,7 +4,8 @@
 //! away. It knows the state, never the bug, and against a correct Raft it never acts.
 
 use super::Nemesis;
-use crate::oracle::{Doom, Oracle};
+use crate::cluster::Cluster;
+use crate::oracle::Doom;
 use crate::sim::{Fault, FaultKind, Faults, Unsynced};
 use crate::subject::{NodeSet, Time};
 
@@ -12,7 +13,7 @@ use crate::subject::{NodeSet, Time};
 pub(super) const ATTEMPTS: u32 = 8;
 
 impl Nemesis<'_> {
-    pub(super) fn finish(&mut self, doom: Doom, now: Time, cluster: &Oracle, faults: &mut Faults) {
+    pub(super) fn finish(&mut self, doom: Doom, now: Time, cluster: &Cluster, faults: &mut Faults) {
         let (all, timeout) = (cluster.nodes, self.world.raft.election_ms[1]);
         let (timeouts, kind) = match doom {
             // The voters hear only the candidate, so none of them can win instead.
@@ -38,7 +39,7 @@ impl Nemesis<'_> {
                         || cluster.replica(node).term < term
                         || cluster.replica(node).vote == Some(node)
                 });
-                if candidate == voter || !cluster.replica(voter).members().has_quorum(unaware) {
+                if candidate == voter || !cluster.replica(voter).roster().is_quorum(unaware) {
                     return;
                 }
                 (

@@ -13,12 +13,14 @@ mod swarm;
 
 use std::collections::BTreeMap;
 
+use enumset::EnumSet;
 pub(crate) use knobs::Dealer;
 pub(crate) use strategy::{BUILT_IN, Strategy};
 pub(crate) use swarm::draw_world;
 
-use self::orders::{Action, Order};
-use crate::oracle::{Doom, Moment, Oracle};
+use self::orders::{Attack, Order};
+use crate::cluster::{Cluster, Moment};
+use crate::oracle::Doom;
 use crate::sim::{FaultSource, Faults, World};
 use crate::subject::{NodeId, Random, Time};
 
@@ -70,7 +72,7 @@ impl<'a> Nemesis<'a> {
 
     fn schedule(&mut self, at: Time, order: Order) {
         let burst =
-            if order.action == Action::Reconfigure { self.world.membership.burst } else { 1 };
+            if order.action == Attack::Reconfigure { self.world.membership.burst } else { 1 };
         for at in (0..burst).map(|later| at + later).filter(|&at| at < self.heal) {
             self.orders_given += 1;
             self.agenda.insert((at, self.orders_given), order);
@@ -84,7 +86,7 @@ impl FaultSource for Nemesis<'_> {
         self.doom.map_or(order, |(at, _)| at.min(order)).min(self.cull_at)
     }
 
-    fn wake(&mut self, now: Time, cluster: &Oracle, faults: &mut Faults) {
+    fn wake(&mut self, now: Time, cluster: &Cluster, faults: &mut Faults) {
         if self.cull_at <= now {
             self.cull_at = Time::NEVER;
             self.leave_bare_majority(now, cluster, faults);
@@ -100,7 +102,7 @@ impl FaultSource for Nemesis<'_> {
         }
     }
 
-    fn interests(&self) -> Vec<Moment> {
+    fn interests(&self) -> EnumSet<Moment> {
         self.reflexes.iter().map(|reflex| reflex.trigger).collect()
     }
 

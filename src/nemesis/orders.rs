@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::Nemesis;
-use crate::oracle::Oracle;
+use crate::cluster::Cluster;
 use crate::sim::{Fault, FaultKind, Faults, Unsynced};
 use crate::subject::{NodeId, NodeSet, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Action {
+pub(super) enum Attack {
     /// Cut the target off from everyone.
     Isolate,
     /// Cut off the target with as many companions as leaves it short of a majority.
@@ -56,7 +56,7 @@ pub(super) enum Target {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Order {
-    pub(super) action: Action,
+    pub(super) action: Attack,
     pub(super) target: Target,
     pub(super) actor: Option<NodeId>,
     pub(super) lasts_ms: u32,
@@ -66,7 +66,7 @@ pub(super) struct Order {
 }
 
 impl Order {
-    pub(super) fn new(action: Action, target: Target, lasts_ms: u32) -> Self {
+    pub(super) fn new(action: Attack, target: Target, lasts_ms: u32) -> Self {
         Self { action, target, actor: None, lasts_ms, hold: false, sparing: false }
     }
 }
@@ -76,7 +76,7 @@ impl Nemesis<'_> {
         &mut self,
         order: Order,
         now: Time,
-        cluster: &Oracle,
+        cluster: &Cluster,
         faults: &mut Faults,
     ) {
         let (all, hold) = (cluster.nodes, order.hold);
@@ -96,9 +96,9 @@ impl Nemesis<'_> {
         let down_ms = self.random.between([0, self.world.raft.election_ms[0]]);
         let mut until = (now + order.lasts_ms).min(self.heal);
         let kind = match order.action {
-            Action::Isolate => split(only),
-            Action::Minority => {
-                let members = cluster.replica(node).members();
+            Attack::Isolate => split(only),
+            Attack::Minority => {
+                let members = cluster.replica(node).roster().voters();
                 split(
                     only | self.some(
                         members.without(node),
@@ -106,24 +106,24 @@ impl Nemesis<'_> {
                     ),
                 )
             }
-            Action::Split => split(self.part_of(all)),
-            Action::ThreeWay => {
+            Attack::Split => split(self.part_of(all)),
+            Attack::ThreeWay => {
                 let first = self.part_of(others);
                 FaultKind::Partition { groups: vec![only, first, others - first], hold }
             }
-            Action::Bridge => {
+            Attack::Bridge => {
                 let side = self.some(others, others.len() / 2);
                 FaultKind::Partition { groups: vec![side | only, all - side], hold }
             }
-            Action::Mute => FaultKind::OneWay { from: only, to: others, hold },
-            Action::Deafen => FaultKind::OneWay { from: others, to: only, hold },
-            Action::Heal => return faults.end(now, FaultKind::is_cut),
-            Action::Crash => FaultKind::Crash { node, unsynced },
-            Action::Restart => {
+            Attack::Mute => FaultKind::OneWay { from: only, to: others, hold },
+            Attack::Deafen => FaultKind::OneWay { from: others, to: only, hold },
+            Attack::Heal => return faults.end(now, FaultKind::is_cut),
+            Attack::Crash => FaultKind::Crash { node, unsynced },
+            Attack::Restart => {
                 until = now;
                 FaultKind::Crash { node, unsynced }
             }
-            Action::PowerCut => {
+            Attack::PowerCut => {
                 return all.iter().for_each(|node| {
                     faults.start(Fault {
                         at: now,
@@ -132,23 +132,23 @@ impl Nemesis<'_> {
                     })
                 });
             }
-            Action::CrashInStep => FaultKind::CrashInStep {
+            Attack::CrashInStep => FaultKind::CrashInStep {
                 node,
                 after_effects: self.random.between([1, 8]) as u8,
                 unsynced,
                 down_ms,
             },
-            Action::WriteError => FaultKind::WriteError { node, down_ms },
-            Action::Pause => FaultKind::Pause {
+            Attack::WriteError => FaultKind::WriteError { node, down_ms },
+            Attack::Pause => FaultKind::Pause {
                 node,
                 freeze: self.world.faults.freeze_share.happens(&mut self.random),
             },
-            Action::SlowDisk => FaultKind::SlowDisk {
+            Attack::SlowDisk => FaultKind::SlowDisk {
                 node,
                 sync_ms: self.random.between(self.world.raft.election_ms) / 2,
             },
-            Action::DropReplies => FaultKind::DropReplies { node },
-            Action::Reconfigure => return self.reconfigure(node, now, cluster, faults),
+            Attack::DropReplies => FaultKind::DropReplies { node },
+            Attack::Reconfigure => return self.reconfigure(node, now, cluster, faults),
         };
         let stops =
             |fault: &FaultKind| matches!(fault, FaultKind::Crash { .. } | FaultKind::Pause { .. });
@@ -159,7 +159,7 @@ impl Nemesis<'_> {
                 .active()
                 .filter(|fault| stops(&fault.kind) && fault.until > now)
                 .fold(others, |running, fault| running - fault.kind.targets());
-            if !cluster.ledger.members().has_quorum(running) {
+            if !cluster.ledger.roster().is_quorum(running) {
                 faults.end(now, stops);
             }
         }
@@ -167,8 +167,13 @@ impl Nemesis<'_> {
     }
 
     /// Takes down for good as many nodes as Raft can spare, the best placed first.
-    pub(super) fn leave_bare_majority(&mut self, now: Time, cluster: &Oracle, faults: &mut Faults) {
-        let mut victims: Vec<_> = cluster.ledger.members().iter().collect();
+    pub(super) fn leave_bare_majority(
+        &mut self,
+        now: Time,
+        cluster: &Cluster,
+        faults: &mut Faults,
+    ) {
+        let mut victims: Vec<_> = cluster.ledger.roster().voters().iter().collect();
         victims.sort_by_key(|&node| (Some(node) == cluster.leader(), self.random.word()));
         let mut survivors = cluster.nodes;
         for node in victims.into_iter().rev() {
@@ -183,10 +188,10 @@ impl Nemesis<'_> {
         }
     }
 
-    fn choose(&mut self, order: Order, cluster: &Oracle) -> NodeId {
+    fn choose(&mut self, order: Order, cluster: &Cluster) -> NodeId {
         let one = |node: Option<NodeId>| node.into_iter().collect::<NodeSet>();
         // Servers waiting outside the configuration are not worth a fault.
-        let members = cluster.ledger.members() & cluster.nodes;
+        let members = cluster.ledger.roster().voters() & cluster.nodes;
         let candidates = match order.target {
             Target::Actor => one(order.actor),
             Target::Other => members - one(order.actor),
@@ -215,11 +220,11 @@ impl Nemesis<'_> {
     }
 
     /// The operator: asks `node` for one change that keeps the cluster within its allowed size.
-    fn reconfigure(&mut self, node: NodeId, now: Time, cluster: &Oracle, faults: &mut Faults) {
+    fn reconfigure(&mut self, node: NodeId, now: Time, cluster: &Cluster, faults: &mut Faults) {
         if !self.world.changes_membership() || !cluster.leaders.contains(node) {
             return;
         }
-        let members = cluster.replica(node).members();
+        let members = cluster.replica(node).roster().voters();
         let [least, most] = self.world.membership.size.map(|size| size as usize);
         let addition = self
             .random

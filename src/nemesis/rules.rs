@@ -1,9 +1,9 @@
 //! A seed's own copies of a strategy's rules, and when they fire.
 
 use super::Nemesis;
-use super::orders::{Action, Order, Target};
+use super::orders::{Attack, Order, Target};
 use super::strategy::{Rule, Strategy};
-use crate::oracle::Moment;
+use crate::cluster::Moment;
 use crate::sim::{Chance, Milli};
 use crate::subject::{NodeId, Random, Time};
 
@@ -14,7 +14,7 @@ const USUAL_RATE: Milli = Milli(950);
 pub(super) struct Reflex<'a> {
     pub(super) trigger: Moment,
     rule: &'a Rule,
-    action: Action,
+    action: Attack,
     target: Target,
     chance: Chance,
     ready_at: Time,
@@ -74,7 +74,7 @@ impl<'a> Nemesis<'a> {
     fn order(
         &mut self,
         rule: &Rule,
-        action: Action,
+        action: Attack,
         target: Target,
         actor: Option<NodeId>,
     ) -> Order {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::knobs::Knobs;
-use super::orders::{Action, Target};
-use crate::oracle::Moment;
+use super::orders::{Attack, Target};
+use crate::cluster::Moment;
 use crate::sim::{Chance, Milli};
 
 macro_rules! built_in {
@@ -60,7 +60,7 @@ pub(super) struct Rule {
     /// How long the rule ignores its trigger after firing.
     pub(super) rest: [Milli; 2],
     #[serde(rename = "do")]
-    pub(super) action: Vec<Action>,
+    pub(super) action: Vec<Attack>,
     pub(super) target: Vec<Target>,
     pub(super) after: [Milli; 2],
     pub(super) lasts: [Milli; 2],

@@ -1,7 +1,6 @@
-//! What the clients of a run asked and were told, and its `linearizability`.
+//! What the clients of a run asked and were told.
 
 use super::linearizability::{self, Action, Op, Verdict};
-use super::{Breach, Check, Oracle};
 use crate::subject::{Answer, ClientId, Command, Key, Operation, Time, Value};
 
 /// Search steps allowed for each key of a simulated run, beyond those of a straight pass.
@@ -91,6 +90,20 @@ impl History {
         ops
     }
 
+    pub(super) fn keys(&self) -> impl Iterator<Item = Key> {
+        let highest = self.calls.iter().map(|call| call.command.key.0).max();
+        highest.into_iter().flat_map(|highest| (0..=highest).map(Key))
+    }
+
+    pub(super) fn judge(&self, key: Key) -> Verdict {
+        linearizability::check(&self.ops_on(key), BUDGET, &mut append)
+    }
+
+    pub(super) fn time_of_answer(&self, tick: u32) -> Option<Time> {
+        let mut answers = self.calls.iter().filter_map(|call| call.answered);
+        answers.find(|answered| answered.tick == tick).map(|answered| answered.at)
+    }
+
     /// A few calls on a refuted key that no order explains.
     pub(crate) fn conflict(&self, key: Key) -> Vec<Call> {
         let ops = self.ops_on(key);
@@ -103,35 +116,5 @@ impl History {
             .filter(|call| ops.iter().any(|op| op.call == call.tick))
             .copied()
             .collect()
-    }
-}
-
-impl Oracle {
-    /// Checks each key. Returns false if the budget left the history undecided.
-    pub(crate) fn check_history(&mut self, history: &History, keys: u8) -> bool {
-        if !self.findings.is_enabled(Check::Linearizability) {
-            return true;
-        }
-        let mut decided = true;
-        for key in (0..keys).map(Key) {
-            match linearizability::check(&history.ops_on(key), BUDGET, &mut append) {
-                Verdict::Linearizable => {}
-                Verdict::Unknown => decided = false,
-                Verdict::Refuted { at } => {
-                    // Date it by the answer that the search could not get past.
-                    let answers = history.calls.iter().filter_map(|call| call.answered);
-                    let now = self.findings.now;
-                    self.findings.now = answers
-                        .filter(|answered| answered.tick == at)
-                        .map(|answered| answered.at)
-                        .next()
-                        .unwrap_or(now);
-                    self.findings.report(Check::Linearizability, Breach::NotLinearizable { key });
-                    self.findings.now = now;
-                    return true;
-                }
-            }
-        }
-        decided
     }
 }

@@ -44,11 +44,11 @@ pub(crate) enum Verdict {
 }
 
 /// Gives the value that results from appending the second value to the first.
-pub(crate) type Append<'a> = &'a mut dyn FnMut(u32, u32) -> u32;
+pub(crate) type Appender<'a> = &'a mut dyn FnMut(u32, u32) -> u32;
 
 impl Action {
     /// The value after this action, if `value` can produce its answer.
-    pub(super) fn after(self, value: u32, append: Append<'_>) -> Option<u32> {
+    pub(super) fn after(self, value: u32, append: Appender<'_>) -> Option<u32> {
         match self {
             Self::Get(read) => (read == value).then_some(value),
             Self::Put(new) => Some(new),
@@ -97,7 +97,7 @@ impl Remaining {
 }
 
 /// Searches `ops`, which are in call order, for at most `budget` steps beyond a straight pass.
-pub(crate) fn check(ops: &[Op], budget: u64, append: Append<'_>) -> Verdict {
+pub(crate) fn check(ops: &[Op], budget: u64, append: Appender<'_>) -> Verdict {
     let mut remaining = Remaining::new(ops.len());
     let mut unexplained = ops.iter().filter(|op| op.answer.is_some()).count();
     // Each placed operation, with the value and the deadline from before it.
@@ -152,7 +152,7 @@ pub(crate) fn check(ops: &[Op], budget: u64, append: Append<'_>) -> Verdict {
 
 /// Cuts a history refuted at the instant `at` down to a few operations that are refuted on their
 /// own. Each cut can only make a history easier to explain, so what is left is a true reason.
-pub(crate) fn conflict(ops: &[Op], at: u32, append: Append<'_>) -> Vec<Op> {
+pub(crate) fn conflict(ops: &[Op], at: u32, append: Appender<'_>) -> Vec<Op> {
     // A cut that takes long to judge is not made.
     let mut refuted = |ops: &[Op]| matches!(check(ops, 20_000, append), Verdict::Refuted { .. });
     // What is known of an operation if its answer is not: a write may have happened.

@@ -1,65 +1,49 @@
-//! From a client's request to its answer: propose, commit, apply (dissertation 6.2 and 6.3).
+//! From a committed entry to a client's answer (dissertation 6.2 and 6.3).
 
-use super::{Io, Node, Role};
+use super::{Io, Leader, Server};
 use crate::bug::Bug;
 use crate::kv::Applied;
-use crate::subject::{Answer, Command, Entry, Observation, Payload};
+use crate::subject::{Command, Entry, Observation, Payload};
 
-impl Node {
-    pub(super) fn on_request(&mut self, command: Command, io: &mut Io) {
-        match self.role {
-            Role::Leader(_) if self.bypasses_log(&command) => self.on_read(command, io),
-            Role::Leader(_) => self.propose(Payload::Command(command), io),
-            Role::Follower { leader } => io.redirect(&command, leader),
-            Role::PreCandidate(_) | Role::Candidate(_) => io.redirect(&command, None),
-        }
-    }
-
-    #[inline]
-    pub(super) fn apply_committed(&mut self, io: &mut Io) {
+impl Server {
+    /// Every node applies every entry. Only a leader answers the client.
+    pub(super) fn apply_committed(&mut self, mut leader: Option<&mut Leader>, io: &mut Io) {
         let limit =
             if self.bug.is(Bug::ApplyBeforeCommit) { self.log.last_index() } else { self.commit };
         while self.applied < limit
             && let Some(&entry) = self.log.get(self.applied.next())
         {
-            self.apply(entry, io);
+            self.apply(entry, leader.as_deref_mut(), io);
         }
     }
 
-    fn apply(&mut self, entry: Entry, io: &mut Io) {
+    fn apply(&mut self, entry: Entry, leader: Option<&mut Leader>, io: &mut Io) {
         self.applied = self.applied.next();
         let mut executed = None;
-        match entry.payload {
-            Payload::Noop => {}
-            Payload::Command(command) => executed = self.apply_command(&command, io),
-            Payload::Config(members) => {
-                self.applied_members = members;
-                if self.bug.is(Bug::ConfigOnCommit) {
-                    self.track_new_members();
-                }
+        if let Payload::Command(command) = entry.payload {
+            let applied = self.execute(&command);
+            executed = applied.executed();
+            if let (Some(_), Some(answer)) = (leader, applied.answer()) {
+                io.answer(&command, answer);
+            }
+        } else if let Payload::Config(members) = entry.payload {
+            self.applied_members = members;
+            if self.bug.is(Bug::ConfigOnCommit)
+                && let Some(leader) = leader
+            {
+                leader.track_new_members(self);
             }
         }
-        io.observe(Observation::Applied {
-            index: self.applied,
-            entry,
-            executed,
-            digest: self.digest(),
-        });
+        let (index, digest) = (self.applied, self.digest());
+        io.observe(Observation::Applied { index, entry, executed, digest });
         self.snapshot_if_due(entry.term, io);
     }
 
-    fn apply_command(&mut self, command: &Command, io: &mut Io) -> Option<Answer> {
-        let applied = if self.bug.is(Bug::NoSessionDedup) {
-            Applied::Executed(self.store.execute(command))
-        } else {
-            self.store.apply(command)
-        };
-        if self.leads()
-            && let Some(answer) = applied.answer()
-        {
-            io.answer(command, answer);
+    fn execute(&mut self, command: &Command) -> Applied {
+        if self.bug.is(Bug::NoSessionDedup) {
+            return Applied::Executed(self.store.execute(command));
         }
-        applied.executed()
+        self.store.apply(command)
     }
 
     /// Covers all replicated state: data, sessions and configuration.

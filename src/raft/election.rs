@@ -2,33 +2,24 @@
 
 use super::log::Position;
 use super::message::{Body, Message};
-use super::{Io, Node, Role};
+use super::{Io, Node, RoleState, Server};
 use crate::bug::Bug;
 use crate::subject::{NodeId, NodeSet, Term};
 
 /// The votes or pre-votes received so far.
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct Votes {
     voters: NodeSet,
     replies: usize,
 }
 
 impl Node {
-    pub(super) fn reset_election_timer(&mut self) {
-        self.deadline = self.now + self.random.between(self.options.election_ms);
-    }
-
-    /// Notes that a leader has just been heard.
-    pub(super) fn stay_loyal(&mut self) {
-        self.loyal_until = self.now + self.options.election_ms[0];
-    }
-
     pub(super) fn on_election_timeout(&mut self, io: &mut Io) {
-        self.reset_election_timer();
-        if !self.may_campaign() {
+        self.server.reset_election_timer();
+        if !self.server.may_campaign() {
             // Stop sending clients to a leader that has gone quiet.
-            self.set_role(Role::Follower { leader: None }, io);
-        } else if self.options.pre_vote {
+            self.set_role(RoleState::Follower { leader: None }, io);
+        } else if self.server.options.pre_vote {
             self.ask_for_pre_votes(io);
         } else {
             self.campaign(io);
@@ -37,40 +28,86 @@ impl Node {
 
     /// Asks whether an election could be won, so that a node that cannot win raises no term.
     fn ask_for_pre_votes(&mut self, io: &mut Io) {
-        self.set_role(Role::PreCandidate(Tally::default()), io);
-        let term = self.term.next();
-        for peer in self.peers().iter() {
-            io.send(peer, Message { term, body: Body::PreVote { last: self.log.last() } });
+        self.set_role(RoleState::PreCandidate(Votes::default()), io);
+        let (term, last) = (self.server.term.next(), self.server.log.last());
+        for peer in self.server.peers().iter() {
+            io.send(peer, Message { term, body: Body::PreVote { last } });
         }
-        self.on_pre_vote_granted(self.id, term, io);
+        self.on_pre_vote_granted(self.server.id, term, io);
+    }
+
+    pub(super) fn on_pre_vote_granted(&mut self, from: NodeId, term: Term, io: &mut Io) {
+        if let RoleState::PreCandidate(votes) = &mut self.role
+            && term == self.server.term.next()
+        {
+            votes.voters = votes.voters.with(from);
+            if self.server.members().has_quorum(votes.voters) {
+                self.campaign(io);
+            }
+        }
     }
 
     fn campaign(&mut self, io: &mut Io) {
-        self.reset_election_timer();
-        self.save_ballot(self.term.next(), Some(self.id), io);
-        self.set_role(Role::Candidate(Tally::default()), io);
-        for peer in self.peers().iter() {
-            self.send_when_durable(
-                peer,
-                Body::Vote { candidate: self.id, last: self.log.last() },
-                io,
-            );
+        let (candidate, last) = (self.server.id, self.server.log.last());
+        self.server.reset_election_timer();
+        self.server.save_ballot(self.server.term.next(), Some(candidate), io);
+        self.set_role(RoleState::Candidate(Votes::default()), io);
+        for peer in self.server.peers().iter() {
+            self.server.send_when_durable(peer, Body::Vote { candidate, last }, io);
         }
         // Its own vote counts like any other: once it is on disk.
-        self.send_when_durable(self.id, Body::VoteGranted { candidate: self.id }, io);
+        self.server.send_when_durable(candidate, Body::VoteGranted { candidate }, io);
+    }
+
+    pub(super) fn on_vote(&mut self, candidate: NodeId, last: Position, io: &mut Io) {
+        let is_free = self.server.vote.is_none_or(|vote| vote == candidate);
+        if is_free && self.server.is_up_to_date(last) {
+            self.server.save_ballot(self.server.term, Some(candidate), io);
+            self.set_role(RoleState::Follower { leader: None }, io);
+            self.server.reset_election_timer();
+            self.server.send_when_durable(candidate, Body::VoteGranted { candidate }, io);
+        }
+    }
+
+    pub(super) fn on_vote_granted(&mut self, from: NodeId, io: &mut Io) {
+        let RoleState::Candidate(votes) = &mut self.role else { return };
+        let members = self.server.members();
+        // A set, because the network can deliver one vote twice.
+        votes.voters = votes.voters.with(from);
+        let won = if self.server.bug.is(Bug::DuplicateVotesCounted) {
+            votes.replies += usize::from(members.contains(from));
+            votes.replies >= members.majority()
+        } else {
+            members.has_quorum(votes.voters)
+        };
+        if won {
+            self.become_leader(io);
+        }
     }
 
     /// Whether to drop a request for a vote or a pre-vote without even adopting its term.
     pub(super) fn ignores_candidate(&self, candidate: NodeId, last: Position) -> bool {
-        let has_leader = match &self.role {
-            Role::Leader(leadership) => {
-                self.hears_quorum(self.quorum_heard_after(leadership.supported_at))
-            }
-            _ => self.now < self.loyal_until,
-        };
+        let server = &self.server;
         // A removed server is no longer sent the log, and would otherwise depose leaders for ever.
-        let removed = !self.members().contains(candidate) && !self.is_up_to_date(last);
-        (self.options.stickiness && has_leader) || removed
+        let removed = !server.members().contains(candidate) && !server.is_up_to_date(last);
+        removed || (server.options.stickiness && self.has_leader())
+    }
+
+    fn has_leader(&self) -> bool {
+        match &self.role {
+            RoleState::Leader(leader) => leader.hears_quorum(&self.server),
+            _ => self.server.now < self.server.loyal_until,
+        }
+    }
+}
+
+impl Server {
+    pub(super) fn on_pre_vote(&mut self, from: NodeId, term: Term, last: Position, io: &mut Io) {
+        if term <= self.term {
+            self.send_when_durable(from, Body::StaleTerm, io);
+        } else if self.is_up_to_date(last) {
+            io.send(from, Message { term, body: Body::PreVoteGranted });
+        }
     }
 
     /// The election restriction: a majority holds each committed entry, so a candidate that no
@@ -87,49 +124,5 @@ impl Node {
             return candidate.term >= own.term && candidate.index >= own.index;
         }
         candidate >= own
-    }
-
-    pub(super) fn on_pre_vote(&mut self, from: NodeId, term: Term, last: Position, io: &mut Io) {
-        if term <= self.term {
-            self.send_when_durable(from, Body::StaleTerm, io);
-        } else if self.is_up_to_date(last) {
-            io.send(from, Message { term, body: Body::PreVoteGranted });
-        }
-    }
-
-    pub(super) fn on_pre_vote_granted(&mut self, from: NodeId, term: Term, io: &mut Io) {
-        let members = self.members();
-        let Role::PreCandidate(tally) = &mut self.role else { return };
-        if term == self.term.next() {
-            tally.voters = tally.voters.with(from);
-            if members.has_quorum(tally.voters) {
-                self.campaign(io);
-            }
-        }
-    }
-
-    pub(super) fn on_vote(&mut self, candidate: NodeId, last: Position, io: &mut Io) {
-        if self.vote.is_none_or(|vote| vote == candidate) && self.is_up_to_date(last) {
-            self.save_ballot(self.term, Some(candidate), io);
-            self.set_role(Role::Follower { leader: None }, io);
-            self.reset_election_timer();
-            self.send_when_durable(candidate, Body::VoteGranted { candidate }, io);
-        }
-    }
-
-    pub(super) fn on_vote_granted(&mut self, from: NodeId, io: &mut Io) {
-        let members = self.members();
-        let Role::Candidate(tally) = &mut self.role else { return };
-        tally.voters = tally.voters.with(from);
-        tally.replies += usize::from(members.contains(from));
-        // The network can deliver one vote twice.
-        let votes = if self.bug.is(Bug::DuplicateVotesCounted) {
-            tally.replies
-        } else {
-            (tally.voters & members).len()
-        };
-        if votes >= members.majority() {
-            self.become_leader(io);
-        }
     }
 }

@@ -1,50 +1,49 @@
 //! The follower's side of log replication (paper 5.3, and AppendEntries in Figure 2).
 
-use super::message::{Append, Body, Message, Outcome};
-use super::{Io, Node, Role};
+use super::message::{Append, Body, Fit, Message};
+use super::{Io, Node, RoleState, Server};
 use crate::bug::Bug;
 use crate::subject::NodeId;
 
 impl Node {
     /// Accepts the sender of an append or a snapshot as the leader of this term.
-    #[inline(always)]
     pub(super) fn follow(&mut self, leader: NodeId, io: &mut Io) {
-        if !matches!(self.role, Role::Follower { leader: Some(known) } if known == leader) {
-            self.become_follower(self.term, Some(leader), io);
+        if !matches!(self.role, RoleState::Follower { leader: Some(known) } if known == leader) {
+            self.become_follower(self.server.term, Some(leader), io);
         }
-        self.reset_election_timer();
-        self.stay_loyal();
+        self.server.reset_election_timer();
+        self.server.stay_loyal();
     }
+}
 
+impl Server {
     pub(super) fn on_append(&mut self, from: NodeId, append: &Append, io: &mut Io) {
-        self.follow(from, io);
-        let outcome = self.accept(append, io);
-        let reply = Body::Appended { outcome, stamp: append.stamp };
+        let reply = Body::Appended { fit: self.accept(append, io), stamp: append.stamp };
         if self.bug.is(Bug::AckBeforeFsync) {
             return io.send(from, Message { term: self.term, body: reply });
         }
         self.send_when_durable(from, reply, io);
     }
 
-    fn accept(&mut self, append: &Append, io: &mut Io) -> Outcome {
+    fn accept(&mut self, append: &Append, io: &mut Io) -> Fit {
         let previous = append.previous;
         if previous.index < self.log.base().index {
             // A snapshot covers only committed entries, which every later leader shares.
-            return Outcome::Matched(self.log.base().index);
+            return Fit::Matched(self.log.base().index);
         }
         let Some(term) = self.log.term_at(previous.index) else {
-            return Outcome::RetryFrom(self.log.last_index().next());
+            return Fit::RetryFrom(self.log.last_index().next());
         };
         if term != previous.term && !self.bug.is(Bug::NoPrevLogCheck) {
             // Skip the whole conflicting term. That may step back further than needed.
-            return Outcome::RetryFrom(self.log.start_of_term_at(previous.index));
+            return Fit::RetryFrom(self.log.start_of_term_at(previous.index));
         }
 
         if self.bug.is(Bug::BlindTruncate) {
             self.truncate(previous.index.next(), io);
         }
         let mut verified = previous.index;
-        for entry in append.entries() {
+        for &entry in &append.entries {
             verified = verified.next();
             // Only a conflict removes anything: a delayed append must not undo a later one.
             match self.log.get(verified) {
@@ -64,7 +63,7 @@ impl Node {
         if commit > self.commit {
             self.set_commit(commit, io);
         }
-        Outcome::Matched(if self.bug.is(Bug::AckReportsOwnLastIndex) {
+        Fit::Matched(if self.bug.is(Bug::AckReportsOwnLastIndex) {
             self.log.last_index()
         } else {
             verified

@@ -35,16 +35,9 @@ impl Log {
         Self {
             base: Position::default(),
             base_members: members,
-            entries: Vec::with_capacity(48),
+            entries: Vec::new(),
             config: Config { index: Index(0), members },
         }
-    }
-
-    /// Becomes a copy of `other`, in the memory that it has.
-    pub(super) fn copy(&mut self, other: &Self) {
-        self.entries.clone_from(&other.entries);
-        (self.base, self.base_members, self.config) =
-            (other.base, other.base_members, other.config);
     }
 
     /// The last entry that the snapshot covers.
@@ -65,8 +58,13 @@ impl Log {
         Position { term, index: self.last_index() }
     }
 
+    /// The place in `entries` of an index after the snapshot.
+    fn offset(&self, index: Index) -> Option<usize> {
+        (index > self.base.index).then(|| (index.0 - self.base.index.0 - 1) as usize)
+    }
+
     pub(super) fn get(&self, index: Index) -> Option<&Entry> {
-        self.entries.get(index.offset_after(self.base.index)?)
+        self.entries.get(self.offset(index)?)
     }
 
     pub(super) fn term_at(&self, index: Index) -> Option<Term> {
@@ -99,8 +97,8 @@ impl Log {
         start
     }
 
-    pub(super) fn push(&mut self, entry: &Entry) -> Index {
-        self.entries.push(*entry);
+    pub(super) fn push(&mut self, entry: Entry) -> Index {
+        self.entries.push(entry);
         let index = self.last_index();
         if let Payload::Config(members) = entry.payload {
             self.config = Config { index, members };
@@ -110,7 +108,7 @@ impl Log {
 
     /// Removes the entries from `from` on. Call `find_config` afterwards.
     pub(super) fn truncate(&mut self, from: Index) {
-        self.entries.truncate(from.offset_after(self.base.index).unwrap_or(0));
+        self.entries.truncate(self.offset(from).unwrap_or(0));
     }
 
     /// Drops the entries that a snapshot up to `base` covers.

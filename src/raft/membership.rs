@@ -3,11 +3,11 @@
 //! Two configurations that differ by one server have no disjoint majorities. Each rule here keeps
 //! any two nodes that could be elected within one such step of each other.
 
-use super::{Io, Node, Role};
+use super::{Io, Leader, Node, Server};
 use crate::bug::Bug;
 use crate::subject::{Change, NodeSet, Payload};
 
-impl Node {
+impl Server {
     /// The voters: those of the latest configuration in the log, committed or not. A node learns
     /// of commits late and forgets them in a crash, so going by those it could fall two steps behind.
     pub(super) fn members(&self) -> NodeSet {
@@ -30,37 +30,34 @@ impl Node {
     pub(super) fn may_campaign(&self) -> bool {
         self.members().contains(self.id) || self.change_is_pending()
     }
+}
 
-    pub(super) fn on_reconfigure(&mut self, change: Change, io: &mut Io) {
-        if !self.leads() {
-            return;
-        }
-        if self.change_is_pending() && !self.bug.is(Bug::ConfigConcurrent) {
+impl Leader {
+    pub(super) fn on_reconfigure(&mut self, server: &mut Server, change: Change, io: &mut Io) {
+        if server.change_is_pending() && !server.bug.is(Bug::ConfigConcurrent) {
             return;
         }
         // An earlier leader's rival change may survive on some node. Committing in this term
         // first leaves that node unable to win.
-        if !self.has_committed_in_term() && !self.bug.is(Bug::ConfigBeforeTermCommit) {
+        if !server.has_committed_in_term() && !server.bug.is(Bug::ConfigBeforeTermCommit) {
             return;
         }
-        let members = change.applied_to(self.members());
-        if members != self.members() && !members.is_empty() {
-            self.propose(Payload::Config(members), io);
+        let members = change.applied_to(server.members());
+        if members != server.members() && !members.is_empty() {
+            self.propose(server, Payload::Config(members), io);
         }
     }
 
-    pub(super) fn track_new_members(&mut self) {
-        let peers = self.peers();
-        if let Role::Leader(leadership) = &mut self.role {
-            leadership.track(peers, self.log.last_index());
-        }
+    pub(super) fn track_new_members(&mut self, server: &Server) {
+        self.followers.track(server.peers(), server.log.last_index());
     }
+}
 
+impl Node {
     /// A leader that removes itself leads, without counting itself, until the change commits.
-    #[inline]
     pub(super) fn leave_if_removed(&mut self, io: &mut Io) {
-        if !self.may_campaign() {
-            self.become_follower(self.term, None, io);
+        if !self.server.may_campaign() {
+            self.become_follower(self.server.term, None, io);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What nodes say to each other.
 
 use std::fmt;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::log::Position;
 use super::snapshot::Snapshot;
@@ -30,12 +30,12 @@ pub(super) enum Body {
     },
     Append(Append),
     Install {
-        snapshot: Rc<Snapshot>,
+        snapshot: Arc<Snapshot>,
         stamp: Stamp,
     },
     /// The reply to `Append` and to `Install`.
     Appended {
-        outcome: Outcome,
+        fit: Fit,
         stamp: Stamp,
     },
     /// The reply to a request of an older term. It echoes no stamp, because the asker may since
@@ -47,7 +47,7 @@ pub(super) enum Body {
 #[derive(Clone)]
 pub(super) struct Append {
     pub(super) previous: Position,
-    pub(super) batch: Option<Rc<Vec<Entry>>>,
+    pub(super) entries: Vec<Entry>,
     pub(super) commit: Index,
     pub(super) stamp: Stamp,
 }
@@ -61,18 +61,13 @@ pub(super) struct Stamp {
     pub(super) sent: Time,
 }
 
+/// How an append fitted the follower's log.
 #[derive(Clone, Copy)]
-pub(super) enum Outcome {
+pub(super) enum Fit {
     /// The follower's log matches the leader's up to here.
     Matched(Index),
     /// It does not match at the previous index; try sending from here.
     RetryFrom(Index),
-}
-
-impl Append {
-    pub(super) fn entries(&self) -> &[Entry] {
-        self.batch.as_deref().map_or(&[], Vec::as_slice)
-    }
 }
 
 impl Body {
@@ -85,16 +80,13 @@ impl Body {
 }
 
 impl Message {
-    #[inline]
     pub(super) fn promise(&self) -> Promise {
         match self.body {
             Body::PreVote { .. } | Body::PreVoteGranted => Promise::None,
             Body::Vote { candidate, .. } | Body::VoteGranted { candidate } => {
                 Promise::Vote(self.term, candidate)
             }
-            Body::Appended { outcome: Outcome::Matched(index), .. } => {
-                Promise::Ack(self.term, index)
-            }
+            Body::Appended { fit: Fit::Matched(index), .. } => Promise::Ack(self.term, index),
             _ => Promise::Term(self.term),
         }
     }
@@ -109,17 +101,17 @@ impl fmt::Debug for Message {
             Body::Vote { last, .. } => write!(f, "vote request, log ends at {last}"),
             Body::VoteGranted { .. } => write!(f, "vote granted"),
             Body::Append(append) => {
-                match append.entries().len() {
+                match append.entries.len() {
                     0 => write!(f, "heartbeat")?,
                     count => write!(f, "append {count}")?,
                 }
                 write!(f, " after {}, commit {}", append.previous, append.commit)
             }
             Body::Install { snapshot, .. } => write!(f, "snapshot up to {}", snapshot.last),
-            Body::Appended { outcome: Outcome::Matched(index), .. } => {
+            Body::Appended { fit: Fit::Matched(index), .. } => {
                 write!(f, "log matches up to {index}")
             }
-            Body::Appended { outcome: Outcome::RetryFrom(index), .. } => {
+            Body::Appended { fit: Fit::RetryFrom(index), .. } => {
                 write!(f, "no match, retry from {index}")
             }
             Body::StaleTerm => write!(f, "your term is stale"),

@@ -1,87 +1,65 @@
 //! Raft, from the paper (Ongaro and Ousterhout, 2014) and Ongaro's dissertation.
 //!
+//! A [`Node`] is a [`Server`], the state that every node has, and the state of its current role.
 //! Read it in this order:
 //!
-//! - this file: a node's state, and the term rules that apply to every message;
+//! - `server`: that common state;
+//! - this file: the roles, and the term rules that apply to every message;
 //! - `election`: pre-votes, votes and leader stickiness;
-//! - `replication`: the leader's side of AppendEntries, and commitment;
+//! - `leader`: the leader's side of AppendEntries, and commitment;
 //! - `follower`: the other side;
 //! - `storage`: what must be on disk before a message may leave, and recovery;
 //! - `apply`, `snapshot`, `membership` and `reads`: the parts that make it a service;
-//! - `log`, `message`, `progress` and `batches`: the data, to look up as needed.
+//! - `log`, `message` and `progress`: the data, to look up as needed.
 //!
-//! Every `self.bug.is(..)` marks a planted mistake. Read it as `false` to get the correct
-//! protocol, and as `true` to see what the line beside it is for.
+//! Every `bug.is(..)` marks a planted mistake. Read it as `false` to get the correct protocol,
+//! and as `true` to see what the line beside it is for.
 //!
 //! The node asserts nothing and its log returns `Option`, so that a broken variant keeps running
-//! and the oracles do the catching. Left out: joint consensus, learners, leadership transfer,
-//! pipelined appends, chunked snapshots and session expiry.
+//! and the checks do the catching. It uses only the public contract, as any other Raft would.
+//! Left out: joint consensus, learners, leadership transfer, pipelined appends, chunked snapshots
+//! and session expiry.
 
 mod apply;
-mod batches;
 mod election;
 mod follower;
+mod leader;
 mod log;
 mod membership;
 mod message;
 mod progress;
 mod reads;
-mod replication;
+mod server;
 mod snapshot;
 mod storage;
 #[cfg(test)]
 mod tests;
 
-use std::rc::Rc;
-
-use self::election::Tally;
-use self::log::Log;
+use self::election::Votes;
+use self::leader::Leader;
 use self::message::{Body, Message};
-use self::progress::Leadership;
-use self::snapshot::Snapshot;
-use self::storage::{Record, Wal};
-use crate::bug::{self, Bug, Planted};
-use crate::kv::Store;
+use self::server::Server;
+use self::storage::Record;
+use crate::bug::{self, Bug};
 use crate::subject::{
-    self, About, ConfigRule, Held, Index, Input, Knob, NodeId, NodeSet, Observation, Promise,
-    RaftOptions, Random, Setup, Slot, Subject, Term, Time,
+    self, About, Command, ConfigRule, Held, Input, Knob, NodeId, Promise, Role, Setup, Slot,
+    Subject, Term, Time,
 };
 
 type Io = subject::Io<Node>;
 
-/// One server.
+/// One member of a cluster.
 pub(crate) struct Node {
-    id: NodeId,
-    options: RaftOptions,
-    bug: Planted,
-    random: Random,
-    now: Time,
-
-    // Durable: every change goes through `storage`.
-    term: Term,
-    vote: Option<NodeId>,
-    log: Log,
-    snapshot: Rc<Snapshot>,
-    wal: Wal,
-
-    // Volatile.
-    role: Role,
-    commit: Index,
-    applied: Index,
-    /// The configuration as of `applied`.
-    applied_members: NodeSet,
-    store: Store,
-    /// When a leader sends its next heartbeat, or any other node starts an election.
-    deadline: Time,
-    /// Until then a leader may be counting on this node not to help replace it.
-    loyal_until: Time,
+    server: Server,
+    role: RoleState,
 }
 
-enum Role {
+/// A role, with the state that only it has.
+enum RoleState {
     Follower { leader: Option<NodeId> },
-    PreCandidate(Tally),
-    Candidate(Tally),
-    Leader(Box<Leadership>),
+    PreCandidate(Votes),
+    Candidate(Votes),
+    Leader(Leader),
 }
 
 impl Subject for Node {
@@ -102,62 +80,48 @@ impl Subject for Node {
         now: Time,
         io: &mut Io,
     ) -> Result<Self, String> {
-        let mut node = Self {
-            id: setup.id,
-            options: setup.raft,
-            bug: Planted::named(setup.variant),
-            random: setup.random.clone(),
-            now,
-            term: Term(0),
-            vote: None,
-            log: Log::new(setup.first_members),
-            snapshot: Rc::new(Snapshot::empty(setup.first_members)),
-            wal: Wal::default(),
-            role: Role::Follower { leader: None },
-            commit: Index(0),
-            applied: Index(0),
-            applied_members: setup.first_members,
-            store: Store::default(),
-            deadline: now,
-            loyal_until: now,
-        };
-        node.recover(disk, io)?;
-        node.reset_election_timer();
+        let mut server = Server::new(setup, now);
+        server.recover(disk, io)?;
+        server.reset_election_timer();
         // It may have renewed a leader's lease just before it crashed.
-        if !node.bug.is(Bug::RestartForgetsLease) {
-            node.stay_loyal();
+        if !server.bug.is(Bug::RestartForgetsLease) {
+            server.stay_loyal();
         }
-        node.flush(io);
-        Ok(node)
+        server.flush(io);
+        Ok(Self { server, role: RoleState::Follower { leader: None } })
     }
 
     fn step(&mut self, input: Input<Message>, now: Time, io: &mut Io) {
-        self.now = now;
+        self.server.now = now;
         match input {
             Input::Message(from, message) => self.receive(from, message, io),
             Input::Request(command) => self.on_request(command, io),
-            Input::Reconfigure(change) => self.on_reconfigure(change, io),
-            Input::Timer if self.leads() => self.on_heartbeat_timer(io),
-            Input::Timer => self.on_election_timeout(io),
+            Input::Reconfigure(change) => {
+                if let RoleState::Leader(leader) = &mut self.role {
+                    leader.on_reconfigure(&mut self.server, change, io);
+                }
+            }
+            Input::Timer => self.on_timer(io),
             Input::Synced => self.on_synced(io),
         }
-        self.apply_committed(io);
-        if self.leads() {
-            self.serve_reads(io);
+        if let RoleState::Leader(leader) = &mut self.role {
+            self.server.apply_committed(Some(leader), io);
+            leader.serve_reads(&self.server, io);
             self.leave_if_removed(io);
+        } else {
+            self.server.apply_committed(None, io);
         }
-        self.flush(io);
+        self.server.flush(io);
     }
 
     fn deadline(&self) -> Time {
-        self.deadline
+        self.server.deadline
     }
 
     fn promise(message: &Message) -> Promise {
         message.promise()
     }
 
-    #[inline(always)]
     fn contents(record: &Record, visit: impl FnMut(Held)) {
         record.contents(visit);
     }
@@ -165,7 +129,6 @@ impl Subject for Node {
 
 impl Node {
     /// Applies the term rules (paper 5.1), then hands the message to its handler.
-    #[inline(always)]
     fn receive(&mut self, from: NodeId, Message { term, body }: Message, io: &mut Io) {
         if let Body::PreVote { last } | Body::Vote { last, .. } = body
             && self.ignores_candidate(from, last)
@@ -174,58 +137,98 @@ impl Node {
         }
         // A pre-vote speaks of a term that nobody has entered yet.
         let hypothetical = matches!(body, Body::PreVote { .. } | Body::PreVoteGranted);
-        if term > self.term && !hypothetical {
+        if term > self.server.term && !hypothetical {
             self.become_follower(term, None, io);
         }
-        if term < self.term && !self.bug.is(Bug::AcceptStaleTerms) {
+        if term < self.server.term && !self.server.bug.is(Bug::AcceptStaleTerms) {
             if body.is_request() {
-                self.send_when_durable(from, Body::StaleTerm, io);
+                self.server.send_when_durable(from, Body::StaleTerm, io);
             }
             return;
         }
         match body {
-            Body::PreVote { last } => self.on_pre_vote(from, term, last, io),
+            Body::PreVote { last } => self.server.on_pre_vote(from, term, last, io),
             Body::PreVoteGranted => self.on_pre_vote_granted(from, term, io),
             Body::Vote { last, .. } => self.on_vote(from, last, io),
             Body::VoteGranted { .. } => self.on_vote_granted(from, io),
-            Body::Append(append) => self.on_append(from, &append, io),
-            Body::Install { snapshot, stamp } => self.on_install(from, snapshot, stamp, io),
-            Body::Appended { outcome, stamp } => self.on_appended(from, outcome, stamp, io),
+            Body::Append(append) => {
+                self.follow(from, io);
+                self.server.on_append(from, &append, io);
+            }
+            Body::Install { snapshot, stamp } => {
+                self.follow(from, io);
+                self.server.on_install(from, snapshot, stamp, io);
+            }
+            Body::Appended { fit, stamp } => {
+                if let RoleState::Leader(leader) = &mut self.role {
+                    leader.on_appended(&mut self.server, from, fit, stamp, io);
+                }
+            }
             Body::StaleTerm => {}
+        }
+    }
+
+    fn on_request(&mut self, command: Command, io: &mut Io) {
+        match &mut self.role {
+            RoleState::Leader(leader) => leader.on_request(&mut self.server, command, io),
+            RoleState::Follower { leader } => io.redirect(&command, *leader),
+            RoleState::PreCandidate(_) | RoleState::Candidate(_) => io.redirect(&command, None),
+        }
+    }
+
+    fn on_timer(&mut self, io: &mut Io) {
+        let RoleState::Leader(leader) = &mut self.role else {
+            return self.on_election_timeout(io);
+        };
+        if self.server.options.check_quorum && !leader.check_quorum(&self.server) {
+            self.become_follower(self.server.term, None, io);
+        } else {
+            leader.on_heartbeat_timer(&mut self.server, io);
+        }
+    }
+
+    fn on_synced(&mut self, io: &mut Io) {
+        self.server.wal.complete_sync();
+        while let Some((to, message)) = self.server.wal.release() {
+            if to != self.server.id {
+                io.send(to, message);
+            } else if message.term == self.server.term {
+                // The only message to itself is its own vote.
+                self.on_vote_granted(to, io);
+            }
+        }
+        if let RoleState::Leader(leader) = &self.role {
+            leader.advance_commit(&mut self.server, io);
         }
     }
 
     fn become_follower(&mut self, term: Term, leader: Option<NodeId>, io: &mut Io) {
         // Within one term the vote stands, even a candidate's for itself.
-        if term > self.term || self.bug.is(Bug::VoteClearedOnStepdown) {
-            self.save_ballot(term, None, io);
+        if term > self.server.term || self.server.bug.is(Bug::VoteClearedOnStepdown) {
+            self.server.save_ballot(term, None, io);
         }
         if self.leads() {
-            self.reset_election_timer();
+            self.server.reset_election_timer();
         }
-        self.set_role(Role::Follower { leader }, io);
+        self.set_role(RoleState::Follower { leader }, io);
     }
 
-    fn set_role(&mut self, role: Role, io: &mut Io) {
-        self.role = role;
-        self.observe_state(io);
+    fn become_leader(&mut self, io: &mut Io) {
+        self.server.observe_state(Role::Leader, io);
+        self.role = RoleState::Leader(Leader::take_office(&mut self.server, io));
     }
 
-    fn observe_state(&self, io: &mut Io) {
-        let role = match self.role {
-            Role::Follower { .. } | Role::PreCandidate(_) => subject::Role::Follower,
-            Role::Candidate(_) => subject::Role::Candidate,
-            Role::Leader(_) => subject::Role::Leader,
+    fn set_role(&mut self, role: RoleState, io: &mut Io) {
+        let observed = match role {
+            RoleState::Follower { .. } | RoleState::PreCandidate(_) => Role::Follower,
+            RoleState::Candidate(_) => Role::Candidate,
+            RoleState::Leader(_) => Role::Leader,
         };
-        io.observe(Observation::State { role, term: self.term, vote: self.vote });
+        self.role = role;
+        self.server.observe_state(observed, io);
     }
 
     fn leads(&self) -> bool {
-        matches!(self.role, Role::Leader(_))
-    }
-
-    fn set_commit(&mut self, index: Index, io: &mut Io) {
-        self.commit = index;
-        io.observe(Observation::Committed(index));
+        matches!(self.role, RoleState::Leader(_))
     }
 }

@@ -1,21 +1,13 @@
-//! The state that only a leader has.
+//! What a leader knows about its followers.
 
-use super::batches::Batches;
-use super::message::Stamp;
-use super::reads::Reads;
-use crate::subject::{Index, MAX_NODES, NodeId, NodeSet, PerNode, Time};
+use super::Server;
+use super::message::{Fit, Stamp};
+use crate::subject::{Index, NodeId, NodeSet, Time};
 
-pub(super) struct Leadership {
-    progress: PerNode<Option<Progress>>,
-    /// The serial number of the last message sent.
-    pub(super) serial: u32,
-    /// When a quorum was last known to follow it.
-    pub(super) supported_at: Time,
-    pub(super) reads: Reads,
-    pub(super) batches: Batches,
-}
+/// The progress of each server that the leader has tracked in its term, by its number.
+#[derive(Default)]
+pub(super) struct Followers(Vec<Option<Progress>>);
 
-/// What the leader knows about one follower.
 #[derive(Clone, Copy)]
 pub(super) struct Progress {
     /// The next entry to send: a guess, corrected by rejections.
@@ -28,22 +20,38 @@ pub(super) struct Progress {
     pub(super) heard: Stamp,
 }
 
-impl Leadership {
-    pub(super) fn new(now: Time) -> Self {
-        Self {
-            progress: PerNode::default(),
-            serial: 0,
-            supported_at: now,
-            reads: Reads::default(),
-            batches: Batches::new(),
+impl Progress {
+    /// Takes in the follower's reply to the message with this stamp.
+    pub(super) fn learn(&mut self, fit: Fit, stamp: Stamp) {
+        // A duplicate or overtaken reply says nothing about the batch in flight, unless it moves
+        // `next`. When a round trip outlasts a heartbeat, every reply is to an earlier copy.
+        let news = match fit {
+            Fit::Matched(index) => index >= self.next,
+            Fit::RetryFrom(index) => self.matched < index && index < self.next,
+        };
+        let current = news || self.in_flight.is_none_or(|batch| stamp.serial >= batch.serial);
+        if current {
+            self.in_flight = None;
+        }
+        match fit {
+            Fit::Matched(index) => {
+                self.matched = self.matched.max(index);
+                self.next = self.next.max(self.matched.next());
+            }
+            // With nothing in flight even a stale rejection counts, which costs one needless resend.
+            Fit::RetryFrom(index) if current => self.next = self.next.min(index),
+            Fit::RetryFrom(_) => {}
         }
     }
+}
 
+impl Followers {
     /// Starts to replicate to any of `peers` that is new, guessing that it lacks `next` onwards.
     pub(super) fn track(&mut self, peers: NodeSet, next: Index) {
         let heard = Stamp { serial: 0, sent: Time(0) };
-        for peer in peers.iter() {
-            self.progress[peer].get_or_insert(Progress {
+        for peer in peers.iter().map(|peer| usize::from(peer.0)) {
+            self.0.resize(self.0.len().max(peer + 1), None);
+            self.0[peer].get_or_insert(Progress {
                 next,
                 matched: Index(0),
                 in_flight: None,
@@ -52,41 +60,47 @@ impl Leadership {
         }
     }
 
-    pub(super) fn peer(&mut self, peer: NodeId) -> Option<&mut Progress> {
-        self.progress[peer].as_mut()
+    pub(super) fn get(&self, peer: NodeId) -> Option<&Progress> {
+        self.0.get(usize::from(peer.0))?.as_ref()
     }
 
-    pub(super) fn stamp(&mut self, now: Time) -> Stamp {
-        self.serial += 1;
-        Stamp { serial: self.serial, sent: now }
+    pub(super) fn get_mut(&mut self, peer: NodeId) -> Option<&mut Progress> {
+        self.0.get_mut(usize::from(peer.0))?.as_mut()
     }
 
-    /// The highest value that `quorum` of `members` have reached, or `floor` if that is higher.
-    /// The leader's own value is `own`.
-    #[inline]
-    pub(super) fn reached_by<T: Copy + Ord>(
+    /// How far each member has come: the leader to `own`, and a follower to its `value`.
+    pub(super) fn values<T: Copy + Default>(
         &self,
-        quorum: usize,
-        members: NodeSet,
-        (leader, own): (NodeId, T),
-        floor: T,
+        server: &Server,
+        own: T,
         value: impl Fn(&Progress) -> T,
-    ) -> T {
-        // An insertion sort of the values above the floor, highest first.
-        let (mut values, mut count) = ([floor; MAX_NODES], 0);
-        for member in members.iter() {
-            let peer = self.progress[member].as_ref();
-            let new = if member == leader { own } else { peer.map_or(floor, &value) };
-            if new > floor {
-                let mut place = count;
-                while place > 0 && values[place - 1] < new {
-                    values[place] = values[place - 1];
-                    place -= 1;
-                }
-                (values[place], count) = (new, count + 1);
-            }
+    ) -> Reached<impl Fn(NodeId) -> T> {
+        let leader = server.id;
+        let value = move |member| {
+            if member == leader { own } else { self.get(member).map(&value).unwrap_or_default() }
+        };
+        Reached { members: server.members(), value }
+    }
+}
+
+/// A value for each member, such as the last entry that it holds.
+pub(super) struct Reached<F> {
+    members: NodeSet,
+    value: F,
+}
+
+impl<T: Copy + Ord, F: Fn(NodeId) -> T> Reached<F> {
+    /// The highest value above `floor` that a quorum has reached.
+    pub(super) fn highest_above(&self, floor: T, is_quorum: impl Fn(NodeSet) -> bool) -> Option<T> {
+        let mut highest = None;
+        let mut ahead = self.members.filter(|member| (self.value)(member) > floor);
+        // All who are ahead have reached the lowest value among them. Then try without it.
+        while is_quorum(ahead) {
+            let lowest = ahead.iter().map(&self.value).min()?;
+            highest = Some(lowest);
+            ahead = ahead.filter(|member| (self.value)(member) > lowest);
         }
-        values[quorum.saturating_sub(1)]
+        highest
     }
 }
 
@@ -98,28 +112,15 @@ mod tests {
     #[test]
     fn a_quorum_reaches_the_highest_value_that_enough_members_hold() {
         let mut random = Random::stream(1, "quorums", 0);
-        let any_nodes = |random: &mut Random| -> NodeSet {
-            (0..MAX_NODES as u8).map(NodeId).filter(|_| random.between([0, 3]) > 0).collect()
-        };
         for _ in 0..2000 {
-            let (members, tracked) = (any_nodes(&mut random), any_nodes(&mut random));
-            let values = [(); MAX_NODES].map(|()| Index(random.between([0, 9])));
-            let (leader, floor) = (NodeId(0), Index(random.between([0, 5])));
-            let mut leadership = Leadership::new(Time(0));
-            for peer in tracked.iter() {
-                leadership.track([peer].into_iter().collect(), values[usize::from(peer.0)]);
-            }
-
-            let holders = |value| {
-                let known = members.iter().filter(|&node| node == leader || tracked.contains(node));
-                known.filter(|node| values[usize::from(node.0)] >= value).count()
-            };
-            let quorum = members.majority();
-            let naive = (0..=9).map(Index).rfind(|&value| holders(value) >= quorum);
+            let members = NodeSet::first(15).filter(|_| random.percent(60));
+            let (values, floor) =
+                ([(); 15].map(|()| random.between([0, 9])), random.between([0, 5]));
+            let value = |node: NodeId| values[usize::from(node.0)];
+            let holders = |least| members.iter().filter(|&node| value(node) >= least).count();
             assert_eq!(
-                leadership
-                    .reached_by(quorum, members, (leader, values[0]), floor, |peer| peer.next),
-                naive.map_or(floor, |value| value.max(floor))
+                Reached { members, value }.highest_above(floor, |nodes| members.has_quorum(nodes)),
+                (floor + 1..=9).rfind(|&least| 2 * holders(least) > members.len())
             );
         }
     }

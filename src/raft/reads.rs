@@ -7,7 +7,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Io, Node, Role};
+use super::{Io, Leader, Server};
 use crate::bug::Bug;
 use crate::subject::{Answer, Command, Observation, Operation, ReadPath, Time};
 
@@ -21,7 +21,7 @@ pub(super) struct Reads {
     lease_until: Time,
 }
 
-impl Node {
+impl Server {
     pub(super) fn bypasses_log(&self, command: &Command) -> bool {
         // Without the election no-op, only an entry can bring about the term's first commit.
         command.operation == Operation::Get
@@ -29,64 +29,58 @@ impl Node {
             && (self.options.noop || self.has_committed_in_term())
     }
 
-    pub(super) fn on_read(&mut self, command: Command, io: &mut Io) {
-        let Role::Leader(leadership) = &mut self.role else { return };
-        if self.now < leadership.reads.lease_until {
-            return io.answer(&command, Answer::Read(self.store.read(command.key)));
+    fn answer_read(&self, command: &Command, io: &mut Io) {
+        io.answer(command, Answer::Read(self.store.read(command.key)));
+    }
+}
+
+impl Leader {
+    pub(super) fn on_read(&mut self, server: &Server, command: Command, io: &mut Io) {
+        if server.now < self.reads.lease_until {
+            return server.answer_read(&command, io);
         }
         // Serial number 0 needs no confirmation.
-        let serial = if self.bug.is(Bug::ReadWithoutQuorum) { 0 } else { leadership.serial + 1 };
-        leadership.reads.waiting.push_back((serial, command));
-        if self.bug.is(Bug::ReadRoundStarvation) {
-            self.open_read_round(io);
+        let serial = if server.bug.is(Bug::ReadWithoutQuorum) { 0 } else { self.serial + 1 };
+        self.reads.waiting.push_back((serial, command));
+        if server.bug.is(Bug::ReadRoundStarvation) {
+            self.open_read_round(server, io);
         }
     }
 
-    #[inline]
-    pub(super) fn serve_reads(&mut self, io: &mut Io) {
-        if matches!(&self.role, Role::Leader(leadership) if !leadership.reads.waiting.is_empty()) {
-            self.serve_waiting_reads(io);
-        }
-    }
-
-    fn serve_waiting_reads(&mut self, io: &mut Io) {
-        let members = self.members();
-        let current = self.has_committed_in_term() || self.bug.is(Bug::ReadBeforeTermCommit);
-        let Role::Leader(leadership) = &mut self.role else { return };
-        let confirmed =
-            leadership.reached_by(members.majority(), members, (self.id, u32::MAX), 0, |peer| {
-                peer.heard.serial
-            });
-        let reads = &mut leadership.reads;
-        while let Some((_, command)) =
-            reads.waiting.pop_front_if(|(serial, _)| current && *serial <= confirmed)
-        {
-            io.answer(&command, Answer::Read(self.store.read(command.key)));
+    pub(super) fn serve_reads(&mut self, server: &Server, io: &mut Io) {
+        let Some(&(newest, _)) = self.reads.waiting.back() else { return };
+        let confirmed = self
+            .followers
+            .values(server, u32::MAX, |progress| progress.heard.serial)
+            .highest_above(0, |voters| server.members().has_quorum(voters))
+            .unwrap_or(0);
+        if server.has_committed_in_term() || server.bug.is(Bug::ReadBeforeTermCommit) {
+            while let Some((_, command)) =
+                self.reads.waiting.pop_front_if(|(serial, _)| *serial <= confirmed)
+            {
+                server.answer_read(&command, io);
+            }
         }
         // Reads that arrive during a round share the next one.
-        let unconfirmed = reads.waiting.back().is_some_and(|(serial, _)| *serial > confirmed);
-        if unconfirmed && reads.round <= confirmed {
-            self.open_read_round(io);
+        if newest > confirmed && self.reads.round <= confirmed {
+            self.open_read_round(server, io);
         }
     }
 
-    fn open_read_round(&mut self, io: &mut Io) {
-        let Role::Leader(leadership) = &mut self.role else { return };
-        leadership.reads.round = leadership.serial + 1;
-        self.send_heartbeats(io);
+    fn open_read_round(&mut self, server: &Server, io: &mut Io) {
+        self.reads.round = self.serial + 1;
+        self.send_heartbeats(server, io);
     }
 
-    pub(super) fn renew_lease(&mut self, io: &mut Io) {
-        if !self.has_committed_in_term() {
+    pub(super) fn renew_lease(&mut self, server: &Server, io: &mut Io) {
+        if !server.has_committed_in_term() {
             return;
         }
         // The lease is shorter than the followers' loyalty, to allow for drift and for rounding.
-        let until = self.quorum_heard_after(Time(0))
-            + (self.options.election_ms[0] * 9 / 10).saturating_sub(2);
-        if let Role::Leader(leadership) = &mut self.role
-            && leadership.reads.lease_until != until
-        {
-            leadership.reads.lease_until = until;
+        let length_ms = (server.options.election_ms[0] * 9 / 10).saturating_sub(2);
+        let until = self.quorum_heard_after(server, Time(0)) + length_ms;
+        if self.reads.lease_until != until {
+            self.reads.lease_until = until;
             io.observe(Observation::Lease(until));
         }
     }

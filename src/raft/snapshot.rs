@@ -1,10 +1,10 @@
 //! Log compaction and InstallSnapshot (paper 7).
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::log::Position;
-use super::message::{Body, Message, Outcome, Stamp};
-use super::{Io, Node, Role};
+use super::message::{Body, Fit, Message, Stamp};
+use super::{Io, Leader, Server};
 use crate::bug::Bug;
 use crate::kv::Store;
 use crate::subject::{NodeId, NodeSet, Observation, Term};
@@ -22,7 +22,14 @@ impl Snapshot {
     }
 }
 
-impl Node {
+impl Leader {
+    pub(super) fn send_snapshot(&mut self, server: &Server, peer: NodeId, io: &mut Io) {
+        let (snapshot, stamp) = (Arc::clone(&server.snapshot), self.stamp(server));
+        io.send(peer, Message { term: server.term, body: Body::Install { snapshot, stamp } });
+    }
+}
+
+impl Server {
     /// `term` is that of the entry just applied.
     pub(super) fn snapshot_if_due(&mut self, term: Term, io: &mut Io) {
         let every = self.options.snapshot_every;
@@ -31,7 +38,6 @@ impl Node {
         }
     }
 
-    #[cold]
     fn take_snapshot(&mut self, term: Term, io: &mut Io) {
         let store = if self.bug.is(Bug::SnapshotForgetsSessions) {
             self.store.without_sessions()
@@ -45,27 +51,18 @@ impl Node {
         };
         io.observe(Observation::Compacted(self.applied));
         self.adopt(
-            Rc::new(Snapshot { last: Position { term, index: self.applied }, members, store }),
+            Arc::new(Snapshot { last: Position { term, index: self.applied }, members, store }),
             io,
         );
     }
 
-    #[cold]
-    pub(super) fn send_snapshot(&mut self, peer: NodeId, io: &mut Io) {
-        let Role::Leader(leadership) = &mut self.role else { return };
-        let (snapshot, stamp) = (Rc::clone(&self.snapshot), leadership.stamp(self.now));
-        io.send(peer, Message { term: self.term, body: Body::Install { snapshot, stamp } });
-    }
-
-    #[cold]
     pub(super) fn on_install(
         &mut self,
         from: NodeId,
-        snapshot: Rc<Snapshot>,
+        snapshot: Arc<Snapshot>,
         stamp: Stamp,
         io: &mut Io,
     ) {
-        self.follow(from, io);
         let last = snapshot.last;
         // A delayed or duplicated snapshot would take the state machine back in time.
         let stale = last.index <= self.commit;
@@ -79,15 +76,11 @@ impl Node {
             self.adopt(snapshot, io);
             self.restore_state(io);
         }
-        self.send_when_durable(
-            from,
-            Body::Appended { outcome: Outcome::Matched(last.index), stamp },
-            io,
-        );
+        self.send_when_durable(from, Body::Appended { fit: Fit::Matched(last.index), stamp }, io);
     }
 
     /// Puts a snapshot in the place of the entries that it covers.
-    fn adopt(&mut self, snapshot: Rc<Snapshot>, io: &mut Io) {
+    fn adopt(&mut self, snapshot: Arc<Snapshot>, io: &mut Io) {
         self.log.rebase(snapshot.last, snapshot.members);
         self.snapshot = snapshot;
         self.checkpoint(io);

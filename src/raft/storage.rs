@@ -5,14 +5,14 @@
 //! because its term was synced before it won. A step ends with at most one sync.
 
 use std::collections::VecDeque;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::log::Log;
 use super::message::{Body, Message};
 use super::snapshot::Snapshot;
-use super::{Io, Node};
+use super::{Io, Server};
 use crate::bug::Bug;
-use crate::subject::{Entry, Held, Index, NodeId, Observation, Slot, Term};
+use crate::subject::{Entry, Held, Index, NodeId, Observation, Role, Slot, Term};
 
 /// One record of the write-ahead log.
 pub(crate) enum Record {
@@ -31,7 +31,7 @@ pub(crate) struct Ballot {
 
 pub(crate) struct Checkpoint {
     ballot: Ballot,
-    snapshot: Rc<Snapshot>,
+    snapshot: Arc<Snapshot>,
     log: Log,
 }
 
@@ -50,7 +50,6 @@ pub(super) struct Wal {
 }
 
 impl Record {
-    #[inline(always)]
     pub(super) fn contents(&self, mut visit: impl FnMut(Held)) {
         match self {
             Self::Ballot(ballot) => visit(Held::Ballot(ballot.term, ballot.vote)),
@@ -70,8 +69,23 @@ impl Record {
     }
 }
 
-impl Node {
-    #[inline(always)]
+impl Wal {
+    pub(super) fn complete_sync(&mut self) {
+        if let Some(covered) = self.syncing.pop_front() {
+            self.durable = covered;
+            self.syncs_completed += 1;
+        }
+    }
+
+    /// The next message whose writes are all synced.
+    pub(super) fn release(&mut self) -> Option<(NodeId, Message)> {
+        let (_, to, message) =
+            self.held.pop_front_if(|(needed, ..)| *needed <= self.syncs_completed)?;
+        Some((to, message))
+    }
+}
+
+impl Server {
     fn write(&mut self, record: Record, io: &mut Io) {
         self.wal.dirty = true;
         io.write(record);
@@ -87,11 +101,10 @@ impl Node {
         self.write(Record::Ballot(self.ballot()), io);
     }
 
-    #[inline(always)]
-    pub(super) fn append(&mut self, entry: &Entry, io: &mut Io) {
+    pub(super) fn append(&mut self, entry: Entry, io: &mut Io) {
         let index = self.log.push(entry);
-        io.observe(Observation::Appended(index, *entry));
-        self.write(Record::Entry(index, *entry), io);
+        io.observe(Observation::Appended(index, entry));
+        self.write(Record::Entry(index, entry), io);
     }
 
     /// Removes the entries from `from` on, if there are any.
@@ -119,12 +132,11 @@ impl Node {
             self.ballot()
         };
         let checkpoint =
-            Checkpoint { ballot, snapshot: Rc::clone(&self.snapshot), log: self.log.clone() };
+            Checkpoint { ballot, snapshot: Arc::clone(&self.snapshot), log: self.log.clone() };
         self.wal.dirty = true;
         io.replace(Record::Checkpoint(Box::new(checkpoint)));
     }
 
-    #[inline(always)]
     pub(super) fn send_when_durable(&mut self, to: NodeId, body: Body, io: &mut Io) {
         let message = Message { term: self.term, body };
         match self.wal.syncing.len() + usize::from(self.wal.dirty) {
@@ -137,26 +149,6 @@ impl Node {
         if std::mem::take(&mut self.wal.dirty) {
             self.wal.syncing.push_back(self.log.last_index());
             io.sync();
-        }
-    }
-
-    pub(super) fn on_synced(&mut self, io: &mut Io) {
-        let Some(covered) = self.wal.syncing.pop_front() else { return };
-        self.wal.durable = covered;
-        self.wal.syncs_completed += 1;
-        let completed = self.wal.syncs_completed;
-        while let Some((_, to, message)) =
-            self.wal.held.pop_front_if(|(needed, ..)| *needed <= completed)
-        {
-            if to != self.id {
-                io.send(to, message);
-            } else if message.term == self.term {
-                // The only message to itself is its own vote.
-                self.on_vote_granted(to, io);
-            }
-        }
-        if self.leads() {
-            self.advance_commit(io);
         }
     }
 
@@ -179,7 +171,7 @@ impl Node {
         self.log.find_config();
         self.wal.durable = self.log.last_index();
 
-        self.observe_state(io);
+        self.observe_state(Role::Follower, io);
         if self.snapshot.last.index > Index(0) {
             self.restore_state(io);
         }
@@ -196,12 +188,12 @@ impl Node {
     fn replay(&mut self, record: &Record) {
         match record {
             Record::Ballot(ballot) => (self.term, self.vote) = (ballot.term, ballot.vote),
-            Record::Entry(_, entry) => _ = self.log.push(entry),
+            Record::Entry(_, entry) => _ = self.log.push(*entry),
             Record::Cut(from) => self.log.truncate(*from),
             Record::Checkpoint(checkpoint) => {
                 self.replay(&Record::Ballot(checkpoint.ballot));
-                self.snapshot = Rc::clone(&checkpoint.snapshot);
-                self.log.copy(&checkpoint.log);
+                self.snapshot = Arc::clone(&checkpoint.snapshot);
+                self.log = checkpoint.log.clone();
             }
         }
     }

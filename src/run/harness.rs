@@ -2,8 +2,9 @@
 
 use anyhow::{Result, bail};
 
+use crate::driver::Native;
 use crate::input::{plain, resolve};
-use crate::oracle::{Check, CheckSet, NEED_CONFIG_ON_APPEND};
+use crate::oracle::{Check, NEED_CONFIG_ON_APPEND};
 use crate::sim::{self, FaultSource, Outcome, Plan, Watcher};
 use crate::subject::{About, ConfigRule, Knob, Subject, Variant};
 
@@ -17,7 +18,10 @@ pub(crate) struct Harness {
 
 impl Harness {
     pub(crate) fn of<S: Subject>() -> Self {
-        Self { about: S::about(), run: sim::run::<S> }
+        Self {
+            about: S::about(),
+            run: |plan, source, watcher| sim::run(Native::<S>::new(), plan, source, watcher),
+        }
     }
 
     pub(crate) fn describe(&self, name: &str) -> Option<&Variant> {
@@ -76,10 +80,10 @@ impl Harness {
     pub(crate) fn skipped(&self) -> Vec<String> {
         let mut skipped = Vec::new();
         if self.about.config_rule != ConfigRule::OnAppend {
-            let checks = CheckSet::matching(|check| NEED_CONFIG_ON_APPEND.contains(&check));
+            let checks = NEED_CONFIG_ON_APPEND.iter().map(Check::name);
             skipped.push(format!(
                 "Skipped once membership changes, because configurations take effect on apply: {}.\n",
-                checks.names(", ")
+                checks.collect::<Vec<_>>().join(", ")
             ));
         }
         if !self.about.leases {

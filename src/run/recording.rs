@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use super::trace::describe;
 use super::values::Values;
 use super::{Harness, Scenario};
-use crate::cluster::Replica;
-use crate::oracle::{Check, Oracle, Violation};
+use crate::cluster::{Cluster, Replica};
+use crate::oracle::{Check, Violation};
 use crate::sim::{Note, Outcome, Watcher};
 use crate::subject::{Index, NodeId, NodeSet, Observation, Payload, Role, Term, Time};
 
@@ -80,7 +80,7 @@ fn keep_last(lines: &mut VecDeque<(Time, String)>, most: usize, line: (Time, Str
 
 impl Tape {
     /// The line that an event adds to the story, if it matters.
-    fn narrate(&mut self, now: Time, note: &Note<'_>, cluster: &Oracle) -> Option<String> {
+    fn narrate(&mut self, now: Time, note: &Note<'_>, cluster: &Cluster) -> Option<String> {
         let at_issue = self.focus.as_ref().and_then(|focus| focus.breach.index());
         let &Note::Observed(node, observation) = note else {
             let matters =
@@ -121,10 +121,10 @@ impl Tape {
         }
     }
 
-    fn update_status(&mut self, now: Time, node: NodeId, cluster: &Oracle) {
+    fn update_status(&mut self, now: Time, node: NodeId, cluster: &Cluster) {
         let replica = cluster.replica(node);
-        let member = (replica.role == Role::Leader && replica.members().contains(node))
-            || cluster.ledger.members().contains(node);
+        let member = (replica.role == Role::Leader && replica.roster().voters().contains(node))
+            || cluster.ledger.roster().voters().contains(node);
         let status =
             Status { up: self.up.contains(node), role: replica.role, term: replica.term, member };
         let changes = &mut self.statuses[node.slot()];
@@ -135,7 +135,7 @@ impl Tape {
 }
 
 impl Watcher for Tape {
-    fn note(&mut self, now: Time, note: Note<'_>, cluster: &Oracle) {
+    fn note(&mut self, now: Time, note: Note<'_>, cluster: &Cluster) {
         match note {
             Note::Started(node) => (self.up, self.booting) = (self.up.with(node), Some(node)),
             Note::Stopped(node) => self.up = self.up.without(node),

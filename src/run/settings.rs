@@ -140,14 +140,13 @@ fn parse_checks(list: &str) -> Result<CheckSet> {
         let groups = ["all", "classic"].into_iter().chain(levels.iter().map(String::as_str));
         let word =
             resolve("oracle", word, groups.chain(Check::ALL.iter().map(|check| check.name())))?;
-        checks = CheckSet::matching(|check| {
-            checks.contains(check)
-                || word == "all"
+        checks.extend(CheckSet::all().iter().filter(|check| {
+            word == "all"
                 || (word == "classic" && check.is_classic())
                 || word == check.name()
                 || word == check.level().to_string()
-        });
+        }));
     }
-    ensure!(checks != CheckSet::default(), "--oracles names no check: try `--oracles all`");
+    ensure!(!checks.is_empty(), "--oracles names no check: try `--oracles all`");
     Ok(checks)
 }

@@ -1,6 +1,6 @@
 //! A run, one event to a line.
 
-use crate::oracle::Oracle;
+use crate::cluster::Cluster;
 use crate::sim::{Note, Watcher};
 use crate::subject::{Observation, Time};
 
@@ -8,7 +8,7 @@ use crate::subject::{Observation, Time};
 pub(crate) struct Trace<F>(pub(crate) F);
 
 impl<F: FnMut(String)> Watcher for Trace<F> {
-    fn note(&mut self, now: Time, note: Note<'_>, _: &Oracle) {
+    fn note(&mut self, now: Time, note: Note<'_>, _: &Cluster) {
         self.0(format!("{now:>10}  {}", describe(&note)));
     }
 }

@@ -3,8 +3,9 @@
 use super::World;
 use super::event::Event;
 use super::network::{Network, lane};
+use super::parcels::Parcels;
 use super::queue::Queue;
-use crate::subject::{NodeId, Parcels, Time};
+use crate::subject::{NodeId, Time};
 
 /// Messages in flight at any moment, about as many as in a `normal` run.
 const IN_FLIGHT: u8 = 16;

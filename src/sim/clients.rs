@@ -4,9 +4,8 @@ use super::network::Link;
 use super::watch::Note;
 use super::world::{MAX_CLIENTS, World};
 use super::{Event, Simulation, Situation};
-use crate::subject::{
-    Answer, ClientId, Command, Key, NodeId, Operation, Random, Reply, Subject, Value,
-};
+use crate::driver::Driver;
+use crate::subject::{Answer, ClientId, Command, Key, NodeId, Operation, Random, Reply, Value};
 
 const OPERATIONS: [Operation; 4] =
     [Operation::Put, Operation::Get, Operation::Cas, Operation::Append];
@@ -105,7 +104,7 @@ fn lane(client: ClientId) -> u32 {
     512 + u32::from(client.0)
 }
 
-impl<S: Subject> Simulation<'_, '_, S> {
+impl<D: Driver> Simulation<'_, '_, D> {
     pub(super) fn set_client_timer(&mut self, id: ClientId, delay_ms: u32) {
         let client = &mut self.clients[usize::from(id.0)];
         client.timer += 1;
@@ -145,7 +144,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
     /// The impatient reader: steady load on the leader, whose answers nobody waits for or checks.
     pub(super) fn on_poll(&mut self, sequence: u32) {
         let client = ClientId(MAX_CLIENTS as u8);
-        if let Some(leader) = self.oracle.leader() {
+        if let Some(leader) = self.referee.cluster.leader() {
             let command = Command {
                 client,
                 sequence,
@@ -195,7 +194,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
             Reply::Redirect(leader) => {
                 client.hints_followed += 1;
                 let hint = leader.filter(|leader| {
-                    u32::from(leader.0) < self.world.nodes && client.hints_followed <= MAX_HINTS
+                    self.referee.cluster.exists(*leader) && client.hints_followed <= MAX_HINTS
                 });
                 client.target = hint.unwrap_or_else(|| client.next_guess(self.world));
                 client.backing_off = true;

@@ -27,7 +27,6 @@ impl Clock {
         }
     }
 
-    #[inline]
     pub(super) fn read(&self, now: Time) -> Time {
         let running = u64::from(now.min(self.stopped_at).0 - self.lost_ms);
         Time((running.wrapping_mul(self.rate) >> FRACTION_BITS) as u32) + self.offset_ms

@@ -10,7 +10,6 @@ pub(super) struct Disk<R> {
     /// Positions below count from the first record ever written; this many have been deleted.
     deleted: usize,
     synced: usize,
-    written: usize,
     /// Where each sync under way ends.
     syncs: VecDeque<usize>,
     /// Unsynced records that replace everything before them.
@@ -23,7 +22,6 @@ impl<R> Disk<R> {
             slots: Vec::with_capacity(room),
             deleted: 0,
             synced: 0,
-            written: 0,
             syncs: VecDeque::new(),
             replacements: VecDeque::new(),
         }
@@ -33,23 +31,19 @@ impl<R> Disk<R> {
         &self.slots
     }
 
-    /// Takes the records of a step. Each counts as written once `write` is called for it.
-    #[inline]
-    pub(super) fn receive(&mut self, records: &mut Vec<Slot<R>>) {
-        self.slots.append(records);
+    fn written(&self) -> usize {
+        self.deleted + self.slots.len()
     }
 
-    #[inline]
-    pub(super) fn write(&mut self, replaces: bool) {
+    pub(super) fn write(&mut self, record: R, replaces: bool) {
         if replaces {
-            self.replacements.push_back(self.written);
+            self.replacements.push_back(self.written());
         }
-        self.written += 1;
+        self.slots.push(Slot::Whole(record));
     }
 
-    #[inline]
     pub(super) fn begin_sync(&mut self) {
-        self.syncs.push_back(self.written);
+        self.syncs.push_back(self.written());
     }
 
     pub(super) fn is_syncing(&self) -> bool {
@@ -57,9 +51,9 @@ impl<R> Disk<R> {
     }
 
     /// Completes the oldest sync, and shows `durable` each record that it covers.
-    #[inline(always)]
     pub(super) fn finish_sync(&mut self, mut durable: impl FnMut(&R)) {
         let Some(end) = self.syncs.pop_front() else { return };
+        debug_assert!(self.deleted <= self.synced && self.synced <= end && end <= self.written());
         for slot in &self.slots[self.synced - self.deleted..end - self.deleted] {
             if let Slot::Whole(record) = slot {
                 durable(record);
@@ -89,8 +83,7 @@ impl<R> Disk<R> {
         while self.slots.len() > safe && matches!(self.slots.last(), Some(Slot::Lost)) {
             self.slots.pop();
         }
-        self.written = self.deleted + self.slots.len();
-        self.synced = self.written;
+        self.synced = self.written();
         self.syncs.clear();
         self.replacements.clear();
         written > safe && unsynced != Unsynced::Kept
@@ -105,11 +98,10 @@ mod tests {
     /// Record 1 is synced; 2 and 3, of which 2 replaces its predecessors, are still syncing.
     fn syncing() -> Disk<u8> {
         let mut disk = Disk::new(0);
-        disk.receive(&mut vec![Whole(1), Whole(2), Whole(3)]);
-        disk.write(false);
+        disk.write(1, false);
         disk.begin_sync();
-        disk.write(true);
-        disk.write(false);
+        disk.write(2, true);
+        disk.write(3, false);
         disk.begin_sync();
         disk.finish_sync(|&record| assert_eq!(record, 1));
         disk

@@ -1,32 +1,31 @@
-//! What follows a step: its observations go to the oracles, and its effects are carried out.
+//! What follows a step: its observations go to the referee, and its effects are carried out.
 
 use super::fault::Unsynced;
 use super::host::node_lane;
 use super::network::lane;
 use super::watch::Note;
 use super::{Event, Simulation, Situation};
-use crate::oracle::Moment;
-use crate::subject::{Effect, Input, NodeId, Observation, Parcel, Promise, Reply, Subject, Time};
+use crate::cluster::Moment;
+use crate::driver::Driver;
+use crate::subject::{Effect, Input, NodeId, Observation, Promise, Reply, Time};
 
 /// Syncs that one input may set off, one after another, before the node counts as livelocked.
 const MAX_INSTANT_SYNCS: u64 = 10_000;
 
-impl<S: Subject> Simulation<'_, '_, S> {
+impl<D: Driver> Simulation<'_, '_, D> {
     /// Deals with what a step produced, and with any syncs that complete at once.
-    #[inline(always)]
     pub(super) fn settle(&mut self, id: NodeId) {
-        self.io.digest.step(self.queue.now(), id);
+        self.driver.output().digest.step(self.queue.now(), id);
         match self.take_output(id) {
             0 => self.set_alarm(id),
             instant_syncs => self.complete_syncs(id, instant_syncs),
         }
     }
 
-    #[inline(never)]
     fn complete_syncs(&mut self, id: NodeId, mut instant_syncs: u32) {
         for _ in 0..MAX_INSTANT_SYNCS {
             self.finish_sync(id);
-            if !self.run_node(id, |_| Input::Synced) {
+            if !self.run_node(id, Input::Synced) {
                 return;
             }
             instant_syncs = instant_syncs - 1 + self.take_output(id);
@@ -34,18 +33,17 @@ impl<S: Subject> Simulation<'_, '_, S> {
                 return self.set_alarm(id);
             }
         }
-        self.oracle.report_livelock(MAX_INSTANT_SYNCS);
+        self.referee.livelocked(id, MAX_INSTANT_SYNCS);
         self.hosts[id].restart_at = Time::NEVER;
         self.kill(id, Unsynced::Kept);
     }
 
     /// Returns the number of syncs begun that take no time, or 0 if the node crashes.
-    #[inline(always)]
     fn take_output(&mut self, id: NodeId) -> u32 {
-        if !self.io.observations.is_empty() {
+        if !self.driver.output().observations.is_empty() {
             self.pass_on_observations(id);
         }
-        if self.io.effects.is_empty() {
+        if self.driver.output().effects.is_empty() {
             return 0;
         }
         if self.hosts[id].trap.is_some() && self.spring_trap(id) {
@@ -55,9 +53,8 @@ impl<S: Subject> Simulation<'_, '_, S> {
     }
 
     /// If the trap fires on this step, carries out the effects before it and stops the node.
-    #[cold]
     fn spring_trap(&mut self, id: NodeId) -> bool {
-        let effects = &self.io.effects;
+        let effects = &mut self.driver.output().effects;
         let trap = self.hosts[id].trap.filter(|trap| self.queue.now() < trap.until);
         let write = effects.iter().position(|effect| matches!(effect, Effect::Write { .. }));
         let (Some(trap), Some(write)) = (trap, write) else { return false };
@@ -66,7 +63,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
             None => (write + 1, Situation::WriteError),
         };
         self.situations.note(situation, true);
-        self.io.keep_effects(done);
+        effects.truncate(done);
         self.carry_out_effects(id);
         self.die(id, trap.unsynced, trap.down_ms);
         true
@@ -75,84 +72,59 @@ impl<S: Subject> Simulation<'_, '_, S> {
     /// Everything observed has happened in memory, even if a crash cuts the effects short.
     pub(super) fn pass_on_observations(&mut self, id: NodeId) {
         let now = self.queue.now();
-        let mut place = 0;
-        while let Some(observation) = self.io.observations.get(place) {
+        let observations = &mut self.driver.output().observations;
+        for observation in &*observations {
             if let Observation::State { .. } | Observation::Truncated(_) = observation {
-                self.observe_and_survey(id, *observation);
+                self.situations.observe(&mut self.referee, &self.weather, id, observation);
             } else if self.checked {
-                self.oracle.observe(id, observation);
+                self.referee.observe(id, observation);
             }
             if let Some(watcher) = &mut self.watcher {
-                watcher.note(now, Note::Observed(id, self.io.observations[place]), &self.oracle);
+                watcher.note(now, Note::Observed(id, *observation), &self.referee.cluster);
             }
-            place += 1;
         }
-        self.io.observations.clear();
-        self.oracle.end_step(id, |node| self.hosts[node].clock.read(now));
-    }
-
-    /// Passes on one of the rare observations that can bring about a situation.
-    #[inline(never)]
-    fn observe_and_survey(&mut self, id: NodeId, observation: Observation) {
-        let (members, leaders) = (self.oracle.replica(id).members(), self.oracle.leaders);
-        let had_a_leader = self.oracle.moments.has_seen(Moment::Elected);
-        self.oracle.observe(id, &observation);
-        self.situations
-            .note(Situation::ConfigRolledBack, members != self.oracle.replica(id).members());
-        self.situations.note(
-            Situation::LeadershipChanged,
-            had_a_leader && !(self.oracle.leaders - leaders).is_empty(),
-        );
-        self.survey_leaders();
+        observations.clear();
+        self.referee.end_step(id, |node| self.hosts[node].clock.read(now));
     }
 
     /// Returns the number of syncs begun that take no time.
-    #[inline(always)]
     fn carry_out_effects(&mut self, id: NodeId) -> u32 {
-        if !self.io.records.is_empty() {
-            self.hosts[id].disk.receive(&mut self.io.records);
-        }
-        let (mut place, mut instant_syncs) = (0, 0);
-        while let Some(effect) = self.io.effects.get(place) {
-            match *effect {
-                Effect::Send { to, parcel, promise } => self.send(id, to, parcel, promise),
-                Effect::Write { replaces } => self.hosts[id].disk.write(replaces),
+        let mut instant_syncs = 0;
+        let mut effects = std::mem::take(&mut self.driver.output().effects);
+        for effect in effects.drain(..) {
+            match effect {
+                Effect::Send { to, promise, message } => self.send(id, to, promise, message),
+                Effect::Write { record, replaces } => self.hosts[id].disk.write(record, replaces),
                 Effect::Sync => instant_syncs += u32::from(self.begin_sync(id)),
                 Effect::Reply { client, sequence, reply } => {
                     if let Reply::Answer(_) = reply {
-                        self.oracle.moments.note(Moment::Answered, id);
+                        self.referee.cluster.moments.note(Moment::Answered, id);
                     }
                     self.send_reply(id, client, sequence, reply);
                 }
             }
-            place += 1;
         }
-        self.io.effects.clear();
+        self.driver.output().effects = effects;
         instant_syncs
     }
 
-    #[inline(always)]
-    fn send(&mut self, from: NodeId, to: NodeId, parcel: Parcel, promise: Promise) {
+    fn send(&mut self, from: NodeId, to: NodeId, promise: Promise, message: D::Message) {
         if self.checked {
-            self.oracle.sent(from, promise);
+            self.referee.sent(from, promise);
         }
-        let Some((delay, duplicate)) = self.network.carry(from, to) else {
-            return self.io.parcels.discard(parcel);
-        };
+        let Some((delay, duplicate)) = self.network.carry(from, to) else { return };
         if let Some(delay) = duplicate {
-            self.send_copy(from, to, parcel, delay);
+            self.post(from, to, delay, message.clone());
         }
-        self.queue.push(delay, lane(from, to), Event::Message { from, to, parcel });
+        self.post(from, to, delay, message);
     }
 
-    #[cold]
-    fn send_copy(&mut self, from: NodeId, to: NodeId, original: Parcel, delay: u32) {
-        let parcel = self.io.parcels.put(self.io.parcels.get(original).clone());
-        self.queue.push(delay, lane(from, to), Event::Message { from, to, parcel });
+    fn post(&mut self, from: NodeId, to: NodeId, delay_ms: u32, message: D::Message) {
+        let parcel = self.parcels.put(message);
+        self.queue.push(delay_ms, lane(from, to), Event::Message { from, to, parcel });
     }
 
     /// Returns whether the sync completes at once.
-    #[inline(always)]
     fn begin_sync(&mut self, id: NodeId) -> bool {
         let host = &mut self.hosts[id];
         let queued = host.disk.is_syncing();
@@ -169,7 +141,7 @@ impl<S: Subject> Simulation<'_, '_, S> {
             node_lane(id),
             Event::Synced(id, host.life),
         );
-        self.oracle.moments.note(Moment::Syncing, id);
+        self.referee.cluster.moments.note(Moment::Syncing, id);
         false
     }
 }

@@ -1,12 +1,11 @@
 //! The events of a run, and where each goes when it is due.
 
+use super::parcels::Parcel;
 use super::{Note, Simulation, Situation};
-use crate::subject::{
-    Change, ClientId, Command, Input, NodeId, Operation, Parcel, ReadPath, Reply, Subject, Time,
-};
+use crate::driver::Driver;
+use crate::subject::{Change, ClientId, Command, Input, NodeId, Operation, ReadPath, Reply, Time};
 
 #[derive(Clone, Copy)]
-#[repr(u8)]
 pub(super) enum Event {
     Message {
         from: NodeId,
@@ -30,8 +29,7 @@ pub(super) enum Event {
     Poll(u32),
 }
 
-impl<S: Subject> Simulation<'_, '_, S> {
-    #[inline(always)]
+impl<D: Driver> Simulation<'_, '_, D> {
     pub(super) fn handle(&mut self, event: &Event) {
         match *event {
             Event::Message { from, to, parcel } => {
@@ -57,7 +55,6 @@ impl<S: Subject> Simulation<'_, '_, S> {
     }
 
     /// Whether the node takes the event now. A paused one keeps it, and a stopped one loses it.
-    #[inline(always)]
     pub(super) fn reaches(&mut self, id: NodeId, event: &Event) -> bool {
         let host = &mut self.hosts[id];
         if host.node.is_none() {
@@ -72,43 +69,37 @@ impl<S: Subject> Simulation<'_, '_, S> {
 
     pub(super) fn discard(&mut self, event: &Event) {
         if let Event::Message { parcel, .. } = *event {
-            self.io.parcels.discard(parcel);
+            self.parcels.discard(parcel);
         }
     }
 
     fn block(&mut self, from: NodeId, to: NodeId, parcel: Parcel) {
         self.tell_of(parcel, |message| Note::Blocked { from, to, message });
         if self.weather.severed[from].contains(to) {
-            self.io.parcels.discard(parcel);
+            self.parcels.discard(parcel);
         } else {
             self.held.push((from, to, parcel));
         }
     }
 
-    #[inline(always)]
     fn deliver(&mut self, from: NodeId, to: NodeId, parcel: Parcel) {
         self.tell_of(parcel, |message| Note::Delivered { from, to, message });
-        if self.run_node(to, |io| Input::Message(from, io.parcels.take(parcel))) {
-            self.settle(to);
-        }
+        let message = self.parcels.take(parcel);
+        self.step(to, Input::Message(from, message));
     }
 
     /// Gives a node an event that has reached it.
-    #[inline(never)]
     pub(super) fn hand_over(&mut self, event: &Event) {
         let (id, input) = match *event {
-            Event::Message { from, to, parcel } => {
-                self.tell_of(parcel, |message| Note::Delivered { from, to, message });
-                (to, Input::Message(from, self.io.parcels.take(parcel)))
-            }
+            Event::Message { from, to, parcel } => return self.deliver(from, to, parcel),
             Event::Request(id, command) => {
-                self.oracle.traffic.count_request();
+                self.referee.cluster.requests += 1;
                 self.survey_read(id, &command);
                 self.tell(|| Note::Requested(id, command));
                 (id, Input::Request(command))
             }
             Event::Reconfigure(id, change) => {
-                self.oracle.traffic.count_request();
+                self.referee.cluster.requests += 1;
                 (id, Input::Reconfigure(change))
             }
             Event::Timer(id, alarm) if self.ring(id, alarm) => (id, Input::Timer),
@@ -118,18 +109,19 @@ impl<S: Subject> Simulation<'_, '_, S> {
             }
             _ => return,
         };
-        if self.run_node(id, |_| input) {
-            self.settle(id);
-        }
+        self.step(id, input);
     }
 
     fn survey_read(&mut self, id: NodeId, command: &Command) {
-        if command.operation == Operation::Get && self.oracle.leaders.contains(id) {
+        if command.operation == Operation::Get && self.referee.cluster.leaders.contains(id) {
             let local = self.hosts[id].clock.read(self.queue.now());
             self.situations.note(Situation::ReadOutsideLog, self.world.raft.reads != ReadPath::Log);
+            self.situations.note(
+                Situation::ReadUnderLease,
+                local < self.referee.cluster.replica(id).lease_until,
+            );
             self.situations
-                .note(Situation::ReadUnderLease, local < self.oracle.replica(id).lease_until);
-            self.situations.note(Situation::ReadAtStaleLeader, self.oracle.leader() != Some(id));
+                .note(Situation::ReadAtStaleLeader, self.referee.cluster.leader() != Some(id));
         }
     }
 }

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use enumset::EnumSet;
 use serde::{Deserialize, Serialize};
 
-use crate::oracle::{Doom, Moment, Oracle};
+use crate::cluster::{Cluster, Moment};
+use crate::oracle::Doom;
 use crate::subject::{NodeId, NodeSet, Time};
 
 /// A fault starts and ends before the other events of its millisecond.
@@ -167,6 +169,8 @@ pub(crate) struct Faults {
 
 impl Faults {
     pub(crate) fn start(&mut self, fault: Fault) {
+        debug_assert!(fault.at <= fault.until, "{fault} ends before it starts");
+        debug_assert!(self.all.last().is_none_or(|last| last.at <= fault.at));
         self.active.push(self.all.len());
         self.all.push(fault);
     }
@@ -197,11 +201,11 @@ pub(crate) trait FaultSource {
     fn next_wake(&self) -> Time;
 
     /// Starts faults at `now`, or ends them.
-    fn wake(&mut self, now: Time, cluster: &Oracle, faults: &mut Faults);
+    fn wake(&mut self, now: Time, cluster: &Cluster, faults: &mut Faults);
 
     /// The moments to pass to `notice`.
-    fn interests(&self) -> Vec<Moment> {
-        Vec::new()
+    fn interests(&self) -> EnumSet<Moment> {
+        EnumSet::empty()
     }
 
     fn notice(&mut self, _now: Time, _moment: Moment, _node: NodeId) {}
@@ -215,7 +219,7 @@ impl FaultSource for &[Fault] {
         self.first().map_or(Time::NEVER, |fault| fault.at)
     }
 
-    fn wake(&mut self, now: Time, _: &Oracle, faults: &mut Faults) {
+    fn wake(&mut self, now: Time, _: &Cluster, faults: &mut Faults) {
         while self.next_wake() <= now
             && let Some(fault) = self.split_off_first()
         {

@@ -3,17 +3,19 @@
 use super::clock::Clock;
 use super::disk::Disk;
 use super::fault::Unsynced;
-use super::panics::guarded;
 use super::watch::Note;
 use super::world::World;
 use super::{Event, Simulation, Situation};
-use crate::oracle::Moment;
-use crate::subject::{Input, Io, NodeId, NodeSet, Random, Role, Setup, Slot, Subject, Time};
+use crate::cluster::Moment;
+use crate::driver::{BootFailure, Driver, Panic};
+use crate::subject::{Input, NodeId, NodeSet, Random, Role, Setup, Slot, Time};
 
-pub(super) struct Host<S: Subject> {
-    pub(super) node: Option<S>,
+pub(super) struct Host<D: Driver> {
+    pub(super) node: Option<D::Node>,
+    /// The local time at which the node wants its timer.
+    deadline: Time,
     pub(super) clock: Clock,
-    pub(super) disk: Disk<S::Record>,
+    pub(super) disk: Disk<D::Record>,
     pub(super) random: Random,
     /// Counts starts. A sync of an earlier life is ignored.
     pub(super) life: u32,
@@ -38,12 +40,13 @@ pub(super) struct Trap {
     pub(super) until: Time,
 }
 
-impl<S: Subject> Host<S> {
+impl<D: Driver> Host<D> {
     pub(super) fn new(seed: u64, id: NodeId, world: &World) -> Self {
         let mut random = Random::stream(seed, "host", id.0.into());
         let clock = Clock::new(&mut random, &world.clocks);
         Self {
             node: None,
+            deadline: Time::NEVER,
             clock,
             disk: Disk::new(if u32::from(id.0) < world.nodes { 64 } else { 0 }),
             random,
@@ -61,11 +64,12 @@ pub(super) fn node_lane(id: NodeId) -> u32 {
     256 + u32::from(id.0)
 }
 
-impl<S: Subject> Simulation<'_, '_, S> {
+impl<D: Driver> Simulation<'_, '_, D> {
     pub(super) fn boot(&mut self, id: NodeId) {
         let now = self.queue.now();
         let electing = self.is_electing();
         let host = &mut self.hosts[id];
+        debug_assert!(host.node.is_none(), "{id} starts while it runs");
         host.life += 1;
         let setup = Setup {
             id,
@@ -83,25 +87,25 @@ impl<S: Subject> Simulation<'_, '_, S> {
         );
         self.situations
             .note(Situation::HoleRecovered, slots.iter().any(|slot| matches!(slot, Slot::Lost)));
-        match guarded(|| S::boot(&setup, slots, host.clock.read(now), &mut self.io)) {
-            Ok(Ok(node)) => {
-                host.node = Some(node);
+        match self.driver.boot(&setup, slots, host.clock.read(now)) {
+            Ok((node, deadline)) => {
+                (host.node, host.deadline) = (Some(node), deadline);
                 if host.life > 1 {
-                    self.oracle.moments.note(Moment::Restarted, id);
+                    self.referee.cluster.moments.note(Moment::Restarted, id);
                 }
-                self.oracle.begin_boot(id);
+                self.referee.begin_boot(id);
                 self.tell(|| Note::Started(id));
                 // Even a node that reports nothing is held to its promises.
                 self.pass_on_observations(id);
                 self.settle(id);
             }
-            Ok(Err(reason)) => {
+            Err(BootFailure::Refused(reason)) => {
                 self.give_up_on(id);
                 self.tell(|| Note::RefusedToStart(id, &reason));
             }
-            Err(message) => {
+            Err(BootFailure::Panicked(Panic(message))) => {
                 self.give_up_on(id);
-                self.oracle.panicked(id, message);
+                self.referee.panicked(id, &message);
             }
         }
     }
@@ -109,8 +113,8 @@ impl<S: Subject> Simulation<'_, '_, S> {
     /// A node that cannot start would find the same disk next time.
     fn give_up_on(&mut self, id: NodeId) {
         self.hosts[id].restart_at = Time::NEVER;
-        self.io.keep_effects(0);
-        self.io.observations.clear();
+        self.driver.output().effects.clear();
+        self.driver.output().observations.clear();
     }
 
     pub(super) fn kill(&mut self, id: NodeId, unsynced: Unsynced) {
@@ -121,11 +125,12 @@ impl<S: Subject> Simulation<'_, '_, S> {
         }
         self.situations
             .note(Situation::UnsyncedWriteLost, host.disk.crash(unsynced, &mut host.random));
-        self.situations.note(Situation::LeaderCrashed, self.oracle.leaders.contains(id));
+        self.situations.note(Situation::LeaderCrashed, self.referee.cluster.leaders.contains(id));
         self.situations.note(Situation::CrashDuringElection, electing);
-        (host.alarm, host.disk_busy_until, host.trap) = (Time::NEVER, Time(0), None);
+        (host.deadline, host.alarm) = (Time::NEVER, Time::NEVER);
+        (host.disk_busy_until, host.trap) = (Time(0), None);
         std::mem::take(&mut host.inbox).iter().for_each(|event| self.discard(event));
-        self.oracle.stopped(id);
+        self.referee.cluster.stopped(id);
         self.tell(|| Note::Stopped(id));
     }
 
@@ -137,15 +142,21 @@ impl<S: Subject> Simulation<'_, '_, S> {
     }
 
     fn is_electing(&self) -> bool {
-        self.oracle.nodes.iter().any(|node| self.oracle.replica(node).role == Role::Candidate)
+        self.referee
+            .cluster
+            .nodes
+            .iter()
+            .any(|node| self.referee.cluster.replica(node).role == Role::Candidate)
     }
 
     /// An alarm goes off. Returns whether the node's deadline has really passed.
     pub(super) fn ring(&mut self, id: NodeId, alarm: Time) -> bool {
         let host = &mut self.hosts[id];
-        let Some(node) = host.node.as_ref().filter(|_| alarm == host.alarm) else { return false };
+        if host.node.is_none() || alarm != host.alarm {
+            return false;
+        }
         host.alarm = Time::NEVER;
-        let due = node.deadline() <= host.clock.read(self.queue.now());
+        let due = host.deadline <= host.clock.read(self.queue.now());
         if !due {
             self.set_alarm(id);
         }
@@ -153,55 +164,58 @@ impl<S: Subject> Simulation<'_, '_, S> {
     }
 
     /// Queues a timer only if the deadline has come closer; an early one just sets the next.
-    #[inline(always)]
     pub(super) fn set_alarm(&mut self, id: NodeId) {
         let host = &mut self.hosts[id];
-        if let Some(deadline) = host.node.as_ref().map(S::deadline)
-            && deadline < host.alarm
-        {
+        let deadline = host.deadline;
+        if deadline < host.alarm {
             host.alarm = deadline;
             let delay = host.clock.when(deadline).since(self.queue.now()).max(1);
             self.queue.push(delay, node_lane(id), Event::Timer(id, deadline));
         }
     }
 
-    #[inline(always)]
     pub(super) fn finish_sync(&mut self, id: NodeId) {
-        let mirror = self.oracle.disk(id);
-        self.hosts[id].disk.finish_sync(
-            #[inline(always)]
-            |record| {
-                if self.checked {
-                    S::contents(
-                        record,
-                        #[inline(always)]
-                        |held| mirror.synced(held),
-                    );
-                }
-            },
-        );
+        let (stored, mut panic) = (&mut self.referee.cluster.stored[id], None);
+        self.hosts[id].disk.finish_sync(|record| {
+            if self.checked
+                && let Err(error) = self.driver.contents(record, |held| stored.add(held))
+            {
+                panic = Some(error);
+            }
+        });
+        if let Some(Panic(message)) = panic {
+            self.referee.panicked(id, &message);
+        }
     }
 
-    /// Returns whether the node is still running. The input is made in place, to save a copy.
-    #[inline(always)]
-    pub(super) fn run_node(
-        &mut self,
-        id: NodeId,
-        input: impl FnOnce(&mut Io<S>) -> Input<S::Message>,
-    ) -> bool {
+    /// Gives a running node an input, and deals with all that follows.
+    pub(super) fn step(&mut self, id: NodeId, input: Input<D::Message>) {
+        if self.run_node(id, input) {
+            self.settle(id);
+        }
+    }
+
+    /// Returns whether the node is still running.
+    pub(super) fn run_node(&mut self, id: NodeId, input: Input<D::Message>) -> bool {
         let host = &mut self.hosts[id];
         let Some(node) = &mut host.node else { return false };
-        let local = host.clock.read(self.queue.now());
-        guarded(|| node.step(input(&mut self.io), local, &mut self.io))
-            .map_err(|message| self.on_panic(id, message))
-            .is_ok()
+        match self.driver.step(node, input, host.clock.read(self.queue.now())) {
+            Ok(deadline) => {
+                host.deadline = deadline;
+                true
+            }
+            Err(panic) => {
+                self.on_panic(id, panic);
+                false
+            }
+        }
     }
 
     #[cold]
-    fn on_panic(&mut self, id: NodeId, message: String) {
-        self.io.keep_effects(0);
+    fn on_panic(&mut self, id: NodeId, Panic(message): Panic) {
+        self.driver.output().effects.clear();
         self.pass_on_observations(id);
-        self.oracle.panicked(id, message);
+        self.referee.panicked(id, &message);
         self.die(id, Unsynced::Kept, self.world.raft.election_ms[1]);
     }
 }

@@ -1,4 +1,4 @@
-//! The simulator: virtual time, a network, disks, clocks and clients around any [`Subject`].
+//! The simulator: virtual time, a network, disks, clocks and clients around any subject.
 //!
 //! This is mechanism only; which faults happen is up to a [`FaultSource`]. A run is a pure
 //! function of its [`Plan`] and its faults: time and probabilities are integers, and each link,
@@ -14,7 +14,7 @@ mod fault;
 mod host;
 mod network;
 mod outcome;
-mod panics;
+mod parcels;
 mod queue;
 mod situation;
 mod units;
@@ -36,13 +36,14 @@ use self::clients::Client;
 use self::event::Event;
 use self::host::Host;
 use self::network::Network;
+use self::parcels::{Parcel, Parcels};
 use self::queue::Queue;
+use crate::cluster::{Cluster, PerNode};
+use crate::driver::Driver;
+use crate::oracle::debt::{Debt, Ruling};
 use crate::oracle::history::History;
-use crate::oracle::liveness::{Debt, Ruling};
-use crate::oracle::{CheckSet, Moment, Oracle};
-use crate::subject::{
-    ClientId, ConfigRule, Io, NodeId, NodeSet, Parcel, PerNode, Random, ReadPath, Subject, Time,
-};
+use crate::oracle::{CheckSet, Referee};
+use crate::subject::{ClientId, ConfigRule, NodeId, NodeSet, Random, ReadPath, Time};
 
 /// Everything but the faults that decides a run.
 #[derive(Clone, Copy)]
@@ -57,7 +58,7 @@ pub(crate) struct Plan<'a> {
     pub(crate) stop: Option<Time>,
 }
 
-struct Simulation<'a, 'w, S: Subject> {
+struct Simulation<'a, 'w, D: Driver> {
     world: &'a World,
     seed: u64,
     variant: Option<&'a str>,
@@ -66,9 +67,10 @@ struct Simulation<'a, 'w, S: Subject> {
 
     queue: Queue<Event>,
     network: Network,
-    hosts: PerNode<Host<S>>,
+    hosts: PerNode<Host<D>>,
     clients: Vec<Client>,
-    io: Io<S>,
+    driver: D,
+    parcels: Parcels<D::Message>,
 
     faults: Faults,
     weather: weather::Weather,
@@ -76,8 +78,8 @@ struct Simulation<'a, 'w, S: Subject> {
     /// Messages waiting behind a partition that holds them.
     held: Vec<(NodeId, NodeId, Parcel)>,
 
-    oracle: Oracle,
-    /// False only in the benchmark, where the oracle sees little more than who leads.
+    referee: Referee,
+    /// False only in the benchmark, where the referee sees little more than who leads.
     checked: bool,
     history: History,
     situations: Situations,
@@ -87,24 +89,18 @@ struct Simulation<'a, 'w, S: Subject> {
 }
 
 /// Simulates one run.
-pub(crate) fn run<S: Subject>(
+pub(crate) fn run<D: Driver>(
+    driver: D,
     plan: Plan<'_>,
     source: &mut dyn FaultSource,
     watcher: Option<&mut dyn Watcher>,
 ) -> Outcome {
-    panics::silence_nodes();
     let Plan { world, seed, .. } = plan;
     let nodes = NodeSet::first(world.nodes as u8);
-    let mut oracle = Oracle::new(
-        nodes,
-        NodeSet::first(world.members as u8),
-        world.raft.heartbeat_ms,
-        plan.config_rule,
-        plan.checks,
-    );
-    source.interests().into_iter().for_each(|moment| oracle.moments.want(moment));
-    oracle.moments.urgent = watcher.is_some();
-    let mut simulation = Simulation::<S> {
+    let members = NodeSet::first(world.members as u8);
+    let mut cluster = Cluster::new(nodes, members, world.raft, plan.config_rule);
+    cluster.moments.wanted = source.interests();
+    let mut simulation = Simulation {
         world,
         seed,
         variant: plan.variant,
@@ -114,13 +110,14 @@ pub(crate) fn run<S: Subject>(
         network: Network::new(seed, world.nodes as u8, &world.network),
         hosts: PerNode::new(|id| Host::new(seed, id, world)),
         clients: (0..world.clients.count as u8).map(|id| Client::new(seed, id, world)).collect(),
-        io: Io::new(),
+        driver,
+        parcels: Parcels::new(),
         faults: Faults::default(),
         weather: weather::Weather::default(),
         next_fault_end: Time::NEVER,
         held: Vec::new(),
-        oracle,
-        checked: plan.checks != CheckSet::default(),
+        referee: Referee::new(cluster, plan.checks),
+        checked: !plan.checks.is_empty(),
         history: History::default(),
         situations: Situations::default(),
         events: 0,
@@ -131,117 +128,104 @@ pub(crate) fn run<S: Subject>(
     if world.healing.poll_ms > 0 && world.raft.reads != ReadPath::Log {
         simulation.queue.push(world.heal_time().0, 0, Event::Poll(1));
     }
-    let decided = match plan.stop {
-        Some(stop) => {
-            simulation.run_until(stop);
-            true
-        }
+    match plan.stop {
+        Some(stop) => simulation.run_until(stop),
         None => simulation.run_and_heal(),
-    };
-    simulation.conclude(decided)
+    }
+    simulation.conclude()
 }
 
-impl<S: Subject> Simulation<'_, '_, S> {
-    /// Runs to the end, and on while the cluster owes something. Returns false if undecided.
-    fn run_and_heal(&mut self) -> bool {
+impl<D: Driver> Simulation<'_, '_, D> {
+    /// Runs to the end, and on while the cluster owes something.
+    fn run_and_heal(&mut self) {
         self.run_until(self.world.heal_time());
-        let mut debt = Debt::new(&self.oracle, self.world.heal_time());
+        let mut debt = Debt::new(&self.referee.cluster, self.world.heal_time());
         self.run_until(Time(self.world.duration_ms));
-        while !self.oracle.traffic.is_runaway() {
-            let cut = self.oracle.nodes.filter(|node| !self.weather.blocked[node].is_empty());
-            let reachable = self.oracle.nodes
-                - self.weather.crashed
-                - self.weather.paused
-                - self.weather.mute
-                - cut;
-            match debt.review(&mut self.oracle, &self.history, reachable) {
-                Ruling::Finished => break,
-                Ruling::Undecided => return false,
-                Ruling::Extend => {}
+        while !self.referee.findings.runaway {
+            let reachable = self.weather.unaffected(self.referee.cluster.nodes);
+            if debt.review(&mut self.referee, &self.history, reachable) == Ruling::Finished {
+                break;
             }
             // Raft promises progress only when round trips are well within its timeouts.
             self.network.calm(&self.world.network);
             self.clients.iter_mut().for_each(|client| client.calm(self.world));
             self.run_until(self.queue.now() + self.world.window_ms());
         }
-        true
     }
 
     fn run_until(&mut self, end: Time) {
-        while self.queue.now() < end && !self.oracle.traffic.is_runaway() {
+        while self.queue.now() < end && !self.referee.findings.runaway {
             if self.source.next_wake().min(self.next_fault_end) <= self.queue.now() {
-                self.oracle.set_time(self.queue.now());
+                self.referee.cluster.now = self.queue.now();
                 self.update_weather();
                 self.pass_on_news();
             }
             let limit = end.min(self.source.next_wake()).min(self.next_fault_end);
             while let Some(event) = self.queue.pop_before(limit) {
+                debug_assert!(self.referee.cluster.now <= self.queue.now(), "time runs backwards");
                 self.events += 1;
-                self.oracle.set_time(self.queue.now());
+                self.referee.cluster.now = self.queue.now();
                 self.handle(&event);
-                if self.oracle.moments.urgent {
+                if self.has_news() {
+                    // The fault source may now want to wake sooner.
                     self.pass_on_news();
                     break;
                 }
             }
         }
-        self.oracle.set_time(self.queue.now());
+        self.referee.cluster.now = self.queue.now();
     }
 
-    /// Tells the fault source and the watcher what the oracles have just seen.
+    fn has_news(&self) -> bool {
+        let Referee { cluster, findings, .. } = &self.referee;
+        !cluster.moments.fresh.is_empty()
+            || findings.doom.is_some()
+            || findings.runaway
+            || self.watcher.is_some()
+    }
+
+    /// Tells the fault source and the watcher what the referee has just seen.
     fn pass_on_news(&mut self) {
-        let now = self.queue.now();
-        for (moment, node) in self.oracle.moments.fresh.drain(..) {
+        let (now, Referee { cluster, findings, .. }) = (self.queue.now(), &mut self.referee);
+        for (moment, node) in cluster.moments.fresh.drain(..) {
             self.source.notice(now, moment, node);
         }
-        // A watcher follows every event.
-        self.oracle.moments.urgent = self.watcher.is_some();
-        if let Some(doom) = self.oracle.moments.doom.take() {
+        if let Some(doom) = findings.doom.take() {
             self.source.notice_doom(now, doom);
         }
         if let Some(watcher) = &mut self.watcher {
-            let violations = &self.oracle.findings.violations;
-            for violation in &violations[std::mem::replace(&mut self.shown, violations.len())..] {
-                watcher.note(now, Note::Violated(violation), &self.oracle);
+            for violation in &findings.violations[self.shown..] {
+                watcher.note(now, Note::Violated(violation), cluster);
             }
+            self.shown = findings.violations.len();
         }
     }
 
-    #[inline(always)]
     fn tell<'n>(&mut self, note: impl FnOnce() -> Note<'n>) {
         if let Some(watcher) = &mut self.watcher {
-            watcher.note(self.queue.now(), note(), &self.oracle);
+            watcher.note(self.queue.now(), note(), &self.referee.cluster);
         }
     }
 
-    #[inline(always)]
     fn tell_of(&mut self, parcel: Parcel, note: impl FnOnce(&dyn Debug) -> Note<'_>) {
         if let Some(watcher) = &mut self.watcher {
-            watcher.note(self.queue.now(), note(self.io.parcels.get(parcel)), &self.oracle);
+            watcher.note(self.queue.now(), note(self.parcels.get(parcel)), &self.referee.cluster);
         }
     }
 
-    fn conclude(&mut self, decided: bool) -> Outcome {
-        let decided =
-            self.oracle.check_history(&self.history, self.world.clients.keys as u8) && decided;
+    fn conclude(&mut self) -> Outcome {
+        self.referee.end_run(&self.history);
         self.pass_on_news();
-        for (situation, moment) in [
-            (Situation::SnapshotTaken, Moment::Compacted),
-            (Situation::SnapshotInstalled, Moment::Installed),
-            (Situation::LogTruncated, Moment::Truncated),
-            (Situation::ConfigChanged, Moment::ConfigCommitted),
-        ] {
-            self.situations.note(situation, self.oracle.moments.has_seen(moment));
-        }
-        let mut violations = take(&mut self.oracle.findings.violations);
-        violations.sort_by_key(|violation| violation.at);
+        let Referee { cluster, findings, .. } = &mut self.referee;
+        self.situations.survey_moments(cluster.moments.seen);
+        findings.violations.sort_by_key(|violation| violation.at);
         Outcome {
-            violations,
-            undecided: !decided,
-            digest: self.io.digest.0,
+            violations: take(&mut findings.violations),
+            undecided: findings.undecided,
+            digest: self.driver.output().digest.0,
             events: self.events,
-            messages: self.oracle.traffic.sent,
-            entries: self.oracle.ledger.last_index().0,
+            messages: cluster.messages,
+            entries: cluster.ledger.last_index().0,
             ended: self.queue.now(),
             history: take(&mut self.history),
             faults: take(&mut self.faults.all),

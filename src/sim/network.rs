@@ -28,7 +28,6 @@ impl Link {
     }
 
     /// The delay of a message, or `None` if it is lost; and the delay of its duplicate, if any.
-    #[inline(always)]
     pub(crate) fn carry(&mut self) -> Option<(u32, Option<u32>)> {
         let word = self.random.word();
         let mask = (1 << CHANCE_BITS) - 1;
@@ -44,7 +43,6 @@ impl Link {
         self.latency(word)
     }
 
-    #[inline(always)]
     fn latency(&self, word: u64) -> u32 {
         self.least_ms
             + (((word >> (64 - LATENCY_BITS)) * u64::from(self.spread_ms)) >> LATENCY_BITS) as u32
@@ -63,7 +61,6 @@ pub(crate) struct Network {
 }
 
 /// Names a directed link, whatever the size of the cluster.
-#[inline]
 pub(crate) fn lane(from: NodeId, to: NodeId) -> u32 {
     u32::from(from.0) << 4 | u32::from(to.0)
 }
@@ -85,13 +82,11 @@ impl Network {
         Self { nodes: nodes.into(), links: links.collect() }
     }
 
-    #[inline(always)]
     pub(crate) fn link(&mut self, from: NodeId, to: NodeId) -> &mut Link {
         &mut self.links[from.slot() * self.nodes + to.slot()]
     }
 
     /// As [`Link::carry`]. A message to a node that does not exist is lost.
-    #[inline(always)]
     pub(crate) fn carry(&mut self, from: NodeId, to: NodeId) -> Option<(u32, Option<u32>)> {
         (to.slot() < self.nodes).then(|| self.link(from, to))?.carry()
     }

@@ -22,9 +22,7 @@ pub(crate) struct Outcome {
 
 impl Outcome {
     pub(crate) fn fired(&self) -> CheckSet {
-        self.violations
-            .iter()
-            .fold(CheckSet::default(), |fired, violation| fired.with(violation.check))
+        self.violations.iter().map(|violation| violation.check).collect()
     }
 
     pub(crate) fn fired_names(&self, separator: &str) -> String {

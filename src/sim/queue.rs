@@ -18,13 +18,13 @@ pub(crate) struct Queue<E> {
     now: u32,
     salt: u32,
     heads: [u32; BUCKETS],
-    cells: Vec<Cell<E>>,
+    seats: Vec<Seat<E>>,
     free: u32,
     /// Events that were a whole turn of the wheel away. Each is linked when its turn begins.
     far: BinaryHeap<Reverse<(u32, u32)>>,
 }
 
-struct Cell<E> {
+struct Seat<E> {
     event: E,
     rank: u32,
     next: u32,
@@ -36,31 +36,29 @@ impl<E: Copy> Queue<E> {
             now: 0,
             salt,
             heads: [NONE; BUCKETS],
-            cells: Vec::with_capacity(128),
+            seats: Vec::with_capacity(128),
             free: NONE,
             far: BinaryHeap::new(),
         }
     }
 
-    #[inline]
     pub(crate) fn now(&self) -> Time {
         Time(self.now)
     }
 
     /// Schedules an event. `lane` names its link, node or client.
-    #[inline(always)]
     pub(crate) fn push(&mut self, delay_ms: u32, lane: u32, event: E) {
         let at = self.now.saturating_add(delay_ms);
         let scrambled = (at ^ lane << 22 ^ self.salt).wrapping_mul(0x9e37_79b1);
         let rank = (scrambled ^ scrambled >> 15).wrapping_mul(0x85eb_ca6b);
-        let place = match self.cells.get_mut(self.free as usize) {
-            Some(cell) => {
-                let next_free = std::mem::replace(cell, Cell { event, rank, next: NONE }).next;
+        let place = match self.seats.get_mut(self.free as usize) {
+            Some(seat) => {
+                let next_free = std::mem::replace(seat, Seat { event, rank, next: NONE }).next;
                 std::mem::replace(&mut self.free, next_free)
             }
             None => {
-                self.cells.push(Cell { event, rank, next: NONE });
-                self.cells.len() as u32 - 1
+                self.seats.push(Seat { event, rank, next: NONE });
+                self.seats.len() as u32 - 1
             }
         };
         let head = &mut self.heads[at as usize % BUCKETS];
@@ -73,33 +71,31 @@ impl<E: Copy> Queue<E> {
         }
     }
 
-    #[inline(never)]
     fn link(&mut self, at: u32, place: u32) {
         let bucket = at as usize % BUCKETS;
-        let rank = self.cells[place as usize].rank;
+        let rank = self.seats[place as usize].rank;
         let (mut before, mut after) = (NONE, self.heads[bucket]);
         for _ in 0..MAX_DEPTH {
-            match self.cells.get(after as usize) {
-                Some(cell) if cell.rank <= rank => (before, after) = (after, cell.next),
+            match self.seats.get(after as usize) {
+                Some(seat) if seat.rank <= rank => (before, after) = (after, seat.next),
                 _ => break,
             }
         }
-        self.cells[place as usize].next = after;
+        self.seats[place as usize].next = after;
         *self
-            .cells
+            .seats
             .get_mut(before as usize)
-            .map_or(&mut self.heads[bucket], |cell| &mut cell.next) = place;
+            .map_or(&mut self.heads[bucket], |seat| &mut seat.next) = place;
     }
 
     /// The next event due before `limit`. If there is none, time moves on to `limit`.
-    #[inline(always)]
     pub(crate) fn pop_before(&mut self, limit: Time) -> Option<E> {
         while self.now < limit.0 {
             let head = &mut self.heads[self.now as usize % BUCKETS];
-            if let Some(cell) = self.cells.get_mut(*head as usize) {
-                // The cell leaves its bucket, and joins the free ones.
-                (*head, cell.next, self.free) = (cell.next, self.free, *head);
-                return Some(cell.event);
+            if let Some(seat) = self.seats.get_mut(*head as usize) {
+                // The seat leaves its bucket, and joins the free ones.
+                (*head, seat.next, self.free) = (seat.next, self.free, *head);
+                return Some(seat.event);
             }
             let mut bucket = self.now as usize % BUCKETS + 1;
             while self.heads.get(bucket) == Some(&NONE) {
@@ -113,7 +109,6 @@ impl<E: Copy> Queue<E> {
         None
     }
 
-    #[cold]
     fn begin_turn(&mut self) {
         while let Some(&Reverse((at, place))) = self.far.peek()
             && ((at - self.now) as usize) < BUCKETS

@@ -1,57 +1,112 @@
 //! Interesting situations that a run may reach, for the coverage study.
 
-macro_rules! situations {
-    ($($situation:ident $name:literal)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(crate) enum Situation { $($situation,)* }
+use enumset::{EnumSet, EnumSetType};
 
-        impl Situation {
-            pub(crate) const ALL: &[(Self, &str)] = &[$((Self::$situation, $name),)*];
-        }
-    };
-}
+use super::weather::Weather;
+use crate::cluster::{Cluster, Moment};
+use crate::oracle::Referee;
+use crate::subject::{NodeId, Observation};
 
-situations! {
-    ClientRetriedTwice "client-retried-twice"
-    OperationOverASecond "operation-over-a-second"
-    SnapshotTaken "snapshot-taken"
-    LeadershipChanged "leadership-changed"
-    LeaderCrashed "leader-crashed"
-    RestartDuringElection "restart-during-election"
-    LeaderInMinority "leader-in-minority"
-    CrashDuringElection "crash-during-election"
-    SnapshotInstalled "snapshot-installed"
-    LeaderPaused "leader-paused"
-    ClockFrozen "clock-frozen"
-    LogTruncated "log-truncated"
-    TwoLeaders "two-believe-they-lead"
-    StaleLeaderInPartition "stale-leader-in-partition"
-    ConfigChanged "configuration-changed"
-    UnsyncedWriteLost "unsynced-write-lost"
-    TornRecordRecovered "torn-record-recovered"
-    HoleRecovered "hole-in-log-recovered"
-    CrashInStep "crash-inside-a-step"
-    WriteError "write-error"
-    ReplyLost "client-reply-dropped"
-    HeldMessageReleased "held-message-released"
-    ReadOutsideLog "read-outside-log"
-    ReadUnderLease "read-under-lease"
-    ReadAtStaleLeader "read-at-stale-leader"
-    LeaderRemoved "leader-asked-to-leave"
-    ChangeWhilePending "change-asked-while-one-pending"
-    ConfigRolledBack "configuration-rolled-back"
+#[derive(Debug, EnumSetType, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum Situation {
+    ClientRetriedTwice,
+    OperationOverASecond,
+    SnapshotTaken,
+    LeadershipChanged,
+    LeaderCrashed,
+    RestartDuringElection,
+    LeaderInMinority,
+    CrashDuringElection,
+    SnapshotInstalled,
+    LeaderPaused,
+    ClockFrozen,
+    LogTruncated,
+    #[strum(serialize = "two-believe-they-lead")]
+    TwoLeaders,
+    StaleLeaderInPartition,
+    #[strum(serialize = "configuration-changed")]
+    ConfigChanged,
+    UnsyncedWriteLost,
+    TornRecordRecovered,
+    #[strum(serialize = "hole-in-log-recovered")]
+    HoleRecovered,
+    #[strum(serialize = "crash-inside-a-step")]
+    CrashInStep,
+    WriteError,
+    #[strum(serialize = "client-reply-dropped")]
+    ReplyLost,
+    HeldMessageReleased,
+    ReadOutsideLog,
+    ReadUnderLease,
+    ReadAtStaleLeader,
+    #[strum(serialize = "leader-asked-to-leave")]
+    LeaderRemoved,
+    #[strum(serialize = "change-asked-while-one-pending")]
+    ChangeWhilePending,
+    #[strum(serialize = "configuration-rolled-back")]
+    ConfigRolledBack,
 }
 
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Situations(u32);
+pub(crate) struct Situations(EnumSet<Situation>);
+
+impl Situation {
+    pub(crate) fn all() -> impl Iterator<Item = (Self, &'static str)> {
+        EnumSet::<Self>::all().iter().map(|situation| (situation, situation.into()))
+    }
+}
 
 impl Situations {
-    #[inline]
-    pub(super) fn note(&mut self, situation: Situation, reached: bool) {
-        self.0 |= u32::from(reached) << situation as u32;
+    pub(crate) fn contains(self, situation: Situation) -> bool {
+        self.0.contains(situation)
     }
 
-    pub(crate) fn contains(self, situation: Situation) -> bool {
-        self.0 >> situation as u32 & 1 == 1
+    pub(super) fn note(&mut self, situation: Situation, reached: bool) {
+        if reached {
+            self.0 |= situation;
+        }
+    }
+
+    /// Passes one of the rare observations that can bring about a situation on to the referee.
+    pub(super) fn observe(
+        &mut self,
+        referee: &mut Referee,
+        weather: &Weather,
+        node: NodeId,
+        observation: &Observation,
+    ) {
+        let before = &referee.cluster;
+        let (roster, leaders) = (before.replica(node).roster(), before.leaders);
+        let had_a_leader = before.moments.seen.contains(Moment::Elected);
+        referee.observe(node, observation);
+        let after = &referee.cluster;
+        self.note(Situation::ConfigRolledBack, roster != after.replica(node).roster());
+        self.note(
+            Situation::LeadershipChanged,
+            had_a_leader && !(after.leaders - leaders).is_empty(),
+        );
+        self.survey_leaders(after, weather);
+    }
+
+    /// Notes the situations that depend on who leads, and on what cuts them off.
+    pub(super) fn survey_leaders(&mut self, cluster: &Cluster, weather: &Weather) {
+        self.note(Situation::TwoLeaders, cluster.leaders.len() > 1);
+        self.note(Situation::LeaderPaused, !(cluster.leaders & weather.paused).is_empty());
+        for leader in cluster.leaders.iter() {
+            let reached = cluster.nodes - weather.blocked[leader];
+            if !cluster.replica(leader).roster().is_quorum(reached) {
+                self.note(Situation::LeaderInMinority, true);
+                self.note(Situation::StaleLeaderInPartition, cluster.leader() != Some(leader));
+            }
+        }
+    }
+
+    /// Notes the situations that are also moments.
+    pub(super) fn survey_moments(&mut self, seen: EnumSet<Moment>) {
+        self.note(Situation::SnapshotTaken, seen.contains(Moment::Compacted));
+        self.note(Situation::SnapshotInstalled, seen.contains(Moment::Installed));
+        self.note(Situation::LogTruncated, seen.contains(Moment::Truncated));
+        self.note(Situation::ConfigChanged, seen.contains(Moment::ConfigCommitted));
     }
 }

@@ -3,7 +3,8 @@
 use std::fmt::Debug;
 
 use super::Fault;
-use crate::oracle::{Oracle, Violation};
+use crate::cluster::Cluster;
+use crate::oracle::Violation;
 use crate::subject::{Command, NodeId, Observation, Time};
 
 pub(crate) enum Note<'a> {
@@ -30,5 +31,5 @@ pub(crate) enum Note<'a> {
 
 pub(crate) trait Watcher {
     /// `cluster` is the state just after the noted event.
-    fn note(&mut self, now: Time, note: Note<'_>, cluster: &Oracle);
+    fn note(&mut self, now: Time, note: Note<'_>, cluster: &Cluster);
 }

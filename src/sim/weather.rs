@@ -5,7 +5,9 @@ use super::host::Trap;
 use super::network::lane;
 use super::watch::Note;
 use super::{Event, Simulation, Situation};
-use crate::subject::{Change, NodeId, NodeSet, PerNode, Subject, Time};
+use crate::cluster::PerNode;
+use crate::driver::Driver;
+use crate::subject::{Change, NodeId, NodeSet, Time};
 
 /// The sum of the faults in force.
 #[derive(Clone, Copy, Default)]
@@ -22,6 +24,11 @@ pub(super) struct Weather {
 }
 
 impl Weather {
+    /// The nodes that no fault holds back.
+    pub(super) fn unaffected(&self, nodes: NodeSet) -> NodeSet {
+        nodes.filter(|node| self.blocked[node].is_empty()) - self.crashed - self.paused - self.mute
+    }
+
     fn add(&mut self, fault: &FaultKind, nodes: NodeSet) {
         match *fault {
             FaultKind::Partition { hold, .. } | FaultKind::OneWay { hold, .. } => {
@@ -50,7 +57,7 @@ impl Weather {
     }
 }
 
-impl<S: Subject> Simulation<'_, '_, S> {
+impl<D: Driver> Simulation<'_, '_, D> {
     /// Asks the source for new faults, and brings the cluster into line with those in force.
     ///
     /// Doing this at an instant when no fault starts or ends changes nothing, so a replay, which
@@ -58,15 +65,17 @@ impl<S: Subject> Simulation<'_, '_, S> {
     pub(super) fn update_weather(&mut self) {
         let now = self.queue.now();
         let known = self.faults.all.len();
-        self.source.wake(now, &self.oracle, &mut self.faults);
+        self.source.wake(now, &self.referee.cluster, &mut self.faults);
         let (faults, active) = (&self.faults.all, &mut self.faults.active);
         active.retain(|&place| faults[place].until > now);
         self.next_fault_end =
             self.faults.active().map(|fault| fault.until).min().unwrap_or(Time::NEVER);
 
         let before = std::mem::take(&mut self.weather);
-        self.faults.active().for_each(|fault| self.weather.add(&fault.kind, self.oracle.nodes));
-        self.survey_leaders();
+        self.faults
+            .active()
+            .for_each(|fault| self.weather.add(&fault.kind, self.referee.cluster.nodes));
+        self.situations.survey_leaders(&self.referee.cluster, &self.weather);
         self.situations.note(Situation::ClockFrozen, !self.weather.frozen.is_empty());
         for id in
             ((before.frozen | self.weather.frozen) - (before.frozen & self.weather.frozen)).iter()
@@ -129,7 +138,8 @@ impl<S: Subject> Simulation<'_, '_, S> {
     }
 
     fn reconfigure(&mut self, node: NodeId, change: Change) {
-        let pending = self.oracle.replica(node).members() != self.oracle.ledger.members();
+        let pending =
+            self.referee.cluster.replica(node).roster() != self.referee.cluster.ledger.roster();
         self.situations.note(Situation::ChangeWhilePending, pending);
         self.situations.note(Situation::LeaderRemoved, change == Change::Remove(node));
         let event = Event::Reconfigure(node, change);
@@ -148,25 +158,6 @@ impl<S: Subject> Simulation<'_, '_, S> {
                 self.network.link(from, to).delay(),
                 lane(from, to),
                 Event::Message { from, to, parcel },
-            );
-        }
-    }
-
-    /// Notes the situations that depend on who leads, and on what cuts them off.
-    pub(super) fn survey_leaders(&mut self) {
-        let leaders = self.oracle.leaders;
-        self.situations.note(Situation::TwoLeaders, leaders.len() > 1);
-        self.situations.note(Situation::LeaderPaused, !(leaders & self.weather.paused).is_empty());
-        for leader in leaders.iter() {
-            let cut_off = !self
-                .oracle
-                .replica(leader)
-                .members()
-                .has_quorum(self.oracle.nodes - self.weather.blocked[leader]);
-            self.situations.note(Situation::LeaderInMinority, cut_off);
-            self.situations.note(
-                Situation::StaleLeaderInPartition,
-                cut_off && self.oracle.leader() != Some(leader),
             );
         }
     }

@@ -23,7 +23,7 @@ pub(crate) struct World {
     pub(crate) clocks: ClockModel,
     pub(crate) disk: DiskModel,
     pub(crate) faults: FaultRates,
-    pub(crate) membership: Membership,
+    pub(crate) membership: Operator,
     pub(crate) clients: Workload,
     pub(crate) healing: Healing,
     pub(crate) raft: RaftOptions,
@@ -61,7 +61,7 @@ pub(crate) struct FaultRates {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Membership {
+pub(crate) struct Operator {
     pub(crate) changes_per_s: Milli,
     pub(crate) size: [u32; 2],
     pub(crate) burst: u32,

@@ -47,8 +47,7 @@ pub enum Operation {
 }
 
 /// A client's request. A retry repeats it exactly, so `(client, sequence)` names it.
-#[derive(Clone, Copy, Debug, Eq, Serialize, Deserialize)]
-#[repr(C)] // In the order of `words`, so that each word is one load.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Command {
     /// Rises with each new request of this client, from 1.
     pub sequence: u32,
@@ -62,23 +61,6 @@ pub struct Command {
     pub key: Key,
     /// What to do.
     pub operation: Operation,
-}
-
-impl Command {
-    #[inline(always)]
-    fn words(&self) -> [u64; 2] {
-        let Self { sequence, value, expected, client, key, operation } = *self;
-        let bytes = u32::from_le_bytes([client.0, key.0, operation as u8, 0]);
-        [[sequence, value.0], [expected.0, bytes]]
-            .map(|[low, high]| u64::from(low) | u64::from(high) << 32)
-    }
-}
-
-impl PartialEq for Command {
-    #[inline(always)]
-    fn eq(&self, other: &Self) -> bool {
-        self.words() == other.words()
-    }
 }
 
 /// The result of a command.

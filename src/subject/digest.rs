@@ -6,7 +6,6 @@ use super::{Held, NodeId, Observation, Promise, Reply, Time};
 pub(crate) struct Digest(pub(crate) u64);
 
 /// Packs a tag and two numbers into a word; overlaps only weaken the hash slightly.
-#[inline(always)]
 fn pack(tag: u64, a: u32, b: u32) -> u64 {
     (tag << 58) ^ (u64::from(a) << 28) ^ u64::from(b)
 }
@@ -17,17 +16,14 @@ fn number(node: Option<NodeId>) -> u32 {
 
 impl Digest {
     /// One-to-one in the word and in the digest so far, so a single difference is never lost.
-    #[inline(always)]
     fn add(&mut self, word: u64) {
         self.0 = (self.0.rotate_left(26) ^ word).wrapping_mul(0x6659_fd93);
     }
 
-    #[inline(always)]
     pub(crate) fn step(&mut self, now: Time, node: NodeId) {
         self.add(pack(1, now.0, node.0.into()));
     }
 
-    #[inline(always)]
     pub(super) fn send(&mut self, to: NodeId, promise: Promise) {
         let word = match promise {
             Promise::None => pack(2, 0, 0),
@@ -38,7 +34,6 @@ impl Digest {
         self.add(word ^ u64::from(to.0) << 54);
     }
 
-    #[inline(always)]
     pub(super) fn write(&mut self, held: Held) {
         self.add(match held {
             Held::Ballot(term, vote) => pack(6, term.0, number(vote)),
@@ -55,7 +50,6 @@ impl Digest {
         });
     }
 
-    #[inline(always)]
     pub(super) fn observation(&mut self, observation: &Observation) {
         self.add(match *observation {
             Observation::State { role, term, vote } => {

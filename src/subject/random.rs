@@ -8,7 +8,6 @@ use rand_xoshiro::rand_core::{Rng, SeedableRng};
 pub struct Random(Xoroshiro128PlusPlus);
 
 /// Hashes two words into one.
-#[inline]
 pub(crate) fn mix(a: u64, b: u64) -> u64 {
     let product = u128::from(a ^ 0x9e37_79b9_7f4a_7c15) * u128::from(b ^ 0xd6e8_feb8_6659_fd93);
     product as u64 ^ (product >> 64) as u64
@@ -23,13 +22,11 @@ impl Random {
         Self(Xoroshiro128PlusPlus::seed_from_u64(mix(mix(seed, 0), purpose)))
     }
 
-    #[inline]
     pub(crate) fn word(&mut self) -> u64 {
         self.0.next_u64()
     }
 
     /// A number from `low` to `high`, both included.
-    #[inline]
     pub fn between(&mut self, [low, high]: [u32; 2]) -> u32 {
         low + (((self.word() >> 32) * (u64::from(high - low) + 1)) >> 32) as u32
     }

@@ -72,3 +72,21 @@ impl fmt::Display for ReadPath {
         self.serialize(f)
     }
 }
+
+#[cfg(test)]
+impl RaftOptions {
+    /// Every extension is off but the no-op.
+    pub(crate) fn for_tests() -> Self {
+        Self {
+            election_ms: [150, 300],
+            heartbeat_ms: 50,
+            pre_vote: false,
+            stickiness: false,
+            check_quorum: false,
+            noop: true,
+            max_batch: 8,
+            snapshot_every: 0,
+            reads: ReadPath::Log,
+        }
+    }
+}

@@ -2,17 +2,18 @@
 
 mod linearizability;
 
+use super::debt::{Debt, Ruling};
 use super::history::History;
-use super::liveness::{Debt, Ruling};
-use super::{Check, CheckSet, Oracle, electability};
+use super::{Check, CheckSet, Referee};
+use crate::cluster::Cluster;
 use crate::subject::Role::{Follower, Leader};
 use crate::subject::{
     Answer, ClientId, Command, ConfigRule, Entry, Held, Index, Key, NodeId, NodeSet, Observation,
-    Operation, Payload, Promise, Role, Term, Time, Value,
+    Operation, Payload, Promise, RaftOptions, Role, Term, Time, Value,
 };
 
 /// Three members, and two spare nodes. Each call is one step of one node.
-struct Script(Oracle);
+struct Script(Referee);
 
 fn noop(term: u32) -> Entry {
     Entry { term: Term(term), payload: Payload::Noop }
@@ -57,7 +58,7 @@ impl Script {
     fn store(&mut self, nodes: &[u8], index: u32, entry: Entry) -> &mut Self {
         for &node in nodes {
             self.see(node, Observation::Appended(Index(index), entry));
-            self.0.disk(NodeId(node)).synced(Held::Entry(Index(index), entry.term));
+            self.0.cluster.stored[NodeId(node)].add(Held::Entry(Index(index), entry.term));
         }
         self
     }
@@ -89,7 +90,7 @@ impl Script {
 
     /// The node comes back with a term, and nothing else.
     fn restart(&mut self, node: u8, term: u32) -> &mut Self {
-        self.0.stopped(NodeId(node));
+        self.0.cluster.stopped(NodeId(node));
         self.0.begin_boot(NodeId(node));
         self.state(node, Follower, term)
     }
@@ -101,7 +102,7 @@ impl Script {
         reachable: u8,
         mut window: impl FnMut(&mut Self),
     ) -> &mut Self {
-        let mut debt = Debt::new(&self.0, Time(50));
+        let mut debt = Debt::new(&self.0.cluster, Time(50));
         while debt.review(&mut self.0, history, NodeSet::first(reachable)) == Ruling::Extend {
             window(self);
         }
@@ -116,13 +117,10 @@ impl Script {
 /// `script` gets `true` to break the rule, and `false` to stay just within it.
 fn fires_only_when_broken(check: Check, script: impl Fn(&mut Script, bool) -> &mut Script) {
     for broken in [true, false] {
-        let mut oracle = Script(Oracle::new(
-            NodeSet::first(5),
-            NodeSet::first(3),
-            50,
-            ConfigRule::OnAppend,
-            CheckSet::all(),
-        ));
+        let options = RaftOptions::for_tests();
+        let cluster =
+            Cluster::new(NodeSet::first(5), NodeSet::first(3), options, ConfigRule::OnAppend);
+        let mut oracle = Script(Referee::new(cluster, CheckSet::all()));
         let fired = script(&mut oracle, broken)
             .0
             .findings
@@ -139,7 +137,7 @@ macro_rules! cases {
 
         #[test]
         fn every_check_has_a_case() {
-            assert_eq!(CheckSet::default()$(.with(Check::$check))*, CheckSet::all());
+            assert_eq!(CheckSet::empty()$(| Check::$check)*, CheckSet::all());
         }
     };
 }
@@ -158,7 +156,7 @@ cases! {
     a_commit_needs_a_quorum_of_disks: DurableCommit, |s, bad| {
         s.store(&[0], 1, noop(1)).see(1, Observation::Appended(Index(1), noop(1)));
         if !bad {
-            s.0.disk(NodeId(1)).synced(Held::Entry(Index(1), Term(1)));
+            s.0.cluster.stored[NodeId(1)].add(Held::Entry(Index(1), Term(1)));
         }
         s.commit(0, 1)
     };
@@ -181,11 +179,11 @@ cases! {
         s.heal(&History::default(), 3, |s| _ = s.when(!bad, |s| s.store(&[2], next.next().unwrap(), noop(1))))
     };
     work_earns_messages: MessageStorm, |s, bad| {
-        (0..if bad { 0 } else { 100 }).for_each(|_| s.0.traffic.count_request());
+        s.0.cluster.requests = if bad { 0 } else { 100 };
         (0..2000).fold(s, |s, _| s.send(0, Promise::None))
     };
     a_panic_is_a_verdict_and_a_crash_is_not: NodePanic, |s, bad| {
-        if bad { s.0.panicked(NodeId(0), "oops".into()) } else { s.0.stopped(NodeId(0)) }
+        if bad { s.0.panicked(NodeId(0), "oops") } else { s.0.cluster.stopped(NodeId(0)) }
         s
     };
     a_term_has_one_leader: ElectionSafety, |s, bad| s.state(0, Leader, 1).state(1, Leader, if bad { 1 } else { 2 });
@@ -203,7 +201,7 @@ cases! {
             let call = history.call(command(operation, 1), Time(1));
             history.answer(call, answer, Time(2));
         }
-        assert!(s.0.check_history(&history, 1));
+        s.0.end_run(&history);
         s
     };
     only_a_majority_owes_an_answer: Liveness, |s, bad| {
@@ -223,14 +221,4 @@ fn absurd_indices_are_reported_and_allocate_nothing() {
             .vote(0, 1, 200)
             .restart(0, 1)
     });
-}
-
-#[test]
-fn disjoint_quorums_agree_with_trying_every_subset() {
-    let sets = || (0..32_u8).map(|bits| NodeSet::first(5).filter(|node| bits >> node.0 & 1 == 1));
-    for (a, b) in sets().flat_map(|a| sets().map(move |b| (a, b))) {
-        let exists =
-            sets().any(|side| a.has_quorum(side) && b.has_quorum(NodeSet::first(5) - side));
-        assert_eq!(electability::disjoint_quorums(a, b).is_some(), exists, "{a} and {b}");
-    }
 }

@@ -6,13 +6,13 @@ use crate::raft::Node;
 use crate::raft::message::Message;
 use crate::raft::storage::Record;
 use crate::subject::{
-    Answer, Change, ClientId, Command, Effect, Input, Io, Key, NodeId, NodeSet, Operation,
-    RaftOptions, Random, ReadPath, Reply, Setup, Slot, Subject, Time, Value,
+    Answer, Change, ClientId, Command, Effect, Input, Io, Key, NodeId, NodeSet, Operation, Output,
+    RaftOptions, Random, Reply, Setup, Slot, Subject, Time, Value,
 };
 
 pub(super) type Packet = (u8, u8, Message);
 
-pub(super) struct Cluster {
+pub(super) struct Puppets {
     nodes: Vec<Node>,
     disks: Vec<Vec<Slot<Record>>>,
     variant: Option<&'static str>,
@@ -25,7 +25,7 @@ pub(super) struct Cluster {
     pub(super) slow_disks: Vec<u8>,
 }
 
-impl std::ops::Index<u8> for Cluster {
+impl std::ops::Index<u8> for Puppets {
     type Output = Node;
 
     fn index(&self, node: u8) -> &Node {
@@ -44,23 +44,13 @@ pub(super) fn command(operation: Operation, sequence: u32) -> Command {
     }
 }
 
-impl Cluster {
+impl Puppets {
     /// Five nodes, of which 0, 1 and 2 are members. Every extension is off but the no-op.
     pub(super) fn new(
         variant: Option<&'static str>,
         adjust: impl FnOnce(&mut RaftOptions),
     ) -> Self {
-        let mut options = RaftOptions {
-            election_ms: [150, 300],
-            heartbeat_ms: 50,
-            pre_vote: false,
-            stickiness: false,
-            check_quorum: false,
-            noop: true,
-            max_batch: 8,
-            snapshot_every: 0,
-            reads: ReadPath::Log,
-        };
+        let mut options = RaftOptions::for_tests();
         adjust(&mut options);
         let disks = (0..5).map(|_| Vec::new()).collect();
         let mut cluster = Self {
@@ -99,7 +89,7 @@ impl Cluster {
             random: Random::stream(0, "test", 0),
             options: &BTreeMap::new(),
         };
-        Node::boot(&setup, &self.disks[usize::from(node)], self.now, &mut Io::new())
+        Node::boot(&setup, &self.disks[usize::from(node)], self.now, &mut Io(Output::new()))
             .expect("the node starts")
     }
 
@@ -112,15 +102,12 @@ impl Cluster {
     }
 
     pub(super) fn step(&mut self, node: u8, input: Input<Message>) {
-        let mut io = Io::new();
+        let mut io = Io(Output::new());
         self.nodes[usize::from(node)].step(input, self.now, &mut io);
-        let mut records = io.records.into_iter();
-        for effect in io.effects {
+        for effect in io.0.effects {
             match effect {
-                Effect::Send { to, parcel, .. } => {
-                    self.wire.push((node, to.0, io.parcels.take(parcel)))
-                }
-                Effect::Write { .. } => self.disk(node).extend(records.next()),
+                Effect::Send { to, message, .. } => self.wire.push((node, to.0, message)),
+                Effect::Write { record, .. } => self.disk(node).push(Slot::Whole(record)),
                 Effect::Sync if !self.slow_disks.contains(&node) => self.step(node, Input::Synced),
                 Effect::Reply { reply: Reply::Answer(answer), .. } => self.answers.push(answer),
                 Effect::Sync | Effect::Reply { .. } => {}
@@ -192,6 +179,6 @@ impl Cluster {
 
     /// The term of each entry after the node's snapshot.
     pub(super) fn terms(&self, node: u8) -> Vec<u32> {
-        self[node].log.iter().map(|(_, entry)| entry.term.0).collect()
+        self[node].server.log.iter().map(|(_, entry)| entry.term.0).collect()
     }
 }

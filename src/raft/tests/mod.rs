@@ -2,18 +2,18 @@
 
 mod cluster;
 
-use self::cluster::Cluster;
+use self::cluster::Puppets;
 use crate::bug::{self, Bug};
-use crate::raft::Role;
+use crate::raft::RoleState;
 use crate::subject::Operation::{Append, Get, Put};
 use crate::subject::{Answer, Change, Index, Input, NodeId, NodeSet, ReadPath, Slot, Term, Value};
 
-type Variant = Option<&'static str>;
+type BugName = Option<&'static str>;
 
 macro_rules! scenarios {
     ($(fn $name:ident($variant:ident) $body:block)*) => {
-        const SCENARIOS: &[fn(Variant)] = &[$(|$variant| $body),*];
-        $(#[test] fn $name() { let $variant: Variant = None; $body })*
+        const SCENARIOS: &[fn(BugName)] = &[$(|$variant| $body),*];
+        $(#[test] fn $name() { let $variant: BugName = None; $body })*
     };
 }
 
@@ -24,7 +24,7 @@ fn each_core_bug_fails_a_scenario() {
         .zip(bug::variants())
         .filter(|(bug, variant)| bug.is_built() && variant.suite == "core")
     {
-        let fails = |scenario: &fn(Variant)| {
+        let fails = |scenario: &fn(BugName)| {
             std::panic::catch_unwind(|| scenario(Some(bug.name()))).is_err()
         };
         assert!(SCENARIOS.iter().any(fails), "{} passes every scenario", bug.name());
@@ -32,8 +32,8 @@ fn each_core_bug_fails_a_scenario() {
 }
 
 /// Node 0 holds an unreplicated entry 2 of term 1. Node 1 leads term 2, with entries 2 and 3 committed.
-fn with_a_deposed_leader(variant: Variant) -> Cluster {
-    let mut cluster = Cluster::led(variant, |options| options.reads = ReadPath::ReadIndex);
+fn with_a_deposed_leader(variant: BugName) -> Puppets {
+    let mut cluster = Puppets::led(variant, |options| options.reads = ReadPath::ReadIndex);
     cluster.request(0, Put, 1);
     cluster.elect(1, 2);
     cluster.request(1, Put, 2);
@@ -43,7 +43,7 @@ fn with_a_deposed_leader(variant: Variant) -> Cluster {
 
 scenarios! {
     fn a_vote_survives_a_restart_and_binds_for_its_term(variant) {
-        let mut cluster = Cluster::new(variant, |_| {});
+        let mut cluster = Puppets::new(variant, |_| {});
         cluster.timeout(0);
         cluster.timeout(1);
         cluster.round_trip(0, 2);
@@ -53,7 +53,7 @@ scenarios! {
     }
 
     fn a_candidate_that_lacks_a_committed_entry_gets_no_vote(variant) {
-        let mut cluster = Cluster::led(variant, |_| {});
+        let mut cluster = Puppets::led(variant, |_| {});
         cluster.request(0, Put, 1);
         cluster.settle(&[0, 1]);
         cluster.timeout(2);
@@ -62,28 +62,28 @@ scenarios! {
     }
 
     fn a_node_that_cannot_win_a_pre_vote_raises_no_term(variant) {
-        let mut cluster = Cluster::led(variant, |options| options.pre_vote = true);
+        let mut cluster = Puppets::led(variant, |options| options.pre_vote = true);
         cluster.timeout(2);
         cluster.settle(&[2]);
-        assert_eq!(cluster[2].term, Term(1));
+        assert_eq!(cluster[2].server.term, Term(1));
     }
 
     fn a_sticky_follower_ignores_candidates_while_it_hears_a_leader(variant) {
-        let mut cluster = Cluster::led(variant, |options| options.stickiness = true);
+        let mut cluster = Puppets::led(variant, |options| options.stickiness = true);
         cluster.step(2, Input::Timer);
         cluster.settle(&[1, 2]);
-        assert_eq!(cluster[1].term, Term(1));
+        assert_eq!(cluster[1].server.term, Term(1));
         cluster.elect(2, 1);
     }
 
     fn a_leader_without_a_quorum_steps_down(variant) {
-        let mut cluster = Cluster::led(variant, |options| options.check_quorum = true);
+        let mut cluster = Puppets::led(variant, |options| options.check_quorum = true);
         cluster.timeout(0);
         assert!(!cluster[0].leads());
     }
 
     fn figure_8_an_earlier_terms_entry_on_a_majority_is_not_committed(variant) {
-        let mut cluster = Cluster::led(variant, |options| options.max_batch = 1);
+        let mut cluster = Puppets::led(variant, |options| options.max_batch = 1);
         cluster.request(0, Put, 1);
         cluster.elect(1, 2);
         cluster.restart(0);
@@ -91,7 +91,7 @@ scenarios! {
         cluster.round_trip(0, 2);
         cluster.round_trip(0, 2);
         assert_eq!([0, 1, 2].map(|node| cluster.terms(node)), [vec![1, 1, 3], vec![1, 2], vec![1, 1]]);
-        assert!(cluster[0].commit < Index(2));
+        assert!(cluster[0].server.commit < Index(2));
         // And rightly so: it can still be overwritten.
         cluster.restart(1);
         cluster.elect(1, 2);
@@ -100,7 +100,7 @@ scenarios! {
     }
 
     fn a_delayed_append_does_not_undo_a_later_one(variant) {
-        let mut cluster = Cluster::led(variant, |_| {});
+        let mut cluster = Puppets::led(variant, |_| {});
         cluster.request(0, Put, 1);
         let duplicate = cluster.wire.clone();
         cluster.request(0, Put, 2);
@@ -122,11 +122,11 @@ scenarios! {
         // A read sends heartbeats with no entries.
         cluster.request(1, Get, 3);
         cluster.hop(1, 0);
-        assert_eq!((cluster.terms(0), cluster[0].commit), (vec![1, 1], Index(1)));
+        assert_eq!((cluster.terms(0), cluster[0].server.commit), (vec![1, 1], Index(1)));
     }
 
     fn a_client_is_answered_only_after_the_commit(variant) {
-        let mut cluster = Cluster::led(variant, |_| {});
+        let mut cluster = Puppets::led(variant, |_| {});
         cluster.request(0, Put, 1);
         assert_eq!(cluster.answers, []);
         cluster.round_trip(0, 1);
@@ -142,28 +142,28 @@ scenarios! {
     }
 
     fn an_acknowledgement_waits_for_the_disk(variant) {
-        let mut cluster = Cluster::led(variant, |_| {});
+        let mut cluster = Puppets::led(variant, |_| {});
         cluster.slow_disks = vec![1];
         cluster.request(0, Put, 1);
         cluster.round_trip(0, 1);
-        assert_eq!(cluster[0].commit, Index(1));
+        assert_eq!(cluster[0].server.commit, Index(1));
         cluster.step(1, Input::Synced);
         cluster.hop(1, 0);
-        assert_eq!(cluster[0].commit, Index(2));
+        assert_eq!(cluster[0].server.commit, Index(2));
     }
 
     fn a_leader_counts_itself_only_once_synced(variant) {
-        let mut cluster = Cluster::led(variant, |_| {});
+        let mut cluster = Puppets::led(variant, |_| {});
         cluster.slow_disks = vec![0];
         cluster.request(0, Put, 1);
         cluster.round_trip(0, 1);
-        assert_eq!(cluster[0].commit, Index(1));
+        assert_eq!(cluster[0].server.commit, Index(1));
         cluster.step(0, Input::Synced);
-        assert_eq!(cluster[0].commit, Index(2));
+        assert_eq!(cluster[0].server.commit, Index(2));
     }
 
     fn recovery_stops_at_the_first_damaged_record(variant) {
-        let mut cluster = Cluster::led(variant, |_| {});
+        let mut cluster = Puppets::led(variant, |_| {});
         cluster.request(0, Put, 1);
         cluster.request(0, Put, 2);
         let damaged = cluster.disk(0).len() - 2;
@@ -173,21 +173,21 @@ scenarios! {
     }
 
     fn a_snapshot_catches_a_follower_up_and_a_stale_one_is_ignored(variant) {
-        let mut cluster = Cluster::led(variant, |options| options.snapshot_every = 2);
+        let mut cluster = Puppets::led(variant, |options| options.snapshot_every = 2);
         cluster.request(0, Put, 1);
         cluster.settle(&[0, 1]);
         cluster.timeout(0);
         let snapshot = cluster.intercept(0, 2);
         cluster.deliver(snapshot.clone());
-        assert_eq!(cluster[2].applied, Index(2));
+        assert_eq!(cluster[2].server.applied, Index(2));
         cluster.request(0, Put, 2);
         cluster.settle(&[0, 2]);
         cluster.deliver(snapshot);
-        assert_eq!(cluster[2].log.last_index(), Index(3));
+        assert_eq!(cluster[2].server.log.last_index(), Index(3));
     }
 
     fn a_retry_is_executed_once_even_across_a_snapshot(variant) {
-        let mut cluster = Cluster::led(variant, |options| options.snapshot_every = 2);
+        let mut cluster = Puppets::led(variant, |options| options.snapshot_every = 2);
         cluster.request(0, Append, 1);
         cluster.settle(&[0, 1]);
         cluster.restart(0);
@@ -199,39 +199,39 @@ scenarios! {
     }
 
     fn a_configuration_counts_from_when_it_is_appended(variant) {
-        let mut cluster = Cluster::led(variant, |_| {});
+        let mut cluster = Puppets::led(variant, |_| {});
         cluster.add(0, 3);
         cluster.settle(&[0, 1]);
-        assert_eq!(cluster[0].commit, Index(1), "two of four are no quorum");
+        assert_eq!(cluster[0].server.commit, Index(1), "two of four are no quorum");
         cluster.timeout(0);
         cluster.settle(&[0, 1, 3]);
-        assert_eq!(cluster[0].commit, Index(2));
+        assert_eq!(cluster[0].server.commit, Index(2));
     }
 
     fn one_membership_change_is_pending_at_a_time(variant) {
-        let mut cluster = Cluster::led(variant, |_| {});
+        let mut cluster = Puppets::led(variant, |_| {});
         cluster.add(0, 3);
         cluster.add(0, 4);
-        assert_eq!(cluster[0].log.config().members, NodeSet::first(4));
+        assert_eq!(cluster[0].server.log.config().members, NodeSet::first(4));
     }
 
     fn a_new_leader_commits_before_it_changes_membership(variant) {
-        let mut cluster = Cluster::led(variant, |_| {});
+        let mut cluster = Puppets::led(variant, |_| {});
         cluster.elect(1, 2);
         cluster.add(1, 3);
-        assert_eq!(cluster[1].members(), NodeSet::first(3));
+        assert_eq!(cluster[1].server.members(), NodeSet::first(3));
     }
 
     fn an_overwritten_configuration_is_undone(variant) {
-        let mut cluster = Cluster::led(variant, |_| {});
+        let mut cluster = Puppets::led(variant, |_| {});
         cluster.add(0, 3);
         cluster.elect(1, 2);
         cluster.settle(&[0, 1, 2]);
-        assert_eq!(cluster[0].members(), NodeSet::first(3));
+        assert_eq!(cluster[0].server.members(), NodeSet::first(3));
     }
 
     fn a_leader_that_removes_itself_leaves_once_that_commits(variant) {
-        let mut cluster = Cluster::led(variant, |_| {});
+        let mut cluster = Puppets::led(variant, |_| {});
         cluster.step(0, Input::Reconfigure(Change::Remove(NodeId(0))));
         cluster.round_trip(0, 1);
         assert!(cluster[0].leads());
@@ -240,16 +240,16 @@ scenarios! {
     }
 
     fn a_server_outside_the_configuration_forgets_a_quiet_leader(variant) {
-        let mut cluster = Cluster::led(variant, |_| {});
+        let mut cluster = Puppets::led(variant, |_| {});
         cluster.add(0, 3);
         cluster.hop(0, 3);
-        assert!(matches!(cluster[3].role, Role::Follower { leader: Some(NodeId(0)) }));
+        assert!(matches!(cluster[3].role, RoleState::Follower { leader: Some(NodeId(0)) }));
         cluster.timeout(3);
-        assert!(matches!(cluster[3].role, Role::Follower { leader: None }));
+        assert!(matches!(cluster[3].role, RoleState::Follower { leader: None }));
     }
 
     fn read_index_waits_for_a_quorum(variant) {
-        let mut cluster = Cluster::led(variant, |options| options.reads = ReadPath::ReadIndex);
+        let mut cluster = Puppets::led(variant, |options| options.reads = ReadPath::ReadIndex);
         cluster.request(0, Get, 1);
         assert_eq!(cluster.answers, []);
         cluster.round_trip(0, 1);
@@ -257,7 +257,7 @@ scenarios! {
     }
 
     fn a_lease_serves_reads_only_until_it_runs_out(variant) {
-        let mut cluster = Cluster::led(variant, |options| options.reads = ReadPath::Lease);
+        let mut cluster = Puppets::led(variant, |options| options.reads = ReadPath::Lease);
         cluster.request(0, Get, 1);
         assert_eq!(cluster.answers.len(), 1);
         cluster.now = cluster.now + 140;

@@ -1,12 +1,13 @@
-//! Progress after healing: `liveness` and `catch-up`.
+//! What a healed cluster owes, and how long to wait for it.
 //!
 //! No fixed wait is long enough: with one entry a batch and no snapshots, a correct follower takes
 //! a long time to catch up. So a run that still owes something at its end is extended a window at
 //! a time, and is reported only after several windows in which nothing owed has moved.
 
+use super::Referee;
 use super::history::History;
-use super::{Breach, Check, Oracle};
-use crate::subject::{Index, NodeSet, Time};
+use crate::cluster::Cluster;
+use crate::subject::{ClientId, Index, NodeId, NodeSet, Time};
 
 /// Windows without progress that confirm a stall.
 const SILENT_WINDOWS: u32 = 8;
@@ -25,19 +26,27 @@ pub(crate) struct Debt {
     windows: u32,
 }
 
+/// What is still owed when the waiting ends.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Stall {
+    /// A member, and the index that it has not reached.
+    pub(super) behind: Option<(NodeId, Index)>,
+    /// A client, and when it called.
+    pub(super) unanswered: Option<(ClientId, Time)>,
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Ruling {
-    /// Nothing is owed, or a stall has been reported.
+    /// Nothing is owed, a stall has been reported, or the run is left undecided.
     Finished,
     Extend,
-    Undecided,
 }
 
 impl Debt {
-    pub(crate) fn new(oracle: &Oracle, healed_at: Time) -> Self {
+    pub(crate) fn new(cluster: &Cluster, healed_at: Time) -> Self {
         Self {
             healed_at,
-            committed: oracle.ledger.last_index(),
+            committed: cluster.ledger.last_index(),
             horizon: None,
             best: 0,
             silent: 0,
@@ -48,43 +57,44 @@ impl Debt {
     /// Called at the end of the run, and of each extension. No fault holds `reachable` back.
     pub(crate) fn review(
         &mut self,
-        oracle: &mut Oracle,
+        referee: &mut Referee,
         history: &History,
         reachable: NodeSet,
     ) -> Ruling {
+        let cluster = &referee.cluster;
+        if !cluster.is_viable(reachable) {
+            return Ruling::Finished;
+        }
         let unanswered = history.unanswered_since(self.healed_at);
         // The leader owes nothing to a server that it is removing.
         let leaders_members =
-            oracle.leader().map_or(reachable, |leader| oracle.replica(leader).members());
-        let members = oracle.ledger.members() & leaders_members & reachable;
-        let behind = members.iter().find(|&node| oracle.replica(node).agreed < self.committed);
-        if (unanswered.is_none() && behind.is_none()) || !oracle.is_viable(reachable) {
+            cluster.leader().map_or(reachable, |leader| cluster.replica(leader).roster().voters());
+        let members = cluster.ledger.roster().voters() & leaders_members & reachable;
+        let behind = members.iter().find(|&node| cluster.replica(node).agreed < self.committed);
+        if unanswered.is_none() && behind.is_none() {
+            referee.settled(Stall::default());
             return Ruling::Finished;
         }
 
-        let longest = oracle.nodes.iter().map(|node| oracle.replica(node).last_index()).max();
+        let longest = cluster.nodes.iter().map(|node| cluster.replica(node).last_index()).max();
         let horizon = *self.horizon.get_or_insert(longest.unwrap_or_default().next());
         let progress = reachable
             .iter()
-            .map(|node| oracle.replica(node))
+            .map(|node| cluster.replica(node))
             .flat_map(|replica| [replica.agreed, replica.last_index()]);
         let progress = progress.map(|index| u64::from(index.min(horizon).0)).sum();
         self.silent = if progress > self.best { 0 } else { self.silent + 1 };
         self.best = self.best.max(progress);
         self.windows += 1;
         if self.silent < SILENT_WINDOWS {
-            return if self.windows <= MAX_WINDOWS { Ruling::Extend } else { Ruling::Undecided };
+            if self.windows <= MAX_WINDOWS {
+                return Ruling::Extend;
+            }
+            referee.findings.undecided = true;
+            return Ruling::Finished;
         }
 
-        if let Some(node) = behind {
-            let has = oracle.replica(node).agreed;
-            oracle
-                .findings
-                .report(Check::CatchUp, Breach::Behind { node, has, needs: self.committed });
-        }
-        if let Some((client, since)) = unanswered {
-            oracle.findings.report(Check::Liveness, Breach::Unanswered { client, since });
-        }
+        referee.settled(Stall { behind: behind.map(|node| (node, self.committed)), unanswered });
         Ruling::Finished
     }
 }

@@ -1,4 +1,4 @@
-//! Messages on their way. Each is written once and read once; effects and events only name it.
+//! Messages on their way. Each is written once and read once, and events only name it.
 
 /// Names a message in [`Parcels`].
 #[derive(Clone, Copy)]
@@ -14,13 +14,9 @@ impl<M> Parcels<M> {
         Self { places: Vec::with_capacity(64), free: Vec::with_capacity(64) }
     }
 
-    #[inline(always)]
     pub(crate) fn put(&mut self, message: M) -> Parcel {
-        if let Some(parcel) = self.free.pop()
-            && let Some(place) = self.places.get_mut(parcel.0 as usize)
-        {
-            // A free place holds no message, so there is nothing to drop.
-            std::mem::forget(place.replace(message));
+        if let Some(parcel) = self.free.pop() {
+            self.places[parcel.0 as usize] = Some(message);
             return parcel;
         }
         self.places.push(Some(message));
@@ -31,14 +27,12 @@ impl<M> Parcels<M> {
         self.places[parcel.0 as usize].as_ref().expect("a parcel is taken once")
     }
 
-    #[inline(always)]
     pub(crate) fn take(&mut self, parcel: Parcel) -> M {
         self.free.push(parcel);
         self.places[parcel.0 as usize].take().expect("a parcel is taken once")
     }
 
     /// The message will never arrive.
-    #[inline(never)]
     pub(crate) fn discard(&mut self, parcel: Parcel) {
         self.take(parcel);
     }

@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use super::{MAX_NODES, NodeId};
+use crate::subject::{MAX_NODES, NodeId};
 
 /// A power of two, so that a lookup needs no bounds check.
 const PLACES: usize = MAX_NODES.next_power_of_two();
@@ -19,14 +19,12 @@ impl<T> PerNode<T> {
 impl<T> Index<NodeId> for PerNode<T> {
     type Output = T;
 
-    #[inline(always)]
     fn index(&self, node: NodeId) -> &T {
         &self.0[node.slot() % PLACES]
     }
 }
 
 impl<T> IndexMut<NodeId> for PerNode<T> {
-    #[inline(always)]
     fn index_mut(&mut self, node: NodeId) -> &mut T {
         &mut self.0[node.slot() % PLACES]
     }

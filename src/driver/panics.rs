@@ -1,8 +1,12 @@
 //! Turns a node's panic into a value, without silencing any other panic of the process.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
+
+/// The message of a node's panic.
+pub(crate) struct Panic(pub(crate) Box<str>);
 
 thread_local! {
     static IN_NODE: Cell<bool> = const { Cell::new(false) };
@@ -21,16 +25,15 @@ pub(super) fn silence_nodes() {
     });
 }
 
-/// Runs a node's code. The error is its panic message.
-#[inline(always)]
-pub(super) fn guarded<T>(node_code: impl FnOnce() -> T) -> Result<T, String> {
+/// Runs a node's code.
+pub(super) fn guarded<T>(node_code: impl FnOnce() -> T) -> Result<T, Panic> {
     IN_NODE.set(true);
     let result = panic::catch_unwind(AssertUnwindSafe(node_code));
     IN_NODE.set(false);
-    result.map_err(|payload| match payload.downcast::<String>() {
-        Ok(message) => *message,
-        Err(payload) => {
-            payload.downcast_ref::<&str>().map_or("(no message)", |message| message).to_owned()
-        }
-    })
+    result.map_err(describe)
+}
+
+fn describe(payload: Box<dyn Any + Send>) -> Panic {
+    let formatted = payload.downcast_ref::<String>().map(String::as_str);
+    Panic(formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or("(no message)").into())
 }

@@ -1,0 +1,35 @@
+//! What was first applied at each index, for later applications to be compared with.
+
+use super::LONGEST_LEAP;
+use crate::subject::{Entry, Index, NodeId};
+
+#[derive(Default)]
+pub(crate) struct Applications(Vec<Option<Application>>);
+
+/// A node gave an entry to its state machine, which then had this digest.
+#[derive(Clone, Copy)]
+pub(crate) struct Application {
+    pub(crate) node: NodeId,
+    pub(crate) entry: Entry,
+    pub(crate) digest: u64,
+}
+
+impl Applications {
+    pub(crate) fn first(&self, index: Index) -> Option<&Application> {
+        self.0.get(index.0 as usize)?.as_ref()
+    }
+
+    /// Whether `index` is near enough to the known ones to be anything but nonsense.
+    pub(crate) fn could_hold(&self, index: Index) -> bool {
+        index.0 as usize <= self.0.len() + LONGEST_LEAP
+    }
+
+    pub(crate) fn record_first(&mut self, index: Index, application: Application) {
+        debug_assert!(self.could_hold(index) && self.first(index).is_none());
+        let place = index.0 as usize;
+        if self.0.len() <= place {
+            self.0.resize(place + 256, None);
+        }
+        self.0[place] = Some(application);
+    }
+}

@@ -1,0 +1,43 @@
+//! The log that a node's synced records amount to.
+
+use super::{LONGEST_LEAP, Replica};
+use crate::subject::{Held, Index, Term};
+
+#[derive(Clone, Default)]
+pub(crate) struct Stored {
+    snapshot: Index,
+    /// The term of each entry, by index. Those under the snapshot mean nothing.
+    terms: Vec<Term>,
+}
+
+impl Stored {
+    pub(super) fn reset_to(&mut self, replica: &Replica) {
+        self.snapshot = replica.base();
+        self.terms.reserve(256_usize.saturating_sub(self.terms.len()));
+        self.terms.resize(self.snapshot.0 as usize + 1, Term(0));
+        let indices = (self.snapshot.0 + 1..=replica.last_index().0).map(Index);
+        self.terms.extend(indices.filter_map(|index| replica.term_at(index)));
+    }
+
+    pub(crate) fn holds(&self, index: Index, term: Term) -> bool {
+        index <= self.snapshot || self.terms.get(index.0 as usize) == Some(&term)
+    }
+
+    /// Part of a record has been synced.
+    pub(crate) fn add(&mut self, held: Held) {
+        match held {
+            Held::Ballot(..) => {}
+            Held::Entry(index, term) => {
+                if self.terms.len() != index.0 as usize {
+                    if index.0 as usize > self.terms.len() + LONGEST_LEAP {
+                        return;
+                    }
+                    self.terms.resize(index.0 as usize, Term(0));
+                }
+                self.terms.push(term);
+            }
+            Held::Cut(from) => self.terms.truncate(from.0 as usize),
+            Held::Snapshot(index) => self.snapshot = index,
+        }
+    }
+}

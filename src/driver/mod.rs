@@ -1,0 +1,45 @@
+//! Stepping one node, whatever it is written in. A failure of the node's code becomes a value.
+
+mod native;
+mod panics;
+
+use std::fmt::Debug;
+
+pub(crate) use native::Native;
+pub(crate) use panics::Panic;
+
+use crate::subject::{Held, Input, Output, Setup, Slot, Time};
+
+/// Runs the nodes of one run. [`Subject`](crate::subject::Subject) documents each call.
+pub(crate) trait Driver {
+    type Node;
+    type Message: Clone + Debug;
+    type Record;
+
+    /// Returns the node and its deadline.
+    fn boot(
+        &mut self,
+        setup: &Setup<'_>,
+        disk: &[Slot<Self::Record>],
+        now: Time,
+    ) -> Result<(Self::Node, Time), BootFailure>;
+
+    /// Returns the node's next deadline.
+    fn step(
+        &mut self,
+        node: &mut Self::Node,
+        input: Input<Self::Message>,
+        now: Time,
+    ) -> Result<Time, Panic>;
+
+    fn contents(&self, record: &Self::Record, visit: impl FnMut(Held)) -> Result<(), Panic>;
+
+    /// What the last call produced. The caller empties it.
+    fn output(&mut self) -> &mut Output<Self::Message, Self::Record>;
+}
+
+pub(crate) enum BootFailure {
+    /// The node will not start from this disk, for this reason.
+    Refused(String),
+    Panicked(Panic),
+}

@@ -1,0 +1,32 @@
+//! `commit-beyond-log`.
+
+use super::prelude::*;
+use crate::subject::{Entry, Index};
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    classic: true,
+    rule: "A node's commit index stays within its log.",
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct CommitBeyondLog;
+
+impl Oracle for CommitBeyondLog {
+    fn applying(&mut self, scene: &mut Scene<'_>, index: Index, _: &Entry) {
+        if !scene.cluster.applications.could_hold(index) {
+            require_within_log(scene, index);
+        }
+    }
+
+    fn log_changed(&mut self, scene: &mut Scene<'_>) {
+        require_within_log(scene, scene.replica().commit);
+    }
+}
+
+fn require_within_log(scene: &mut Scene<'_>, commit: Index) {
+    let (node, last) = (scene.node, scene.replica().last_index());
+    scene.require(Check::CommitBeyondLog, commit <= last, || {
+        breach!("{node} has commit index {commit}, but its log ends at {last}.").at_index(commit)
+    });
+}

@@ -1,0 +1,47 @@
+//! `committed-entry-changed`.
+//!
+//! A follower of a deposed leader may overwrite an entry that, unknown to it, has since been
+//! committed. So a loss counts only if the node had committed the entry itself, or has reached the
+//! term in which it was committed.
+
+use super::prelude::*;
+use crate::oracle::hooks::BeforeRemoval;
+use crate::subject::Index;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Safety,
+    classic: true,
+    rule: "A committed entry is never replaced, nor dropped by a node that should know better.",
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct CommittedEntryChanged;
+
+impl Oracle for CommittedEntryChanged {
+    fn committing(&mut self, scene: &mut Scene<'_>, commit: Index) {
+        let (node, index) = (scene.node, scene.replica().agreed.next());
+        scene.exercise(Check::CommittedEntryChanged);
+        if index <= commit
+            && let Some(&(earlier, _)) = scene.cluster.ledger.get(index)
+            && let Some(&entry) = scene.replica().entry(index)
+        {
+            scene.report(Check::CommittedEntryChanged, || {
+                breach!(
+                    "At index {index}, {node} committed {entry}, but {earlier} was committed there."
+                )
+                .at_index(index)
+            });
+        }
+    }
+
+    fn lost(&mut self, scene: &mut Scene<'_>, index: Index, before: BeforeRemoval) {
+        let node = scene.node;
+        if let Some(&(entry, committed_in)) = scene.cluster.ledger.get(index)
+            && (index <= before.commit || scene.replica().term >= committed_in)
+        {
+            scene.report(Check::CommittedEntryChanged, || {
+                breach!("{node} dropped committed entry {index}, {entry}.").at_index(index)
+            });
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! `config-overlap`.
+//!
+//! A node with a long-outdated configuration is harmless as long as it cannot win under it.
+
+use super::prelude::*;
+use crate::cluster::Moment;
+use crate::oracle::Doom;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    classic: false,
+    rule: "The quorums of nodes that could be elected at once intersect.",
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct ConfigOverlap;
+
+impl Oracle for ConfigOverlap {
+    fn prospects_changed(&mut self, scene: &mut Scene<'_>, _: bool) {
+        let Scene { cluster, node, .. } = *scene;
+        if !cluster.moments.seen.contains(Moment::ConfigAppended) {
+            return;
+        }
+        let ours = scene.replica().roster();
+        for other in cluster.nodes.filter(|other| cluster.replica(other).roster() != ours).iter() {
+            let theirs = cluster.replica(other).roster();
+            scene.exercise(Check::ConfigOverlap);
+            if let Some(voters) = ours.disjoint_quorums(theirs)
+                && cluster.electorate(node).is_some()
+                && cluster.electorate(other).is_some()
+            {
+                scene.report(Check::ConfigOverlap, || breach!("{node} could be elected by {ours} and {other} by {theirs}, with no voter in common."));
+                scene.foresee(Doom::Split { candidates: [node, other], voters });
+            }
+        }
+    }
+}

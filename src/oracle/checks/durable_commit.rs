@@ -1,0 +1,38 @@
+//! `durable-commit`.
+//!
+//! It holds only at the moment of commit, and only under the committing node's configuration: a
+//! later one may include servers that have yet to receive the entry.
+
+use super::prelude::*;
+use crate::oracle::Doom;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    classic: false,
+    rule: "At the moment of commit, an entry is on the synced disks of a quorum.",
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct DurableCommit;
+
+impl Oracle for DurableCommit {
+    fn ledger_grew(&mut self, scene: &mut Scene<'_>) {
+        let Scene { cluster, node, .. } = *scene;
+        let (index, roster) = (cluster.ledger.last_index(), scene.replica().roster());
+        let Some((entry, _)) = cluster.ledger.get(index).filter(|_| cluster.knows_quorums) else {
+            return;
+        };
+        let on_disk = cluster.nodes.filter(|other| cluster.stored[other].holds(index, entry.term));
+        scene.exercise(Check::DurableCommit);
+        if !roster.is_quorum(on_disk) {
+            let synced = on_disk & roster.voters();
+            scene.report(Check::DurableCommit, || {
+                breach!(
+                    "{node} committed entry {index}, which only {synced} of {roster} have synced."
+                )
+                .at_index(index)
+            });
+            scene.foresee(Doom::Volatile { on_disk });
+        }
+    }
+}

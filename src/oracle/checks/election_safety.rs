@@ -1,0 +1,27 @@
+//! `election-safety`.
+
+use std::collections::BTreeMap;
+
+use super::prelude::*;
+use crate::cluster::Standing;
+use crate::subject::{NodeId, Role, Term};
+
+pub(super) const PROPERTY: Property =
+    Property { level: Level::Safety, classic: true, rule: "A term has at most one leader." };
+
+#[derive(Default)]
+pub(in crate::oracle) struct ElectionSafety {
+    leaders: BTreeMap<Term, NodeId>,
+}
+
+impl Oracle for ElectionSafety {
+    fn stood(&mut self, scene: &mut Scene<'_>, _: Standing) {
+        let (node, Standing { role, term, .. }) = (scene.node, scene.replica().standing());
+        if role == Role::Leader {
+            let first = *self.leaders.entry(term).or_insert(node);
+            scene.require(Check::ElectionSafety, first == node, || {
+                breach!("{first} and {node} both became leader of term {term}.")
+            });
+        }
+    }
+}

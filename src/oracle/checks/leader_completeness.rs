@@ -1,0 +1,37 @@
+//! `leader-completeness`.
+//!
+//! Only entries committed in an earlier term count: a leader may win its term late, after a
+//! successor has committed entries that it never saw.
+
+use super::prelude::*;
+use crate::subject::Index;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Safety,
+    classic: true,
+    rule: "A leader holds every entry committed in an earlier term.",
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct LeaderCompleteness;
+
+impl Oracle for LeaderCompleteness {
+    fn elected(&mut self, scene: &mut Scene<'_>) {
+        if scene.cluster.ledger.last_index() > Index(0) {
+            scene.exercise(Check::LeaderCompleteness);
+        }
+        self.committed(scene);
+    }
+
+    fn committed(&mut self, scene: &mut Scene<'_>) {
+        let cluster = scene.cluster;
+        for node in cluster.leaders.iter() {
+            let (term, index) = (cluster.replica(node).term, cluster.replica(node).agreed.next());
+            if let Some(&(entry, committed_in)) = cluster.ledger.get(index)
+                && committed_in < term
+            {
+                scene.report(Check::LeaderCompleteness, || breach!("{node} leads term {term} without entry {index}, {entry}, which was committed in term {committed_in}.").at_index(index));
+            }
+        }
+    }
+}

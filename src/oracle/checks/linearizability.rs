@@ -1,0 +1,43 @@
+//! `linearizability`.
+//!
+//! One refuted key decides a history. Out of budget is neither a pass nor a catch.
+
+use super::prelude::*;
+use crate::oracle::history::History;
+use crate::oracle::linearizability::Verdict;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Client,
+    classic: true,
+    rule: "Every operation appears to take effect at one instant between its call and its answer.",
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct Linearizability;
+
+impl Oracle for Linearizability {
+    fn ended(&mut self, scene: &mut Scene<'_>, history: &History) {
+        if !scene.findings.enabled.contains(Check::Linearizability)
+            || history.answer_times().next().is_none()
+        {
+            return;
+        }
+        scene.exercise(Check::Linearizability);
+        let mut undecided = false;
+        for key in history.keys() {
+            match history.judge(key) {
+                Verdict::Linearizable => {}
+                Verdict::Unknown => undecided = true,
+                Verdict::Refuted { at } => {
+                    // Date it by the answer that the search could not get past.
+                    let at = history.time_of_answer(at).unwrap_or(scene.cluster.now);
+                    return scene.findings.report(Check::Linearizability, at, || {
+                        breach!("No order of the operations on k{} explains their answers.", key.0)
+                            .on_key(key)
+                    });
+                }
+            }
+        }
+        scene.findings.undecided |= undecided;
+    }
+}

@@ -1,0 +1,90 @@
+//! The catalogue of checks. To add one, write its file and list it here.
+
+mod catch_up;
+mod commit_beyond_log;
+mod committed_entry_changed;
+mod config_overlap;
+mod durable_commit;
+mod electability;
+mod elected_by_quorum;
+mod election_safety;
+mod exactly_once;
+mod kept_promises;
+mod leader_append_only;
+mod leader_completeness;
+mod lease_overlap;
+mod linearizability;
+mod liveness;
+mod log_matching;
+mod message_storm;
+mod node_panic;
+mod replica_digest;
+mod snapshot_sanity;
+mod state_machine_safety;
+mod term_regression;
+mod vote_safety;
+
+use enumset::EnumSetType;
+use serde::{Deserialize, Serialize};
+
+use super::check::Property;
+
+/// Nests types in pairs, each of which is an oracle that stands for both its halves.
+macro_rules! paired {
+    () => { () };
+    ($first:ty, $($rest:ty,)*) => { ($first, paired!($($rest,)*)) };
+}
+
+macro_rules! checks {
+    ($($file:ident::$check:ident,)*) => {
+        /// A property that every run of a correct Raft has.
+        #[derive(Debug, EnumSetType, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr)]
+        #[serde(rename_all = "kebab-case")]
+        #[strum(serialize_all = "kebab-case")]
+        pub(crate) enum Check { $($check,)* }
+
+        pub(super) type Oracles = paired!($($file::$check,)*);
+
+        impl Check {
+            pub(crate) const ALL: &[Self] = &[$(Self::$check,)*];
+
+            pub(super) fn property(self) -> Property {
+                match self { $(Self::$check => $file::PROPERTY,)* }
+            }
+        }
+    };
+}
+
+checks! {
+    term_regression::TermRegression,
+    vote_safety::VoteSafety,
+    commit_beyond_log::CommitBeyondLog,
+    snapshot_sanity::SnapshotSanity,
+    electability::Electability,
+    durable_commit::DurableCommit,
+    elected_by_quorum::ElectedByQuorum,
+    kept_promises::KeptPromises,
+    replica_digest::ReplicaDigest,
+    config_overlap::ConfigOverlap,
+    lease_overlap::LeaseOverlap,
+    catch_up::CatchUp,
+    message_storm::MessageStorm,
+    node_panic::NodePanic,
+    election_safety::ElectionSafety,
+    leader_append_only::LeaderAppendOnly,
+    log_matching::LogMatching,
+    leader_completeness::LeaderCompleteness,
+    state_machine_safety::StateMachineSafety,
+    committed_entry_changed::CommittedEntryChanged,
+    exactly_once::ExactlyOnce,
+    linearizability::Linearizability,
+    liveness::Liveness,
+}
+
+/// What the file of every check uses.
+mod prelude {
+    pub(super) use super::Check;
+    pub(super) use crate::oracle::check::{Level, Property};
+    pub(super) use crate::oracle::hooks::{Oracle, Scene};
+    pub(super) use crate::oracle::violation::breach;
+}

@@ -1,0 +1,20 @@
+//! `node-panic`.
+
+use super::prelude::*;
+
+pub(super) const PROPERTY: Property =
+    Property { level: Level::Early, classic: false, rule: "No node panics." };
+
+#[derive(Default)]
+pub(in crate::oracle) struct NodePanic;
+
+impl Oracle for NodePanic {
+    fn starting(&mut self, scene: &mut Scene<'_>) {
+        scene.exercise(Check::NodePanic);
+    }
+
+    fn panicked(&mut self, scene: &mut Scene<'_>, message: &str) {
+        let (node, message) = (scene.node, message.to_owned());
+        scene.report(Check::NodePanic, || breach!("{node} panicked: {message}"));
+    }
+}

@@ -1,0 +1,33 @@
+//! `term-regression`.
+//!
+//! A restart may lose a term that no message has carried out.
+
+use super::prelude::*;
+use crate::cluster::Standing;
+use crate::subject::Term;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    classic: true,
+    rule: "A node's term never falls, and a restart keeps any term that it has announced.",
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct TermRegression;
+
+impl Oracle for TermRegression {
+    fn stood(&mut self, scene: &mut Scene<'_>, before: Standing) {
+        require_term(scene, Check::TermRegression, before.term);
+    }
+
+    fn recovered(&mut self, scene: &mut Scene<'_>) {
+        require_term(scene, Check::TermRegression, scene.cluster.promises[scene.node].term);
+    }
+}
+
+pub(super) fn require_term(scene: &mut Scene<'_>, check: Check, least: Term) {
+    let (node, term) = (scene.node, scene.replica().term);
+    scene.require(check, term >= least, || {
+        breach!("{node} went back from term {least} to term {term}.")
+    });
+}

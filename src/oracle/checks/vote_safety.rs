@@ -1,0 +1,33 @@
+//! `vote-safety`.
+//!
+//! A vote that never left its node does not count, and one may be repeated.
+
+use super::prelude::*;
+use crate::subject::Promise;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    classic: true,
+    rule: "A node sends out at most one vote in a term.",
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct VoteSafety;
+
+impl Oracle for VoteSafety {
+    fn sent(&mut self, scene: &mut Scene<'_>, promise: Promise) {
+        if let Promise::Vote(term, second) = promise
+            && scene.cluster.exists(second)
+        {
+            let Scene { cluster, node, .. } = *scene;
+            scene.exercise(Check::VoteSafety);
+            for first in cluster.nodes.without(second).iter() {
+                if cluster.ballots.voters(term, first).contains(node) {
+                    scene.report(Check::VoteSafety, || {
+                        breach!("{node} voted for both {first} and {second} in term {term}.")
+                    });
+                }
+            }
+        }
+    }
+}

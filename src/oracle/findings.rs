@@ -1,0 +1,49 @@
+//! What the checks have made of a run so far.
+
+use super::violation::Breach;
+use super::{Check, CheckSet, Violation};
+use crate::subject::{NodeId, NodeSet, Term, Time};
+
+/// A state from which legal faults alone can lead to damage. A correct Raft is never in one.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Doom {
+    /// These voters would elect a node that lacks a committed entry.
+    Deficient { candidate: NodeId, voters: NodeSet },
+    /// Each of these groups could elect its candidate without the other.
+    Split { candidates: [NodeId; 2], voters: [NodeSet; 2] },
+    /// A committed entry is on too few disks; these nodes have it on theirs.
+    Volatile { on_disk: NodeSet },
+    /// A voter could vote again in a term in which it helped this candidate.
+    SpareVote { voter: NodeId, term: Term, candidate: NodeId },
+}
+
+#[derive(Default)]
+pub(crate) struct Findings {
+    /// The checks whose violations are recorded.
+    pub(super) enabled: CheckSet,
+    fired: CheckSet,
+    /// The checks that have had something to judge.
+    pub(crate) exercised: CheckSet,
+    /// The first violation of each check, in the order found.
+    pub(crate) violations: Vec<Violation>,
+    /// The latest doom, until the nemesis is told.
+    pub(crate) doom: Option<Doom>,
+    /// A budget ran out before a check could decide.
+    pub(crate) undecided: bool,
+    /// The run would never end, and must be cut short.
+    pub(crate) runaway: bool,
+}
+
+impl Findings {
+    pub(super) fn new(enabled: CheckSet) -> Self {
+        Self { enabled, ..Self::default() }
+    }
+
+    #[cold]
+    pub(super) fn report(&mut self, check: Check, at: Time, breach: impl FnOnce() -> Breach) {
+        self.exercised |= check;
+        if self.enabled.contains(check) && self.fired.insert(check) {
+            self.violations.push(Violation { check, at, breach: breach() });
+        }
+    }
+}

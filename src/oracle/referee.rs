@@ -1,0 +1,206 @@
+//! Keeps the cluster up to date with what the nodes do, and calls the checks' hooks.
+
+use super::checks::Oracles;
+use super::debt::Stall;
+use super::history::History;
+use super::hooks::{BeforeRemoval, Oracle, Scene};
+use super::{CheckSet, Findings};
+use crate::cluster::{Application, Cluster, Standing};
+use crate::subject::{Entry, Index, NodeId, Observation, Payload, Promise, Role, Term, Time};
+
+pub(crate) struct Referee {
+    pub(crate) cluster: Cluster,
+    pub(crate) findings: Findings,
+    oracles: Oracles,
+    step: Step,
+}
+
+/// What the step under way has changed, for the hooks that wait for its end.
+#[derive(Default)]
+struct Step {
+    /// The log or the commit index of the node changed.
+    log_changed: bool,
+    ledger_grew: bool,
+    before_removal: Option<BeforeRemoval>,
+}
+
+/// Calls one hook of every check.
+macro_rules! call {
+    ($referee:ident, $node:expr, $hook:ident($($argument:expr),*)) => {{
+        let Referee { cluster, findings, oracles, .. } = &mut *$referee;
+        oracles.$hook(&mut Scene { cluster, node: $node, findings }, $($argument),*)
+    }};
+}
+
+impl Referee {
+    pub(crate) fn new(cluster: Cluster, checks: CheckSet) -> Self {
+        let findings = Findings::new(checks);
+        Self { cluster, findings, oracles: Oracles::default(), step: Step::default() }
+    }
+
+    /// The node is about to report what it recovered.
+    pub(crate) fn begin_boot(&mut self, node: NodeId) {
+        self.cluster.begin_boot(node);
+        self.step.log_changed = true;
+        call!(self, node, starting());
+    }
+
+    pub(crate) fn observe(&mut self, node: NodeId, observation: &Observation) {
+        match *observation {
+            Observation::State { role, term, vote } => {
+                self.on_state(node, Standing { role, term, vote })
+            }
+            Observation::Appended(index, ref entry) => self.on_appended(node, index, entry),
+            Observation::Truncated(from) => self.on_truncated(node, from),
+            Observation::Committed(index) => self.on_committed(node, index),
+            Observation::Applied { index, ref entry, executed, digest } => {
+                self.on_applied(node, index, entry, executed.is_some(), digest)
+            }
+            Observation::Compacted(index) => {
+                let term = self.cluster.replica(node).term_at(index);
+                call!(self, node, snapshotting(index, term));
+                self.cluster.compact(node, index);
+            }
+            Observation::Restored { index, term, digest } => {
+                self.on_restored(node, index, term, digest)
+            }
+            Observation::Lease(until) => self.cluster.set_lease(node, until),
+        }
+    }
+
+    fn on_state(&mut self, node: NodeId, standing: Standing) {
+        let before = self.cluster.set_standing(node, standing);
+        call!(self, node, stood(before));
+        if standing.role == Role::Leader
+            && (before.role, before.term) != (Role::Leader, standing.term)
+        {
+            call!(self, node, elected());
+        }
+    }
+
+    fn on_appended(&mut self, node: NodeId, index: Index, entry: &Entry) {
+        self.step.log_changed = true;
+        if index <= self.cluster.replica(node).last_index() {
+            self.on_truncated(node, index);
+        }
+        let (preceding, last) = self.cluster.replica(node).freshness();
+        if index.previous() != last {
+            return call!(self, node, left_gap(index));
+        }
+        self.cluster.append(node, entry);
+        call!(self, node, appended(index, entry, preceding));
+    }
+
+    fn on_truncated(&mut self, node: NodeId, from: Index) {
+        if from <= self.cluster.replica(node).last_index() {
+            self.begin_removal(node);
+            self.cluster.truncate(node, from);
+            call!(self, node, truncated(from));
+        }
+    }
+
+    fn on_committed(&mut self, node: NodeId, commit: Index) {
+        self.step.log_changed = true;
+        call!(self, node, committing(commit));
+        self.cluster.set_commit(node, commit);
+        if commit > self.cluster.ledger.last_index() && self.cluster.extend_ledger(node) {
+            self.step.ledger_grew = true;
+            call!(self, node, ledger_grew());
+        }
+    }
+
+    fn on_applied(
+        &mut self,
+        node: NodeId,
+        index: Index,
+        entry: &Entry,
+        executed: bool,
+        digest: u64,
+    ) {
+        call!(self, node, applying(index, entry));
+        let applications = &mut self.cluster.applications;
+        let first = applications.first(index).is_none();
+        if first {
+            if !applications.could_hold(index) {
+                return;
+            }
+            applications.record_first(index, Application { node, entry: *entry, digest });
+        } else {
+            call!(self, node, reached(index, digest));
+        }
+        if executed && let Payload::Command(command) = &entry.payload {
+            call!(self, node, executed(index, command, first));
+        }
+    }
+
+    fn on_restored(&mut self, node: NodeId, index: Index, term: Term, digest: u64) {
+        self.begin_removal(node);
+        call!(self, node, snapshotting(index, Some(term)));
+        self.cluster.restore(node, index, term);
+        call!(self, node, reached(index, digest));
+        call!(self, node, restored(index));
+    }
+
+    fn begin_removal(&mut self, node: NodeId) {
+        let replica = self.cluster.replica(node);
+        self.step.log_changed = true;
+        self.step.before_removal.get_or_insert(BeforeRemoval {
+            agreed: replica.agreed,
+            commit: replica.commit,
+            acknowledged: replica.term_at(self.cluster.promises[node].to_leader.1),
+        });
+    }
+
+    /// Calls the hooks that only hold between steps. `clock` gives any node's local time.
+    pub(crate) fn end_step(&mut self, node: NodeId, clock: impl Fn(NodeId) -> Time) {
+        if !self.step.log_changed {
+            return;
+        }
+        let step = std::mem::take(&mut self.step);
+        let booted = self.cluster.booting.is_some();
+        if booted {
+            call!(self, node, recovered());
+            self.cluster.end_boot(node);
+        }
+        call!(self, node, log_changed());
+        if let Some(before) = step.before_removal.filter(|_| !booted) {
+            let lacks = self.cluster.replica(node).agreed.next();
+            if lacks <= before.agreed {
+                call!(self, node, lost(lacks, before));
+            }
+            call!(self, node, removed(before));
+        }
+        if step.ledger_grew {
+            call!(self, node, committed());
+            call!(self, node, leases_matter(&clock));
+        }
+        if self.cluster.knows_quorums {
+            // A longer log makes only this node more electable; anything else may help any node.
+            let anyone = step.ledger_grew || booted || step.before_removal.is_some();
+            call!(self, node, prospects_changed(anyone));
+        }
+    }
+
+    /// A message has left `node`.
+    pub(crate) fn sent(&mut self, node: NodeId, promise: Promise) {
+        self.cluster.sent(node, promise);
+        call!(self, node, sent(promise));
+    }
+
+    pub(crate) fn panicked(&mut self, node: NodeId, message: &str) {
+        call!(self, node, panicked(message));
+    }
+
+    /// Steps follow each other without time passing, and would never end.
+    pub(crate) fn livelocked(&mut self, node: NodeId, steps: u64) {
+        call!(self, node, livelocked(steps));
+    }
+
+    pub(super) fn settled(&mut self, stall: Stall) {
+        call!(self, NodeId(0), settled(stall));
+    }
+
+    pub(crate) fn end_run(&mut self, history: &History) {
+        call!(self, NodeId(0), ended(history));
+    }
+}

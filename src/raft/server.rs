@@ -1,0 +1,86 @@
+//! The state that a node has in every role (Figure 2 of the paper).
+
+use std::sync::Arc;
+
+use super::Io;
+use super::log::Log;
+use super::snapshot::Snapshot;
+use super::storage::Wal;
+use crate::bug::Planted;
+use crate::kv::Store;
+use crate::subject::{
+    Index, NodeId, NodeSet, Observation, RaftOptions, Random, Role, Setup, Term, Time,
+};
+
+pub(super) struct Server {
+    pub(super) id: NodeId,
+    pub(super) options: RaftOptions,
+    pub(super) bug: Planted,
+    random: Random,
+    pub(super) now: Time,
+
+    // Durable: every change goes through `storage`.
+    pub(super) term: Term,
+    pub(super) vote: Option<NodeId>,
+    pub(super) log: Log,
+    pub(super) snapshot: Arc<Snapshot>,
+    pub(super) wal: Wal,
+
+    // Volatile.
+    pub(super) commit: Index,
+    pub(super) applied: Index,
+    /// The configuration as of `applied`.
+    pub(super) applied_members: NodeSet,
+    pub(super) store: Store,
+    /// When a leader sends its next heartbeat, or any other node starts an election.
+    pub(super) deadline: Time,
+    /// Until then a leader may be counting on this node not to help replace it.
+    pub(super) loyal_until: Time,
+}
+
+impl Server {
+    /// A server whose disk is empty.
+    pub(super) fn new(setup: &Setup<'_>, now: Time) -> Self {
+        Self {
+            id: setup.id,
+            options: setup.raft,
+            bug: Planted::named(setup.variant),
+            random: setup.random.clone(),
+            now,
+            term: Term(0),
+            vote: None,
+            log: Log::new(setup.first_members),
+            snapshot: Arc::new(Snapshot::empty(setup.first_members)),
+            wal: Wal::default(),
+            commit: Index(0),
+            applied: Index(0),
+            applied_members: setup.first_members,
+            store: Store::default(),
+            deadline: now,
+            loyal_until: now,
+        }
+    }
+
+    pub(super) fn reset_election_timer(&mut self) {
+        self.deadline = self.now + self.random.between(self.options.election_ms);
+    }
+
+    /// Notes that a leader has just been heard.
+    pub(super) fn stay_loyal(&mut self) {
+        self.loyal_until = self.now + self.options.election_ms[0];
+    }
+
+    pub(super) fn set_commit(&mut self, index: Index, io: &mut Io) {
+        self.commit = index;
+        io.observe(Observation::Committed(index));
+    }
+
+    /// Until this holds, a new leader does not know which of its entries are committed.
+    pub(super) fn has_committed_in_term(&self) -> bool {
+        self.log.term_at(self.commit) == Some(self.term)
+    }
+
+    pub(super) fn observe_state(&self, role: Role, io: &mut Io) {
+        io.observe(Observation::State { role, term: self.term, vote: self.vote });
+    }
+}
