@@ -9,14 +9,37 @@ use super::sweep::sweep;
 use super::{Seeds, Shard};
 use crate::nemesis::Nemesis;
 use crate::oracle::CheckSet;
-use crate::report::table::Table;
 use crate::run::{Choices, Harness, Settings};
 use crate::sim::{self, Plan};
 
 /// Seeds tried for a first catch.
 const HUNT: u64 = 20_000;
 
-pub(crate) fn run(harness: &Harness, seeds: Seeds) -> Result<String> {
+pub(crate) struct Benchmark {
+    pub(crate) seeds: Seeds,
+    /// The bare event loop comes first.
+    pub(crate) layers: [LayerCost; 4],
+    pub(crate) jobs: usize,
+    /// The throughput of that many jobs, over that of one.
+    pub(crate) speedup: f64,
+    pub(crate) first_catches: Vec<FirstCatch>,
+}
+
+/// What all the seeds cost, with so much of the harness at work.
+pub(crate) struct LayerCost {
+    pub(crate) name: &'static str,
+    pub(crate) cpu_seconds: f64,
+    pub(crate) events: u64,
+}
+
+pub(crate) struct FirstCatch {
+    pub(crate) variant: String,
+    /// The runs that it took, if the bug was caught.
+    pub(crate) runs: Option<usize>,
+    pub(crate) cpu_seconds: f64,
+}
+
+pub(crate) fn run(harness: &Harness, seeds: Seeds) -> Result<Benchmark> {
     let in_normal = |nemesis: &str| {
         Settings::new(
             harness,
@@ -29,25 +52,26 @@ pub(crate) fn run(harness: &Harness, seeds: Seeds) -> Result<String> {
     };
     let (classic, mixed) = (in_normal("classic")?, in_normal("mixed")?);
     let everywhere = Settings::new(harness, Choices::default())?;
-    Ok(format!(
-        "{}, seeds {seeds}\n\n{}\n{}\n{}",
-        harness.about.name,
-        layers(&classic, &mixed, seeds).plain(),
-        scaling(&everywhere, seeds)?,
-        first_catches(&everywhere).plain()
-    ))
+    let jobs = rayon::current_num_threads();
+    Ok(Benchmark {
+        seeds,
+        layers: layers(&classic, &mixed, seeds),
+        jobs,
+        speedup: speedup(&everywhere, seeds, jobs)?,
+        first_catches: first_catches(&everywhere),
+    })
 }
 
-fn layers(classic: &Settings<'_>, mixed: &Settings<'_>, seeds: Seeds) -> Table {
+fn layers(classic: &Settings<'_>, mixed: &Settings<'_>, seeds: Seeds) -> [LayerCost; 4] {
     let names = ["bare event loop", "no oracles, classic", "checked, classic", "checked, mixed"];
-    let mut costs = [(0.0, 0); 4];
+    let mut costs = names.map(|name| LayerCost { name, cpu_seconds: 0.0, events: 0 });
     // The layers take turns on each seed, so that a change in the machine's speed hits all alike.
     for seed in seeds.iter(Shard::WHOLE) {
         let mut time = |layer: usize, run: &dyn Fn() -> u64| {
             let start = ThreadTime::now();
             let events = run();
-            costs[layer] =
-                (costs[layer].0 + start.elapsed().as_secs_f64(), costs[layer].1 + events);
+            costs[layer].cpu_seconds += start.elapsed().as_secs_f64();
+            costs[layer].events += events;
             events
         };
         let trial = classic.trial(&classic.worlds[0], seed);
@@ -67,25 +91,10 @@ fn layers(classic: &Settings<'_>, mixed: &Settings<'_>, seeds: Seeds) -> Table {
         });
         time(3, &|| mixed.trial(&mixed.worlds[0], seed).run(None, None).events);
     }
-    let runs = seeds.count(Shard::WHOLE) as f64;
-    let mut table = Table::new(
-        ["in normal", "runs / CPU s", "M events / CPU s", "events a run", "time / bare"],
-        1..5,
-    );
-    for (name, (seconds, events)) in names.into_iter().zip(costs) {
-        let events = events as f64;
-        table.push([
-            name.to_owned(),
-            format!("{:.0}", runs / seconds),
-            format!("{:.1}", events / seconds / 1e6),
-            format!("{:.0}", events / runs),
-            format!("{:.1}", seconds / costs[0].0),
-        ]);
-    }
-    table
+    costs
 }
 
-fn scaling(settings: &Settings<'_>, seeds: Seeds) -> Result<String> {
+fn speedup(settings: &Settings<'_>, seeds: Seeds, jobs: usize) -> Result<f64> {
     let seconds = |jobs| -> Result<f64> {
         let start = Instant::now();
         rayon::ThreadPoolBuilder::new()
@@ -94,26 +103,22 @@ fn scaling(settings: &Settings<'_>, seeds: Seeds) -> Result<String> {
             .install(|| sweep(settings, &[], (seeds, Shard::WHOLE), None, &|_, _| {}))?;
         Ok(start.elapsed().as_secs_f64())
     };
-    let jobs = rayon::current_num_threads();
-    Ok(format!(
-        "{jobs} jobs give {:.2} times the throughput of one.\n",
-        seconds(1)? / seconds(jobs)?
-    ))
+    Ok(seconds(1)? / seconds(jobs)?)
 }
 
-fn first_catches(settings: &Settings<'_>) -> Table {
-    let mut table = Table::new(["first catch of", "runs", "CPU ms"], 1..3);
+fn first_catches(settings: &Settings<'_>) -> Vec<FirstCatch> {
+    let mut catches = Vec::new();
     for variant in settings.harness.about.variants.iter().filter(|variant| variant.built) {
         let start = ThreadTime::now();
         let mut trials = (1..=HUNT)
             .flat_map(|seed| settings.worlds.iter().map(move |spec| settings.trial(spec, seed)));
         let runs =
             trials.position(|trial| !trial.run(Some(&variant.name), None).violations.is_empty());
-        table.push([
-            variant.name.clone(),
-            runs.map_or("never".to_owned(), |runs| (runs + 1).to_string()),
-            format!("{:.1}", start.elapsed().as_secs_f64() * 1e3),
-        ]);
+        catches.push(FirstCatch {
+            variant: variant.name.clone(),
+            runs: runs.map(|before| before + 1),
+            cpu_seconds: start.elapsed().as_secs_f64(),
+        });
     }
-    table
+    catches
 }

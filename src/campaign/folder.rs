@@ -61,17 +61,17 @@ impl Folder {
         Ok(result)
     }
 
-    pub(crate) fn stage(&self, name: &str, text: &str) -> Result<()> {
-        self.stream(name, |file| {
-            file.write_all(text.as_bytes()).with_context(|| format!("cannot write {name}"))
-        })
-    }
-
     pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
-    pub(crate) fn commit(self) -> Result<()> {
+    /// Stages `files`, each a name and its text, and puts all that is staged in place.
+    pub(crate) fn commit(self, files: &[(String, String)]) -> Result<()> {
+        for (name, text) in files {
+            self.stream(name, |file| {
+                file.write_all(text.as_bytes()).with_context(|| format!("cannot write {name}"))
+            })?;
+        }
         fs::rename(self.path.join(STAGING), self.path.join(COMMITTED))
             .and_then(|()| self.move_committed())
             .with_context(|| format!("cannot write to {}", self.path.display()))

@@ -6,8 +6,8 @@
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
-use super::stats::{Count, holm};
-use crate::input::matrix::Row;
+use super::stats::{Proportion, holm};
+use crate::input::matrix::MatrixRow;
 use crate::oracle::Level;
 use crate::run::CONTROL;
 
@@ -23,8 +23,8 @@ pub(crate) struct Comparison {
     pub(crate) variant: String,
     pub(crate) world: String,
     pub(crate) level: Level,
-    pub(crate) baseline: Count,
-    pub(crate) now: Count,
+    pub(crate) baseline: Proportion,
+    pub(crate) now: Proportion,
     /// The p-value of a fall.
     pub(crate) p: f64,
 }
@@ -54,7 +54,7 @@ impl Judgement {
     }
 }
 
-pub(crate) fn judge(baseline: &[Row], matrix: &[Row]) -> Result<Judgement> {
+pub(crate) fn judge(baseline: &[MatrixRow], matrix: &[MatrixRow]) -> Result<Judgement> {
     check_whole("baseline", baseline)?;
     check_whole("matrix", matrix)?;
     let mut comparisons = Vec::new();
@@ -67,8 +67,8 @@ pub(crate) fn judge(baseline: &[Row], matrix: &[Row]) -> Result<Judgement> {
             );
         };
         for level in Level::ALL.into_iter().filter(|_| old.variant != CONTROL) {
-            let [baseline, now] =
-                [old, new].map(|row| Count { hits: row.counts[level as usize], trials: row.seeds });
+            let [baseline, now] = [old, new]
+                .map(|row| Proportion { hits: row.counts[level as usize], trials: row.seeds });
             comparisons.push(Comparison {
                 variant: old.variant.clone(),
                 world: new.world.clone(),
@@ -117,7 +117,7 @@ pub(crate) fn judge(baseline: &[Row], matrix: &[Row]) -> Result<Judgement> {
 }
 
 /// Refuses a table that is only part of a sweep.
-fn check_whole(what: &str, rows: &[Row]) -> Result<()> {
+fn check_whole(what: &str, rows: &[MatrixRow]) -> Result<()> {
     for row in rows {
         ensure!(
             !row.seed_range.contains("shard"),
@@ -131,7 +131,7 @@ fn check_whole(what: &str, rows: &[Row]) -> Result<()> {
             row.world
         );
     }
-    let distinct = |name: fn(&Row) -> String| {
+    let distinct = |name: fn(&MatrixRow) -> String| {
         rows.iter().map(name).collect::<std::collections::BTreeSet<_>>().len()
     };
     let cells =
@@ -152,7 +152,7 @@ fn check_whole(what: &str, rows: &[Row]) -> Result<()> {
     Ok(())
 }
 
-fn notes(baseline: &[Row], matrix: &[Row]) -> Vec<String> {
+fn notes(baseline: &[MatrixRow], matrix: &[MatrixRow]) -> Vec<String> {
     let mut notes = Vec::new();
     let [old, new] =
         [&baseline[0], &matrix[0]].map(|row| format!("nemesis={} {}", row.nemesis, row.settings));

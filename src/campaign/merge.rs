@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use csv::{StringRecord, StringRecordsIntoIter};
 
+use super::csv_rows::as_text;
 use super::folder::Folder;
+use super::seed_rows::SeedRow;
 use super::{Campaign, Cell, Shard};
 use crate::input::read_text;
-use crate::report::csv_files;
 use crate::run::{CONTROL, Harness};
 
 pub(crate) fn read_campaign(folder: &Path) -> Result<Campaign> {
@@ -143,8 +144,7 @@ fn merge_records(
     let variants: Vec<_> =
         merged.rows().map(|row| (&row[0].variant, holders(&row[0].variant))).collect();
 
-    out.write_all(csv_files::SEEDS_HEADER.as_bytes())?;
-    let mut writer = csv::Writer::from_writer(out);
+    let mut writer = SeedRow::writer(out)?;
     for (shard, seed) in
         (0..parts[0].shard.count).cycle().zip(merged.settings.seeds.iter(Shard::WHOLE))
     {
@@ -153,8 +153,7 @@ fn merge_records(
                 let mut agreed: Option<StringRecord> = None;
                 for &part in holders.iter().filter(|&&part| parts[part].shard.index == shard) {
                     let expected =
-                        [variant.as_str(), &csv_files::as_text(world), &seed.to_string()]
-                            .map(str::to_owned);
+                        [variant.as_str(), &as_text(world), &seed.to_string()].map(str::to_owned);
                     let whole = |record: &StringRecord| {
                         record.iter().take(3).eq(&expected)
                             && record.iter().next_back().is_some_and(|digest| digest.len() == 16)

@@ -1,10 +1,13 @@
 //! Many runs: the sweep, its records and statistics, shards, the gate and the studies.
 
 pub(crate) mod bench;
+pub(crate) mod csv_rows;
 pub(crate) mod folder;
 pub(crate) mod gate;
+pub(crate) mod history;
 pub(crate) mod merge;
 mod results;
+mod seed_rows;
 mod seeds;
 pub(crate) mod stats;
 pub(crate) mod studies;

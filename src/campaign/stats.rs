@@ -4,12 +4,12 @@ use statrs::distribution::{ContinuousCDF, DiscreteCDF, Hypergeometric, Normal};
 
 /// `hits` of `trials`.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
-pub(crate) struct Count {
+pub(crate) struct Proportion {
     pub(crate) hits: u64,
     pub(crate) trials: u64,
 }
 
-impl Count {
+impl Proportion {
     pub(crate) fn rate(self) -> f64 {
         self.hits as f64 / self.trials.max(1) as f64
     }
@@ -51,8 +51,8 @@ pub(crate) fn holm(p_values: &[f64], alpha: f64) -> Vec<bool> {
 mod tests {
     use super::*;
 
-    fn count(hits: u64, trials: u64) -> Count {
-        Count { hits, trials }
+    fn count(hits: u64, trials: u64) -> Proportion {
+        Proportion { hits, trials }
     }
 
     /// The expected values are SciPy's `fisher_exact(.., alternative="less")`.

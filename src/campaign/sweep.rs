@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
+use super::seed_rows::SeedRow;
 use super::{Campaign, Cell, Seeds, Shard, Tally};
-use crate::report::csv_files;
 use crate::run::{CONTROL, Settings, Trial};
 use crate::sim::Outcome;
 
@@ -15,6 +15,7 @@ use crate::sim::Outcome;
 const RUNS_PER_BATCH: usize = 1024;
 /// Failures of the control to announce while the sweep goes on.
 const ANNOUNCED: usize = 5;
+const CANNOT_RECORD: &str = "cannot write seeds.csv";
 
 /// Maps each seed in each world in parallel, and folds the results in seed order.
 ///
@@ -56,20 +57,14 @@ pub(crate) fn sweep(
     settings: &Settings<'_>,
     variants: &[&str],
     (seeds, shard): (Seeds, Shard),
-    mut records: Option<&mut dyn Write>,
+    records: Option<&mut dyn Write>,
     announce: &(dyn Fn(&Outcome, Vec<String>) + Sync),
 ) -> Result<Campaign> {
     let mut campaign = Campaign::new(settings, variants, seeds, shard);
     let empty = campaign.clone();
     let recording = records.is_some();
     let announced = std::sync::atomic::AtomicUsize::new(0);
-    let mut record = |rows: &[u8]| {
-        records
-            .as_mut()
-            .map_or(Ok(()), |file| file.write_all(rows))
-            .context("cannot write seeds.csv")
-    };
-    record(csv_files::SEEDS_HEADER.as_bytes())?;
+    let mut writer = records.map(SeedRow::writer).transpose().context(CANNOT_RECORD)?;
 
     let run_all = |world: usize, trial: &Trial<'_>, bar: &ProgressBar| {
         let control = trial.run(None, None);
@@ -78,11 +73,11 @@ pub(crate) fn sweep(
         {
             bar.suspend(|| announce(&control, empty.arguments(&empty.cells[world], trial.seed)));
         }
-        let mut rows = recording.then(csv_files::Rows::new);
+        let mut rows = Vec::new();
         let mut tally = |name: &str, outcome: &Outcome| {
             let diverged = outcome.digest != control.digest;
-            if let Some(rows) = &mut rows {
-                rows.seed(name, trial, outcome, diverged);
+            if recording {
+                rows.push(SeedRow::new(name, trial, outcome, diverged));
             }
             Tally::of(outcome, trial.seed, trial.world.heal_time(), diverged)
         };
@@ -90,12 +85,14 @@ pub(crate) fn sweep(
         tallies.extend(
             variants.iter().map(|&variant| tally(variant, &trial.run(Some(variant), None))),
         );
-        (tallies, rows.map(csv_files::Rows::finish).unwrap_or_default())
+        (tallies, rows)
     };
     each_trial(settings, (seeds, shard), 1 + variants.len(), run_all, |world, (tallies, rows)| {
         let cells = campaign.cells.iter_mut().skip(world).step_by(settings.worlds.len());
         cells.zip(&tallies).for_each(|(Cell { tally, .. }, run)| tally.add(run));
-        record(rows.as_bytes())
+        let Some(writer) = &mut writer else { return Ok(()) };
+        rows.iter().try_for_each(|row| writer.serialize(row)).context(CANNOT_RECORD)
     })?;
+    writer.as_mut().map_or(Ok(()), csv::Writer::flush).context(CANNOT_RECORD)?;
     Ok(campaign)
 }

@@ -7,12 +7,12 @@ use super::sweep::each_trial;
 use super::{Seeds, Shard};
 use crate::oracle::{Level, Violation};
 use crate::run::shrink::shrink;
-use crate::run::{Repro, Scenario, Settings};
+use crate::run::{Harness, Recording, Repro, Scenario, Settings};
 
 /// Runs of each bug to shrink; the smallest result wins.
 const CANDIDATES: usize = 4;
 
-struct Candidate {
+struct Contender {
     /// Lower is better: the worst level first, then the fewest faults before the violation.
     rank: (std::cmp::Reverse<Level>, usize),
     scenario: Scenario,
@@ -26,7 +26,7 @@ pub(crate) fn find(
     seeds: Seeds,
     level: Level,
 ) -> Result<Vec<Option<Repro>>> {
-    let mut shortlists: Vec<Vec<Candidate>> = variants.iter().map(|_| Vec::new()).collect();
+    let mut shortlists: Vec<Vec<Contender>> = variants.iter().map(|_| Vec::new()).collect();
     each_trial(
         settings,
         (seeds, Shard::WHOLE),
@@ -40,7 +40,7 @@ pub(crate) fn find(
                     std::cmp::Reverse(reached),
                     outcome.faults.iter().filter(|fault| fault.at <= violation.at).count(),
                 );
-                Some(Candidate { rank, scenario: trial.scenario(outcome.faults), violation })
+                Some(Contender { rank, scenario: trial.scenario(outcome.faults), violation })
             };
             variants.iter().map(candidate).collect::<Vec<_>>()
         },
@@ -53,7 +53,7 @@ pub(crate) fn find(
             Ok(())
         },
     )?;
-    let smallest = |(shortlist, &variant): (Vec<Candidate>, &&str)| {
+    let smallest = |(shortlist, &variant): (Vec<Contender>, &&str)| {
         let best = shortlist.first()?.rank.0;
         let shrunk =
             shortlist.into_iter().filter(|candidate| candidate.rank.0 == best).map(|candidate| {
@@ -65,4 +65,11 @@ pub(crate) fn find(
             .min_by_key(|repro| (repro.scenario.faults.len(), repro.scenario.duration()))
     };
     Ok(shortlists.into_par_iter().zip(variants).map(smallest).collect())
+}
+
+/// A replay of the witness that a variant comes with, if this build has the variant.
+pub(crate) fn recording(harness: &Harness, name: &str) -> Option<Recording> {
+    let variant = harness.describe(name).filter(|variant| variant.built)?;
+    let repro = Repro::parse(harness, variant.witness.as_ref()?).ok()?;
+    Some(Recording::new(harness, Some(name), repro.scenario, Some(repro.violation.invariant)))
 }

@@ -35,9 +35,9 @@ Exit codes: 0 success; 1 a violation, a regression or no such failure;
 #[command(version)]
 pub(super) struct Arguments {
     #[command(subcommand)]
-    pub(super) command: Option<Command>,
+    pub(super) command: Option<CliCommand>,
     #[command(flatten)]
-    pub(super) bug: Bug,
+    pub(super) bug: BugFlag,
     #[command(flatten)]
     pub(super) sweep: Sweep,
     /// Threads to use [default: one for each core]
@@ -49,7 +49,7 @@ pub(super) struct Arguments {
 }
 
 #[derive(Subcommand)]
-pub(super) enum Command {
+pub(super) enum CliCommand {
     /// Sweep the correct variant and a suite of bugs
     Matrix {
         /// core, field or all
@@ -111,12 +111,12 @@ pub(super) enum Command {
         #[arg(long, value_name = "P")]
         freeze: Option<f64>,
         #[command(flatten)]
-        study: Study,
+        study: StudyFlags,
     },
     /// Study: the time from healing to the next answer, with and without pre-vote
-    Recovery(Study),
+    Recovery(StudyFlags),
     /// Study: how many runs reach each interesting situation
-    Coverage(Study),
+    Coverage(StudyFlags),
     /// List the bugs, worlds, strategies and checks
     List,
     /// Describe a bug, a world, a strategy or a check
@@ -124,7 +124,7 @@ pub(super) enum Command {
     /// Run seeds twice, and name the first event at which two runs differ
     SelfCheck {
         #[command(flatten)]
-        bug: Bug,
+        bug: BugFlag,
         #[command(flatten)]
         setting: Setting,
         /// N for 1..=N, A..B or A..=B
@@ -155,7 +155,7 @@ pub(super) enum Command {
 }
 
 #[derive(Args)]
-pub(super) struct Bug {
+pub(super) struct BugFlag {
     /// The variant, or `none` [default: the build's bug, if it has exactly one]
     #[arg(long = "bug", value_name = "NAME")]
     pub(super) name: Option<String>,
@@ -219,7 +219,7 @@ pub(super) struct Sweep {
 }
 
 #[derive(Args)]
-pub(super) struct Study {
+pub(super) struct StudyFlags {
     #[command(flatten)]
     pub(super) setting: Setting,
     /// N for 1..=N, A..B or A..=B
@@ -236,7 +236,7 @@ pub(super) struct OneRun {
     #[arg(long, value_name = "N")]
     pub(super) seed: u64,
     #[command(flatten)]
-    pub(super) bug: Bug,
+    pub(super) bug: BugFlag,
     #[command(flatten)]
     pub(super) setting: Setting,
 }

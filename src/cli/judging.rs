@@ -7,15 +7,16 @@ use serde_json::json;
 
 use super::{Cli, Exit, command};
 use crate::campaign::gate;
-use crate::input::history::{HistoryFile, Judgement};
-use crate::input::matrix::{self, Row};
+use crate::campaign::history::{self, HistoryVerdict};
+use crate::input::history::HistoryFile;
+use crate::input::matrix::{self, MatrixRow};
 use crate::report;
 
 /// Operations of a refuted history to print; the last ones.
 const SHOWN: usize = 20;
 
 /// The arguments that sweep a variant as `row`'s matrix did.
-fn sweep_arguments(row: &Row, variant: &str, world: Option<&str>) -> Vec<String> {
+fn sweep_arguments(row: &MatrixRow, variant: &str, world: Option<&str>) -> Vec<String> {
     let mut arguments =
         vec!["--bug", variant, "--world", world.unwrap_or("all"), "--seeds", &row.seed_range];
     if row.nemesis != "mixed" {
@@ -47,12 +48,13 @@ impl Cli<'_> {
 
     pub(super) fn check_history(&self, file: &Path) -> Result<Exit> {
         let history = HistoryFile::read(file)?;
-        match history.judge() {
-            Judgement::Linearizable => {
-                let text = format!("linearizable; operations called: {}\n", history.operations());
+        match history::judge(&history) {
+            HistoryVerdict::Linearizable => {
+                let text =
+                    format!("linearizable; operations called: {}\n", history.operations.len());
                 self.answer(&text, &json!({ "verdict": "linearizable" }), Exit::Success)
             }
-            Judgement::Unknown { keys } => {
+            HistoryVerdict::Unknown { keys } => {
                 let text = format!("unknown: the search ran out of budget on the keys {keys:?}\n");
                 self.answer(
                     &text,
@@ -60,7 +62,7 @@ impl Cli<'_> {
                     Exit::Inconclusive,
                 )
             }
-            Judgement::Refuted { key, conflict } => {
+            HistoryVerdict::Refuted { key, conflict } => {
                 let shown = &conflict[conflict.len().saturating_sub(SHOWN)..];
                 let mut lines: Vec<_> =
                     shown.iter().flat_map(|op| [op.call].into_iter().chain(op.answer)).collect();

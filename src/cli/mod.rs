@@ -13,10 +13,11 @@ use anyhow::{Context, Result};
 use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches};
 
-use self::arguments::{Arguments, Bug, Command};
+use self::arguments::{Arguments, BugFlag, CliCommand};
 use crate::campaign::bench;
 use crate::campaign::studies::Study;
-use crate::report::{self, catalogue};
+use crate::report;
+use crate::report::catalogue::{self, Catalogue};
 use crate::run::Harness;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -88,33 +89,44 @@ impl<'h> Cli<'h> {
             return self.sweep(self.variant(&arguments.bug)?.as_slice(), arguments.sweep);
         };
         match command {
-            Command::Matrix { suite, sweep } => self.sweep(&self.harness.suite(&suite)?, sweep),
-            Command::Merge { parts, out } => self.merge(&parts, &out),
-            Command::Reads { freeze, study } => self.study(Study::Reads, study, freeze),
-            Command::Recovery(study) => self.study(Study::Recovery, study, None),
-            Command::Coverage(study) => self.study(Study::Coverage, study, None),
-            Command::Witnesses { suite, level, seeds, out } => {
+            CliCommand::Matrix { suite, sweep } => self.sweep(&self.harness.suite(&suite)?, sweep),
+            CliCommand::Merge { parts, out } => self.merge(&parts, &out),
+            CliCommand::Reads { freeze, study } => self.study(Study::Reads, study, freeze),
+            CliCommand::Recovery(study) => self.study(Study::Recovery, study, None),
+            CliCommand::Coverage(study) => self.study(Study::Coverage, study, None),
+            CliCommand::Witnesses { suite, level, seeds, out } => {
                 self.witnesses(&suite, level, seeds, &out)
             }
-            Command::Run { one, views } => self.run(one, &views),
-            Command::Shrink { one, out, level } => self.shrink(one, &out, level),
-            Command::Replay { file, bug, views } => self.replay(&file, bug.as_deref(), &views),
-            Command::SelfCheck { bug, setting, seeds } => self.self_check(&bug, setting, seeds),
-            Command::Gate { baseline, matrix, markdown } => self.gate(&baseline, &matrix, markdown),
-            Command::CheckHistory { file } => self.check_history(&file),
-            Command::List => self.answer(
-                &catalogue::list(self.harness)?,
-                &catalogue::json(self.harness)?,
-                Exit::Success,
-            ),
-            Command::Explain { name } => {
+            CliCommand::Run { one, views } => self.run(one, &views),
+            CliCommand::Shrink { one, out, level } => self.shrink(one, &out, level),
+            CliCommand::Replay { file, bug, views } => self.replay(&file, bug.as_deref(), &views),
+            CliCommand::SelfCheck { bug, setting, seeds } => self.self_check(&bug, setting, seeds),
+            CliCommand::Gate { baseline, matrix, markdown } => {
+                self.gate(&baseline, &matrix, markdown)
+            }
+            CliCommand::CheckHistory { file } => self.check_history(&file),
+            CliCommand::List => {
+                let catalogue = Catalogue::of(self.harness)?;
+                self.answer(
+                    &catalogue.text(self.harness),
+                    &serde_json::to_value(&catalogue)?,
+                    Exit::Success,
+                )
+            }
+            CliCommand::Explain { name } => {
                 self.tell(&catalogue::explain(self.harness, &name)?, Exit::Success)
             }
-            Command::Bench { seeds } => self.tell(&bench::run(self.harness, seeds)?, Exit::Success),
+            CliCommand::Bench { seeds } => {
+                let benchmark = bench::run(self.harness, seeds)?;
+                self.tell(
+                    &report::bench::render(&self.harness.about.name, &benchmark),
+                    Exit::Success,
+                )
+            }
         }
     }
 
-    fn variant(&self, bug: &Bug) -> Result<Option<&'h str>> {
+    fn variant(&self, bug: &BugFlag) -> Result<Option<&'h str>> {
         let Some(name) = &bug.name else {
             let variant = self.harness.default_variant();
             if variant.is_none()

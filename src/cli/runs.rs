@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::arguments::{Bug, OneRun, Setting, Views};
+use super::arguments::{BugFlag, OneRun, Setting, Views};
 use super::{Cli, Exit, command, print};
 use crate::campaign::folder::write_file;
 use crate::campaign::{Seeds, Shard};
@@ -220,7 +220,7 @@ impl<'h> Cli<'h> {
         )
     }
 
-    pub(super) fn self_check(&self, bug: &Bug, setting: Setting, seeds: Seeds) -> Result<Exit> {
+    pub(super) fn self_check(&self, bug: &BugFlag, setting: Setting, seeds: Seeds) -> Result<Exit> {
         let (settings, variant) =
             (Settings::new(self.harness, setting.choices(&["all"], "mixed"))?, self.variant(bug)?);
         let mut trials = seeds

@@ -6,12 +6,11 @@ use anyhow::{Result, ensure};
 
 use super::{Cli, Exit, arguments, command, warn};
 use crate::campaign::folder::{Folder, write_file};
-use crate::campaign::studies::Study;
+use crate::campaign::studies::{Sheet, Study};
 use crate::campaign::sweep::sweep;
 use crate::campaign::witness;
 use crate::campaign::{Campaign, Cell, Seeds, Shard, merge};
 use crate::oracle::Level;
-use crate::report::studies::Sheet;
 use crate::report::{self, matrix};
 use crate::run::{Choices, Settings};
 use crate::sim::Outcome;
@@ -77,8 +76,9 @@ impl Cli<'_> {
     }
 
     fn publish(&self, folder: Folder, campaign: &Campaign) -> Result<Exit> {
-        let saved =
-            report::stage_campaign(&folder, self.harness, campaign).and_then(|()| folder.commit());
+        let sheets = Sheet::all_in(folder.path(), None);
+        let saved = report::campaign_files(self.harness, campaign, &sheets)
+            .and_then(|files| folder.commit(&files));
         // The table is worth showing even if it could not be saved.
         let exit = self.conclude(campaign);
         saved.and(exit)
@@ -103,7 +103,7 @@ impl Cli<'_> {
     pub(super) fn study(
         &self,
         study: Study,
-        arguments: arguments::Study,
+        arguments: arguments::StudyFlags,
         freeze: Option<f64>,
     ) -> Result<Exit> {
         let (worlds, last) = study.defaults();
@@ -111,16 +111,16 @@ impl Cli<'_> {
         choices.set.extend(freeze.map(|share| format!("faults.freeze_share={share:?}")));
         Settings::new(self.harness, choices.clone())?;
         let folder = arguments.out.as_deref().map(Folder::open).transpose()?;
-        let findings = study.run(
+        let (sheet, failures) = study.run(
             self.harness,
             &choices,
             arguments.seeds.unwrap_or(Seeds { first: 1, last }),
         )?;
-        let sheet = Sheet { study, rows: findings.rows };
 
-        let (mut text, json) = (sheet.table().plain(), sheet.json());
+        let mut text = report::studies::table(&sheet).plain();
+        let json = serde_json::to_value(&sheet)?;
         text.extend(self.harness.skipped());
-        for failure in &findings.failures {
+        for failure in &failures {
             let what = if failure.expected {
                 "To see a stale lease read"
             } else {
@@ -129,17 +129,17 @@ impl Cli<'_> {
             text += &format!("\n{what}:\n  {}\n", command(&failure.arguments));
         }
         if let Some(folder) = folder {
-            folder.stage(&format!("{}.csv", study.name()), &sheet.csv())?;
-            folder.stage(&format!("{}.svg", study.name()), &sheet.plot())?;
+            let mut files = report::study_files(&sheet);
             if let Ok(campaign) = merge::read_campaign(folder.path()) {
-                report::stage_page(&folder, self.harness, &campaign, Some(sheet))?;
+                let sheets = Sheet::all_in(folder.path(), Some(sheet));
+                files.push(report::page_file(self.harness, &campaign, &sheets));
             }
-            folder.commit()?;
+            folder.commit(&files)?;
         }
         self.answer(
             &text,
             &json,
-            if findings.failures.iter().all(|failure| failure.expected) {
+            if failures.iter().all(|failure| failure.expected) {
                 Exit::Success
             } else {
                 Exit::Failure

@@ -1,37 +1,44 @@
-//! Reads a client history (one JSON object a line) and checks it for linearizability.
+//! Reads a client history: one JSON object a line.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 
 use super::{plain, read_text, resolve};
-use crate::oracle::linearizability::{self, Action, Op, Verdict};
 
-/// Search steps for each key, in two passes: a hard key must not delay an easy refutation.
-const BUDGETS: [u64; 2] = [100_000, 20_000_000];
-/// Stands for any value that no operation looks for, nor can come to be by appending.
-const UNSEEN: u32 = u32::MAX;
-
-/// A history, split by key. An operation's instants are its line numbers.
 #[derive(Default)]
 pub(crate) struct HistoryFile {
     pub(crate) lines: Vec<String>,
-    keys: BTreeMap<String, Vec<Op>>,
-    /// The text of value `n` is at `n - 1`.
-    texts: Vec<String>,
-    numbers: FxHashMap<String, u32>,
+    /// In the order of their calls. Those that cannot have had an effect are left out.
+    pub(crate) operations: Vec<FileOperation>,
 }
 
-pub(crate) enum Judgement {
-    Linearizable,
-    Refuted { key: String, conflict: Vec<Op> },
-    Unknown { keys: Vec<String> },
+/// Its instants are line numbers.
+#[derive(Debug, PartialEq)]
+pub(crate) struct FileOperation {
+    pub(crate) key: String,
+    pub(crate) deed: Deed,
+    pub(crate) call: u32,
+    pub(crate) answer: Option<u32>,
 }
 
-struct Open {
+/// An operation together with its answer. `None` is the absent value.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Deed {
+    Get(Option<String>),
+    Put(Option<String>),
+    Append(Option<String>),
+    Swap {
+        expected: Option<String>,
+        new: Option<String>,
+    },
+    /// A compare-and-swap that did not find this value.
+    Mismatch(Option<String>),
+}
+
+struct OpenCall {
     function: &'static str,
     key: String,
     value: Value,
@@ -43,9 +50,16 @@ fn text_of(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
+fn stored(value: &Value) -> Option<String> {
+    (!value.is_null()).then(|| text_of(value))
+}
+
 impl HistoryFile {
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        let text = read_text(path)?;
+        Self::parse(&read_text(path)?, path)
+    }
+
+    fn parse(text: &str, path: &Path) -> Result<Self> {
         let mut history =
             Self { lines: text.lines().map(str::to_owned).collect(), ..Self::default() };
         let mut open = BTreeMap::new();
@@ -59,19 +73,15 @@ impl HistoryFile {
             history.add(call, None).with_context(|| format!("{}, line {line}", path.display()))?;
         }
         ensure!(text.contains('{'), "{} holds no operations", path.display());
-        history.keys.values_mut().for_each(|ops| ops.sort_by_key(|op| op.call));
+        history.operations.sort_by_key(|operation| operation.call);
         Ok(history)
-    }
-
-    pub(crate) fn operations(&self) -> usize {
-        self.keys.values().map(Vec::len).sum()
     }
 
     fn read_line(
         &mut self,
         line: u32,
         text: &str,
-        open: &mut BTreeMap<String, Open>,
+        open: &mut BTreeMap<String, OpenCall>,
     ) -> Result<()> {
         let fields: Map<String, Value> =
             serde_json::from_str(text.trim()).context("each line must be one JSON object")?;
@@ -89,7 +99,7 @@ impl HistoryFile {
             ensure!(value.is_some() || function == "get", "`value` is missing");
             if let Some(earlier) = open.insert(
                 process.clone(),
-                Open { function, key, value: value.unwrap_or_default(), line },
+                OpenCall { function, key, value: value.unwrap_or_default(), line },
             ) {
                 bail!("process {process} still has the operation of line {} open", earlier.line);
             }
@@ -110,97 +120,56 @@ impl HistoryFile {
         }
     }
 
-    fn add(&mut self, call: Open, answer: Option<(u32, &Map<String, Value>)>) -> Result<()> {
-        let action = match (call.function, answer) {
+    fn add(&mut self, call: OpenCall, answer: Option<(u32, &Map<String, Value>)>) -> Result<()> {
+        let deed = match (call.function, answer) {
             ("get", None) => return Ok(()),
-            ("get", Some((_, fields))) => Action::Get(self.number(
+            ("get", Some((_, fields))) => Deed::Get(stored(
                 fields.get("value").context("`value` is missing: write null for an absent key")?,
             )),
-            ("put", _) => Action::Put(self.number(&call.value)),
-            ("append", _) => Action::Append(self.number(&call.value)),
+            ("put", _) => Deed::Put(stored(&call.value)),
+            ("append", _) => Deed::Append(stored(&call.value)),
             _ => {
                 let Some([expected, new]) = call.value.as_array().map(Vec::as_slice) else {
                     bail!("a cas needs `value`: [expected, new]")
                 };
-                let (expected, new) = (self.number(expected), self.number(new));
+                let (expected, new) = (stored(expected), stored(new));
                 let swapped =
                     answer.map_or(Some(true), |(_, fields)| fields.get("swapped")?.as_bool());
                 if swapped.context("a completed cas needs `swapped`: true or false")? {
-                    Action::Swap { expected, new }
+                    Deed::Swap { expected, new }
                 } else {
-                    Action::Mismatch(expected)
+                    Deed::Mismatch(expected)
                 }
             }
         };
-        self.keys.entry(call.key).or_default().push(Op {
-            action,
+        self.operations.push(FileOperation {
+            key: call.key,
+            deed,
             call: call.line,
             answer: answer.map(|(line, _)| line),
         });
         Ok(())
     }
+}
 
-    fn number(&mut self, value: &Value) -> u32 {
-        if value.is_null() {
-            return 0;
-        }
-        *self.numbers.entry(text_of(value)).or_insert_with_key(|text| {
-            self.texts.push(text.clone());
-            self.texts.len() as u32
-        })
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    /// Appending, over numbers. A joined value matters only while it begins some text of the
-    /// file, so it is known by the first such text and its length, and is never built.
-    fn appender(&self) -> impl FnMut(u32, u32) -> u32 {
-        let mut sorted: Vec<&[u8]> = self.texts.iter().map(String::as_bytes).collect();
-        sorted.sort_unstable();
-        let mut values: Vec<&[u8]> = self.texts.iter().map(String::as_bytes).collect();
-        let mut prefixes = FxHashMap::default();
-        let mut joined = FxHashMap::default();
-        move |value, suffix| {
-            if value == 0 || value == UNSEEN || suffix == 0 {
-                return value.max(suffix);
-            }
-            *joined.entry((value, suffix)).or_insert_with(|| {
-                let text = [values[value as usize - 1], values[suffix as usize - 1]].concat();
-                let first = sorted.partition_point(|&other| other < &text[..]);
-                let Some(longer) = sorted.get(first).filter(|other| other.starts_with(&text))
-                else {
-                    return UNSEEN;
-                };
-                let whole = str::from_utf8(&text).ok().and_then(|text| self.numbers.get(text));
-                whole.copied().unwrap_or_else(|| {
-                    *prefixes.entry((first, text.len())).or_insert_with(|| {
-                        values.push(&longer[..text.len()]);
-                        values.len() as u32
-                    })
-                })
-            })
-        }
-    }
-
-    pub(crate) fn judge(&self) -> Judgement {
-        let append = &mut self.appender();
-        let mut undecided: Vec<_> = self.keys.iter().collect();
-        for budget in BUDGETS {
-            for (key, ops) in std::mem::take(&mut undecided) {
-                match linearizability::check(ops, budget, append) {
-                    Verdict::Linearizable => {}
-                    Verdict::Unknown => undecided.push((key, ops)),
-                    Verdict::Refuted { at } => {
-                        return Judgement::Refuted {
-                            key: key.clone(),
-                            conflict: linearizability::conflict(ops, at, append),
-                        };
-                    }
-                }
-            }
-        }
-        if undecided.is_empty() {
-            Judgement::Linearizable
-        } else {
-            Judgement::Unknown { keys: undecided.into_iter().map(|(key, _)| key.clone()).collect() }
-        }
+    #[test]
+    fn calls_are_paired_with_their_answers_and_what_failed_is_left_out() {
+        let text = r#"{"process":0,"type":"invoke","f":"put","key":"x","value":"1"}
+            {"process":1,"type":"invoke","f":"get","key":"x"}
+            {"process":1,"type":"ok","f":"get","key":"x","value":null}
+            {"process":1,"type":"invoke","f":"put","key":"x","value":"2"}
+            {"process":1,"type":"fail","f":"put","key":"x","value":"2"}"#;
+        let operation = |deed, call, answer| FileOperation { key: "x".into(), deed, call, answer };
+        assert_eq!(
+            HistoryFile::parse(text, Path::new("history")).unwrap().operations,
+            [
+                operation(Deed::Put(Some("1".into())), 1, None),
+                operation(Deed::Get(None), 2, Some(3))
+            ]
+        );
     }
 }

@@ -21,7 +21,7 @@ const COLUMNS: [&str; 9] = [
 ];
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Row {
+pub(crate) struct MatrixRow {
     pub(crate) variant: String,
     pub(crate) world: String,
     pub(crate) seeds: u64,
@@ -32,13 +32,13 @@ pub(crate) struct Row {
     pub(crate) settings: String,
 }
 
-impl Row {
+impl MatrixRow {
     pub(crate) fn is_same_cell(&self, other: &Self) -> bool {
         self.variant == other.variant && plain(&self.world) == plain(&other.world)
     }
 }
 
-pub(crate) fn read(path: &Path) -> Result<Vec<Row>> {
+pub(crate) fn read(path: &Path) -> Result<Vec<MatrixRow>> {
     ensure!(
         !path.is_dir(),
         "{} is a folder: name the file, {}",
@@ -48,7 +48,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Row>> {
     parse(&read_text(path)?).with_context(|| format!("in {}", path.display()))
 }
 
-fn parse(text: &str) -> Result<Vec<Row>> {
+fn parse(text: &str) -> Result<Vec<MatrixRow>> {
     ensure!(!text.trim().is_empty(), "the file is empty: make it again with `matrix --out DIR`");
     for separator in *b",;\t|" {
         let reader = ReaderBuilder::new()
@@ -71,7 +71,10 @@ fn parse(text: &str) -> Result<Vec<Row>> {
     bail!("no header row with the columns `variant` and `world`: is this a matrix.csv?")
 }
 
-fn rows(header: &StringRecord, records: impl Iterator<Item = StringRecord>) -> Result<Vec<Row>> {
+fn rows(
+    header: &StringRecord,
+    records: impl Iterator<Item = StringRecord>,
+) -> Result<Vec<MatrixRow>> {
     let mut places = [0; COLUMNS.len()];
     for (place, column) in places.iter_mut().zip(COLUMNS) {
         let mut found =
@@ -96,7 +99,7 @@ fn rows(header: &StringRecord, records: impl Iterator<Item = StringRecord>) -> R
     Ok(rows)
 }
 
-fn row(record: &StringRecord, places: [usize; COLUMNS.len()]) -> Result<Row> {
+fn row(record: &StringRecord, places: [usize; COLUMNS.len()]) -> Result<MatrixRow> {
     ensure!(
         places.iter().all(|&place| record.get(place).is_some()),
         "the row ends after {} fields: the file is truncated",
@@ -120,7 +123,7 @@ fn row(record: &StringRecord, places: [usize; COLUMNS.len()]) -> Result<Row> {
         "the counts must satisfy seeds >= caught >= damage >= client_visible"
     );
     ensure!(!text(0).is_empty() && !text(1).is_empty(), "`variant` or `world` is empty");
-    Ok(Row {
+    Ok(MatrixRow {
         variant: plain(&text(0)),
         world: text(1),
         seeds,
@@ -129,4 +132,52 @@ fn row(record: &StringRecord, places: [usize; COLUMNS.len()]) -> Result<Row> {
         seed_range: words(7),
         settings: words(8),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CLEAN: &str =
+        "variant,world,nemesis,seeds,caught,damage,client_visible,seed_range,settings
+correct,normal,mixed,100,0,0,0,1..=100,knobs=on oracles=all
+slip,normal,mixed,100,30,20,10,1..=100,knobs=on oracles=all
+";
+
+    #[test]
+    fn columns_are_found_by_name() {
+        let slip = &parse(CLEAN).unwrap()[1];
+        assert_eq!((slip.variant.as_str(), slip.seeds, slip.counts), ("slip", 100, [30, 20, 10]));
+        let swapped = parse(&CLEAN.replace("variant,world", "world,variant")).unwrap();
+        assert_eq!(swapped[1].world, "slip");
+    }
+
+    #[test]
+    fn the_way_that_a_spreadsheet_saves_it_changes_nothing() {
+        for saved in [
+            CLEAN.replace(',', ";"),
+            CLEAN.replace(',', "\t"),
+            CLEAN.replace(',', " , "),
+            CLEAN.replace('\n', "\r\n,,,\r\n"),
+            CLEAN.replace("client_visible", "Client Visible"),
+            format!("Rates in May\n\n{CLEAN}"),
+        ] {
+            assert_eq!(parse(&saved).unwrap(), parse(CLEAN).unwrap(), "{saved}");
+        }
+    }
+
+    #[test]
+    fn a_damaged_matrix_is_refused_with_its_cause() {
+        for (from, to, cause) in [
+            ("damage", "harm", "the column `damage` is missing"),
+            ("nemesis", "caught", "the column `caught` appears twice"),
+            ("slip", "correct", "line 3: correct in normal appears twice"),
+            (",30,", ",30%,", "line 3: `caught` is `30%`"),
+            (",30,", ",300,", "seeds >= caught"),
+            (",100,", ",0,", "nothing ran"),
+        ] {
+            let error = format!("{:#}", parse(&CLEAN.replace(from, to)).unwrap_err());
+            assert!(error.contains(cause), "{error}");
+        }
+    }
 }

@@ -77,3 +77,41 @@ fn tidy(table: toml::Table) -> Result<toml::Table> {
     }
     Ok(tidied)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn as_json(text: &str) -> serde_json::Value {
+        serde_json::to_value(parse(text).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn every_built_in_strategy_loads_under_its_own_name() {
+        for (name, _) in BUILT_IN.iter() {
+            let mix = load(&name.to_uppercase()).unwrap();
+            assert_eq!(mix.name, *name);
+            assert!(mix.strategies.iter().any(|&(weight, _)| weight > 0), "{name}");
+        }
+    }
+
+    #[test]
+    fn spelling_does_not_matter_and_one_word_is_a_list() {
+        assert_eq!(
+            as_json("[[Rule]]\r\nON = \"Elected\"\r\ndo = \"Drop_Replies\""),
+            as_json("[[rule]]\non = [\"elected\"]\ndo = [\"drop-replies\"]")
+        );
+    }
+
+    #[test]
+    fn a_mistake_is_refused_with_its_key() {
+        for (text, cause) in [
+            ("[[rule]]\non = \"elcted\"\ndo = \"crash\"", "did you mean `elected`"),
+            ("[[rule]]\non = \"elected\"\ndo = \"crash\"\ntraget = 1", "did you mean `target`"),
+            ("name = \"a\"\nName = \"b\"", "`name` is set twice"),
+        ] {
+            let error = format!("{:#}", parse(text).unwrap_err());
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

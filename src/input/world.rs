@@ -193,3 +193,48 @@ fn nest(keys: Keys) -> Table {
     }
     table
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::subject::ConfigRule;
+
+    fn worlds(arguments: &[&str], sets: &[&str]) -> Result<Vec<WorldSpec>> {
+        let owned = |words: &[&str]| words.iter().map(|&word| word.to_owned()).collect::<Vec<_>>();
+        load_all(&owned(arguments), &owned(sets), &About::new("subject", ConfigRule::OnApply))
+    }
+
+    #[test]
+    fn all_is_the_first_four_worlds_and_none_is_loaded_twice() {
+        let specs = worlds(&["Slow", " all "], &[]).unwrap();
+        let names: Vec<_> = specs.iter().map(|spec| spec.world.name.as_str()).collect();
+        assert_eq!(names, ["slow", "normal", "hostile", "churn"]);
+    }
+
+    #[test]
+    fn a_set_key_is_pinned_under_its_proper_name() {
+        let spec = &worlds(&["normal"], &["Network.Latency-MS = 3, 9"]).unwrap()[0];
+        assert_eq!(spec.world.network.latency_ms, [3, 9]);
+        assert_eq!(Vec::from_iter(&spec.pinned), ["network.latency_ms"]);
+    }
+
+    #[test]
+    fn members_follow_nodes_unless_they_are_set() {
+        let members = |sets| worlds(&["normal"], sets).unwrap()[0].world.members;
+        assert_eq!(members(&["nodes=7"]), 7);
+        assert_eq!(members(&["nodes=7", "members=3"]), 3);
+    }
+
+    #[test]
+    fn a_mistake_is_refused_with_its_key() {
+        for (set, cause) in [
+            ("raft.nodes=3", "did you mean `nodes`"),
+            ("network.latency_ms=3", "`network.latency_ms` is a range"),
+            ("nodes=many", "`nodes` cannot be `many`"),
+            ("nodes", "write KEY=VALUE"),
+        ] {
+            let error = format!("{:#}", worlds(&["normal"], &[set]).unwrap_err());
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

@@ -1,79 +1,112 @@
 //! `list` and `explain`: the bugs, worlds, strategies and checks.
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::table::Table;
 use crate::input::{self, plain, resolve, world};
 use crate::nemesis;
-use crate::oracle::Check;
+use crate::oracle::{Check, Level};
 use crate::run::Harness;
 
-const HEADERS: [(&str, &[&str]); 4] = [
-    ("bugs", &["bug", "suite", "built", "mistake"]),
-    ("worlds", &["world", "about"]),
-    ("strategies", &["nemesis", "about"]),
-    ("checks", &["check", "level", "classic", "rule"]),
-];
-
-fn rows(harness: &Harness) -> Result<[Vec<Value>; 4]> {
-    let strategy =
-        |(name, _): &(&str, &str)| Ok(json!([name, input::strategy::built_in(name)?.about]));
-    Ok([
-        harness
-            .about
-            .variants
-            .iter()
-            .map(|variant| json!([variant.name, variant.suite, variant.built, variant.mistake]))
-            .collect(),
-        world::BUILT_IN.iter().map(|(name, about, _)| json!([name, about])).collect(),
-        nemesis::BUILT_IN.iter().map(strategy).collect::<Result<_>>()?,
-        Check::ALL
-            .iter()
-            .map(|check| json!([check.name(), check.level(), check.is_classic(), check.rule()]))
-            .collect(),
-    ])
+#[derive(Serialize)]
+pub(crate) struct Catalogue<'a> {
+    bugs: Vec<ListedBug<'a>>,
+    worlds: Vec<Described>,
+    strategies: Vec<Described>,
+    checks: Vec<ListedCheck>,
 }
 
-pub(crate) fn json(harness: &Harness) -> Result<Value> {
-    let object = |header: &[&str], row: &Value| {
-        (0..)
-            .zip(header)
-            .map(|(place, &name)| (if place == 0 { "name" } else { name }, row[place].clone()))
-            .collect::<Value>()
-    };
-    Ok(HEADERS
-        .iter()
-        .zip(rows(harness)?)
-        .map(|(&(kind, header), rows)| {
-            (kind, rows.iter().map(|row| object(header, row)).collect::<Value>())
+#[derive(Serialize)]
+struct ListedBug<'a> {
+    name: &'a str,
+    suite: &'a str,
+    built: bool,
+    mistake: &'a str,
+}
+
+#[derive(Serialize)]
+struct Described {
+    name: &'static str,
+    about: String,
+}
+
+#[derive(Serialize)]
+struct ListedCheck {
+    name: &'static str,
+    level: Level,
+    classic: bool,
+    rule: &'static str,
+}
+
+fn yes_or_no(holds: bool) -> &'static str {
+    if holds { "yes" } else { "no" }
+}
+
+fn descriptions(kind: &str, all: &[Described]) -> Table {
+    let mut table = Table::new([kind, "about"], 0..0);
+    all.iter().for_each(|one| table.push([one.name, &one.about]));
+    table
+}
+
+impl<'a> Catalogue<'a> {
+    pub(crate) fn of(harness: &'a Harness) -> Result<Self> {
+        let bugs = harness.about.variants.iter().map(|variant| ListedBug {
+            name: &variant.name,
+            suite: &variant.suite,
+            built: variant.built,
+            mistake: &variant.mistake,
+        });
+        let worlds =
+            world::BUILT_IN.iter().map(|&(name, about, _)| Described { name, about: about.into() });
+        let strategies = nemesis::BUILT_IN.iter().map(|&(name, _)| {
+            Ok(Described { name, about: input::strategy::built_in(name)?.about })
+        });
+        let checks = Check::ALL.iter().map(|check| ListedCheck {
+            name: check.name(),
+            level: check.level(),
+            classic: check.is_classic(),
+            rule: check.rule(),
+        });
+        Ok(Self {
+            bugs: bugs.collect(),
+            worlds: worlds.collect(),
+            strategies: strategies.collect::<Result<_>>()?,
+            checks: checks.collect(),
         })
-        .collect())
-}
-
-pub(crate) fn list(harness: &Harness) -> Result<String> {
-    let mut parts = Vec::new();
-    for ((_, header), rows) in
-        HEADERS.iter().zip(rows(harness)?).filter(|(_, rows)| !rows.is_empty())
-    {
-        let mut table = Table::new(*header, 0..0);
-        for row in &rows {
-            table.push((0..header.len()).map(|place| {
-                row[place].as_str().unwrap_or(if row[place] == true { "yes" } else { "no" })
-            }));
-        }
-        parts.push(table.plain());
     }
-    parts.extend(
-        harness
-            .about
-            .options
-            .iter()
+
+    pub(crate) fn text(&self, harness: &Harness) -> String {
+        let mut bugs = Table::new(["bug", "suite", "built", "mistake"], 0..0);
+        for bug in &self.bugs {
+            bugs.push([bug.name, bug.suite, yes_or_no(bug.built), bug.mistake]);
+        }
+        let mut checks = Table::new(["check", "level", "classic", "rule"], 0..0);
+        for check in &self.checks {
+            checks.push([
+                check.name,
+                &check.level.to_string(),
+                yes_or_no(check.classic),
+                check.rule,
+            ]);
+        }
+        let options: String = (harness.about.options.iter())
             .map(|(name, default)| format!("--set options.{name}={default}\n"))
-            .reduce(|all, line| all + &line),
-    );
-    parts.extend(harness.skipped());
-    Ok(parts.join("\n"))
+            .collect();
+
+        let mut parts = Vec::new();
+        if !self.bugs.is_empty() {
+            parts.push(bugs.plain());
+        }
+        parts.push(descriptions("world", &self.worlds).plain());
+        parts.push(descriptions("nemesis", &self.strategies).plain());
+        parts.push(checks.plain());
+        if !options.is_empty() {
+            parts.push(options);
+        }
+        parts.extend(harness.skipped());
+        parts.join("\n")
+    }
 }
 
 pub(crate) fn explain(harness: &Harness, name: &str) -> Result<String> {

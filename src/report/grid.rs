@@ -8,19 +8,24 @@ use crate::subject::{Index, NodeId, NodeSet, Role, Term, Time};
 const LONGEST_LEAD_MS: u32 = 12_000;
 
 /// Where a column spans several states, it shows the last of them in this order.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum State {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub(super) enum Activity {
+    #[strum(serialize = "not a member")]
     Outside,
     Follower,
+    #[strum(serialize = "cut off")]
     CutOff,
     Candidate,
+    #[strum(serialize = "leader, cut off")]
     CutOffLeader,
     Leader,
     Paused,
     Crashed,
 }
 
-impl State {
+impl Activity {
+    /// In the order of the legend.
     pub(super) const ALL: [Self; 8] = [
         Self::Leader,
         Self::CutOffLeader,
@@ -33,20 +38,20 @@ impl State {
     ];
 
     pub(super) fn symbol(self) -> char {
-        ['_', '.', '~', 'c', 'l', 'L', 'z', 'x'][self as usize]
+        match self {
+            Self::Outside => '_',
+            Self::Follower => '.',
+            Self::CutOff => '~',
+            Self::Candidate => 'c',
+            Self::CutOffLeader => 'l',
+            Self::Leader => 'L',
+            Self::Paused => 'z',
+            Self::Crashed => 'x',
+        }
     }
 
     pub(super) fn name(self) -> &'static str {
-        [
-            "not a member",
-            "follower",
-            "cut off",
-            "candidate",
-            "leader, cut off",
-            "leader",
-            "paused",
-            "crashed",
-        ][self as usize]
+        self.into()
     }
 }
 
@@ -54,7 +59,7 @@ pub(super) struct Grid {
     pub(super) start: Time,
     pub(super) column_ms: u32,
     /// For each node and column, its state and its term.
-    pub(super) nodes: Vec<Vec<(State, Term)>>,
+    pub(super) nodes: Vec<Vec<(Activity, Term)>>,
     /// The highest index committed by the end of each column.
     pub(super) commits: Vec<Index>,
 }
@@ -96,19 +101,19 @@ impl Grid {
                 let during = changes[first..].iter().take_while(|&&(at, _)| at < to.min(end)).map(
                     |(_, status)| {
                         let state = match status.role {
-                            _ if !status.up => State::Crashed,
-                            _ if paused => State::Paused,
-                            Role::Leader if cut => State::CutOffLeader,
-                            Role::Leader => State::Leader,
-                            Role::Candidate => State::Candidate,
-                            Role::Follower if !status.member => State::Outside,
-                            Role::Follower if cut => State::CutOff,
-                            Role::Follower => State::Follower,
+                            _ if !status.up => Activity::Crashed,
+                            _ if paused => Activity::Paused,
+                            Role::Leader if cut => Activity::CutOffLeader,
+                            Role::Leader => Activity::Leader,
+                            Role::Candidate => Activity::Candidate,
+                            Role::Follower if !status.member => Activity::Outside,
+                            Role::Follower if cut => Activity::CutOff,
+                            Role::Follower => Activity::Follower,
                         };
                         (state, status.term)
                     },
                 );
-                nodes[node.slot()].push(during.max().unwrap_or((State::Crashed, Term(0))));
+                nodes[node.slot()].push(during.max().unwrap_or((Activity::Crashed, Term(0))));
             }
         }
         let committed_by = |time| {

@@ -19,7 +19,11 @@ pub(crate) fn percent(share: f64) -> String {
 
 /// What the levels are called as columns.
 pub(crate) fn level_name(level: Level) -> &'static str {
-    ["caught", "damage", "client-visible"][level as usize]
+    match level {
+        Level::Early => "caught",
+        Level::Safety => "damage",
+        Level::Client => "client-visible",
+    }
 }
 
 /// The cell of a variant in which it is caught most often; the earliest such.

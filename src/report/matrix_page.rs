@@ -1,50 +1,47 @@
 //! A matrix as an offline HTML page.
 
-use html_escape::encode_text;
+use maud::{Markup, html};
 
 use super::matrix::{best, conclusions, heading, level_name, percent};
-use super::run_page::{page, section};
-use super::studies::Sheet;
+use super::page::{page, section};
+use super::studies;
 use super::svg::heat_map;
 use super::table::Table;
-use crate::campaign::stats::Count;
-use crate::campaign::{Campaign, Cell, Tally};
+use crate::campaign::stats::Proportion;
+use crate::campaign::studies::Sheet;
+use crate::campaign::{Campaign, Cell, Tally, witness};
 use crate::oracle::{Check, Level};
-use crate::run::{Harness, Recording, Repro};
+use crate::run::Harness;
 
-pub(crate) fn render(harness: &Harness, campaign: &Campaign, studies: &[Sheet]) -> String {
-    let mut body = format!(
-        "<p class=faint>{}</p>\n<p>{}</p>\n",
-        encode_text(&heading(campaign)),
-        encode_text(&conclusions(campaign).join(" "))
-    );
-    let meanings = [
-        "Any check fired.",
-        "A safety property failed, or a client could tell.",
-        "Linearizability or liveness failed.",
-    ];
-    for (level, meaning) in Level::ALL.into_iter().zip(meanings) {
-        body += &format!(
-            "<h2>Seeds: {}</h2>\n<p>{meaning}</p>\n<div class=scroll>{}</div>\n",
-            level_name(level),
-            heat_map(campaign, &[level])
-        );
+pub(super) fn render(harness: &Harness, campaign: &Campaign, sheets: &[Sheet]) -> String {
+    let body = html! {
+        p.faint { (heading(campaign)) }
+        p { (conclusions(campaign).join(" ")) }
+        @for level in Level::ALL {
+            h2 { "Seeds: " (level_name(level)) }
+            p { (meaning(level)) }
+            div.scroll { (heat_map(campaign, &[level])) }
+        }
+        h2 { "Which checks catch which bug" }
+        p { "% of each bug's runs, over all worlds, in which the check fired." }
+        (checks(campaign))
+        h2 { "The bugs" }
+        @for row in campaign.rows() { (variant(harness, campaign, row)) }
+        @for sheet in sheets {
+            h2 { "Study: " (sheet.study()) }
+            div.scroll { (studies::plot(sheet)) }
+            (studies::table(sheet))
+        }
+    };
+    page(&format!("Detection matrix: {}", campaign.settings.subject), body)
+}
+
+fn meaning(level: Level) -> &'static str {
+    match level {
+        Level::Early => "Any check fired.",
+        Level::Safety => "A safety property failed, or a client could tell.",
+        Level::Client => "Linearizability or liveness failed.",
     }
-    body += &format!(
-        "<h2>Which checks catch which bug</h2>\n<p>% of each bug's runs, over all worlds, in which the check fired.</p>\n{}",
-        checks(campaign).html()
-    );
-    body += "<h2>The bugs</h2>\n";
-    campaign.rows().for_each(|row| body += &variant(harness, campaign, row));
-    for sheet in studies {
-        body += &format!(
-            "<h2>Study: {}</h2>\n<div class=scroll>{}</div>\n{}",
-            sheet.study.name(),
-            sheet.plot(),
-            sheet.table().html()
-        );
-    }
-    page(&format!("Detection matrix: {}", campaign.settings.subject), &body)
 }
 
 fn checks(campaign: &Campaign) -> Table {
@@ -68,49 +65,43 @@ fn checks(campaign: &Campaign) -> Table {
     table
 }
 
-fn variant(harness: &Harness, campaign: &Campaign, row: &[Cell]) -> String {
-    let name = &row[0].variant;
-    let known = harness.describe(name);
-    let mistake = known.map_or("", |variant| &variant.mistake);
-    let mut html = format!(
-        "<details><summary><b>{}</b> {}</summary>\n",
-        encode_text(name),
-        encode_text(mistake)
-    );
-    for (label, text) in known.iter().flat_map(|variant| &variant.facts) {
-        html += &format!("<p><b>{}:</b> {}</p>\n", encode_text(label), encode_text(text));
-    }
+fn rates(row: &[Cell]) -> Table {
     let mut rates = Table::new(["world"].into_iter().chain(Level::ALL.map(level_name)), 1..4);
     for cell in row {
         let interval = |level| {
-            let count = Count { hits: cell.tally.at(level), trials: cell.tally.seeds };
+            let count = Proportion { hits: cell.tally.at(level), trials: cell.tally.seeds };
             let [low, high] = count.interval().map(|bound| bound * 100.0);
             format!("{} ({low:.1} to {high:.1})", percent(count.rate()))
         };
         rates.push([cell.world.clone()].into_iter().chain(Level::ALL.map(interval)));
     }
-    html += &section("% of seeds, with 95% intervals", &rates);
-    for cell in row.iter().filter(|cell| cell.is_control() || *cell == best(row)) {
-        let Some((seed, _)) = cell.tally.first else { continue };
-        let program = known
-            .and_then(|variant| variant.feature.as_ref())
-            .map_or(campaign.settings.subject.clone(), |feature| {
-                format!("cargo run --features {feature} --")
-            });
-        html += &format!(
-            "<pre>{}</pre>\n",
-            encode_text(&super::command(&program, &campaign.arguments(cell, seed)))
-        );
+    rates
+}
+
+fn variant(harness: &Harness, campaign: &Campaign, row: &[Cell]) -> Markup {
+    let name = &row[0].variant;
+    let known = harness.describe(name);
+    let program = match known.and_then(|variant| variant.feature.as_ref()) {
+        Some(feature) => format!("cargo run --features {feature} --"),
+        None => campaign.settings.subject.clone(),
+    };
+    let shown = row.iter().filter(|cell| cell.is_control() || *cell == best(row));
+    html! {
+        details {
+            summary { b { (name) } " " (known.map_or("", |variant| &variant.mistake)) }
+            @for (label, text) in known.iter().flat_map(|variant| &variant.facts) {
+                p { b { (label) ":" } " " (text) }
+            }
+            (section("% of seeds, with 95% intervals", &rates(row)))
+            @for cell in shown {
+                @if let Some((seed, _)) = cell.tally.first {
+                    pre { (super::command(&program, &campaign.arguments(cell, seed))) }
+                }
+            }
+            @if let Some(recording) = witness::recording(harness, name) {
+                h3 { "Witness" }
+                (recording.explained())
+            }
+        }
     }
-    let witness = known
-        .filter(|variant| variant.built)
-        .and_then(|variant| Repro::parse(harness, variant.witness.as_ref()?).ok());
-    if let Some(repro) = witness {
-        html += &format!(
-            "<h3>Witness</h3>\n{}",
-            Recording::new(harness, Some(name), repro.scenario, Some(repro.violation.invariant))
-                .explained()
-        );
-    }
-    html + "</details>\n"
 }

@@ -1,5 +1,6 @@
 //! Everything that people read: terminal text, CSV, Markdown, SVG and HTML, derived from records.
 
+pub(crate) mod bench;
 pub(crate) mod catalogue;
 pub(crate) mod csv_files;
 pub(crate) mod gate;
@@ -7,6 +8,7 @@ mod grid;
 mod history;
 pub(crate) mod matrix;
 mod matrix_page;
+mod page;
 mod run_page;
 pub(crate) mod studies;
 mod svg;
@@ -15,10 +17,8 @@ mod timeline;
 
 use anyhow::Result;
 
-use self::studies::Sheet;
-use crate::campaign::Campaign;
-use crate::campaign::folder::Folder;
-use crate::campaign::studies::Study;
+use crate::campaign::studies::Sheet;
+use crate::campaign::{Campaign, csv_rows};
 use crate::oracle::Level;
 use crate::run::Harness;
 
@@ -28,30 +28,36 @@ pub(crate) fn command(program: &str, arguments: &[String]) -> String {
     [program.into()].into_iter().chain(quoted).collect::<Vec<_>>().join(" ")
 }
 
-/// Stages every file of a result folder but `seeds.csv`.
-pub(crate) fn stage_campaign(
-    folder: &Folder,
+/// The name and the text of every file of a result folder but `seeds.csv`.
+pub(crate) fn campaign_files(
     harness: &Harness,
     campaign: &Campaign,
-) -> Result<()> {
-    folder.stage("matrix.csv", &csv_files::matrix(campaign))?;
-    folder.stage("invariants.csv", &csv_files::invariants(campaign))?;
-    folder.stage("matrix.md", &matrix::markdown(campaign))?;
-    folder.stage("matrix.svg", &svg::heat_map(campaign, &Level::ALL))?;
-    folder.stage("campaign.json", &(serde_json::to_string_pretty(campaign)? + "\n"))?;
-    stage_page(folder, harness, campaign, None)
+    sheets: &[Sheet],
+) -> Result<Vec<(String, String)>> {
+    Ok(vec![
+        ("matrix.csv".into(), csv_files::matrix(campaign)),
+        ("invariants.csv".into(), csv_files::invariants(campaign)),
+        ("matrix.md".into(), matrix::markdown(campaign)),
+        ("matrix.svg".into(), svg::heat_map(campaign, &Level::ALL).into_string()),
+        ("campaign.json".into(), serde_json::to_string_pretty(campaign)? + "\n"),
+        page_file(harness, campaign, sheets),
+    ])
 }
 
-/// Stages `report.html`, with the studies that the folder holds. `fresh` is one being written.
-pub(crate) fn stage_page(
-    folder: &Folder,
+/// `report.html`, which shows the matrix and the studies beside it.
+pub(crate) fn page_file(
     harness: &Harness,
     campaign: &Campaign,
-    mut fresh: Option<Sheet>,
-) -> Result<()> {
-    let sheet = |study| {
-        fresh.take_if(|sheet| sheet.study == study).or_else(|| Sheet::find(study, folder.path()))
-    };
-    let sheets: Vec<_> = Study::ALL.into_iter().filter_map(sheet).collect();
-    folder.stage("report.html", &matrix_page::render(harness, campaign, &sheets))
+    sheets: &[Sheet],
+) -> (String, String) {
+    ("report.html".into(), matrix_page::render(harness, campaign, sheets))
+}
+
+/// A study's table and its plot.
+pub(crate) fn study_files(sheet: &Sheet) -> Vec<(String, String)> {
+    let study = sheet.study();
+    vec![
+        (format!("{study}.csv"), csv_rows::file(&sheet.records())),
+        (format!("{study}.svg"), studies::plot(sheet).into_string()),
+    ]
 }

@@ -1,8 +1,9 @@
 //! One run as an offline HTML page, beside the correct variant under the same faults.
 
-use html_escape::encode_text;
+use maud::{Markup, html};
 
-use super::grid::{Grid, State, span};
+use super::grid::{Activity, Grid, span};
+use super::page::{page, section};
 use super::svg::{BLUE, Canvas, ORANGE};
 use super::table::Table;
 use crate::run::{CONTROL, Recording};
@@ -15,34 +16,21 @@ const ROW: usize = 22;
 /// The most faults and operations listed: those nearest the end of the drawn time.
 const LISTED: usize = 200;
 
-/// A whole page with no scripts, and no requests for other files.
-pub(super) fn page(title: &str, body: &str) -> String {
-    let (title, style) = (encode_text(title), include_str!("page.css"));
-    format!(
-        "<!doctype html>\n<html lang=en><meta charset=utf-8><meta name=viewport content='width=device-width,initial-scale=1'>\n\
-         <link rel=icon href='data:,'><title>{title}</title>\n<style>\n{style}</style>\n<h1>{title}</h1>\n{body}</html>\n"
-    )
-}
-
-pub(super) fn section(title: &str, table: &Table) -> String {
-    format!("<h3>{}</h3>\n{}", encode_text(title), table.html())
-}
-
-fn colours(state: State) -> (&'static str, &'static str) {
+fn colours(state: Activity) -> (&'static str, &'static str) {
     match state {
-        State::Leader => (BLUE, "#fff"),
-        State::CutOffLeader => ("#7db7e6", "#111"),
-        State::Candidate => (ORANGE, "#111"),
-        State::Follower => ("#dde2e7", "#111"),
-        State::CutOff => ("#a9b1ba", "#111"),
-        State::Crashed => ("#3c4148", "#fff"),
-        State::Paused => ("#cc79a7", "#111"),
-        State::Outside => ("#f7f3dc", "#111"),
+        Activity::Leader => (BLUE, "#fff"),
+        Activity::CutOffLeader => ("#7db7e6", "#111"),
+        Activity::Candidate => (ORANGE, "#111"),
+        Activity::Follower => ("#dde2e7", "#111"),
+        Activity::CutOff => ("#a9b1ba", "#111"),
+        Activity::Crashed => ("#3c4148", "#fff"),
+        Activity::Paused => ("#cc79a7", "#111"),
+        Activity::Outside => ("#f7f3dc", "#111"),
     }
 }
 
 impl Recording {
-    fn drawing(&self, span: [Time; 2]) -> String {
+    fn drawing(&self, span: [Time; 2]) -> Markup {
         let grid = Grid::new(self, span, COLUMNS);
         let x = |column: usize| LEFT + column * PLOT / grid.commits.len().max(1);
         let mut canvas = Canvas::default();
@@ -103,79 +91,86 @@ impl Recording {
             canvas.text([at - 4, y + 11], "end", None, focus.check.name());
         }
         y += ROW;
-        for (left, state) in (4..).step_by(114).zip(State::ALL) {
+        for (left, state) in (4..).step_by(114).zip(Activity::ALL) {
             let (fill, ink) = colours(state);
             canvas.rect([left, y, 16, 16], fill, state.name());
             canvas.text([left + 8, y + 12], "middle", Some(ink), &state.symbol().to_string());
             canvas.text([left + 20, y + 12], "start", None, state.name());
         }
-        format!(
-            "<div class='scroll wide'>{}</div>\n",
-            canvas.finish([LEFT + PLOT + 12, y + ROW], "Each node's state and term over time")
-        )
+        let size = [LEFT + PLOT + 12, y + ROW];
+        html! {
+            div.scroll.wide { (canvas.finish(size, "Each node's state and term over time")) }
+        }
     }
 
     /// The broken rule, the drawing and the story.
-    pub(super) fn explained(&self) -> String {
-        self.verdict() + &self.drawing(span(self)) + &self.story()
+    pub(super) fn explained(&self) -> Markup {
+        html! { (self.verdict()) (self.drawing(span(self))) (self.story()) }
     }
 
-    fn verdict(&self) -> String {
-        match &self.tape.focus {
-            Some(focus) => format!(
-                "<p class=broken><b>{}</b> at {}. {}<br>{}</p>\n",
-                focus.check,
-                focus.at,
-                encode_text(focus.check.rule()),
-                encode_text(&focus.breach.to_string())
-            ),
-            None if self.outcome.violations.is_empty() => "<p>No check fired.</p>\n".to_owned(),
-            None => format!("<p class=broken>Fired: {}.</p>\n", self.outcome.fired_names(", ")),
+    fn verdict(&self) -> Markup {
+        html! {
+            @if let Some(focus) = &self.tape.focus {
+                p.broken {
+                    b { (focus.check) } " at " (focus.at) ". " (focus.check.rule())
+                    br;
+                    (focus.breach)
+                }
+            } @else if self.outcome.violations.is_empty() {
+                p { "No check fired." }
+            } @else {
+                p.broken { "Fired: " (self.outcome.fired_names(", ")) "." }
+            }
         }
     }
 
-    fn story(&self) -> String {
-        self.explanation().iter().map(|(title, table)| section(title, table)).collect()
+    fn story(&self) -> Markup {
+        html! {
+            @for (title, table) in self.explanation() { (section(title, &table)) }
+        }
+    }
+
+    /// The faults, messages and operations up to `end`.
+    fn details(&self, end: Time) -> Markup {
+        let last = |count: usize| count.saturating_sub(LISTED)..count;
+        let (all_faults, all_calls) = (&self.outcome.faults, &self.outcome.history.calls);
+        let mut faults = Table::new(["time", "fault"], 0..1);
+        for fault in &all_faults[last(all_faults.partition_point(|fault| fault.at < end))] {
+            faults.push([fault.at.to_string(), fault.to_string()]);
+        }
+        let mut messages = Table::new(["time", "message"], 0..1);
+        for (at, line) in &self.tape.messages {
+            messages.push([at.to_string(), line.chars().take(400).collect()]);
+        }
+        let calls = &all_calls[last(all_calls.partition_point(|call| call.at < end))];
+        let calls_title = format!("Client history (the last {LISTED} operations at most)");
+        html! {
+            (section(&format!("Faults (the last {LISTED} at most)"), &faults))
+            @if !self.tape.messages.is_empty() {
+                (section("Messages before the violation", &messages))
+            }
+            (section(&calls_title, &self.calls_table(calls)))
+        }
     }
 
     pub(crate) fn page(&self, control: Option<&Self>) -> String {
-        let [_, end] = span(self);
-        let mut body = self.verdict() + &self.drawing(span(self));
-        if let Some(control) = control {
-            body += &format!(
-                "<h2>The correct variant under the same faults</h2>\n{}{}",
-                control.verdict(),
-                control.drawing(span(self))
-            );
-        }
-        body += &format!("<h2>The story</h2>\n{}<h2>In detail</h2>\n", self.story());
-
-        let last = |count: usize| count.saturating_sub(LISTED)..count;
-        let (faults, calls) = (&self.outcome.faults, &self.outcome.history.calls);
-        let mut table = Table::new(["time", "fault"], 0..1);
-        faults[last(faults.partition_point(|fault| fault.at < end))]
-            .iter()
-            .for_each(|fault| table.push([fault.at.to_string(), fault.to_string()]));
-        body += &section(&format!("Faults (the last {LISTED} at most)"), &table);
-        if !self.tape.messages.is_empty() {
-            let mut table = Table::new(["time", "message"], 0..1);
-            self.tape.messages.iter().for_each(|(at, line)| {
-                table.push([at.to_string(), line.chars().take(400).collect()])
-            });
-            body += &section("Messages before the violation", &table);
-        }
-        body += &section(
-            &format!("Client history (the last {LISTED} operations at most)"),
-            &self.calls_table(&calls[last(calls.partition_point(|call| call.at < end))]),
-        );
-        page(
-            &format!(
-                "{} in {}, seed {}",
-                self.variant.as_deref().unwrap_or(CONTROL),
-                self.scenario.world.name,
-                self.scenario.seed
-            ),
-            &body,
-        )
+        let span @ [_, end] = span(self);
+        let variant = self.variant.as_deref().unwrap_or(CONTROL);
+        let title =
+            format!("{variant} in {}, seed {}", self.scenario.world.name, self.scenario.seed);
+        let body = html! {
+            (self.verdict())
+            (self.drawing(span))
+            @if let Some(control) = control {
+                h2 { "The correct variant under the same faults" }
+                (control.verdict())
+                (control.drawing(span))
+            }
+            h2 { "The story" }
+            (self.story())
+            h2 { "In detail" }
+            (self.details(end))
+        };
+        page(&title, body)
     }
 }

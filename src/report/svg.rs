@@ -3,7 +3,7 @@
 //! Colours are blues and orange, which readers who cannot tell red from green can tell apart.
 //! Every coloured shape also carries its number or letter.
 
-use html_escape::encode_text;
+use maud::{Markup, PreEscaped, html};
 
 use super::matrix::{level_name, percent};
 use crate::campaign::Campaign;
@@ -14,16 +14,18 @@ pub(super) const ORANGE: &str = "#e69f00";
 /// The pixels that a character takes, generously.
 const CHARACTER: usize = 7;
 const ROW: usize = 22;
+/// The colours of text and background, by day and by night.
+const STYLE: &str = ".ink{fill:#1b1f24}.paper{fill:#fff}\
+    @media(prefers-color-scheme:dark){.ink{fill:#e6e9ed}.paper{fill:#14181d}}";
 
 #[derive(Default)]
-pub(super) struct Canvas(String);
+pub(super) struct Canvas(Vec<Markup>);
 
 impl Canvas {
     pub(super) fn rect(&mut self, [x, y, width, height]: [usize; 4], fill: &str, tip: &str) {
-        self.0 += &format!(
-            "<rect x='{x}' y='{y}' width='{width}' height='{height}' fill='{fill}'><title>{}</title></rect>",
-            encode_text(tip)
-        );
+        self.0.push(html! {
+            rect x=(x) y=(y) width=(width) height=(height) fill=(fill) { title { (tip) } }
+        });
     }
 
     /// `anchor` is `start`, `middle` or `end`. With no fill, the text follows the colour scheme.
@@ -34,21 +36,25 @@ impl Canvas {
         fill: Option<&str>,
         text: &str,
     ) {
-        let paint = fill.map_or("class='ink'".to_owned(), |fill| format!("fill='{fill}'"));
-        self.0 += &format!(
-            "<text x='{x}' y='{y}' text-anchor='{anchor}' {paint}>{}</text>\n",
-            encode_text(text)
-        );
+        let class = fill.is_none().then_some("ink");
+        self.0.push(html! {
+            text x=(x) y=(y) text-anchor=(anchor) class=[class] fill=[fill] { (text) }
+        });
     }
 
-    pub(super) fn finish(self, [width, height]: [usize; 2], title: &str) -> String {
-        format!(
-            "<svg xmlns='http://www.w3.org/2000/svg' role='img' width='{width}' height='{height}' viewBox='0 0 {width} {height}' font-family='system-ui,sans-serif' font-size='12'><title>{}</title>\
-             <style>.ink{{fill:#1b1f24}}.paper{{fill:#fff}}@media(prefers-color-scheme:dark){{.ink{{fill:#e6e9ed}}.paper{{fill:#14181d}}}}</style>\
-             <rect class='paper' width='{width}' height='{height}'/>\n{}</svg>\n",
-            encode_text(title),
-            self.0
-        )
+    pub(super) fn finish(self, [width, height]: [usize; 2], title: &str) -> Markup {
+        html! {
+            svg xmlns="http://www.w3.org/2000/svg" role="img"
+                width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) }
+                font-family="system-ui,sans-serif" font-size="12"
+            {
+                title { (title) }
+                style { (PreEscaped(STYLE)) }
+                rect.paper width=(width) height=(height) {}
+                @for shape in &self.0 { "\n" (shape) }
+            }
+            "\n"
+        }
     }
 }
 
@@ -57,7 +63,7 @@ fn widest<'a>(texts: impl Iterator<Item = &'a str>) -> usize {
 }
 
 /// One panel for each of `levels`: variants down, worlds across.
-pub(crate) fn heat_map(campaign: &Campaign, levels: &[Level]) -> String {
+pub(crate) fn heat_map(campaign: &Campaign, levels: &[Level]) -> Markup {
     let worlds = &campaign.settings.world_names;
     let left = widest(campaign.cells.iter().map(|cell| cell.variant.as_str()));
     let column = widest(worlds.iter().map(String::as_str)).max(54);
@@ -106,12 +112,17 @@ pub(crate) fn heat_map(campaign: &Campaign, levels: &[Level]) -> String {
     canvas.finish([left + (levels.len() * panel).max(190), height], "Detection rates")
 }
 
-pub(super) fn bar_chart(title: &str, bars: &[(String, f64)]) -> String {
-    let left = widest(bars.iter().map(|(label, _)| label.as_str()));
-    let longest = bars.iter().map(|&(_, value)| value).fold(1.0, f64::max);
+pub(super) struct Bar {
+    pub(super) label: String,
+    pub(super) value: f64,
+}
+
+pub(super) fn bar_chart(title: &str, bars: &[Bar]) -> Markup {
+    let left = widest(bars.iter().map(|bar| bar.label.as_str()));
+    let longest = bars.iter().map(|bar| bar.value).fold(1.0, f64::max);
     let mut canvas = Canvas::default();
     canvas.text([4, 16], "start", None, title);
-    for (y, (label, value)) in (ROW + 4..).step_by(ROW).zip(bars) {
+    for (y, Bar { label, value }) in (ROW + 4..).step_by(ROW).zip(bars) {
         let length = (value / longest * 300.0) as usize;
         canvas.text([left - 8, y + 13], "end", None, label);
         canvas.rect([left, y, length, ROW - 5], "#2673b5", label);

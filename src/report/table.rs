@@ -1,6 +1,6 @@
 //! A table of text, shown in a terminal, in Markdown or in HTML.
 
-use html_escape::encode_text;
+use maud::{Markup, Render, html};
 
 pub(crate) struct Table {
     /// The header, then the body.
@@ -11,11 +11,19 @@ pub(crate) struct Table {
 
 /// Keeps text from being read as Markdown or HTML.
 pub(crate) fn escape_markdown(text: &str) -> String {
-    let backslashed: String = text
-        .chars()
-        .flat_map(|c| "\\`*_[]|~$".contains(c).then_some('\\').into_iter().chain([c]))
-        .collect();
-    encode_text(&backslashed).into_owned()
+    let mut escaped = String::new();
+    for character in text.chars() {
+        match character {
+            '&' => escaped += "&amp;",
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => {
+                escaped.extend(['\\', character])
+            }
+            _ => escaped.push(character),
+        }
+    }
+    escaped
 }
 
 impl Table {
@@ -79,24 +87,31 @@ impl Table {
             self.rows[1..].iter().map(line).collect::<String>()
         )
     }
+}
 
-    pub(crate) fn html(&self) -> String {
+impl Render for Table {
+    fn render(&self) -> Markup {
         // A table of two columns is a list of sentences, which may wrap.
-        let mut html = format!(
-            "<div class=scroll><table{}>",
-            if self.rows[0].len() == 2 { " class=prose" } else { "" }
-        );
-        for (place, row) in self.rows.iter().enumerate() {
-            html += "<tr>";
-            for (column, cell) in row.iter().enumerate() {
-                let (tag, class) = (
-                    if place == 0 { "th" } else { "td" },
-                    if self.numeric.contains(&column) { " class=number" } else { "" },
-                );
-                html += &format!("<{tag}{class}>{}</{tag}>", encode_text(cell));
+        let prose = (self.rows[0].len() == 2).then_some("prose");
+        let alignment = |column| self.numeric.contains(&column).then_some("number");
+        html! {
+            div.scroll {
+                table class=[prose] {
+                    tr {
+                        @for (column, name) in self.rows[0].iter().enumerate() {
+                            th class=[alignment(column)] { (name) }
+                        }
+                    }
+                    @for row in &self.rows[1..] {
+                        "\n"
+                        tr {
+                            @for (column, cell) in row.iter().enumerate() {
+                                td class=[alignment(column)] { (cell) }
+                            }
+                        }
+                    }
+                }
             }
-            html += "</tr>\n";
         }
-        html + "</table></div>\n"
     }
 }

@@ -1,6 +1,6 @@
 //! A run in the terminal: the grid, then the story.
 
-use super::grid::{Grid, State, span};
+use super::grid::{Activity, Grid, span};
 use super::table::Table;
 use crate::run::Recording;
 use crate::subject::{Index, NodeId, Role};
@@ -46,7 +46,7 @@ impl Recording {
             );
             let mut led = None;
             for (column, &(state, term)) in cells.iter().enumerate() {
-                if matches!(state, State::Leader | State::CutOffLeader)
+                if matches!(state, Activity::Leader | Activity::CutOffLeader)
                     && led.replace(term) != Some(term)
                 {
                     label(&mut terms, column, &term.to_string());
@@ -76,7 +76,7 @@ impl Recording {
             row("broken", &mark);
         }
 
-        let key = State::ALL.map(|state| format!("{} {}", state.symbol(), state.name()));
+        let key = Activity::ALL.map(|state| format!("{} {}", state.symbol(), state.name()));
         for line in key.chunks(if width < 80 { 2 } else { 4 }) {
             text += &format!("{:MARGIN$}{}\n", "", line.join("   "));
         }

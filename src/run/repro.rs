@@ -61,6 +61,17 @@ impl Repro {
     }
 
     pub(crate) fn parse(harness: &Harness, text: &str) -> Result<Self> {
+        let repro = Self::from_json(text)?;
+        ensure!(
+            repro.subject == harness.about.name,
+            "it is a repro of {}, and this program tests {}",
+            repro.subject,
+            harness.about.name
+        );
+        Ok(repro)
+    }
+
+    fn from_json(text: &str) -> Result<Self> {
         let value: serde_json::Value =
             serde_json::from_str(text).context("it is not whole JSON")?;
         let format = value["format"]
@@ -76,17 +87,39 @@ impl Repro {
                 format!("its format is {format}, and this version reads {}", Self::FORMAT)
             }
         })?;
-        ensure!(
-            repro.subject == harness.about.name,
-            "it is a repro of {}, and this program tests {}",
-            repro.subject,
-            harness.about.name
-        );
         repro.scenario.validate()?;
         Ok(repro)
     }
 
     pub(crate) fn to_json(&self) -> Result<String> {
         Ok(serde_json::to_string_pretty(self)? + "\n")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SAVED: &str = include_str!("../../tests/frozen/format-1/repro.json");
+
+    #[track_caller]
+    fn assert_refused(text: &str, cause: &str) {
+        let error = format!("{:#}", Repro::from_json(text).unwrap_err());
+        assert!(error.contains(cause), "{error}");
+    }
+
+    #[test]
+    fn a_repro_survives_being_written_and_read() {
+        let repro = Repro::from_json(SAVED).unwrap();
+        let again = Repro::from_json(&repro.to_json().unwrap()).unwrap();
+        assert!(!repro.scenario.faults.is_empty());
+        assert_eq!((again.scenario, again.digest), (repro.scenario, repro.digest));
+    }
+
+    #[test]
+    fn another_kind_of_file_is_refused() {
+        assert_refused(&SAVED[..SAVED.len() / 2], "not whole JSON");
+        assert_refused(r#"{"format": 1}"#, "not a repro");
+        assert_refused(r#"{"format": 9, "faults": []}"#, "its format is 9");
     }
 }

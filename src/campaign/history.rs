@@ -1,0 +1,109 @@
+//! Judges a history file: its values are texts, which the search knows by number.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use crate::input::history::{Deed, HistoryFile};
+use crate::oracle::linearizability::{self, Action, Op, Verdict};
+
+/// Search steps for each key, in two passes: a hard key must not delay an easy refutation.
+const BUDGETS: [u64; 2] = [100_000, 20_000_000];
+/// Stands for any value that no operation looks for, nor can come to be by appending.
+const UNSEEN: u32 = u32::MAX;
+
+pub(crate) enum HistoryVerdict {
+    Linearizable,
+    Refuted { key: String, conflict: Vec<Op> },
+    Unknown { keys: Vec<String> },
+}
+
+/// A number for each text of the file. The absent value is 0.
+#[derive(Default)]
+struct Numbering<'a> {
+    /// The text of value `n` is at `n - 1`.
+    texts: Vec<&'a str>,
+    numbers: FxHashMap<&'a str, u32>,
+}
+
+impl<'a> Numbering<'a> {
+    fn number(&mut self, value: &'a Option<String>) -> u32 {
+        let Some(text) = value else { return 0 };
+        *self.numbers.entry(text).or_insert_with(|| {
+            self.texts.push(text);
+            self.texts.len() as u32
+        })
+    }
+
+    fn action(&mut self, deed: &'a Deed) -> Action {
+        match deed {
+            Deed::Get(read) => Action::Get(self.number(read)),
+            Deed::Put(new) => Action::Put(self.number(new)),
+            Deed::Append(suffix) => Action::Append(self.number(suffix)),
+            Deed::Swap { expected, new } => {
+                Action::Swap { expected: self.number(expected), new: self.number(new) }
+            }
+            Deed::Mismatch(expected) => Action::Mismatch(self.number(expected)),
+        }
+    }
+
+    /// Appending, over numbers. A joined value matters only while it begins some text of the
+    /// file, so it is known by the first such text and its length, and is never built.
+    fn appender(&self) -> impl FnMut(u32, u32) -> u32 {
+        let mut values: Vec<&[u8]> = self.texts.iter().map(|text| text.as_bytes()).collect();
+        let mut sorted = values.clone();
+        sorted.sort_unstable();
+        let mut prefixes = FxHashMap::default();
+        let mut joined = FxHashMap::default();
+        move |value, suffix| {
+            if value == 0 || value == UNSEEN || suffix == 0 {
+                return value.max(suffix);
+            }
+            *joined.entry((value, suffix)).or_insert_with(|| {
+                let text = [values[value as usize - 1], values[suffix as usize - 1]].concat();
+                let first = sorted.partition_point(|&other| other < &text[..]);
+                let Some(longer) = sorted.get(first).filter(|other| other.starts_with(&text))
+                else {
+                    return UNSEEN;
+                };
+                let whole = str::from_utf8(&text).ok().and_then(|text| self.numbers.get(text));
+                whole.copied().unwrap_or_else(|| {
+                    *prefixes.entry((first, text.len())).or_insert_with(|| {
+                        values.push(&longer[..text.len()]);
+                        values.len() as u32
+                    })
+                })
+            })
+        }
+    }
+}
+
+pub(crate) fn judge(history: &HistoryFile) -> HistoryVerdict {
+    let mut numbering = Numbering::default();
+    let mut keys = BTreeMap::<&str, Vec<Op>>::new();
+    for operation in &history.operations {
+        keys.entry(&operation.key).or_default().push(Op {
+            action: numbering.action(&operation.deed),
+            call: operation.call,
+            answer: operation.answer,
+        });
+    }
+    let append = &mut numbering.appender();
+    let mut undecided: Vec<_> = keys.iter().map(|(&key, ops)| (key, ops)).collect();
+    for budget in BUDGETS {
+        for (key, ops) in std::mem::take(&mut undecided) {
+            match linearizability::check(ops, budget, append) {
+                Verdict::Linearizable => {}
+                Verdict::Unknown => undecided.push((key, ops)),
+                Verdict::Refuted { at } => {
+                    let conflict = linearizability::conflict(ops, at, append);
+                    return HistoryVerdict::Refuted { key: key.to_owned(), conflict };
+                }
+            }
+        }
+    }
+    if undecided.is_empty() {
+        return HistoryVerdict::Linearizable;
+    }
+    HistoryVerdict::Unknown { keys: undecided.into_iter().map(|(key, _)| key.to_owned()).collect() }
+}
