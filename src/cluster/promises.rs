@@ -46,6 +46,7 @@ impl Ballots {
 
 impl Cluster {
     /// A message has left `node`.
+    #[inline(always)]
     pub(crate) fn sent(&mut self, node: NodeId, promise: Promise) {
         self.messages += 1;
         let (Promise::Term(term) | Promise::Vote(term, _) | Promise::Ack(term, _)) = promise else {
@@ -59,6 +60,7 @@ impl Cluster {
         }
     }
 
+    #[inline(never)]
     fn note_vote(&mut self, node: NodeId, term: Term, candidate: NodeId) {
         if !self.exists(candidate) {
             return;
@@ -71,6 +73,7 @@ impl Cluster {
         *voters = voters.with(node);
     }
 
+    #[inline(always)]
     fn note_acknowledgement(&mut self, node: NodeId, term: Term, index: Index) {
         let (replica, promises) = (&self.replicas[node], &mut self.promises[node]);
         // One that waited for the disk may be about a log that a later term has replaced.

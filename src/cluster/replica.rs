@@ -107,6 +107,7 @@ impl Replica {
     }
 
     /// Moves `agreed` as far as its log equals the ledger.
+    #[inline(always)]
     pub(super) fn extend_agreement(&mut self, ledger: &Ledger) {
         while let Some((committed, _)) = ledger.get(self.agreed.next())
             && (self.entry(self.agreed.next()) == Some(committed) || self.agreed < self.base())

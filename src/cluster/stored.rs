@@ -24,6 +24,7 @@ impl Stored {
     }
 
     /// Part of a record has been synced.
+    #[inline(always)]
     pub(crate) fn add(&mut self, held: Held) {
         match held {
             Held::Ballot(..) => {}

@@ -32,6 +32,7 @@ impl<S: Subject> Driver for Native<S> {
         guarded(boot).map_err(BootFailure::Panicked)?
     }
 
+    #[inline(always)]
     fn step(&mut self, node: &mut S, input: Input<S::Message>, now: Time) -> Result<Time, Panic> {
         guarded(|| {
             node.step(input, now, &mut self.0);
@@ -39,6 +40,7 @@ impl<S: Subject> Driver for Native<S> {
         })
     }
 
+    #[inline(always)]
     fn contents(&self, record: &S::Record, visit: impl FnMut(Held)) -> Result<(), Panic> {
         guarded(|| S::contents(record, visit))
     }

@@ -26,6 +26,7 @@ pub(super) fn silence_nodes() {
 }
 
 /// Runs a node's code.
+#[inline(always)]
 pub(super) fn guarded<T>(node_code: impl FnOnce() -> T) -> Result<T, Panic> {
     IN_NODE.set(true);
     let result = panic::catch_unwind(AssertUnwindSafe(node_code));

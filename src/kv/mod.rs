@@ -77,6 +77,7 @@ impl Store {
     }
 
     /// Executes a command without consulting its session, and records it there.
+    #[inline(always)]
     pub fn execute(&mut self, command: &Command) -> Answer {
         let old = self.read(command.key);
         let (new, answer) = match command.operation {

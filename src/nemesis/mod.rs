@@ -10,6 +10,8 @@ mod orders;
 mod rules;
 mod strategy;
 mod swarm;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 

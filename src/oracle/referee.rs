@@ -45,6 +45,7 @@ impl Referee {
         call!(self, node, starting());
     }
 
+    #[inline(always)]
     pub(crate) fn observe(&mut self, node: NodeId, observation: &Observation) {
         match *observation {
             Observation::State { role, term, vote } => {
@@ -78,6 +79,7 @@ impl Referee {
         }
     }
 
+    #[inline(always)]
     fn on_appended(&mut self, node: NodeId, index: Index, entry: &Entry) {
         self.step.log_changed = true;
         if index <= self.cluster.replica(node).last_index() {
@@ -99,6 +101,7 @@ impl Referee {
         }
     }
 
+    #[inline(always)]
     fn on_committed(&mut self, node: NodeId, commit: Index) {
         self.step.log_changed = true;
         call!(self, node, committing(commit));
@@ -109,6 +112,7 @@ impl Referee {
         }
     }
 
+    #[inline(always)]
     fn on_applied(
         &mut self,
         node: NodeId,
@@ -182,6 +186,7 @@ impl Referee {
     }
 
     /// A message has left `node`.
+    #[inline(always)]
     pub(crate) fn sent(&mut self, node: NodeId, promise: Promise) {
         self.cluster.sent(node, promise);
         call!(self, node, sent(promise));

@@ -7,6 +7,7 @@ use crate::subject::{Command, Entry, Observation, Payload};
 
 impl Server {
     /// Every node applies every entry. Only a leader answers the client.
+    #[inline(always)]
     pub(super) fn apply_committed(&mut self, mut leader: Option<&mut Leader>, io: &mut Io) {
         let limit =
             if self.bug.is(Bug::ApplyBeforeCommit) { self.log.last_index() } else { self.commit };
@@ -17,6 +18,7 @@ impl Server {
         }
     }
 
+    #[inline(never)]
     fn apply(&mut self, entry: Entry, leader: Option<&mut Leader>, io: &mut Io) {
         self.applied = self.applied.next();
         let mut executed = None;

@@ -3,8 +3,10 @@
 //! Each follower has one batch in flight, and newer entries wait for its reply. The heartbeat
 //! timer gives that batch up for lost, and sends from `next` again.
 
+use smallvec::SmallVec;
+
 use super::message::{Append, Body, Fit, Message, Stamp};
-use super::progress::Followers;
+use super::progress::{Followers, Progress};
 use super::reads::Reads;
 use super::{Io, Server};
 use crate::bug::Bug;
@@ -103,7 +105,7 @@ impl Leader {
     fn send_append(&mut self, server: &Server, peer: NodeId, limit: u32, io: &mut Io) {
         let Some(progress) = self.followers.get(peer) else { return };
         let (previous, entries) = server.log.after(progress.next.previous());
-        let entries = entries[..entries.len().min(limit as usize)].to_vec();
+        let entries = SmallVec::from_slice(&entries[..entries.len().min(limit as usize)]);
         let append = Append { previous, entries, commit: server.commit, stamp: self.stamp(server) };
         io.send(peer, Message { term: server.term, body: Body::Append(append) });
     }
@@ -142,22 +144,23 @@ impl Leader {
     }
 
     pub(super) fn advance_commit(&self, server: &mut Server, io: &mut Io) {
+        let members = server.members();
         let is_quorum = |holders: NodeSet| {
             if server.bug.is(Bug::EvenQuorumOffByOne) {
-                return holders.len() >= server.members().len().div_ceil(2);
+                return holders.len() >= members.len().div_ceil(2);
             }
-            server.members().has_quorum(holders)
+            members.has_quorum(holders)
         };
         let own = if server.bug.is(Bug::LeaderCountsUnsyncedSelf) {
             server.log.last_index()
         } else {
             server.wal.durable
         };
-        let replicated = self
-            .followers
-            .values(server, own, |progress| progress.matched)
-            .highest_above(server.commit, is_quorum);
-        let Some(index) = replicated else { return };
+        let matched = |progress: &Progress| progress.matched;
+        let Some(index) = self.followers.reached(server, [server.commit, own], matched, is_quorum)
+        else {
+            return;
+        };
         // An entry of an earlier term can be on a majority and still be overwritten, by a node
         // whose log ends in a later term (Figure 8). One of this term on a majority rules that out.
         if server.log.term_at(index) == Some(server.term) || server.bug.is(Bug::Figure8Commit) {
@@ -179,7 +182,8 @@ impl Leader {
 
     /// A quorum has answered messages sent at or after this time, if it is later than `floor`.
     pub(super) fn quorum_heard_after(&self, server: &Server, floor: Time) -> Time {
-        let heard = self.followers.values(server, server.now, |progress| progress.heard.sent);
-        heard.highest_above(floor, |voters| server.members().has_quorum(voters)).unwrap_or(floor)
+        let is_quorum = |voters| server.members().has_quorum(voters);
+        let heard = |progress: &Progress| progress.heard.sent;
+        self.followers.reached(server, [floor, server.now], heard, is_quorum).unwrap_or(floor)
     }
 }

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::log::Position;
 use super::snapshot::Snapshot;
 use crate::subject::{Entry, Index, NodeId, Promise, Term, Time};
@@ -16,6 +18,7 @@ pub(crate) struct Message {
 
 /// A refused vote gets no reply: silence and refusal mean the same to a candidate.
 #[derive(Clone)]
+#[repr(u32)]
 pub(super) enum Body {
     PreVote {
         last: Position,
@@ -47,7 +50,8 @@ pub(super) enum Body {
 #[derive(Clone)]
 pub(super) struct Append {
     pub(super) previous: Position,
-    pub(super) entries: Vec<Entry>,
+    /// Most appends carry one or two.
+    pub(super) entries: SmallVec<[Entry; 2]>,
     pub(super) commit: Index,
     pub(super) stamp: Stamp,
 }

@@ -55,11 +55,12 @@ pub(crate) struct Node {
 }
 
 /// A role, with the state that only it has.
+#[repr(u8)]
 enum RoleState {
     Follower { leader: Option<NodeId> },
     PreCandidate(Votes),
     Candidate(Votes),
-    Leader(Leader),
+    Leader(Box<Leader>),
 }
 
 impl Subject for Node {
@@ -91,6 +92,7 @@ impl Subject for Node {
         Ok(Self { server, role: RoleState::Follower { leader: None } })
     }
 
+    #[allow(unreachable_patterns)]
     fn step(&mut self, input: Input<Message>, now: Time, io: &mut Io) {
         self.server.now = now;
         match input {
@@ -103,6 +105,8 @@ impl Subject for Node {
             }
             Input::Timer => self.on_timer(io),
             Input::Synced => self.on_synced(io),
+            // A subject gets other inputs only if it declares them.
+            _ => {}
         }
         if let RoleState::Leader(leader) = &mut self.role {
             self.server.apply_committed(Some(leader), io);
@@ -122,6 +126,7 @@ impl Subject for Node {
         message.promise()
     }
 
+    #[inline(always)]
     fn contents(record: &Record, visit: impl FnMut(Held)) {
         record.contents(visit);
     }
@@ -129,6 +134,7 @@ impl Subject for Node {
 
 impl Node {
     /// Applies the term rules (paper 5.1), then hands the message to its handler.
+    #[inline(always)]
     fn receive(&mut self, from: NodeId, Message { term, body }: Message, io: &mut Io) {
         if let Body::PreVote { last } | Body::Vote { last, .. } = body
             && self.ignores_candidate(from, last)
@@ -215,7 +221,7 @@ impl Node {
 
     fn become_leader(&mut self, io: &mut Io) {
         self.server.observe_state(Role::Leader, io);
-        self.role = RoleState::Leader(Leader::take_office(&mut self.server, io));
+        self.role = RoleState::Leader(Box::new(Leader::take_office(&mut self.server, io)));
     }
 
     fn set_role(&mut self, role: RoleState, io: &mut Io) {

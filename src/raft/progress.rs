@@ -6,7 +6,7 @@ use crate::subject::{Index, NodeId, NodeSet, Time};
 
 /// The progress of each server that the leader has tracked in its term, by its number.
 #[derive(Default)]
-pub(super) struct Followers(Vec<Option<Progress>>);
+pub(super) struct Followers([Option<Progress>; 15]);
 
 #[derive(Clone, Copy)]
 pub(super) struct Progress {
@@ -50,7 +50,6 @@ impl Followers {
     pub(super) fn track(&mut self, peers: NodeSet, next: Index) {
         let heard = Stamp { serial: 0, sent: Time(0) };
         for peer in peers.iter().map(|peer| usize::from(peer.0)) {
-            self.0.resize(self.0.len().max(peer + 1), None);
             self.0[peer].get_or_insert(Progress {
                 next,
                 matched: Index(0),
@@ -68,40 +67,35 @@ impl Followers {
         self.0.get_mut(usize::from(peer.0))?.as_mut()
     }
 
-    /// How far each member has come: the leader to `own`, and a follower to its `value`.
-    pub(super) fn values<T: Copy + Default>(
+    /// The highest value above `floor` that a quorum has reached, such as the last entry that it
+    /// holds. The leader has reached `own`, and a follower its `value`.
+    pub(super) fn reached<T: Copy + Ord>(
         &self,
         server: &Server,
-        own: T,
+        [floor, own]: [T; 2],
         value: impl Fn(&Progress) -> T,
-    ) -> Reached<impl Fn(NodeId) -> T> {
-        let leader = server.id;
-        let value = move |member| {
-            if member == leader { own } else { self.get(member).map(&value).unwrap_or_default() }
-        };
-        Reached { members: server.members(), value }
+        is_quorum: impl Fn(NodeSet) -> bool,
+    ) -> Option<T> {
+        let value =
+            |member| if member == server.id { own } else { self.get(member).map_or(floor, &value) };
+        highest_reached(server.members(), floor, value, is_quorum)
     }
 }
 
-/// A value for each member, such as the last entry that it holds.
-pub(super) struct Reached<F> {
+fn highest_reached<T: Copy + Ord>(
     members: NodeSet,
-    value: F,
-}
-
-impl<T: Copy + Ord, F: Fn(NodeId) -> T> Reached<F> {
-    /// The highest value above `floor` that a quorum has reached.
-    pub(super) fn highest_above(&self, floor: T, is_quorum: impl Fn(NodeSet) -> bool) -> Option<T> {
-        let mut highest = None;
-        let mut ahead = self.members.filter(|member| (self.value)(member) > floor);
-        // All who are ahead have reached the lowest value among them. Then try without it.
-        while is_quorum(ahead) {
-            let lowest = ahead.iter().map(&self.value).min()?;
-            highest = Some(lowest);
-            ahead = ahead.filter(|member| (self.value)(member) > lowest);
-        }
-        highest
+    floor: T,
+    value: impl Fn(NodeId) -> T,
+    is_quorum: impl Fn(NodeSet) -> bool,
+) -> Option<T> {
+    let (mut highest, mut ahead) = (None, members.filter(|member| value(member) > floor));
+    // All who are ahead have reached the lowest value among them. Then try without the slowest.
+    while is_quorum(ahead)
+        && let Some(slowest) = ahead.iter().min_by_key(|&member| value(member))
+    {
+        (highest, ahead) = (Some(value(slowest)), ahead.without(slowest));
     }
+    highest
 }
 
 #[cfg(test)]
@@ -119,7 +113,7 @@ mod tests {
             let value = |node: NodeId| values[usize::from(node.0)];
             let holders = |least| members.iter().filter(|&node| value(node) >= least).count();
             assert_eq!(
-                Reached { members, value }.highest_above(floor, |nodes| members.has_quorum(nodes)),
+                highest_reached(members, floor, value, |nodes| members.has_quorum(nodes)),
                 (floor + 1..=9).rfind(|&least| 2 * holders(least) > members.len())
             );
         }

@@ -49,10 +49,10 @@ impl Leader {
 
     pub(super) fn serve_reads(&mut self, server: &Server, io: &mut Io) {
         let Some(&(newest, _)) = self.reads.waiting.back() else { return };
+        let is_quorum = |voters| server.members().has_quorum(voters);
         let confirmed = self
             .followers
-            .values(server, u32::MAX, |progress| progress.heard.serial)
-            .highest_above(0, |voters| server.members().has_quorum(voters))
+            .reached(server, [0, u32::MAX], |progress| progress.heard.serial, is_quorum)
             .unwrap_or(0);
         if server.has_committed_in_term() || server.bug.is(Bug::ReadBeforeTermCommit) {
             while let Some((_, command)) =

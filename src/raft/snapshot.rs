@@ -23,6 +23,7 @@ impl Snapshot {
 }
 
 impl Leader {
+    #[cold]
     pub(super) fn send_snapshot(&mut self, server: &Server, peer: NodeId, io: &mut Io) {
         let (snapshot, stamp) = (Arc::clone(&server.snapshot), self.stamp(server));
         io.send(peer, Message { term: server.term, body: Body::Install { snapshot, stamp } });
@@ -38,6 +39,7 @@ impl Server {
         }
     }
 
+    #[cold]
     fn take_snapshot(&mut self, term: Term, io: &mut Io) {
         let store = if self.bug.is(Bug::SnapshotForgetsSessions) {
             self.store.without_sessions()
@@ -56,6 +58,7 @@ impl Server {
         );
     }
 
+    #[cold]
     pub(super) fn on_install(
         &mut self,
         from: NodeId,

@@ -50,6 +50,7 @@ pub(super) struct Wal {
 }
 
 impl Record {
+    #[inline(always)]
     pub(super) fn contents(&self, mut visit: impl FnMut(Held)) {
         match self {
             Self::Ballot(ballot) => visit(Held::Ballot(ballot.term, ballot.vote)),
@@ -86,6 +87,7 @@ impl Wal {
 }
 
 impl Server {
+    #[inline(always)]
     fn write(&mut self, record: Record, io: &mut Io) {
         self.wal.dirty = true;
         io.write(record);
@@ -101,6 +103,7 @@ impl Server {
         self.write(Record::Ballot(self.ballot()), io);
     }
 
+    #[inline(always)]
     pub(super) fn append(&mut self, entry: Entry, io: &mut Io) {
         let index = self.log.push(entry);
         io.observe(Observation::Appended(index, entry));
@@ -137,6 +140,7 @@ impl Server {
         io.replace(Record::Checkpoint(Box::new(checkpoint)));
     }
 
+    #[inline(always)]
     pub(super) fn send_when_durable(&mut self, to: NodeId, body: Body, io: &mut Io) {
         let message = Message { term: self.term, body };
         match self.wal.syncing.len() + usize::from(self.wal.dirty) {
@@ -162,7 +166,7 @@ impl Server {
                 Slot::Torn if self.bug.is(Bug::TornTailIsFatal) => {
                     return Err("a record fails its checksum".into());
                 }
-                Slot::Torn | Slot::Lost => {
+                _ => {
                     damaged = true;
                     break;
                 }

@@ -7,6 +7,8 @@ mod repro;
 mod scenario;
 mod settings;
 pub(crate) mod shrink;
+#[cfg(test)]
+mod tests;
 pub(crate) mod trace;
 mod values;
 

@@ -1,6 +1,7 @@
 //! Closed-loop clients: each has one request open, and retries it until it is answered.
 
 use super::network::Link;
+use super::queue::Queue;
 use super::watch::Note;
 use super::world::{MAX_CLIENTS, World};
 use super::{Event, Simulation, Situation};
@@ -14,6 +15,7 @@ const OPERATIONS: [Operation; 4] =
 const MAX_HINTS: u32 = 3;
 
 pub(super) struct Client {
+    id: ClientId,
     random: Random,
     link: Link,
     /// The node that it believes to lead.
@@ -43,6 +45,7 @@ impl Client {
         );
         let target = NodeId(random.between([0, world.members - 1]) as u8);
         Self {
+            id: ClientId(id),
             random,
             link,
             target,
@@ -61,8 +64,23 @@ impl Client {
         self.link.calm(world.clients.latency_ms);
     }
 
-    fn next_command(&mut self, client: ClientId, world: &World) -> Command {
-        let load = &world.clients;
+    pub(super) fn send_reply(
+        &mut self,
+        from: NodeId,
+        sequence: u32,
+        reply: Reply,
+        queue: &mut Queue<Event>,
+    ) {
+        let Some((delay, duplicate)) = self.link.carry() else { return };
+        let mut post = |delay| {
+            queue.push(delay, lane(self.id), Event::Reply { from, to: self.id, sequence, reply })
+        };
+        post(delay);
+        duplicate.into_iter().for_each(post);
+    }
+
+    fn next_command(&mut self, world: &World) -> Command {
+        let (client, load) = (self.id, &world.clients);
         self.sequence += 1;
         let operation = OPERATIONS
             [self.random.weighted([load.put, load.get, load.cas, load.append].into_iter())];
@@ -128,7 +146,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
         } else if self.world.healing.quiet && now >= self.world.heal_time() {
             return;
         } else {
-            let command = client.next_command(id, self.world);
+            let command = client.next_command(self.world);
             client.open = Some((command, self.history.call(command, now)));
             (client.attempts, client.backing_off) = (1, false);
             command
@@ -156,18 +174,6 @@ impl<D: Driver> Simulation<'_, '_, D> {
             self.queue.push(1, lane(client), Event::Request(leader, command));
         }
         self.queue.push(self.world.healing.poll_ms, lane(client), Event::Poll(sequence + 1));
-    }
-
-    pub(super) fn send_reply(&mut self, from: NodeId, id: ClientId, sequence: u32, reply: Reply) {
-        let Some(client) = self.clients.get_mut(usize::from(id.0)) else { return };
-        if self.weather.mute.contains(from) {
-            return self.situations.note(Situation::ReplyLost, true);
-        }
-        if let Some((delay, duplicate)) = client.link.carry() {
-            for delay in [delay].into_iter().chain(duplicate) {
-                self.queue.push(delay, lane(id), Event::Reply { from, to: id, sequence, reply });
-            }
-        }
     }
 
     pub(super) fn on_reply(&mut self, from: NodeId, id: ClientId, sequence: u32, reply: Reply) {

@@ -1,19 +1,26 @@
 //! What follows a step: its observations go to the referee, and its effects are carried out.
 
 use super::fault::Unsynced;
-use super::host::node_lane;
-use super::network::lane;
 use super::watch::Note;
-use super::{Event, Simulation, Situation};
+use super::{Simulation, Situation};
 use crate::cluster::Moment;
 use crate::driver::Driver;
-use crate::subject::{Effect, Input, NodeId, Observation, Promise, Reply, Time};
+use crate::subject::{Effect, Input, NodeId, Observation, Output, Reply, Time};
 
 /// Syncs that one input may set off, one after another, before the node counts as livelocked.
 const MAX_INSTANT_SYNCS: u64 = 10_000;
 
 impl<D: Driver> Simulation<'_, '_, D> {
+    /// Gives a running node an input, and deals with all that follows.
+    #[inline(always)]
+    pub(super) fn step(&mut self, id: NodeId, input: Input<D::Message>) {
+        if self.run_node(id, input) {
+            self.settle(id);
+        }
+    }
+
     /// Deals with what a step produced, and with any syncs that complete at once.
+    #[inline(always)]
     pub(super) fn settle(&mut self, id: NodeId) {
         self.driver.output().digest.step(self.queue.now(), id);
         match self.take_output(id) {
@@ -22,6 +29,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
         }
     }
 
+    #[inline(never)]
     fn complete_syncs(&mut self, id: NodeId, mut instant_syncs: u32) {
         for _ in 0..MAX_INSTANT_SYNCS {
             self.finish_sync(id);
@@ -39,6 +47,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
     }
 
     /// Returns the number of syncs begun that take no time, or 0 if the node crashes.
+    #[inline(always)]
     fn take_output(&mut self, id: NodeId) -> u32 {
         if !self.driver.output().observations.is_empty() {
             self.pass_on_observations(id);
@@ -53,8 +62,9 @@ impl<D: Driver> Simulation<'_, '_, D> {
     }
 
     /// If the trap fires on this step, carries out the effects before it and stops the node.
+    #[cold]
     fn spring_trap(&mut self, id: NodeId) -> bool {
-        let effects = &mut self.driver.output().effects;
+        let effects = &self.driver.output().effects;
         let trap = self.hosts[id].trap.filter(|trap| self.queue.now() < trap.until);
         let write = effects.iter().position(|effect| matches!(effect, Effect::Write { .. }));
         let (Some(trap), Some(write)) = (trap, write) else { return false };
@@ -63,13 +73,14 @@ impl<D: Driver> Simulation<'_, '_, D> {
             None => (write + 1, Situation::WriteError),
         };
         self.situations.note(situation, true);
-        effects.truncate(done);
+        self.driver.output().keep_effects(done);
         self.carry_out_effects(id);
         self.die(id, trap.unsynced, trap.down_ms);
         true
     }
 
     /// Everything observed has happened in memory, even if a crash cuts the effects short.
+    #[inline(never)]
     pub(super) fn pass_on_observations(&mut self, id: NodeId) {
         let now = self.queue.now();
         let observations = &mut self.driver.output().observations;
@@ -88,60 +99,47 @@ impl<D: Driver> Simulation<'_, '_, D> {
     }
 
     /// Returns the number of syncs begun that take no time.
+    #[inline(always)]
     fn carry_out_effects(&mut self, id: NodeId) -> u32 {
-        let mut instant_syncs = 0;
-        let mut effects = std::mem::take(&mut self.driver.output().effects);
-        for effect in effects.drain(..) {
-            match effect {
-                Effect::Send { to, promise, message } => self.send(id, to, promise, message),
-                Effect::Write { record, replaces } => self.hosts[id].disk.write(record, replaces),
-                Effect::Sync => instant_syncs += u32::from(self.begin_sync(id)),
+        let (host, mut instant_syncs) = (&mut self.hosts[id], 0);
+        let Output { effects, records, parcels, .. } = self.driver.output();
+        if !records.is_empty() {
+            host.disk.receive(records);
+        }
+        for effect in &*effects {
+            match *effect {
+                Effect::Send { to, promise, parcel } => {
+                    if self.checked {
+                        self.referee.sent(id, promise);
+                    }
+                    self.network.send(id, to, parcel, parcels, &mut self.queue);
+                }
+                Effect::Write { replaces } => host.disk.write(replaces),
+                Effect::Sync => {
+                    let (usual_ms, slowed_ms) = (self.world.disk.sync_ms, self.weather.sync_ms[id]);
+                    if usual_ms[1] == 0 && slowed_ms == 0 && !host.disk.is_syncing() {
+                        instant_syncs += 1;
+                    } else {
+                        host.await_sync(id, usual_ms, slowed_ms, &mut self.queue);
+                        self.referee.cluster.moments.note(Moment::Syncing, id);
+                    }
+                    host.disk.begin_sync();
+                }
                 Effect::Reply { client, sequence, reply } => {
                     if let Reply::Answer(_) = reply {
                         self.referee.cluster.moments.note(Moment::Answered, id);
                     }
-                    self.send_reply(id, client, sequence, reply);
+                    match self.clients.get_mut(usize::from(client.0)) {
+                        Some(_) if self.weather.mute.contains(id) => {
+                            self.situations.note(Situation::ReplyLost, true)
+                        }
+                        Some(client) => client.send_reply(id, sequence, reply, &mut self.queue),
+                        None => {}
+                    }
                 }
             }
         }
-        self.driver.output().effects = effects;
+        effects.clear();
         instant_syncs
-    }
-
-    fn send(&mut self, from: NodeId, to: NodeId, promise: Promise, message: D::Message) {
-        if self.checked {
-            self.referee.sent(from, promise);
-        }
-        let Some((delay, duplicate)) = self.network.carry(from, to) else { return };
-        if let Some(delay) = duplicate {
-            self.post(from, to, delay, message.clone());
-        }
-        self.post(from, to, delay, message);
-    }
-
-    fn post(&mut self, from: NodeId, to: NodeId, delay_ms: u32, message: D::Message) {
-        let parcel = self.parcels.put(message);
-        self.queue.push(delay_ms, lane(from, to), Event::Message { from, to, parcel });
-    }
-
-    /// Returns whether the sync completes at once.
-    fn begin_sync(&mut self, id: NodeId) -> bool {
-        let host = &mut self.hosts[id];
-        let queued = host.disk.is_syncing();
-        host.disk.begin_sync();
-        let (usual, slowed) = (self.world.disk.sync_ms, self.weather.sync_ms[id]);
-        if usual[1] == 0 && slowed == 0 && !queued {
-            return true;
-        }
-        let now = self.queue.now();
-        host.disk_busy_until =
-            host.disk_busy_until.max(now + slowed.max(host.random.between(usual)).max(1));
-        self.queue.push(
-            host.disk_busy_until.since(now),
-            node_lane(id),
-            Event::Synced(id, host.life),
-        );
-        self.referee.cluster.moments.note(Moment::Syncing, id);
-        false
     }
 }

@@ -1,11 +1,13 @@
 //! The events of a run, and where each goes when it is due.
 
-use super::parcels::Parcel;
 use super::{Note, Simulation, Situation};
 use crate::driver::Driver;
-use crate::subject::{Change, ClientId, Command, Input, NodeId, Operation, ReadPath, Reply, Time};
+use crate::subject::{
+    Change, ClientId, Command, Input, NodeId, Operation, Parcel, ReadPath, Reply, Time,
+};
 
 #[derive(Clone, Copy)]
+#[repr(u8)]
 pub(super) enum Event {
     Message {
         from: NodeId,
@@ -69,26 +71,28 @@ impl<D: Driver> Simulation<'_, '_, D> {
 
     pub(super) fn discard(&mut self, event: &Event) {
         if let Event::Message { parcel, .. } = *event {
-            self.parcels.discard(parcel);
+            self.driver.output().parcels.discard(parcel);
         }
     }
 
     fn block(&mut self, from: NodeId, to: NodeId, parcel: Parcel) {
         self.tell_of(parcel, |message| Note::Blocked { from, to, message });
         if self.weather.severed[from].contains(to) {
-            self.parcels.discard(parcel);
+            self.driver.output().parcels.discard(parcel);
         } else {
             self.held.push((from, to, parcel));
         }
     }
 
+    #[inline(always)]
     fn deliver(&mut self, from: NodeId, to: NodeId, parcel: Parcel) {
         self.tell_of(parcel, |message| Note::Delivered { from, to, message });
-        let message = self.parcels.take(parcel);
+        let message = self.driver.output().parcels.take(parcel);
         self.step(to, Input::Message(from, message));
     }
 
     /// Gives a node an event that has reached it.
+    #[inline(never)]
     pub(super) fn hand_over(&mut self, event: &Event) {
         let (id, input) = match *event {
             Event::Message { from, to, parcel } => return self.deliver(from, to, parcel),

@@ -3,6 +3,7 @@
 use super::clock::Clock;
 use super::disk::Disk;
 use super::fault::Unsynced;
+use super::queue::Queue;
 use super::watch::Note;
 use super::world::World;
 use super::{Event, Simulation, Situation};
@@ -22,7 +23,7 @@ pub(super) struct Host<D: Driver> {
     /// The local time for which a timer is queued.
     alarm: Time,
     /// When the last sync under way completes.
-    pub(super) disk_busy_until: Time,
+    disk_busy_until: Time,
     /// What arrived during a pause.
     pub(super) inbox: Vec<Event>,
     pub(super) trap: Option<Trap>,
@@ -58,9 +59,26 @@ impl<D: Driver> Host<D> {
             restart_at: Time(0),
         }
     }
+
+    /// Queues the completion of a sync that takes `usual_ms`, or `slowed_ms` if that is longer.
+    pub(super) fn await_sync(
+        &mut self,
+        id: NodeId,
+        usual_ms: [u32; 2],
+        slowed_ms: u32,
+        queue: &mut Queue<Event>,
+    ) {
+        let takes_ms = slowed_ms.max(self.random.between(usual_ms)).max(1);
+        self.disk_busy_until = self.disk_busy_until.max(queue.now() + takes_ms);
+        queue.push(
+            self.disk_busy_until.since(queue.now()),
+            node_lane(id),
+            Event::Synced(id, self.life),
+        );
+    }
 }
 
-pub(super) fn node_lane(id: NodeId) -> u32 {
+fn node_lane(id: NodeId) -> u32 {
     256 + u32::from(id.0)
 }
 
@@ -113,7 +131,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
     /// A node that cannot start would find the same disk next time.
     fn give_up_on(&mut self, id: NodeId) {
         self.hosts[id].restart_at = Time::NEVER;
-        self.driver.output().effects.clear();
+        self.driver.output().keep_effects(0);
         self.driver.output().observations.clear();
     }
 
@@ -164,6 +182,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
     }
 
     /// Queues a timer only if the deadline has come closer; an early one just sets the next.
+    #[inline(always)]
     pub(super) fn set_alarm(&mut self, id: NodeId) {
         let host = &mut self.hosts[id];
         let deadline = host.deadline;
@@ -174,28 +193,26 @@ impl<D: Driver> Simulation<'_, '_, D> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn finish_sync(&mut self, id: NodeId) {
         let (stored, mut panic) = (&mut self.referee.cluster.stored[id], None);
-        self.hosts[id].disk.finish_sync(|record| {
-            if self.checked
-                && let Err(error) = self.driver.contents(record, |held| stored.add(held))
-            {
-                panic = Some(error);
-            }
-        });
+        self.hosts[id].disk.finish_sync(
+            #[inline(always)]
+            |record| {
+                if self.checked
+                    && let Err(error) = self.driver.contents(record, |held| stored.add(held))
+                {
+                    panic = Some(error);
+                }
+            },
+        );
         if let Some(Panic(message)) = panic {
             self.referee.panicked(id, &message);
         }
     }
 
-    /// Gives a running node an input, and deals with all that follows.
-    pub(super) fn step(&mut self, id: NodeId, input: Input<D::Message>) {
-        if self.run_node(id, input) {
-            self.settle(id);
-        }
-    }
-
     /// Returns whether the node is still running.
+    #[inline(always)]
     pub(super) fn run_node(&mut self, id: NodeId, input: Input<D::Message>) -> bool {
         let host = &mut self.hosts[id];
         let Some(node) = &mut host.node else { return false };
@@ -213,7 +230,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
 
     #[cold]
     fn on_panic(&mut self, id: NodeId, Panic(message): Panic) {
-        self.driver.output().effects.clear();
+        self.driver.output().keep_effects(0);
         self.pass_on_observations(id);
         self.referee.panicked(id, &message);
         self.die(id, Unsynced::Kept, self.world.raft.election_ms[1]);

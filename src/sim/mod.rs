@@ -14,7 +14,6 @@ mod fault;
 mod host;
 mod network;
 mod outcome;
-mod parcels;
 mod queue;
 mod situation;
 mod units;
@@ -36,14 +35,13 @@ use self::clients::Client;
 use self::event::Event;
 use self::host::Host;
 use self::network::Network;
-use self::parcels::{Parcel, Parcels};
 use self::queue::Queue;
 use crate::cluster::{Cluster, PerNode};
 use crate::driver::Driver;
 use crate::oracle::debt::{Debt, Ruling};
 use crate::oracle::history::History;
 use crate::oracle::{CheckSet, Referee};
-use crate::subject::{ClientId, ConfigRule, NodeId, NodeSet, Random, ReadPath, Time};
+use crate::subject::{ClientId, ConfigRule, NodeId, NodeSet, Parcel, Random, ReadPath, Time};
 
 /// Everything but the faults that decides a run.
 #[derive(Clone, Copy)]
@@ -70,7 +68,6 @@ struct Simulation<'a, 'w, D: Driver> {
     hosts: PerNode<Host<D>>,
     clients: Vec<Client>,
     driver: D,
-    parcels: Parcels<D::Message>,
 
     faults: Faults,
     weather: weather::Weather,
@@ -111,7 +108,6 @@ pub(crate) fn run<D: Driver>(
         hosts: PerNode::new(|id| Host::new(seed, id, world)),
         clients: (0..world.clients.count as u8).map(|id| Client::new(seed, id, world)).collect(),
         driver,
-        parcels: Parcels::new(),
         faults: Faults::default(),
         weather: weather::Weather::default(),
         next_fault_end: Time::NEVER,
@@ -209,7 +205,11 @@ impl<D: Driver> Simulation<'_, '_, D> {
 
     fn tell_of(&mut self, parcel: Parcel, note: impl FnOnce(&dyn Debug) -> Note<'_>) {
         if let Some(watcher) = &mut self.watcher {
-            watcher.note(self.queue.now(), note(self.parcels.get(parcel)), &self.referee.cluster);
+            watcher.note(
+                self.queue.now(),
+                note(self.driver.output().parcels.get(parcel)),
+                &self.referee.cluster,
+            );
         }
     }
 

@@ -1,7 +1,9 @@
 //! Links: their latency, loss and duplication.
 
+use super::event::Event;
+use super::queue::Queue;
 use super::world::NetworkModel;
-use crate::subject::{NodeId, Random};
+use crate::subject::{NodeId, Parcel, Parcels, Random};
 
 /// Bits of one random word spent on each of loss and duplication; the rest choose the latency.
 const CHANCE_BITS: u32 = 20;
@@ -28,6 +30,7 @@ impl Link {
     }
 
     /// The delay of a message, or `None` if it is lost; and the delay of its duplicate, if any.
+    #[inline(always)]
     pub(crate) fn carry(&mut self) -> Option<(u32, Option<u32>)> {
         let word = self.random.word();
         let mask = (1 << CHANCE_BITS) - 1;
@@ -87,8 +90,29 @@ impl Network {
     }
 
     /// As [`Link::carry`]. A message to a node that does not exist is lost.
+    #[inline(always)]
     pub(crate) fn carry(&mut self, from: NodeId, to: NodeId) -> Option<(u32, Option<u32>)> {
         (to.slot() < self.nodes).then(|| self.link(from, to))?.carry()
+    }
+
+    #[inline(always)]
+    pub(super) fn send<M: Clone>(
+        &mut self,
+        from: NodeId,
+        to: NodeId,
+        parcel: Parcel,
+        parcels: &mut Parcels<M>,
+        queue: &mut Queue<Event>,
+    ) {
+        let Some((delay, duplicate)) = self.carry(from, to) else { return parcels.discard(parcel) };
+        if let Some(delay) = duplicate {
+            queue.push(
+                delay,
+                lane(from, to),
+                Event::Message { from, to, parcel: parcels.copy(parcel) },
+            );
+        }
+        queue.push(delay, lane(from, to), Event::Message { from, to, parcel });
     }
 
     pub(crate) fn calm(&mut self, model: &NetworkModel) {

@@ -47,6 +47,7 @@ impl<E: Copy> Queue<E> {
     }
 
     /// Schedules an event. `lane` names its link, node or client.
+    #[inline(always)]
     pub(crate) fn push(&mut self, delay_ms: u32, lane: u32, event: E) {
         let at = self.now.saturating_add(delay_ms);
         let scrambled = (at ^ lane << 22 ^ self.salt).wrapping_mul(0x9e37_79b1);
@@ -71,6 +72,7 @@ impl<E: Copy> Queue<E> {
         }
     }
 
+    #[inline(never)]
     fn link(&mut self, at: u32, place: u32) {
         let bucket = at as usize % BUCKETS;
         let rank = self.seats[place as usize].rank;

@@ -69,6 +69,7 @@ impl Situations {
     }
 
     /// Passes one of the rare observations that can bring about a situation on to the referee.
+    #[inline(never)]
     pub(super) fn observe(
         &mut self,
         referee: &mut Referee,

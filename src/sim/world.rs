@@ -169,3 +169,12 @@ impl World {
         Ok(())
     }
 }
+
+#[cfg(test)]
+impl World {
+    /// The world `normal`.
+    pub(crate) fn for_tests() -> Self {
+        toml::from_str(concat!("name = 'test'\n", include_str!("../../worlds/normal.toml")))
+            .unwrap()
+    }
+}

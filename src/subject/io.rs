@@ -57,6 +57,7 @@ pub struct Io<S: Subject>(pub(crate) Output<S::Message, S::Record>);
 
 impl<S: Subject> Io<S> {
     /// Sends a message, which may be lost, delayed or duplicated.
+    #[inline(always)]
     pub fn send(&mut self, to: NodeId, message: S::Message) {
         self.0.send(to, S::promise(&message), message);
     }
@@ -91,8 +92,10 @@ impl<S: Subject> Io<S> {
         self.0.observe(observation);
     }
 
+    #[inline(always)]
     fn record(&mut self, record: S::Record, replaces: bool) {
         S::contents(&record, |held| self.0.digest.write(held));
-        self.0.effects.push(Effect::Write { record, replaces });
+        self.0.records.push(Slot::Whole(record));
+        self.0.effects.push(Effect::Write { replaces });
     }
 }

@@ -12,6 +12,7 @@ mod ids;
 mod io;
 mod observation;
 mod output;
+mod parcels;
 mod random;
 mod setup;
 
@@ -22,6 +23,7 @@ pub use ids::{Index, NodeId, NodeSet, Term, Time};
 pub use io::{Change, Input, Io, Slot};
 pub use observation::{Entry, Held, Observation, Payload, Promise, Role};
 pub(crate) use output::{Effect, Output, Reply};
+pub(crate) use parcels::{Parcel, Parcels};
 pub use random::Random;
 pub(crate) use random::mix;
 pub use setup::{RaftOptions, ReadPath, Setup};

@@ -1,7 +1,7 @@
 //! What an [`Io`](super::Io) has collected, as the simulator reads it.
 
 use super::digest::Digest;
-use super::{Answer, ClientId, Command, NodeId, Observation, Promise};
+use super::{Answer, ClientId, Command, NodeId, Observation, Parcel, Parcels, Promise, Slot};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Reply {
@@ -9,29 +9,64 @@ pub(crate) enum Reply {
     Redirect(Option<NodeId>),
 }
 
-pub(crate) enum Effect<M, R> {
-    Send { to: NodeId, promise: Promise, message: M },
-    Write { record: R, replaces: bool },
+#[derive(Clone, Copy)]
+#[repr(u32)]
+pub(crate) enum Effect {
+    Send {
+        to: NodeId,
+        promise: Promise,
+        parcel: Parcel,
+    },
+    /// Writes the next of the step's records.
+    Write {
+        replaces: bool,
+    },
     Sync,
-    Reply { client: ClientId, sequence: u32, reply: Reply },
+    Reply {
+        client: ClientId,
+        sequence: u32,
+        reply: Reply,
+    },
 }
 
 /// The effects and observations of one step, for messages `M` and records `R`.
 pub(crate) struct Output<M, R> {
-    pub(crate) effects: Vec<Effect<M, R>>,
+    pub(crate) effects: Vec<Effect>,
+    pub(crate) records: Vec<Slot<R>>,
     pub(crate) observations: Vec<Observation>,
+    /// The messages of this step, and those of earlier ones that are still on their way.
+    pub(crate) parcels: Parcels<M>,
     /// Covers every step of the run so far.
     pub(crate) digest: Digest,
 }
 
 impl<M, R> Output<M, R> {
     pub(crate) fn new() -> Self {
-        Self { effects: Vec::new(), observations: Vec::new(), digest: Digest::default() }
+        Self {
+            effects: Vec::with_capacity(32),
+            observations: Vec::with_capacity(64),
+            records: Vec::with_capacity(32),
+            parcels: Parcels::new(),
+            digest: Digest::default(),
+        }
     }
 
+    /// Takes back all effects but the first `count`.
+    pub(crate) fn keep_effects(&mut self, count: usize) {
+        for effect in self.effects.drain(count..) {
+            match effect {
+                Effect::Send { parcel, .. } => self.parcels.discard(parcel),
+                Effect::Write { .. } => _ = self.records.pop(),
+                Effect::Sync | Effect::Reply { .. } => {}
+            }
+        }
+    }
+
+    #[inline(always)]
     pub(crate) fn send(&mut self, to: NodeId, promise: Promise, message: M) {
         self.digest.send(to, promise);
-        self.effects.push(Effect::Send { to, promise, message });
+        let parcel = self.parcels.put(message);
+        self.effects.push(Effect::Send { to, promise, parcel });
     }
 
     pub(crate) fn reply(&mut self, command: &Command, reply: Reply) {
@@ -40,6 +75,7 @@ impl<M, R> Output<M, R> {
         self.effects.push(Effect::Reply { client, sequence, reply });
     }
 
+    #[inline(always)]
     pub(crate) fn observe(&mut self, observation: Observation) {
         self.digest.observation(&observation);
         self.observations.push(observation);

@@ -7,6 +7,7 @@ mod gate;
 mod generated;
 mod histories;
 mod inputs;
+mod layers;
 #[cfg(feature = "all-bugs")]
 mod repros;
 mod soundness;

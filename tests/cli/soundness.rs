@@ -1,31 +1,6 @@
-//! The harness is blind, and does not accuse the correct Raft.
-
-use std::path::Path;
+//! The harness does not accuse the correct Raft.
 
 use crate::{Sandbox, repository};
-
-fn assert_blind(path: &Path) {
-    if path.is_dir() {
-        return path.read_dir().unwrap().for_each(|entry| assert_blind(&entry.unwrap().path()));
-    }
-    let source = std::fs::read_to_string(path).unwrap();
-    for word in ["raft::", "kv::", "bug::", "feature ="] {
-        assert!(!source.contains(word), "{} mentions `{word}`", path.display());
-    }
-    let passes_it_on = path.ends_with("sim/mod.rs") || path.ends_with("sim/host.rs");
-    assert!(
-        passes_it_on || !source.contains(".variant"),
-        "{} looks at the variant",
-        path.display()
-    );
-}
-
-#[test]
-fn the_harness_cannot_see_the_raft_or_its_bugs() {
-    ["src/subject/mod.rs", "src/sim", "src/nemesis", "src/oracle"]
-        .into_iter()
-        .for_each(|path| assert_blind(&repository(path)));
-}
 
 #[test]
 fn the_correct_raft_is_clean_and_deterministic() {

@@ -31,6 +31,7 @@ struct Origin {
 }
 
 impl Oracle for LogMatching {
+    #[inline(always)]
     fn appended(&mut self, scene: &mut Scene<'_>, index: Index, entry: &Entry, preceding: Term) {
         let (node, term) = (scene.node, entry.term);
         let Some(origin) = self.find(index, term) else {

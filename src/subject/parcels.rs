@@ -1,4 +1,5 @@
-//! Messages on their way. Each is written once and read once, and events only name it.
+//! Messages on their way. Each is written once and read once, and effects and events only name it:
+//! moving the messages themselves would make a run a tenth slower.
 
 /// Names a message in [`Parcels`].
 #[derive(Clone, Copy)]
@@ -14,9 +15,10 @@ impl<M> Parcels<M> {
         Self { places: Vec::with_capacity(64), free: Vec::with_capacity(64) }
     }
 
+    #[inline(always)]
     pub(crate) fn put(&mut self, message: M) -> Parcel {
         if let Some(parcel) = self.free.pop() {
-            self.places[parcel.0 as usize] = Some(message);
+            self.places[parcel.0 as usize].get_or_insert(message);
             return parcel;
         }
         self.places.push(Some(message));
@@ -27,12 +29,22 @@ impl<M> Parcels<M> {
         self.places[parcel.0 as usize].as_ref().expect("a parcel is taken once")
     }
 
+    #[inline(always)]
     pub(crate) fn take(&mut self, parcel: Parcel) -> M {
         self.free.push(parcel);
         self.places[parcel.0 as usize].take().expect("a parcel is taken once")
     }
 
+    #[cold]
+    pub(crate) fn copy(&mut self, parcel: Parcel) -> Parcel
+    where
+        M: Clone,
+    {
+        self.put(self.get(parcel).clone())
+    }
+
     /// The message will never arrive.
+    #[inline(never)]
     pub(crate) fn discard(&mut self, parcel: Parcel) {
         self.take(parcel);
     }
