@@ -21,6 +21,8 @@ mod report;
 mod run;
 mod sim;
 pub mod subject;
+#[cfg(test)]
+mod tests;
 
 use std::process::ExitCode;
 
@@ -37,7 +39,8 @@ pub fn main<S: Subject>() -> ExitCode {
 /// # Panics
 ///
 /// If a check fires, with the seed and a shrunk timeline; if two runs of the first seed differ;
-/// or if a flag is wrong.
+/// if the adapter misreports; if over 1% of the runs are undecided, or none commits anything; or
+/// if a flag is wrong. When it passes, it prints the checks that were skipped or never exercised.
 #[track_caller]
 pub fn assert_clean<S: Subject>(flags: &[&str]) {
     if let Err(error) = cli::assertion::sweep_is_clean(&Harness::of::<S>(), flags) {

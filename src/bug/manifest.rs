@@ -15,6 +15,8 @@ struct Manifest {
     mistake: String,
     rule: String,
     section: String,
+    /// What else a reader of its rate should know.
+    note: Option<String>,
     incident: Option<Incident>,
 }
 
@@ -42,6 +44,9 @@ fn describe(bug: Bug) -> Variant {
         .feature(bug.feature(), bug.is_built())
         .fact("Rule", &manifest.rule)
         .fact("Section", &manifest.section);
+    if let Some(note) = &manifest.note {
+        variant = variant.fact("Note", note);
+    }
     if let Some(Incident { repository, reference, near }) = manifest.incident {
         let label = if near { "Related incident" } else { "Incident" };
         variant = variant.fact(label, &format!("github.com/{repository}, {reference}"));

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Seeds, Shard};
 use crate::oracle::{Check, Level};
 use crate::run::{CONTROL, Choices, Settings};
-use crate::sim::Outcome;
+use crate::sim::{Outcome, Situation};
 use crate::subject::Time;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,6 +57,18 @@ pub(crate) struct Tally {
     pub(crate) first: Option<(u64, Check)>,
     pub(crate) first_damage: Option<u64>,
     pub(crate) checks: BTreeMap<Check, CheckCounts>,
+    /// Runs in which nothing was committed.
+    #[serde(default)]
+    pub(crate) idle: u64,
+    /// Runs without a fault once there was a leader.
+    #[serde(default)]
+    pub(crate) calm: u64,
+    /// For the control: each check that was on, and the runs in which it had something to judge.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) exercised: BTreeMap<Check, u64>,
+    /// The runs that each check left undecided.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) undecided: BTreeMap<Check, u64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -80,12 +92,16 @@ impl Tally {
             damage: reached(Level::Safety),
             client_visible: reached(Level::Client),
             diverged: diverged.into(),
-            unknown: outcome.undecided.into(),
+            unknown: outcome.is_undecided().into(),
             ops: outcome.history.answer_times().count() as u64,
             ops_under_faults: outcome.history.answer_times().filter(|&at| at < heal).count() as u64,
             first: outcome.violations.first().map(|violation| (seed, violation.check)),
             first_damage: (reached(Level::Safety) == 1).then_some(seed),
             checks: checks.collect(),
+            idle: (outcome.entries == 0).into(),
+            calm: (!outcome.situations.contains(Situation::FaultAfterFirstElection)).into(),
+            exercised: BTreeMap::new(),
+            undecided: outcome.undecided.iter().map(|check| (check, 1)).collect(),
         }
     }
 
@@ -93,12 +109,32 @@ impl Tally {
         macro_rules! add {
             ($to:ident, $from:ident: $($count:ident),*) => { $($to.$count = $to.$count.saturating_add($from.$count);)* };
         }
-        add!(self, other: seeds, caught, damage, client_visible, diverged, unknown, ops, ops_under_faults);
+        add!(self, other: seeds, caught, damage, client_visible, diverged, unknown, ops, ops_under_faults, idle, calm);
+        for (sums, counts) in
+            [(&mut self.exercised, &other.exercised), (&mut self.undecided, &other.undecided)]
+        {
+            for (&check, &runs) in counts {
+                let sum = sums.entry(check).or_default();
+                *sum = sum.saturating_add(runs);
+            }
+        }
         self.first = self.first.into_iter().chain(other.first).min();
         self.first_damage = self.first_damage.into_iter().chain(other.first_damage).min();
         for (&check, counts) in &other.checks {
             let sum = self.checks.entry(check).or_default();
             add!(sum, counts: fired, first, only);
+        }
+    }
+
+    /// Why these runs would prove nothing by being clean, if they would not.
+    pub(crate) fn why_empty(&self) -> Option<String> {
+        let Self { seeds, unknown, idle, .. } = *self;
+        if unknown.saturating_mul(100) > seeds {
+            Some(format!("{unknown} of {seeds} runs are undecided, which is over 1%"))
+        } else if idle == seeds && seeds > 0 {
+            Some("no run committed anything".to_owned())
+        } else {
+            None
         }
     }
 
@@ -179,6 +215,20 @@ impl Campaign {
 
     pub(crate) fn control_failed(&self) -> bool {
         self.cells.iter().any(|cell| cell.is_control() && cell.tally.caught > 0)
+    }
+
+    /// A line on each assumption of Raft that is broken where the control first failed.
+    pub(crate) fn excuses(&self, settings: &Settings<'_>) -> String {
+        let controls = self.cells.iter().take(settings.worlds.len()).enumerate();
+        let mut failures = controls.filter_map(|(world, cell)| Some((world, cell.tally.first?.0)));
+        failures.next().map(|(world, seed)| settings.excuses(world, seed)).unwrap_or_default()
+    }
+
+    /// The control's runs in all worlds.
+    pub(crate) fn control(&self) -> Tally {
+        let mut sum = Tally::default();
+        self.cells.iter().filter(|cell| cell.is_control()).for_each(|cell| sum.add(&cell.tally));
+        sum
     }
 
     pub(crate) fn survivors(&self) -> Vec<&str> {

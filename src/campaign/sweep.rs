@@ -1,8 +1,10 @@
 //! The driver: variant × world × seed on rayon's pool, in constant memory and a fixed order.
 
 use std::io::Write;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
@@ -61,16 +63,27 @@ pub(crate) fn sweep(
     announce: &(dyn Fn(&Outcome, Vec<String>) + Sync),
 ) -> Result<Campaign> {
     let mut campaign = Campaign::new(settings, variants, seeds, shard);
+    for control in &mut campaign.cells[..settings.worlds.len()] {
+        control.tally.exercised = settings.checks().iter().map(|check| (check, 0)).collect();
+    }
     let empty = campaign.clone();
     let recording = records.is_some();
-    let announced = std::sync::atomic::AtomicUsize::new(0);
+    let announced = AtomicUsize::new(0);
     let mut writer = records.map(SeedRow::writer).transpose().context(CANNOT_RECORD)?;
 
-    let run_all = |world: usize, trial: &Trial<'_>, bar: &ProgressBar| {
-        let control = trial.run(None, None);
-        if !control.violations.is_empty()
-            && announced.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < ANNOUNCED
-        {
+    // Later runs are not worth making once one has been unfair.
+    let first_unfair = AtomicU64::new(u64::MAX);
+    let run = |trial: &Trial<'_>, variant: Option<&str>| {
+        ensure!(trial.seed <= first_unfair.load(Relaxed), "an earlier seed has failed");
+        let outcome = trial.run(variant, None);
+        trial
+            .ensure_fair(&outcome)
+            .inspect_err(|_| _ = first_unfair.fetch_min(trial.seed, Relaxed))?;
+        Ok(outcome)
+    };
+    let run_all = |world: usize, trial: &Trial<'_>, bar: &ProgressBar| -> Result<_> {
+        let control = run(trial, None)?;
+        if !control.violations.is_empty() && announced.fetch_add(1, Relaxed) < ANNOUNCED {
             bar.suspend(|| announce(&control, empty.arguments(&empty.cells[world], trial.seed)));
         }
         let mut rows = Vec::new();
@@ -82,12 +95,16 @@ pub(crate) fn sweep(
             Tally::of(outcome, trial.seed, trial.world.heal_time(), diverged)
         };
         let mut tallies = vec![tally(CONTROL, &control)];
-        tallies.extend(
-            variants.iter().map(|&variant| tally(variant, &trial.run(Some(variant), None))),
-        );
-        (tallies, rows)
+        for &variant in variants {
+            tallies.push(tally(variant, &run(trial, Some(variant))?));
+        }
+        Ok((tallies, rows, control.exercised))
     };
-    each_trial(settings, (seeds, shard), 1 + variants.len(), run_all, |world, (tallies, rows)| {
+    each_trial(settings, (seeds, shard), 1 + variants.len(), run_all, |world, result| {
+        let (tallies, rows, exercised) = result?;
+        for (&check, runs) in &mut campaign.cells[world].tally.exercised {
+            *runs += u64::from(exercised.contains(check));
+        }
         let cells = campaign.cells.iter_mut().skip(world).step_by(settings.worlds.len());
         cells.zip(&tallies).for_each(|(Cell { tally, .. }, run)| tally.add(run));
         let Some(writer) = &mut writer else { return Ok(()) };

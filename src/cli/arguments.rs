@@ -178,8 +178,8 @@ pub(super) struct Setting {
     /// Vary legal settings from seed to seed [default: on, except under classic]
     #[arg(long, ignore_case = true)]
     knobs: Option<Switch>,
-    /// all, classic, or levels and checks with commas
-    #[arg(long, default_value = "all")]
+    /// all, strict, classic, or levels and checks with commas; -NAME leaves one out
+    #[arg(long, default_value = "all", allow_hyphen_values = true)]
     oracles: String,
     /// Set and pin a key of the world, such as raft.noop=false
     #[arg(long, value_name = "KEY=VALUE")]

@@ -4,6 +4,8 @@ use anyhow::{Result, bail, ensure};
 use clap::Parser;
 
 use super::arguments::Arguments;
+use super::warn;
+use crate::campaign::Tally;
 use crate::campaign::sweep::sweep;
 use crate::report;
 use crate::run::shrink::shrink;
@@ -35,7 +37,18 @@ pub(crate) fn sweep_is_clean(harness: &Harness, flags: &[&str]) -> Result<()> {
         .iter()
         .zip(&settings.worlds)
         .filter_map(|(cell, spec)| Some((cell.tally.first?.0, cell, spec)));
-    let Some((seed, cell, spec)) = failures.min_by_key(|&(seed, ..)| seed) else { return Ok(()) };
+    let Some((seed, cell, spec)) = failures.min_by_key(|&(seed, ..)| seed) else {
+        let mut swept = Tally::default();
+        row.iter().for_each(|cell| swept.add(&cell.tally));
+        ensure!(swept.seeds > 0, "this shard has no seeds, so nothing ran");
+        if let Some(reason) = swept.why_empty() {
+            bail!("the sweep proves nothing: {reason}");
+        }
+        // Past the test's capture of output, which would hide it whenever the test passes.
+        harness.skipped().iter().for_each(|line| warn(line.trim_end()));
+        report::matrix::caveats(&campaign.control()).iter().for_each(|line| warn(line));
+        return Ok(());
+    };
 
     let trial = settings.trial(spec, seed);
     let outcome = trial.run(variant, None);
@@ -51,8 +64,9 @@ pub(crate) fn sweep_is_clean(harness: &Harness, flags: &[&str]) -> Result<()> {
         Recording::new(harness, variant, shrunk.scenario, Some(violation.check)).timeline(100);
     let command = report::command(&harness.about.name, &campaign.arguments(cell, seed));
     bail!(
-        "seed {seed} in {} breaks {}. Shrunk:\n\n{timeline}\nThe whole run: {command}",
+        "seed {seed} in {} breaks {}. Shrunk:\n\n{timeline}\n{}The whole run: {command}",
         cell.world,
-        violation.check
+        violation.check,
+        trial.world.excuses()
     )
 }

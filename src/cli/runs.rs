@@ -54,11 +54,17 @@ impl Ran<'_> {
             );
         }
         if outcome.violations.is_empty() {
-            text += if outcome.undecided {
+            text += if outcome.is_undecided() {
                 "No check fired, but one ran out of budget.\n"
             } else {
                 "No check fired.\n"
             };
+        } else if variant.is_none() {
+            text += &scenario.world.excuses();
+        }
+        if let Some(misreport) = &outcome.misreport {
+            text +=
+                &format!("The adapter is at fault, so these verdicts prove nothing. {misreport}\n");
         }
         text
     }
@@ -72,7 +78,8 @@ impl Ran<'_> {
             "events": self.outcome.events,
             "ops": self.outcome.history.answer_times().count(),
             "digest": format!("{:016x}", self.outcome.digest),
-            "unknown": self.outcome.undecided,
+            "unknown": self.outcome.is_undecided(),
+            "adapter_mistake": self.outcome.misreport.as_ref().map(ToString::to_string),
             "violations": self.outcome.violations.iter().map(Claim::from).collect::<Vec<_>>(),
         })
     }
@@ -101,6 +108,9 @@ impl<'h> Cli<'h> {
         let (variant, trial) =
             (self.variant(&one.bug)?, settings.trial(&settings.worlds[0], one.seed));
         let outcome = trial.run(variant, None);
+        if outcome.too_many_faults {
+            trial.ensure_fair(&outcome)?;
+        }
         let origin = format!("{} {}", trial.strategy.name, trial.knobs).trim_end().to_owned();
         Ok(Ran { variant, scenario: trial.scenario(outcome.faults.clone()), outcome, origin })
     }
@@ -138,12 +148,16 @@ impl<'h> Cli<'h> {
     pub(super) fn run(&self, one: OneRun, views: &Views) -> Result<Exit> {
         let ran = self.simulate(one)?;
         self.show(&ran, ran.outcome.most_telling().map(|violation| violation.check), views)?;
-        let clean = if ran.outcome.undecided { Exit::Inconclusive } else { Exit::Success };
-        self.answer(
-            &ran.summary(),
-            &ran.json(),
-            if ran.outcome.violations.is_empty() { clean } else { Exit::Failure },
-        )
+        let exit = if ran.outcome.misreport.is_some() {
+            Exit::BadInput
+        } else if !ran.outcome.violations.is_empty() {
+            Exit::Failure
+        } else if ran.outcome.is_undecided() {
+            Exit::Inconclusive
+        } else {
+            Exit::Success
+        };
+        self.answer(&ran.summary(), &ran.json(), exit)
     }
 
     pub(super) fn shrink(&self, one: OneRun, out: &Path, level: Level) -> Result<Exit> {

@@ -59,45 +59,51 @@ impl Cli<'_> {
         let settings = Settings::new(self.harness, arguments.setting.choices(&["all"], "mixed"))?;
         let seeds = (arguments.seeds, arguments.shard);
         let Some(out) = arguments.out else {
-            return self.conclude(&sweep(&settings, variants, seeds, None, &announce)?);
+            let campaign = sweep(&settings, variants, seeds, None, &announce)?;
+            return self.conclude(&campaign, &campaign.excuses(&settings));
         };
         let folder = Folder::open(&out)?;
         let campaign = folder.stream("seeds.csv", |records| {
             sweep(&settings, variants, seeds, Some(records), &announce)
         })?;
-        self.publish(folder, &campaign)
+        self.publish(folder, &campaign, &campaign.excuses(&settings))
     }
 
     pub(super) fn merge(&self, parts: &[PathBuf], out: &Path) -> Result<Exit> {
         let folder = Folder::open(out)?;
         let campaign =
             folder.stream("seeds.csv", |records| merge::merge(self.harness, parts, records))?;
-        self.publish(folder, &campaign)
+        self.publish(folder, &campaign, "")
     }
 
-    fn publish(&self, folder: Folder, campaign: &Campaign) -> Result<Exit> {
+    fn publish(&self, folder: Folder, campaign: &Campaign, excuses: &str) -> Result<Exit> {
         let sheets = Sheet::all_in(folder.path(), None);
         let saved = report::campaign_files(self.harness, campaign, &sheets)
             .and_then(|files| folder.commit(&files));
         // The table is worth showing even if it could not be saved.
-        let exit = self.conclude(campaign);
+        let exit = self.conclude(campaign, excuses);
         saved.and(exit)
     }
 
-    fn conclude(&self, campaign: &Campaign) -> Result<Exit> {
-        let exit = if campaign.control_failed() {
-            Exit::Failure
+    fn conclude(&self, campaign: &Campaign, excuses: &str) -> Result<Exit> {
+        let (exit, reason) = if campaign.control_failed() {
+            (Exit::Failure, excuses)
+        } else if campaign.control().why_empty().is_some() {
+            (Exit::Inconclusive, "The exit code is 3, because too little was judged.\n")
         } else if campaign.shard == Shard::WHOLE && !campaign.survivors().is_empty() {
-            Exit::Inconclusive
+            (
+                Exit::Inconclusive,
+                "The exit code is 3, because a bug survived. More seeds may catch it.\n",
+            )
         } else {
-            Exit::Success
+            (Exit::Success, "")
         };
         let skipped = self.harness.skipped().concat();
-        let mut text = matrix::plain(campaign) + &skipped + &pointers(campaign);
-        if let Exit::Inconclusive = exit {
-            text += "The exit code is 3, because a bug survived. More seeds may catch it.\n";
-        }
-        self.answer(&text, campaign, exit)
+        self.answer(
+            &(matrix::plain(campaign) + &skipped + &pointers(campaign) + reason),
+            campaign,
+            exit,
+        )
     }
 
     pub(super) fn study(

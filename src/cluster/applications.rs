@@ -19,6 +19,10 @@ impl Applications {
         self.0.get(index.0 as usize)?.as_ref()
     }
 
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Application> {
+        self.0.iter().flatten()
+    }
+
     /// Whether `index` is near enough to the known ones to be anything but nonsense.
     pub(crate) fn could_hold(&self, index: Index) -> bool {
         index.0 as usize <= self.0.len() + LONGEST_LEAP

@@ -23,6 +23,10 @@ impl Ledger {
         self.entries.get(index.offset_after(Index(0))?)
     }
 
+    pub(crate) fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().map(|(entry, _)| entry)
+    }
+
     pub(crate) fn roster(&self) -> Roster {
         self.roster_at(self.last_index())
     }

@@ -50,7 +50,7 @@ pub(crate) struct Cluster {
     /// Requests of clients and of the operator that have reached a node.
     pub(crate) requests: u64,
     replicas: PerNode<Replica>,
-    first_roster: Roster,
+    pub(crate) first_roster: Roster,
     config_rule: ConfigRule,
 }
 

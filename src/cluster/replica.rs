@@ -75,6 +75,11 @@ impl Replica {
         self.last
     }
 
+    /// The entries after `base`.
+    pub(crate) fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
     pub(crate) fn entry(&self, index: Index) -> Option<&Entry> {
         self.entries.get(index.offset_after(self.base.1)?)
     }

@@ -5,7 +5,9 @@ use crate::subject::{Held, Index, Term};
 
 #[derive(Clone, Default)]
 pub(crate) struct Stored {
-    snapshot: Index,
+    /// A crash has found unsynced records, so the disk may hold more than this.
+    pub(crate) is_uncertain: bool,
+    pub(crate) snapshot: Index,
     /// The term of each entry, by index. Those under the snapshot mean nothing.
     terms: Vec<Term>,
 }
@@ -21,6 +23,12 @@ impl Stored {
 
     pub(crate) fn holds(&self, index: Index, term: Term) -> bool {
         index <= self.snapshot || self.terms.get(index.0 as usize) == Some(&term)
+    }
+
+    /// A record that replaces all earlier ones has been synced.
+    pub(crate) fn clear(&mut self) {
+        self.snapshot = Index(0);
+        self.terms.clear();
     }
 
     /// Part of a record has been synced.

@@ -5,20 +5,23 @@ use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
-/// The message of a node's panic.
+/// The message of a node's panic, with its file and line.
 pub(crate) struct Panic(pub(crate) Box<str>);
 
 thread_local! {
     static IN_NODE: Cell<bool> = const { Cell::new(false) };
+    static PLACE: Cell<Option<String>> = const { Cell::new(None) };
 }
 
-/// Installs a hook that stays quiet while this thread runs a node.
+/// Installs a hook that only notes the place while this thread runs a node.
 pub(super) fn silence_nodes() {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
         let previous = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
-            if !IN_NODE.get() {
+            if IN_NODE.get() {
+                PLACE.set(info.location().map(|at| format!(" ({}:{})", at.file(), at.line())));
+            } else {
                 previous(info);
             }
         }));
@@ -36,5 +39,6 @@ pub(super) fn guarded<T>(node_code: impl FnOnce() -> T) -> Result<T, Panic> {
 
 fn describe(payload: Box<dyn Any + Send>) -> Panic {
     let formatted = payload.downcast_ref::<String>().map(String::as_str);
-    Panic(formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or("(no message)").into())
+    let message = formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or("(no message)");
+    Panic((message.to_owned() + &PLACE.take().unwrap_or_default()).into())
 }

@@ -8,9 +8,6 @@ use serde::{Deserialize, Serialize};
 use crate::sim::{Chance, MAX_MS, World};
 use crate::subject::{About, Knob, MAX_NODES, Random, ReadPath};
 
-/// A lease allows for this much drift, and no more.
-const LEASE_DRIFT: Chance = Chance(40_000);
-
 /// The values to draw each knob from. Repeat a value to make it likelier.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -144,8 +141,9 @@ impl Knobs {
         if has(Knob::CheckQuorum) {
             dealer.deal("raft.check_quorum", &mut raft.check_quorum, &self.check_quorum);
         }
-        // Without pre-vote, a removed server that never hears of its removal deposes one leader
-        // after another (dissertation 4.2.3). Stickiness alone, if pre-vote is pinned off, stops it.
+        // A removed server that never hears of its removal deposes one leader after another. The
+        // dissertation (4.2.3) prescribes stickiness, and shows that pre-vote alone does not always
+        // stop it. But pre-vote keeps its term from racing ahead, so a world with changes has that.
         let churns = world.changes_membership();
         if has(Knob::PreVote) {
             dealer.deal(
@@ -172,7 +170,7 @@ impl Knobs {
         let lease_is_safe = about.leases
             && (sets_stickiness || world.raft.stickiness)
             && (sets_freezes || world.faults.freeze_share == Chance::NEVER)
-            && world.clocks.drift <= LEASE_DRIFT;
+            && world.clocks.drift <= World::LEASE_DRIFT;
         let reads =
             dealer.draw("raft.reads", &self.reads).filter(|_| about.knobs.contains(&Knob::Reads));
         let reads = reads.map(|path| {

@@ -23,7 +23,7 @@ pub(crate) use swarm::draw_world;
 use self::orders::{Attack, Order};
 use crate::cluster::{Cluster, Moment};
 use crate::oracle::Doom;
-use crate::sim::{FaultSource, Faults, World};
+use crate::sim::{FaultSource, Faults, MAX_FAULTS, World};
 use crate::subject::{NodeId, Random, Time};
 
 /// One strategy at work in one run.
@@ -76,8 +76,10 @@ impl<'a> Nemesis<'a> {
         let burst =
             if order.action == Attack::Reconfigure { self.world.membership.burst } else { 1 };
         for at in (0..burst).map(|later| at + later).filter(|&at| at < self.heal) {
-            self.orders_given += 1;
-            self.agenda.insert((at, self.orders_given), order);
+            if self.agenda.len() <= MAX_FAULTS {
+                self.orders_given += 1;
+                self.agenda.insert((at, self.orders_given), order);
+            }
         }
     }
 }
@@ -89,6 +91,7 @@ impl FaultSource for Nemesis<'_> {
     }
 
     fn wake(&mut self, now: Time, cluster: &Cluster, faults: &mut Faults) {
+        faults.overflowed |= self.agenda.len() > MAX_FAULTS;
         if self.cull_at <= now {
             self.cull_at = Time::NEVER;
             self.leave_bare_majority(now, cluster, faults);

@@ -4,7 +4,7 @@ use super::Nemesis;
 use super::orders::{Attack, Order, Target};
 use super::strategy::{Rule, Strategy};
 use crate::cluster::Moment;
-use crate::sim::{Chance, Milli};
+use crate::sim::{Chance, MAX_FAULTS, Milli};
 use crate::subject::{NodeId, Random, Time};
 
 /// The `normal` world's faults a second. A world with more fires its reactive rules more often.
@@ -28,6 +28,9 @@ impl<'a> Nemesis<'a> {
         let world_rate = self.world.faults.partitions_per_s.0 + self.world.faults.outages_per_s.0;
         for rule in &strategy.rule {
             for _ in 0..random.between(rule.copies.map(u32::from)) {
+                if self.agenda.len() > MAX_FAULTS {
+                    return;
+                }
                 let (Some(&action), Some(&target)) =
                     (random.pick(&rule.action), random.pick(&rule.target))
                 else {

@@ -4,13 +4,13 @@
 //! a long time to catch up. So a run that still owes something at its end is extended a window at
 //! a time, and is reported only after several windows in which nothing owed has moved.
 
-use super::Referee;
 use super::history::History;
+use super::{Check, Referee};
 use crate::cluster::Cluster;
 use crate::subject::{ClientId, Index, NodeId, NodeSet, Time};
 
 /// Windows without progress that confirm a stall.
-const SILENT_WINDOWS: u32 = 8;
+pub(crate) const SILENT_WINDOWS: u32 = 8;
 /// Windows after which a run that still makes progress is left undecided.
 const MAX_WINDOWS: u32 = 60;
 
@@ -19,8 +19,10 @@ pub(crate) struct Debt {
     healed_at: Time,
     /// The log that every reachable member must receive.
     committed: Index,
-    /// The longest log when the run was first extended; no backlog reaches further.
-    horizon: Option<Index>,
+    /// The request that is being waited for.
+    waiting: Option<(ClientId, Time)>,
+    /// The furthest that it can stand in the log. Entries beyond are no progress towards it.
+    horizon: Index,
     best: u64,
     silent: u32,
     windows: u32,
@@ -47,7 +49,8 @@ impl Debt {
         Self {
             healed_at,
             committed: cluster.ledger.last_index(),
-            horizon: None,
+            waiting: None,
+            horizon: Index(0),
             best: 0,
             silent: 0,
             windows: 0,
@@ -65,7 +68,8 @@ impl Debt {
         if !cluster.is_viable(reachable) {
             return Ruling::Finished;
         }
-        let unanswered = history.unanswered_since(self.healed_at);
+        let owed = history.owed_since(self.healed_at);
+        let unanswered = owed.map(|call| (call.command.client, call.at));
         // The leader owes nothing to a server that it is removing.
         let leaders_members =
             cluster.leader().map_or(reachable, |leader| cluster.replica(leader).roster().voters());
@@ -76,13 +80,19 @@ impl Debt {
             return Ruling::Finished;
         }
 
-        let longest = cluster.nodes.iter().map(|node| cluster.replica(node).last_index()).max();
-        let horizon = *self.horizon.get_or_insert(longest.unwrap_or_default().next());
+        // Each request in turn may have to wait for the whole backlog, and for every other client.
+        if self.windows == 0 || self.waiting != unanswered {
+            let longest =
+                cluster.nodes.iter().map(|node| cluster.replica(node).last_index().0).max();
+            let open = history.calls.iter().filter(|call| call.answered.is_none()).count();
+            self.horizon = Index(longest.unwrap_or(0).saturating_add(1 + open as u32));
+            self.waiting = unanswered;
+        }
         let progress = reachable
             .iter()
             .map(|node| cluster.replica(node))
             .flat_map(|replica| [replica.agreed, replica.last_index()]);
-        let progress = progress.map(|index| u64::from(index.min(horizon).0)).sum();
+        let progress = progress.map(|index| u64::from(index.min(self.horizon).0)).sum();
         self.silent = if progress > self.best { 0 } else { self.silent + 1 };
         self.best = self.best.max(progress);
         self.windows += 1;
@@ -90,7 +100,11 @@ impl Debt {
             if self.windows <= MAX_WINDOWS {
                 return Ruling::Extend;
             }
-            referee.findings.undecided = true;
+            referee.findings.leave_undecided(if unanswered.is_some() {
+                Check::Liveness
+            } else {
+                Check::CatchUp
+            });
             return Ruling::Finished;
         }
 

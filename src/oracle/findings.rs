@@ -1,7 +1,7 @@
 //! What the checks have made of a run so far.
 
 use super::violation::Breach;
-use super::{Check, CheckSet, Violation};
+use super::{Check, CheckSet, Misreport, Violation};
 use crate::subject::{NodeId, NodeSet, Term, Time};
 
 /// A state from which legal faults alone can lead to damage. A correct Raft is never in one.
@@ -20,7 +20,7 @@ pub(crate) enum Doom {
 #[derive(Default)]
 pub(crate) struct Findings {
     /// The checks whose violations are recorded.
-    pub(super) enabled: CheckSet,
+    pub(crate) enabled: CheckSet,
     fired: CheckSet,
     /// The checks that have had something to judge.
     pub(crate) exercised: CheckSet,
@@ -28,8 +28,10 @@ pub(crate) struct Findings {
     pub(crate) violations: Vec<Violation>,
     /// The latest doom, until the nemesis is told.
     pub(crate) doom: Option<Doom>,
-    /// A budget ran out before a check could decide.
-    pub(crate) undecided: bool,
+    /// The checks whose budget ran out before they could decide.
+    pub(crate) undecided: CheckSet,
+    /// If the adapter is at fault, no verdict of this run can be trusted.
+    pub(crate) misreport: Option<Misreport>,
     /// The run would never end, and must be cut short.
     pub(crate) runaway: bool,
 }
@@ -37,6 +39,10 @@ pub(crate) struct Findings {
 impl Findings {
     pub(super) fn new(enabled: CheckSet) -> Self {
         Self { enabled, ..Self::default() }
+    }
+
+    pub(crate) fn leave_undecided(&mut self, check: Check) {
+        self.undecided |= self.enabled & check;
     }
 
     #[cold]

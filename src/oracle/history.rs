@@ -1,7 +1,7 @@
 //! What the clients of a run asked and were told.
 
 use super::linearizability::{self, Action, Op, Verdict};
-use crate::subject::{Answer, ClientId, Command, Key, Operation, Time, Value};
+use crate::subject::{Answer, Command, Key, Operation, Time, Value};
 
 /// Search steps allowed for each key of a simulated run, beyond those of a straight pass.
 const BUDGET: u64 = 300_000;
@@ -29,9 +29,19 @@ pub(crate) struct Answered {
 }
 
 impl Call {
+    pub(super) fn is_get(&self) -> bool {
+        self.command.operation == Operation::Get
+    }
+
     fn op(&self) -> Option<Op> {
+        let answer = self.answered.map(|answered| answered.tick);
+        Some(Op { action: self.action()?, call: self.tick, answer })
+    }
+
+    /// What it did, as far as its client knows. An unanswered get says nothing.
+    pub(super) fn action(&self) -> Option<Action> {
         let Command { operation, value, expected, .. } = self.command;
-        let action = match (operation, self.answered.map(|answered| answered.answer)) {
+        Some(match (operation, self.answered.map(|answered| answered.answer)) {
             (Operation::Get, None) => return None,
             (Operation::Get, Some(Answer::Read(read))) => Action::Get(read.0),
             (Operation::Put, None | Some(Answer::Replaced(_))) => Action::Put(value.0),
@@ -41,12 +51,11 @@ impl Call {
             }
             (Operation::Cas, Some(Answer::Swapped(false))) => Action::Mismatch(expected.0),
             _ => Action::Impossible,
-        };
-        Some(Op { action, call: self.tick, answer: self.answered.map(|answered| answered.tick) })
+        })
     }
 }
 
-fn append(value: u32, suffix: u32) -> u32 {
+pub(super) fn append(value: u32, suffix: u32) -> u32 {
     Value(value).appended(Value(suffix)).0
 }
 
@@ -68,20 +77,14 @@ impl History {
         self.calls.iter().filter_map(|call| Some(call.answered?.at))
     }
 
-    /// A client that is still waiting, unless it has been served from start to end since `time`.
-    pub(super) fn unanswered_since(&self, time: Time) -> Option<(ClientId, Time)> {
+    /// The oldest open call that shows a stall: its client has not been served from start to end
+    /// since `healed`.
+    pub(super) fn owed_since(&self, healed: Time) -> Option<&Call> {
         let served = |client| {
-            self.calls
-                .iter()
-                .rev()
-                .take_while(|call| call.at >= time)
-                .any(|call| call.command.client == client && call.answered.is_some())
+            let mut since_healing = self.calls.iter().rev().take_while(|call| call.at >= healed);
+            since_healing.any(|call| call.command.client == client && call.answered.is_some())
         };
-        self.calls
-            .iter()
-            .filter(|call| call.answered.is_none())
-            .map(|call| (call.command.client, call.at))
-            .find(|&(client, _)| !served(client))
+        self.calls.iter().find(|call| call.answered.is_none() && !served(call.command.client))
     }
 
     fn ops_on(&self, key: Key) -> Vec<Op> {

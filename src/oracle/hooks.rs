@@ -112,10 +112,13 @@ hooks! {
     fn removed(before: BeforeRemoval);
     /// The ledger grew during the step.
     fn committed();
-    /// What a lease read could return has changed. `clock` gives any node's local time.
-    fn leases_matter(clock: &dyn Fn(NodeId) -> Time);
     /// Who could win an election may have changed: this node alone, or with `anyone`, any node.
     fn prospects_changed(anyone: bool);
+
+    /// The ledger grew, or the node renewed its lease. `clock` gives any node's local time.
+    fn leases_matter(clock: &dyn Fn(NodeId) -> Time);
+    /// The last hook of a step that reported anything.
+    fn step_ended();
 
     // Outside steps.
 

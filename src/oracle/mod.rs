@@ -8,10 +8,12 @@
 mod check;
 mod checks;
 pub(crate) mod debt;
+mod duties;
 mod findings;
 pub(crate) mod history;
 mod hooks;
 pub(crate) mod linearizability;
+mod log_order;
 mod referee;
 #[cfg(test)]
 mod tests;
@@ -19,6 +21,9 @@ mod violation;
 
 pub(crate) use check::{CheckSet, Level};
 pub(crate) use checks::Check;
+#[cfg(test)]
+pub(crate) use duties::Duty;
+pub(crate) use duties::Misreport;
 pub(crate) use findings::{Doom, Findings};
 pub(crate) use referee::Referee;
 pub(crate) use violation::Violation;

@@ -2,6 +2,7 @@
 
 use super::checks::Oracles;
 use super::debt::Stall;
+use super::duties::{Contradictions, Omissions};
 use super::history::History;
 use super::hooks::{BeforeRemoval, Oracle, Scene};
 use super::{CheckSet, Findings};
@@ -11,7 +12,7 @@ use crate::subject::{Entry, Index, NodeId, Observation, Payload, Promise, Role, 
 pub(crate) struct Referee {
     pub(crate) cluster: Cluster,
     pub(crate) findings: Findings,
-    oracles: Oracles,
+    oracles: (Oracles, (Omissions, Contradictions)),
     step: Step,
 }
 
@@ -21,6 +22,7 @@ struct Step {
     /// The log or the commit index of the node changed.
     log_changed: bool,
     ledger_grew: bool,
+    leased: bool,
     before_removal: Option<BeforeRemoval>,
 }
 
@@ -35,7 +37,7 @@ macro_rules! call {
 impl Referee {
     pub(crate) fn new(cluster: Cluster, checks: CheckSet) -> Self {
         let findings = Findings::new(checks);
-        Self { cluster, findings, oracles: Oracles::default(), step: Step::default() }
+        Self { cluster, findings, oracles: Default::default(), step: Step::default() }
     }
 
     /// The node is about to report what it recovered.
@@ -65,7 +67,10 @@ impl Referee {
             Observation::Restored { index, term, digest } => {
                 self.on_restored(node, index, term, digest)
             }
-            Observation::Lease(until) => self.cluster.set_lease(node, until),
+            Observation::Lease(until) => {
+                self.cluster.set_lease(node, until);
+                self.step.leased = true;
+            }
         }
     }
 
@@ -157,10 +162,17 @@ impl Referee {
 
     /// Calls the hooks that only hold between steps. `clock` gives any node's local time.
     pub(crate) fn end_step(&mut self, node: NodeId, clock: impl Fn(NodeId) -> Time) {
-        if !self.step.log_changed {
-            return;
-        }
         let step = std::mem::take(&mut self.step);
+        if step.log_changed {
+            self.review_log(node, &step);
+        }
+        if step.ledger_grew || step.leased {
+            call!(self, node, leases_matter(&clock));
+        }
+        call!(self, node, step_ended());
+    }
+
+    fn review_log(&mut self, node: NodeId, step: &Step) {
         let booted = self.cluster.booting.is_some();
         if booted {
             call!(self, node, recovered());
@@ -176,7 +188,6 @@ impl Referee {
         }
         if step.ledger_grew {
             call!(self, node, committed());
-            call!(self, node, leases_matter(&clock));
         }
         if self.cluster.knows_quorums {
             // A longer log makes only this node more electable; anything else may help any node.

@@ -68,14 +68,17 @@ impl Server {
     ) {
         let last = snapshot.last;
         // A delayed or duplicated snapshot would take the state machine back in time.
-        let stale = last.index <= self.commit;
-        if !stale || self.bug.is(Bug::SnapshotAcceptsStale) {
+        if last.index > self.commit {
             // If the log holds the snapshot's last entry, what follows may be acknowledged
             // already, and stays. Otherwise the log has parted from the leader's, and goes.
-            let keep_log = !stale && self.log.term_at(last.index) == Some(last.term);
+            let keep_log = self.log.term_at(last.index) == Some(last.term);
             if !keep_log && !self.bug.is(Bug::SnapshotKeepsConflictingLog) {
-                self.truncate(last.index.max(self.log.base().index).next(), io);
+                self.truncate(last.index.next(), io);
             }
+            self.adopt(snapshot, io);
+            self.restore_state(io);
+        } else if self.bug.is(Bug::SnapshotAcceptsStale) {
+            self.truncate(last.index.max(self.log.base().index).next(), io);
             self.adopt(snapshot, io);
             self.restore_state(io);
         }

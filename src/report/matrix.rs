@@ -1,8 +1,10 @@
 //! The detection table.
 
+use std::collections::BTreeSet;
+
 use super::csv_files;
 use super::table::{Table, escape_markdown};
-use crate::campaign::{Campaign, Cell, Shard};
+use crate::campaign::{Campaign, Cell, Shard, Tally};
 use crate::oracle::Level;
 
 pub(crate) const LEGEND: &str = "Each cell: % of seeds caught / with damage / visible to a client.";
@@ -67,20 +69,18 @@ pub(crate) fn heading(campaign: &Campaign) -> String {
 
 /// What the table comes to, in sentences.
 pub(crate) fn conclusions(campaign: &Campaign) -> Vec<String> {
-    let control = || campaign.cells.iter().filter(|cell| cell.is_control()).map(|cell| &cell.tally);
-    let (runs, failed) = (
-        control().map(|tally| tally.seeds).sum::<u64>(),
-        control().map(|tally| tally.caught).sum::<u64>(),
-    );
-    let ops = control().map(|tally| tally.ops).sum::<u64>() / runs.max(1);
-    let decided = runs.saturating_sub(control().map(|tally| tally.unknown).sum());
-    let mut sentences = vec![match failed {
-        0 if runs == 0 => "This shard has no seeds, so nothing ran.".to_owned(),
-        0 => format!(
+    let control = campaign.control();
+    let (runs, failed) = (control.seeds, control.caught);
+    let (ops, decided) = (control.ops / runs.max(1), runs.saturating_sub(control.unknown));
+    let mut sentences = vec![match (failed, control.why_empty()) {
+        _ if runs == 0 => "This shard has no seeds, so nothing ran.".to_owned(),
+        (0, Some(reason)) => format!("THIS SWEEP PROVES NOTHING: {reason}."),
+        (0, None) => format!(
             "The correct variant is clean on {decided} of {runs} runs, with {ops} operations a run."
         ),
         _ => format!("THE CORRECT VARIANT FAILED on {failed} of {runs} runs."),
     }];
+    sentences.extend(caveats(&control));
     let (bugs, survivors) = (campaign.rows().count() - 1, campaign.survivors());
     if !survivors.is_empty() {
         let survivors = survivors.join(", ");
@@ -96,9 +96,27 @@ pub(crate) fn conclusions(campaign: &Campaign) -> Vec<String> {
     }
     let unknown: u64 = campaign.cells.iter().map(|cell| cell.tally.unknown).sum();
     if unknown > 0 {
+        let checks: BTreeSet<_> =
+            campaign.cells.iter().flat_map(|cell| cell.tally.undecided.keys()).collect();
+        let names: String = checks.iter().map(|check| format!(" ({check})")).collect();
         sentences.push(format!(
-            "Runs in which a check ran out of budget, and stayed undecided: {unknown}."
+            "Runs in which a check ran out of budget, and stayed undecided: {unknown}{names}."
         ));
+    }
+    sentences
+}
+
+/// What the control's runs did not put to the test.
+pub(crate) fn caveats(control: &Tally) -> Vec<String> {
+    let mut sentences = Vec::new();
+    if control.calm == control.seeds && control.seeds > 0 {
+        sentences.push("No fault happened in any run once it had a leader: see `duration_ms`, which is in milliseconds, and the rates in `faults`.".to_owned());
+    }
+    let unexercised = control.exercised.iter().filter(|&(_, &runs)| runs == 0 && control.seeds > 0);
+    let names: Vec<_> = unexercised.map(|(check, _)| check.name()).collect();
+    if !names.is_empty() {
+        sentences
+            .push(format!("Never exercised, for want of anything to judge: {}.", names.join(", ")));
     }
     sentences
 }

@@ -1,11 +1,16 @@
 //! A run without a nemesis: a world, a seed and concrete faults.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use anyhow::{Error, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Harness;
 use crate::oracle::CheckSet;
-use crate::sim::{Fault, FaultKind, MAX_MS, Outcome, Plan, Watcher, World};
+use crate::sim::{
+    Fault, FaultKind, MAX_FAULTS, MAX_FAULTS_AT_ONCE, MAX_MS, Outcome, Plan, Watcher, World,
+};
 use crate::subject::{NodeSet, Time};
 
 /// Everything that decides a run, except the variant.
@@ -53,6 +58,11 @@ impl Scenario {
             self.faults.is_sorted_by_key(|fault| fault.at),
             "`faults` must be in order of `at_ms`"
         );
+        ensure!(
+            self.faults.len() <= MAX_FAULTS,
+            "`faults` is past the limit of {MAX_FAULTS} in one run"
+        );
+        let mut ends = BinaryHeap::new();
         for (number, fault) in (1..).zip(&self.faults) {
             let named = match &fault.kind {
                 FaultKind::OneWay { from, to, .. } => *from | *to,
@@ -68,6 +78,14 @@ impl Scenario {
                 self.world.nodes
             );
             ensure!(fault.at <= fault.until, "fault {number} ends before it starts");
+            while ends.peek().is_some_and(|&Reverse(end)| end < fault.at) {
+                ends.pop();
+            }
+            ends.push(Reverse(fault.until));
+            ensure!(
+                ends.len() <= MAX_FAULTS_AT_ONCE,
+                "fault {number} is past the limit of {MAX_FAULTS_AT_ONCE} faults at once"
+            );
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! The settings that all variants of a sweep share, and what one seed makes of them.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Harness, Scenario};
@@ -9,7 +9,7 @@ use crate::input::world::WorldSpec;
 use crate::input::{self, resolve};
 use crate::nemesis::{self, Dealer, Nemesis, Strategy};
 use crate::oracle::{Check, CheckSet, Level};
-use crate::sim::{Fault, Outcome, Plan, Watcher, World};
+use crate::sim::{Fault, MAX_FAULTS, MAX_FAULTS_AT_ONCE, Outcome, Plan, Watcher, World};
 use crate::subject::Random;
 
 /// The settings as a user gives them.
@@ -79,6 +79,12 @@ pub(crate) struct Trial<'a> {
 impl<'h> Settings<'h> {
     pub(crate) fn new(harness: &'h Harness, mut choices: Choices) -> Result<Self> {
         let worlds = input::world::load_all(&choices.worlds, &choices.set, &harness.about)?;
+        for spec in &worlds {
+            spec.world
+                .validate_window()
+                .map_err(Error::msg)
+                .with_context(|| format!("in the world {}", spec.argument))?;
+        }
         let mix = input::strategy::load(choices.nemesis.trim())?;
         if input::plain(&choices.nemesis) == mix.name {
             choices.nemesis.clone_from(&mix.name);
@@ -89,6 +95,15 @@ impl<'h> Settings<'h> {
             choices.oracles.split(',').map(input::plain).collect::<Vec<_>>().join(",");
         let checks = parse_checks(&choices.oracles)?;
         Ok(Self { harness, choices, worlds, mix, checks })
+    }
+
+    /// A line on each assumption of Raft that the world of a failing seed breaks.
+    pub(crate) fn excuses(&self, world: usize, seed: u64) -> String {
+        self.trial(&self.worlds[world], seed).world.excuses()
+    }
+
+    pub(crate) fn checks(&self) -> CheckSet {
+        self.checks
     }
 
     pub(crate) fn trial(&self, spec: &WorldSpec, seed: u64) -> Trial<'_> {
@@ -119,6 +134,22 @@ impl Trial<'_> {
         }
     }
 
+    /// Fails if the run says more about its settings or its adapter than about the Raft.
+    pub(crate) fn ensure_fair(&self, outcome: &Outcome) -> Result<()> {
+        let (seed, world) = (self.seed, &self.world.name);
+        ensure!(
+            !outcome.too_many_faults,
+            "the nemesis `{}` is past the limit of {MAX_FAULTS} faults in a run, or of {MAX_FAULTS_AT_ONCE} at once, on seed {seed} in {world}: lower its `rate` or `copies`, or give a `rest` to a rule that sets itself off",
+            self.strategy.name
+        );
+        match &outcome.misreport {
+            Some(misreport) => bail!(
+                "this is a mistake of the adapter, not of the Raft (seed {seed} in {world}).\n{misreport}"
+            ),
+            None => Ok(()),
+        }
+    }
+
     /// This trial with the faults that it met, to replay without the nemesis.
     pub(crate) fn scenario(&self, faults: Vec<Fault>) -> Scenario {
         Scenario { seed: self.seed, world: self.world.clone(), stop: None, faults }
@@ -133,20 +164,27 @@ impl Trial<'_> {
     }
 }
 
+/// Each word adds a check or a group, and one with a leading `-` takes them out again.
 fn parse_checks(list: &str) -> Result<CheckSet> {
-    let levels = Level::ALL.map(|level| level.to_string());
-    let mut checks = CheckSet::default();
+    let mut checks = if list.starts_with('-') { named_checks("all")? } else { CheckSet::empty() };
     for word in list.split(',').filter(|word| !word.is_empty()) {
-        let groups = ["all", "classic"].into_iter().chain(levels.iter().map(String::as_str));
-        let word =
-            resolve("oracle", word, groups.chain(Check::ALL.iter().map(|check| check.name())))?;
-        checks.extend(CheckSet::all().iter().filter(|check| {
-            word == "all"
-                || (word == "classic" && check.is_classic())
-                || word == check.name()
-                || word == check.level().to_string()
-        }));
+        match word.strip_prefix('-') {
+            Some(word) => checks -= named_checks(word.trim_start_matches('-'))?,
+            None => checks |= named_checks(word)?,
+        }
     }
     ensure!(!checks.is_empty(), "--oracles names no check: try `--oracles all`");
     Ok(checks)
+}
+
+fn named_checks(word: &str) -> Result<CheckSet> {
+    let levels = Level::ALL.map(|level| level.to_string());
+    let groups = ["all", "classic"].into_iter().chain(levels.iter().map(String::as_str));
+    let word = resolve("oracle", word, groups.chain(Check::ALL.iter().map(|check| check.name())))?;
+    let is_named = |check: &Check| match word {
+        "all" => true,
+        "classic" => check.is_classic(),
+        _ => word == check.name() || word == check.level().to_string(),
+    };
+    Ok(CheckSet::all().iter().filter(is_named).collect())
 }

@@ -5,8 +5,11 @@ use super::queue::Queue;
 use super::watch::Note;
 use super::world::{MAX_CLIENTS, World};
 use super::{Event, Simulation, Situation};
+use crate::cluster::Cluster;
 use crate::driver::Driver;
-use crate::subject::{Answer, ClientId, Command, Key, NodeId, Operation, Random, Reply, Value};
+use crate::subject::{
+    Answer, ClientId, Command, Entry, Index, Key, NodeId, Operation, Payload, Random, Reply, Value,
+};
 
 const OPERATIONS: [Operation; 4] =
     [Operation::Put, Operation::Get, Operation::Cas, Operation::Append];
@@ -29,6 +32,9 @@ pub(super) struct Client {
     attempts: u32,
     /// It is waiting to follow a redirect, rather than for a timeout.
     backing_off: bool,
+    /// The network is calm, and the run goes on only to see what is owed. This much was committed
+    /// when its timer last rang.
+    patient_at: Option<Index>,
     /// Only the timer of this number counts; earlier ones are cancelled.
     timer: u32,
     /// What it last learnt of each key, for its next compare-and-swap.
@@ -55,6 +61,7 @@ impl Client {
             open: None,
             attempts: 0,
             backing_off: false,
+            patient_at: None,
             timer: 0,
             seen: vec![Value::ABSENT; world.clients.keys as usize],
         }
@@ -62,6 +69,23 @@ impl Client {
 
     pub(super) fn calm(&mut self, world: &World) {
         self.link.calm(world.clients.latency_ms);
+        self.patient_at.get_or_insert_default();
+    }
+
+    /// Whether to sit out a timeout, because its request is moving up the leader's log.
+    ///
+    /// Each retry is a new entry. If clients retry faster than the cluster commits, the log grows
+    /// for ever and each answer takes longer than the last, though the Raft is correct.
+    fn keeps_waiting(&mut self, cluster: &Cluster) -> bool {
+        let (Some(before), Some((command, _))) = (self.patient_at, self.open) else { return false };
+        let committed = cluster.ledger.last_index();
+        self.patient_at = Some(committed);
+        let Some(leader) = cluster.leader().map(|leader| cluster.replica(leader)) else {
+            return false;
+        };
+        let queued = Entry { term: leader.term, payload: Payload::Command(command) };
+        let mut uncommitted = (committed.0 + 1..).map_while(|index| leader.entry(Index(index)));
+        committed > before && uncommitted.any(|entry| *entry == queued)
     }
 
     pub(super) fn send_reply(
@@ -135,6 +159,9 @@ impl<D: Driver> Simulation<'_, '_, D> {
         let client = &mut self.clients[usize::from(id.0)];
         if timer != client.timer {
             return;
+        }
+        if client.keeps_waiting(&self.referee.cluster) {
+            return self.set_client_timer(id, self.world.clients.timeout_ms);
         }
         let command = if let Some((command, _)) = client.open {
             if !std::mem::take(&mut client.backing_off) {

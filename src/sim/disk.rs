@@ -53,21 +53,27 @@ impl<R> Disk<R> {
         !self.syncs.is_empty()
     }
 
-    /// Completes the oldest sync, and shows `durable` each record that it covers.
+    /// Completes the oldest sync. Shows `durable` each record that it covers, and whether that
+    /// one replaces all before it.
     #[inline(always)]
-    pub(super) fn finish_sync(&mut self, mut durable: impl FnMut(&R)) {
+    pub(super) fn finish_sync(&mut self, mut durable: impl FnMut(&R, bool)) {
         let Some(end) = self.syncs.pop_front() else { return };
         debug_assert!(self.deleted <= self.synced && self.synced <= end && end <= self.written);
-        for slot in &self.slots[self.synced - self.deleted..end - self.deleted] {
-            if let Slot::Whole(record) = slot {
-                durable(record);
+        for position in self.synced..end {
+            let replaces = self.replacements.pop_front_if(|start| *start == position).is_some();
+            if replaces {
+                self.slots.drain(..position - self.deleted);
+                self.deleted = position;
+            }
+            if let Slot::Whole(record) = &self.slots[position - self.deleted] {
+                durable(record, replaces);
             }
         }
         self.synced = end;
-        while let Some(start) = self.replacements.pop_front_if(|start| *start < end) {
-            self.slots.drain(..start - self.deleted);
-            self.deleted = start;
-        }
+    }
+
+    pub(super) fn has_unsynced(&self) -> bool {
+        self.synced < self.written
     }
 
     /// Decides the fate of the unsynced records. Returns whether any was harmed.
@@ -109,7 +115,7 @@ mod tests {
         disk.write(true);
         disk.write(false);
         disk.begin_sync();
-        disk.finish_sync(|&record| assert_eq!(record, 1));
+        disk.finish_sync(|&record, _| assert_eq!(record, 1));
         disk
     }
 
@@ -133,7 +139,7 @@ mod tests {
     #[test]
     fn a_replacement_deletes_earlier_records_once_synced() {
         let mut disk = syncing();
-        disk.finish_sync(|_| {});
+        disk.finish_sync(|&record, replaces| assert_eq!(replaces, record == 2));
         assert_eq!(disk.slots(), [Whole(2), Whole(3)]);
     }
 }

@@ -9,6 +9,10 @@ use crate::cluster::{Cluster, Moment};
 use crate::oracle::Doom;
 use crate::subject::{NodeId, NodeSet, Time};
 
+/// The limits on the faults of one run: in all, and in force at one time.
+pub(crate) const MAX_FAULTS: usize = 100_000;
+pub(crate) const MAX_FAULTS_AT_ONCE: usize = 1000;
+
 /// A fault starts and ends before the other events of its millisecond.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Fault {
@@ -165,12 +169,18 @@ pub(crate) struct Faults {
     pub(super) all: Vec<Fault>,
     /// The places in `all` of those that have not ended.
     pub(super) active: Vec<usize>,
+    /// A limit was passed, which ends the run.
+    pub(crate) overflowed: bool,
 }
 
 impl Faults {
     pub(crate) fn start(&mut self, fault: Fault) {
         debug_assert!(fault.at <= fault.until, "{fault} ends before it starts");
         debug_assert!(self.all.last().is_none_or(|last| last.at <= fault.at));
+        self.overflowed |= self.all.len() >= MAX_FAULTS || self.active.len() >= MAX_FAULTS_AT_ONCE;
+        if self.overflowed {
+            return;
+        }
         self.active.push(self.all.len());
         self.all.push(fault);
     }

@@ -141,6 +141,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
         if host.node.take().is_none() {
             return;
         }
+        self.referee.cluster.stored[id].is_uncertain |= host.disk.has_unsynced();
         self.situations
             .note(Situation::UnsyncedWriteLost, host.disk.crash(unsynced, &mut host.random));
         self.situations.note(Situation::LeaderCrashed, self.referee.cluster.leaders.contains(id));
@@ -198,7 +199,10 @@ impl<D: Driver> Simulation<'_, '_, D> {
         let (stored, mut panic) = (&mut self.referee.cluster.stored[id], None);
         self.hosts[id].disk.finish_sync(
             #[inline(always)]
-            |record| {
+            |record, replaces| {
+                if replaces {
+                    stored.clear();
+                }
                 if self.checked
                     && let Err(error) = self.driver.contents(record, |held| stored.add(held))
                 {

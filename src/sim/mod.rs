@@ -4,6 +4,7 @@
 //! function of its [`Plan`] and its faults: time and probabilities are integers, and each link,
 //! node and client has a random stream of its own.
 
+mod assumptions;
 pub(crate) mod bare;
 mod clients;
 mod clock;
@@ -21,7 +22,9 @@ mod watch;
 mod weather;
 mod world;
 
-pub(crate) use fault::{Fault, FaultKind, FaultSource, Faults, Unsynced};
+pub(crate) use fault::{
+    Fault, FaultKind, FaultSource, Faults, MAX_FAULTS, MAX_FAULTS_AT_ONCE, Unsynced,
+};
 pub(crate) use outcome::Outcome;
 pub(crate) use situation::{Situation, Situations};
 pub(crate) use units::{Chance, Milli};
@@ -40,7 +43,7 @@ use crate::cluster::{Cluster, PerNode};
 use crate::driver::Driver;
 use crate::oracle::debt::{Debt, Ruling};
 use crate::oracle::history::History;
-use crate::oracle::{CheckSet, Referee};
+use crate::oracle::{Check, CheckSet, Referee};
 use crate::subject::{ClientId, ConfigRule, NodeId, NodeSet, Parcel, Random, ReadPath, Time};
 
 /// Everything but the faults that decides a run.
@@ -142,6 +145,9 @@ impl<D: Driver> Simulation<'_, '_, D> {
             if debt.review(&mut self.referee, &self.history, reachable) == Ruling::Finished {
                 break;
             }
+            if self.queue.now() + self.world.window_ms() > Time(self.world.duration_ms) + MAX_MS {
+                return self.referee.findings.leave_undecided(Check::Liveness);
+            }
             // Raft promises progress only when round trips are well within its timeouts.
             self.network.calm(&self.world.network);
             self.clients.iter_mut().for_each(|client| client.calm(self.world));
@@ -154,6 +160,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
             if self.source.next_wake().min(self.next_fault_end) <= self.queue.now() {
                 self.referee.cluster.now = self.queue.now();
                 self.update_weather();
+                self.referee.findings.runaway |= self.faults.overflowed;
                 self.pass_on_news();
             }
             let limit = end.min(self.source.next_wake()).min(self.next_fault_end);
@@ -214,6 +221,9 @@ impl<D: Driver> Simulation<'_, '_, D> {
     }
 
     fn conclude(&mut self) -> Outcome {
+        if self.referee.findings.runaway && self.referee.findings.violations.is_empty() {
+            self.referee.findings.undecided = self.referee.findings.enabled;
+        }
         self.referee.end_run(&self.history);
         self.pass_on_news();
         let Referee { cluster, findings, .. } = &mut self.referee;
@@ -222,6 +232,9 @@ impl<D: Driver> Simulation<'_, '_, D> {
         Outcome {
             violations: take(&mut findings.violations),
             undecided: findings.undecided,
+            exercised: findings.exercised & findings.enabled,
+            misreport: findings.misreport.take(),
+            too_many_faults: self.faults.overflowed,
             digest: self.driver.output().digest.0,
             events: self.events,
             messages: cluster.messages,

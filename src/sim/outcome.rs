@@ -2,14 +2,20 @@
 
 use super::{Fault, Situations};
 use crate::oracle::history::History;
-use crate::oracle::{Check, CheckSet, Level, Violation};
+use crate::oracle::{Check, CheckSet, Level, Misreport, Violation};
 use crate::subject::Time;
 
 pub(crate) struct Outcome {
     /// The first violation of each check, earliest first.
     pub(crate) violations: Vec<Violation>,
-    /// A budget ran out before a check could decide.
-    pub(crate) undecided: bool,
+    /// The checks whose budget ran out before they could decide.
+    pub(crate) undecided: CheckSet,
+    /// The checks that had something to judge.
+    pub(crate) exercised: CheckSet,
+    /// A mistake of the adapter. With one, the violations prove nothing.
+    pub(crate) misreport: Option<Misreport>,
+    /// The run was cut off at the limit on faults.
+    pub(crate) too_many_faults: bool,
     pub(crate) digest: u64,
     pub(crate) events: u64,
     pub(crate) messages: u64,
@@ -21,6 +27,10 @@ pub(crate) struct Outcome {
 }
 
 impl Outcome {
+    pub(crate) fn is_undecided(&self) -> bool {
+        !self.undecided.is_empty()
+    }
+
     pub(crate) fn fired(&self) -> CheckSet {
         self.violations.iter().map(|violation| violation.check).collect()
     }

@@ -46,6 +46,7 @@ pub(crate) enum Situation {
     ChangeWhilePending,
     #[strum(serialize = "configuration-rolled-back")]
     ConfigRolledBack,
+    FaultAfterFirstElection,
 }
 
 #[derive(Clone, Copy, Default)]

@@ -5,7 +5,7 @@ use super::host::Trap;
 use super::network::lane;
 use super::watch::Note;
 use super::{Event, Simulation, Situation};
-use crate::cluster::PerNode;
+use crate::cluster::{Moment, PerNode};
 use crate::driver::Driver;
 use crate::subject::{Change, NodeId, NodeSet, Time};
 
@@ -89,6 +89,8 @@ impl<D: Driver> Simulation<'_, '_, D> {
         for place in known..self.faults.all.len() {
             let fault = self.faults.all[place].clone();
             self.tell(|| Note::Fault(&fault));
+            let is_working = self.referee.cluster.moments.seen.contains(Moment::Elected);
+            self.situations.note(Situation::FaultAfterFirstElection, is_working);
             self.strike(&fault);
             if let FaultKind::Crash { node, .. } = fault.kind {
                 to_start = to_start.with(node);

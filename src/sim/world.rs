@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Chance, Milli};
+use crate::oracle::debt::SILENT_WINDOWS;
 use crate::subject::{MAX_NODES, RaftOptions, Time};
 
 pub(super) const MAX_CLIENTS: u32 = 64;
@@ -101,6 +102,17 @@ impl World {
 
     pub(crate) fn changes_membership(&self) -> bool {
         self.membership.changes_per_s.0 > 0
+    }
+
+    /// Refuses timeouts so long that a stall could not be confirmed within the limit on time.
+    pub(crate) fn validate_window(&self) -> Result<(), String> {
+        if self.window_ms() <= MAX_MS / (SILENT_WINDOWS + 1) {
+            return Ok(());
+        }
+        Err(format!(
+            "`raft.election_ms` and `clients.timeout_ms` are so long that waiting for a healed cluster would pass the limit of one simulated hour: six longest election timeouts and two client timeouts must be within {} ms",
+            MAX_MS / (SILENT_WINDOWS + 1)
+        ))
     }
 
     /// Refuses impossible settings, and those past a limit.

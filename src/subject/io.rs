@@ -1,6 +1,8 @@
 //! What goes into a step, and what comes out.
 
-use super::{Answer, Command, Effect, NodeId, NodeSet, Observation, Output, Reply, Subject};
+use super::{
+    Answer, Command, Effect, NodeId, NodeSet, Observation, Output, Promise, Reply, Subject,
+};
 
 /// Why a node is stepped.
 #[derive(Debug)]
@@ -60,6 +62,12 @@ impl<S: Subject> Io<S> {
     #[inline(always)]
     pub fn send(&mut self, to: NodeId, message: S::Message) {
         self.0.send(to, S::promise(&message), message);
+    }
+
+    /// Like [`Io::send`], with this promise in place of [`Subject::promise`]'s. It is for a message
+    /// that does not say all that it promises, such as a vote that does not name its candidate.
+    pub fn send_promising(&mut self, to: NodeId, message: S::Message, promise: Promise) {
+        self.0.send(to, promise, message);
     }
 
     /// Appends a record to the disk. It is durable once a later sync completes.

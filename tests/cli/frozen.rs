@@ -30,15 +30,17 @@ fn assert_holds_whole(stored: &str, sandbox: &Sandbox, new: &str) {
     }
 }
 
+/// A repro without `stop_ms` lasts as long as the checks wait for progress, so only its verdict is fixed.
 #[test]
 fn each_repro_reproduces_with_its_recorded_digest() {
     let sandbox = Sandbox::new();
     for repro in files_in("witnesses") {
-        sandbox.says(
-            0,
-            &format!("replay {} --timeline", frozen(&repro)),
-            "with the recorded digest",
-        );
+        let stops = !std::fs::read_to_string(path(&repro)).unwrap().contains("\"stop_ms\": null");
+        let expected = if stops { "with the recorded digest" } else { "Reproduced" };
+        sandbox.says(0, &format!("replay {} --timeline", frozen(&repro)), expected);
+        if !repro.contains("stale-lease-read") {
+            sandbox.says(1, &format!("replay {} --bug none", frozen(&repro)), "No check fired.");
+        }
     }
 }
 

@@ -109,7 +109,9 @@ fn files(folder: &Path) -> Vec<PathBuf> {
 fn sources() -> Vec<(String, String)> {
     let root = repository("src");
     let is_in_a_layer = |path: &PathBuf| {
-        path.parent() != Some(&root) && path.extension().is_some_and(|end| end == "rs")
+        path.parent() != Some(&root)
+            && !path.starts_with(root.join("tests"))
+            && path.extension().is_some_and(|end| end == "rs")
     };
     let named = |path: PathBuf| {
         (

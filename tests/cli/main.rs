@@ -13,6 +13,7 @@ mod repros;
 mod soundness;
 mod subjects;
 mod sweeps;
+mod verdicts;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

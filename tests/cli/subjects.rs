@@ -7,34 +7,40 @@ use raft_mutants::subject::{
     About, ConfigRule, Held, Input, Io, NodeId, Promise, Setup, Slot, Subject, Time, Variant,
 };
 
-struct Rogue(String);
+struct Rogue(String, NodeId);
 
 impl Subject for Rogue {
     type Message = u32;
     type Record = ();
 
     fn about() -> About {
-        let variants = ["panics", "floods", "spins", "wavers"]
+        let variants = ["panics", "floods", "spins", "wavers", "dithers", "points"]
             .map(|name| Variant::new(name, "It misbehaves."));
         variants.into_iter().fold(About::new("rogue", ConfigRule::OnAppend), About::variant)
     }
 
     fn boot(setup: &Setup<'_>, _: &[Slot<()>], _: Time, _: &mut Io<Self>) -> Result<Self, String> {
-        Ok(Self(setup.variant.unwrap_or_default().to_owned()))
+        Ok(Self(setup.variant.unwrap_or_default().to_owned(), setup.id))
     }
 
-    fn step(&mut self, _: Input<u32>, _: Time, io: &mut Io<Self>) {
+    fn step(&mut self, input: Input<u32>, _: Time, io: &mut Io<Self>) {
         static GLOBAL: AtomicU32 = AtomicU32::new(0);
         match self.0.as_str() {
             "panics" => panic!("out of cheese"),
             "floods" => (0..3).for_each(|node| io.send(NodeId(node), 0)),
             "spins" => io.sync(),
             "wavers" => io.send(NodeId(0), GLOBAL.fetch_add(1, Ordering::Relaxed)),
+            // Nodes 0 and 1 send each client to the other. Node 2 panics when one reaches it.
+            "points" if let Input::Request(command) = input => match self.1 {
+                NodeId(2) => panic!("found"),
+                NodeId(id) => io.redirect(&command, Some(NodeId(u8::from(id == 0)))),
+            },
             _ => {}
         }
     }
 
     fn deadline(&self) -> Time {
+        assert!(self.0 != "dithers", "no idea when");
         Time::NEVER
     }
 
@@ -59,7 +65,7 @@ fn sweep(bug: &str, oracles: &str) {
 }
 
 #[test]
-#[should_panic(expected = "panicked: out of cheese")]
+#[should_panic(expected = "panicked: out of cheese (tests/cli/subjects.rs:")]
 fn a_panic_is_a_verdict() {
     sweep("panics", "node-panic");
 }
@@ -86,4 +92,25 @@ fn a_global_is_found_out() {
 #[should_panic(expected = "seed 1 in normal breaks liveness")]
 fn doing_nothing_does_not_pass() {
     sweep("none", "all");
+}
+
+#[test]
+#[should_panic(expected = "panicked: no idea when")]
+fn a_panic_outside_a_step_is_a_verdict_too() {
+    sweep("dithers", "node-panic");
+}
+
+#[test]
+#[should_panic(expected = "n2 panicked: found")]
+fn a_client_escapes_from_hints_that_go_in_a_circle() {
+    let calm = ["faults.partitions_per_s=0", "faults.outages_per_s=0", "network.loss=0"];
+    let sets = calm.into_iter().chain(["nodes=3", "members=2"]).flat_map(|set| ["--set", set]);
+    let flags = ["--world", "normal", "--seeds", "1", "--bug", "points", "--oracles", "node-panic"];
+    assert_clean::<Rogue>(&flags.into_iter().chain(sets).collect::<Vec<_>>());
+}
+
+#[test]
+#[should_panic(expected = "proves nothing: no run committed anything")]
+fn doing_nothing_does_not_pass_without_the_liveness_check_either() {
+    sweep("none", "all,-liveness");
 }

@@ -29,7 +29,8 @@ impl Oracle for ConfigOverlap {
                 && cluster.electorate(node).is_some()
                 && cluster.electorate(other).is_some()
             {
-                scene.report(Check::ConfigOverlap, || breach!("{node} could be elected by {ours} and {other} by {theirs}, with no voter in common."));
+                let [of_node, of_other] = voters;
+                scene.report(Check::ConfigOverlap, || breach!("{node} could be elected by {of_node} and {other} by {of_other}, with no voter in common. Their configurations are {ours} and {theirs}."));
                 scene.foresee(Doom::Split { candidates: [node, other], voters });
             }
         }

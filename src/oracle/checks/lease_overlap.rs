@@ -16,12 +16,14 @@ pub(in crate::oracle) struct LeaseOverlap;
 
 impl Oracle for LeaseOverlap {
     fn leases_matter(&mut self, scene: &mut Scene<'_>, clock: &dyn Fn(NodeId) -> Time) {
-        let successor = scene.node;
-        for node in scene.cluster.leaders.without(successor).iter() {
-            let replica = scene.cluster.replica(node);
-            let term = replica.term;
-            if term < scene.replica().term && replica.lease_until > Time(0) {
-                scene.require(Check::LeaseOverlap, clock(node) >= replica.lease_until, || breach!("{node} still holds a lease of term {term}, after {successor} committed in a later term."));
+        let cluster = scene.cluster;
+        let Some(&(_, latest)) = cluster.ledger.get(cluster.ledger.last_index()) else { return };
+        for node in cluster.leaders.iter() {
+            let (term, until) = (cluster.replica(node).term, cluster.replica(node).lease_until);
+            if term < latest && until > Time(0) {
+                scene.require(Check::LeaseOverlap, clock(node) >= until, || {
+                    breach!("{node} still holds a lease of term {term}, after a commit in term {latest}.")
+                });
             }
         }
     }

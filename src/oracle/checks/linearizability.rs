@@ -5,6 +5,8 @@
 use super::prelude::*;
 use crate::oracle::history::History;
 use crate::oracle::linearizability::Verdict;
+use crate::oracle::log_order;
+use crate::subject::{ClientId, Command, Index, Operation};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Client,
@@ -13,9 +15,18 @@ pub(super) const PROPERTY: Property = Property {
 };
 
 #[derive(Default)]
-pub(in crate::oracle) struct Linearizability;
+pub(in crate::oracle) struct Linearizability {
+    /// The writes, in the order of their first execution.
+    executed: Vec<(ClientId, u32)>,
+}
 
 impl Oracle for Linearizability {
+    fn executed(&mut self, _: &mut Scene<'_>, _: Index, command: &Command, first: bool) {
+        if first && command.operation != Operation::Get {
+            self.executed.push((command.client, command.sequence));
+        }
+    }
+
     fn ended(&mut self, scene: &mut Scene<'_>, history: &History) {
         if !scene.findings.enabled.contains(Check::Linearizability)
             || history.answer_times().next().is_none()
@@ -23,6 +34,9 @@ impl Oracle for Linearizability {
             return;
         }
         scene.exercise(Check::Linearizability);
+        if log_order::explains(history, &self.executed) {
+            return;
+        }
         let mut undecided = false;
         for key in history.keys() {
             match history.judge(key) {
@@ -38,6 +52,8 @@ impl Oracle for Linearizability {
                 }
             }
         }
-        scene.findings.undecided |= undecided;
+        if undecided {
+            scene.findings.leave_undecided(Check::Linearizability);
+        }
     }
 }

@@ -30,7 +30,7 @@ impl Oracle for MessageStorm {
         let sent = scene.cluster.messages;
         if sent > self.budget {
             self.budget = earned(scene.cluster);
-            scene.findings.runaway = sent > RUNAWAY * self.budget;
+            scene.findings.runaway |= sent > RUNAWAY * self.budget;
             self.require_within_budget(scene, sent);
         }
     }

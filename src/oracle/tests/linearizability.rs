@@ -1,7 +1,8 @@
 //! The search against brute force, on small random histories.
 
 use crate::oracle::linearizability::{Action, Op, Verdict, check, conflict};
-use crate::subject::Random;
+use crate::oracle::{history::History, log_order};
+use crate::subject::{Answer, ClientId, Command, Key, Operation, Random, Time, Value};
 
 fn append(value: u32, suffix: u32) -> u32 {
     (value * 2 + suffix) % 5
@@ -72,4 +73,51 @@ fn out_of_budget_is_neither_a_pass_nor_a_catch() {
         (1..=20).map(|call| Op { action: Action::Put(call), call, answer: None }).collect();
     ops.push(Op { action: Action::Get(99), call: 21, answer: Some(22) });
     assert_eq!(check(&ops, 1000, &mut append), Verdict::Unknown);
+}
+
+/// A few overlapping calls on one key, answered as if executed in some order, with some slips.
+fn random_run(random: &mut Random) -> (History, Vec<(ClientId, u32)>) {
+    let (mut history, mut store, mut executed) = (History::default(), Value::ABSENT, Vec::new());
+    let mut open: Vec<(usize, Command, Option<Answer>)> = Vec::new();
+    for client in (0..30).map(ClientId) {
+        let Some(place) = random.pick(0..open.len()).filter(|_| random.percent(70)) else {
+            let operation = random.pick([Operation::Get, Operation::Put, Operation::Cas]).unwrap();
+            let (value, expected) = (Value(u32::from(client.0) + 1), store);
+            let command = Command { client, sequence: 1, operation, key: Key(0), value, expected };
+            open.push((history.call(command, Time(0)), command, None));
+            continue;
+        };
+        let (call, command, answer) = &mut open[place];
+        if let Some(answer) = *answer {
+            history.answer(*call, answer, Time(0));
+            open.remove(place);
+            continue;
+        }
+        let found = if random.percent(10) { Value(random.between([0, 5])) } else { store };
+        *answer = Some(match command.operation {
+            Operation::Get => Answer::Read(found),
+            Operation::Cas => Answer::Swapped(found == command.expected),
+            _ => Answer::Replaced(found),
+        });
+        if matches!(answer, Some(Answer::Swapped(true) | Answer::Replaced(_))) {
+            store = command.value;
+        }
+        let later_than = if random.percent(10) { 0 } else { executed.len() };
+        executed.insert(later_than, (command.client, 1));
+    }
+    (history, executed)
+}
+
+#[test]
+fn the_order_of_the_log_explains_only_what_the_search_does() {
+    let mut random = Random::stream(2, "test", 0);
+    let mut counts = [[0; 2]; 2];
+    for _ in 0..5000 {
+        let (history, executed) = random_run(&mut random);
+        let linearizable = history.judge(Key(0)) == Verdict::Linearizable;
+        counts[usize::from(log_order::explains(&history, &executed))][usize::from(linearizable)] +=
+            1;
+    }
+    let [[refuted, missed], [wrongly_passed, passed]] = counts;
+    assert!(wrongly_passed == 0 && refuted > 300 && missed > 100 && passed > 1000, "{counts:?}");
 }

@@ -172,6 +172,10 @@ cases! {
         let config = |size| Entry { term: Term(1), payload: Payload::Config(NodeSet::first(size)) };
         s.state(0, Leader, 1).store(if bad { &[0] } else { &[0, 1] }, 1, config(4)).store(&[0], 2, config(5))
     };
+    a_lease_is_not_renewed_after_a_successor_commits: LeaseOverlap, |s, bad| s.state(2, Leader, 1).committed_in(2).see(2, Observation::Lease(Time(if bad { 101 } else { 100 })));
+    a_replaced_record_no_longer_counts: DurableCommit, |s, bad| {
+        s.store(&[0, 1], 1, noop(1)).when(bad, |s| { s.0.cluster.stored[NodeId(1)].clear(); s }).commit(0, 1)
+    };
     a_lease_ends_before_a_successor_commits: LeaseOverlap, |s, bad| s.state(2, Leader, 1).see(2, Observation::Lease(Time(if bad { 101 } else { 100 }))).committed_in(2);
     slow_catching_up_is_no_stall: CatchUp, |s, bad| {
         (1..=30).for_each(|index| _ = s.store(&[0, 1], index, noop(1)).commit(0, index));

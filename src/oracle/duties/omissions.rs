@@ -1,0 +1,101 @@
+//! Reports that never come, in a whole run that shows they were due.
+
+use super::Duty;
+use crate::cluster::{Moment, Standing};
+use crate::oracle::history::History;
+use crate::oracle::hooks::{Oracle, Scene};
+use crate::oracle::violation::breach;
+use crate::subject::{Command, Entry, Index, NodeSet, Operation, Payload, Promise, Term};
+
+/// Answered writes that show a cluster at work. With fewer, a silence may be innocent.
+const ENOUGH_WRITES: usize = 5;
+
+/// Which kinds of report have been made at all.
+#[derive(Default)]
+pub(in crate::oracle) struct Omissions {
+    committed: bool,
+    executed: bool,
+    /// A node reported its vote for another.
+    voted: bool,
+    acknowledged: bool,
+}
+
+impl Oracle for Omissions {
+    fn stood(&mut self, scene: &mut Scene<'_>, _: Standing) {
+        self.voted |= scene.replica().vote.is_some_and(|candidate| candidate != scene.node);
+    }
+
+    fn committing(&mut self, _: &mut Scene<'_>, _: Index) {
+        self.committed = true;
+    }
+
+    fn executed(&mut self, _: &mut Scene<'_>, _: Index, _: &Command, _: bool) {
+        self.executed = true;
+    }
+
+    fn sent(&mut self, _: &mut Scene<'_>, promise: Promise) {
+        self.acknowledged |= matches!(promise, Promise::Ack(..));
+    }
+
+    fn ended(&mut self, scene: &mut Scene<'_>, history: &History) {
+        let seen = scene.cluster.moments.seen;
+        if self.voted && seen.contains(Moment::Elected) && !seen.contains(Moment::Voted) {
+            scene.blame(Duty::Vote, || {
+                breach!("Nodes voted and leaders were elected, yet no message promised another node a vote.")
+            });
+        }
+        let answered = history.calls.iter().filter(|call| call.answered.is_some());
+        if answered
+            .filter(|call| call.command.operation != Operation::Get)
+            .nth(ENOUGH_WRITES)
+            .is_some()
+        {
+            self.review_working_cluster(scene);
+        }
+    }
+}
+
+impl Omissions {
+    fn review_working_cluster(&self, scene: &mut Scene<'_>) {
+        let cluster = scene.cluster;
+        let seen = cluster.moments.seen;
+        let is_command = |entry: &Entry| matches!(entry.payload, Payload::Command(_));
+        let mut applied = cluster.applications.all().peekable();
+        let first_digest = applied.peek().map(|application| application.digest);
+        let logs_commands = cluster.ledger.entries().any(is_command)
+            || cluster
+                .nodes
+                .iter()
+                .any(|node| cluster.replica(node).entries().iter().any(is_command));
+        let holders: NodeSet =
+            cluster.nodes.filter(|node| cluster.replica(node).freshness().0 > Term(0));
+        let stores_snapshots =
+            cluster.nodes.iter().any(|node| cluster.stored[node].snapshot > Index(0));
+
+        let silences = [
+            (Duty::Applied, first_digest.is_none(), "no node reported `Applied`"),
+            (Duty::State, !seen.contains(Moment::Elected), "no node reported that it leads"),
+            (Duty::Appended, !logs_commands, "no node reported a command in its log"),
+            (Duty::Committed, !self.committed, "no node reported `Committed`"),
+            (
+                Duty::Compacted,
+                stores_snapshots && !seen.contains(Moment::Compacted),
+                "snapshots reached the disks that no node reported taking",
+            ),
+            (
+                Duty::Digest,
+                applied.all(|application| Some(application.digest) == first_digest),
+                "the digest never changed",
+            ),
+            (Duty::Executed, !self.executed, "no command was reported as executed"),
+            (
+                Duty::Ack,
+                !self.acknowledged && holders.len() > 1 && cluster.first_roster.voters().len() > 1,
+                "no message promised that a follower holds them",
+            ),
+        ];
+        for (duty, _, silence) in silences.into_iter().filter(|&(_, is_silent, _)| is_silent) {
+            scene.blame(duty, || breach!("Clients' writes were answered, yet {silence}."));
+        }
+    }
+}

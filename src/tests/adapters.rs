@@ -1,0 +1,87 @@
+//! Mistakes that the author of an adapter makes. Each must be blamed on the right duty.
+
+use super::{MEDDLING, Meddled, Meddling, Message, Record, first_in_sweep};
+use crate::oracle::Duty;
+use crate::raft::Node;
+use crate::run::Harness;
+use crate::subject::Observation::{Appended, Applied, Committed, Compacted, Restored, State};
+use crate::subject::{Answer, Effect, Held, NodeId, Observation, Output, Payload, Promise, Term};
+
+type Out = Output<Message, Record>;
+
+fn omit(output: &mut Out, unreported: impl Fn(&Observation) -> bool) {
+    output.observations.retain(|observation| !unreported(observation));
+}
+
+fn delay(output: &mut Out, is_late: impl Fn(&Observation) -> bool) {
+    output.observations.sort_by_key(is_late);
+}
+
+fn edit(output: &mut Out, change: impl Fn(&mut Observation)) {
+    output.observations.iter_mut().for_each(change);
+}
+
+/// `change` is given each message's recipient, its text and its true promise.
+fn promise(output: &mut Out, change: impl Fn(NodeId, &str, Promise) -> Promise) {
+    for effect in &mut output.effects {
+        if let Effect::Send { to, parcel, promise } = effect {
+            *promise = change(*to, &format!("{:?}", output.parcels.get(*parcel)), *promise);
+        }
+    }
+}
+
+fn term_of(text: &str) -> Term {
+    Term(text.split([' ', ':']).nth(1).unwrap().parse().unwrap())
+}
+
+#[track_caller]
+fn blames(duty: Duty, meddling: Meddling) {
+    MEDDLING.set(meddling);
+    let misreport = first_in_sweep(&Harness::of::<Meddled>(), None, 100, |run| run.misreport);
+    assert_eq!(misreport.as_ref().map(|misreport| misreport.duty), Some(duty), "{misreport:?}");
+}
+
+macro_rules! mistakes {
+    ($($name:ident: $duty:ident, $part:ident = $meddling:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            blames(Duty::$duty, Meddling { $part: $meddling, ..Meddling::NONE });
+        }
+    )*};
+}
+
+mistakes! {
+    nothing_is_reported: Applied, output = |out, _| omit(out, |_| true);
+    applies_are_not_reported: Applied, output = |out, _| omit(out, |seen| matches!(seen, Applied { .. }));
+    commits_are_not_reported: Committed, output = |out, _| omit(out, |seen| matches!(seen, Committed(_)));
+    states_are_not_reported: State, output = |out, _| omit(out, |seen| matches!(seen, State { .. }));
+    appends_are_not_reported: Appended, output = |out, _| omit(out, |seen| matches!(seen, Appended(..)));
+    installs_are_not_reported: Appended, output = |out, _| omit(out, |seen| matches!(seen, Restored { .. }));
+    compactions_are_not_reported: Compacted, output = |out, _| omit(out, |seen| matches!(seen, Compacted(_)));
+    the_recovered_state_is_not_reported: State, output = |out, boots| omit(out, |seen| boots && matches!(seen, State { .. }));
+    the_recovered_log_is_not_reported: Appended, output = |out, boots| omit(out, |seen| boots && matches!(seen, Appended(..)));
+    the_commit_is_reported_after_the_apply: Order, output = |out, _| delay(out, |seen| matches!(seen, Committed(_)));
+    the_state_is_reported_last: Order, output = |out, boots| delay(out, |seen| !boots && matches!(seen, State { .. }));
+    indices_count_from_zero: Appended, output = |out, _| edit(out, |seen| if let Appended(index, _) = seen { *index = index.previous() });
+    every_payload_is_a_no_op: Appended, output = |out, _| edit(out, |seen| if let Appended(_, entry) = seen { entry.payload = Payload::Noop });
+    the_digest_is_constant: Digest, output = |out, _| edit(out, |seen| if let Applied { digest, .. } | Restored { digest, .. } = seen { *digest = 7 });
+    nothing_is_said_to_be_executed: Executed, output = |out, _| edit(out, |seen| if let Applied { executed, .. } = seen { *executed = None });
+    retries_are_said_to_be_executed: Executed, output = |out, _| edit(out, |seen| if let Applied { executed, .. } = seen { *executed = Some(Answer::Swapped(true)) });
+    a_granted_vote_promises_nothing: Vote, output = |out, _| promise(out, |_, text, true_one| if text.contains(": vote granted") { Promise::None } else { true_one });
+    a_pre_vote_promises_a_vote: Term, output = |out, _| promise(out, |to, text, true_one| if text.contains("pre-vote granted") { Promise::Vote(term_of(text), to) } else { true_one });
+    a_pre_vote_promises_its_term: Term, output = |out, _| promise(out, |_, text, true_one| if text.contains("pre-vote") { Promise::Term(term_of(text)) } else { true_one });
+    an_acknowledgement_promises_only_its_term: Ack, output = |out, _| promise(out, |_, _, true_one| if let Promise::Ack(term, _) = true_one { Promise::Term(term) } else { true_one });
+    records_list_nothing: Contents, contents = |_| None;
+    records_list_the_next_index: Contents, contents = |held| Some(if let Held::Entry(index, term) = held { Held::Entry(index.next(), term) } else { held });
+    records_list_no_snapshots: Contents, contents = |held| Some(held).filter(|held| !matches!(held, Held::Snapshot(_)));
+}
+
+#[test]
+fn no_planted_bug_is_blamed_on_the_adapter() {
+    let harness = Harness::of::<Node>();
+    let built = harness.about.variants.iter().filter(|variant| variant.built);
+    for variant in built.map(|variant| Some(variant.name.as_str())).chain([None]) {
+        let misreport = first_in_sweep(&harness, variant, 100, |run| run.misreport);
+        assert!(misreport.is_none(), "{variant:?}: {misreport:?}");
+    }
+}

@@ -1,0 +1,89 @@
+//! The whole harness against our own Raft, made to go wrong from outside.
+
+mod adapters;
+
+use std::cell::Cell;
+
+use crate::raft::Node;
+use crate::run::{Choices, Harness, Settings};
+use crate::sim::Outcome;
+use crate::subject::{About, Held, Input, Io, Output, Promise, Setup, Slot, Subject, Time};
+
+type Message = <Node as Subject>::Message;
+type Record = <Node as Subject>::Record;
+
+/// What to do to the node. Each part does nothing by default.
+#[derive(Clone, Copy)]
+struct Meddling {
+    /// Changes what a call has produced. It is told whether the call was `boot`.
+    output: fn(&mut Output<Message, Record>, bool),
+    contents: fn(Held) -> Option<Held>,
+}
+
+impl Meddling {
+    const NONE: Self = Self { output: |_, _| {}, contents: Some };
+}
+
+thread_local! {
+    static MEDDLING: Cell<Meddling> = const { Cell::new(Meddling::NONE) };
+}
+
+/// Our Raft behind this thread's meddling.
+struct Meddled(Node);
+
+/// Lends the output to the real node for one call.
+fn lend<T>(io: &mut Io<Meddled>, boots: bool, call: impl FnOnce(&mut Io<Node>) -> T) -> T {
+    let mut inner = Io(std::mem::replace(&mut io.0, Output::new()));
+    let result = call(&mut inner);
+    (MEDDLING.get().output)(&mut inner.0, boots);
+    io.0 = inner.0;
+    result
+}
+
+impl Subject for Meddled {
+    type Message = Message;
+    type Record = Record;
+
+    fn about() -> About {
+        Node::about()
+    }
+
+    fn boot(
+        setup: &Setup<'_>,
+        disk: &[Slot<Record>],
+        now: Time,
+        io: &mut Io<Self>,
+    ) -> Result<Self, String> {
+        lend(io, true, |io| Node::boot(setup, disk, now, io)).map(Self)
+    }
+
+    fn step(&mut self, input: Input<Message>, now: Time, io: &mut Io<Self>) {
+        lend(io, false, |io| self.0.step(input, now, io));
+    }
+
+    fn deadline(&self) -> Time {
+        self.0.deadline()
+    }
+
+    fn promise(message: &Message) -> Promise {
+        Node::promise(message)
+    }
+
+    fn contents(record: &Record, mut visit: impl FnMut(Held)) {
+        Node::contents(record, |held| {
+            (MEDDLING.get().contents)(held).into_iter().for_each(&mut visit)
+        });
+    }
+}
+
+/// The first thing that `find` makes of a run, among the first `runs` of a default sweep.
+fn first_in_sweep<T>(
+    harness: &Harness,
+    variant: Option<&str>,
+    runs: usize,
+    mut find: impl FnMut(Outcome) -> Option<T>,
+) -> Option<T> {
+    let settings = Settings::new(harness, Choices::default()).unwrap();
+    let trials = (1..).flat_map(|seed| settings.worlds.iter().map(move |spec| (spec, seed)));
+    trials.take(runs).find_map(|(spec, seed)| find(settings.trial(spec, seed).run(variant, None)))
+}
