@@ -2,17 +2,29 @@
 //!
 //! Files are written and synced in a hidden staging folder. Renaming that folder commits them all
 //! at once; they are then moved into place. Whoever next opens the result folder throws away a
-//! staging folder, and finishes moving a committed one.
+//! staging folder, and finishes moving a committed one. Both carry a mark, and nothing without
+//! the mark is ever moved or removed.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-const LOCK: &str = ".lock";
-const STAGING: &str = ".staging";
-const COMMITTED: &str = ".committed";
+const LOCK: &str = ".raft-mutants.lock";
+const STAGING: &str = ".raft-mutants.staging";
+const COMMITTED: &str = ".raft-mutants.committed";
+/// The first file into a staging folder, and the last one out of it.
+const MARK: &str = ".made-by-raft-mutants";
+
+/// Version 0.1.0 committed to this folder. It has no mark, so it is read but never touched.
+const OLD_COMMITTED: &str = ".committed";
+const OLD_LOCK: &str = ".lock";
+/// Says that a sweep has finished here since `OLD_COMMITTED` was left.
+const SUPERSEDED: &str = ".raft-mutants.superseded";
+/// The files that are read back from a result folder, and how version 0.1.0 began each.
+const OLD_BEGINNINGS: [(&str, &str); 2] =
+    [("campaign.json", "{\n  \"format\": 1,"), ("seeds.csv", "variant,world,seed,strategy,")];
 
 /// A result folder, locked against other writers for as long as this lives.
 pub(crate) struct Folder {
@@ -24,8 +36,9 @@ impl Folder {
     pub(crate) fn open(path: &Path) -> Result<Self> {
         let cannot = || format!("cannot write to {}", path.display());
         ensure!(!path.is_file(), "{} is a file: --out needs a folder", path.display());
-        fs::create_dir_all(path).with_context(cannot)?;
-        let lock = File::create(path.join(LOCK)).with_context(cannot)?;
+        create_folder(path).with_context(cannot)?;
+        let lock = File::options().create(true).append(true).open(path.join(LOCK));
+        let lock = lock.with_context(cannot)?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => bail!(
                 "another sweep is writing to {}: wait for it, or choose another --out",
@@ -34,17 +47,24 @@ impl Folder {
             other => other.with_context(cannot)?,
         }
         let folder = Self { path: path.to_owned(), _lock: lock };
-        folder.move_committed().with_context(cannot)?;
-        _ = fs::remove_dir_all(path.join(STAGING));
-        fs::create_dir(path.join(STAGING)).with_context(cannot)?;
+        folder.move_committed().and_then(|()| folder.discard_staged()).with_context(cannot)?;
+        let staging = path.join(STAGING);
+        fs::create_dir(&staging)
+            .and_then(|()| File::create(staging.join(MARK)))
+            .with_context(cannot)?;
         Ok(folder)
     }
 
     /// Where a reader finds the latest committed version of a file.
     pub(crate) fn current(path: &Path, name: &str) -> PathBuf {
-        Some(path.join(COMMITTED).join(name))
-            .filter(|file| file.exists())
-            .unwrap_or_else(|| path.join(name))
+        let committed = path.join(COMMITTED);
+        if committed.join(MARK).exists() && committed.join(name).exists() {
+            committed.join(name)
+        } else if is_in_old_commit(path, name) {
+            path.join(OLD_COMMITTED).join(name)
+        } else {
+            path.join(name)
+        }
     }
 
     /// Stages a file that `fill` writes.
@@ -58,6 +78,9 @@ impl Folder {
             BufWriter::new(File::create(self.path.join(STAGING).join(name)).with_context(cannot)?);
         let result = fill(&mut file)?;
         file.flush().and_then(|()| file.get_ref().sync_all()).with_context(cannot)?;
+        if is_in_old_commit(&self.path, name) {
+            File::create(self.path.join(STAGING).join(SUPERSEDED)).with_context(cannot)?;
+        }
         Ok(result)
     }
 
@@ -72,27 +95,82 @@ impl Folder {
                 file.write_all(text.as_bytes()).with_context(|| format!("cannot write {name}"))
             })?;
         }
-        fs::rename(self.path.join(STAGING), self.path.join(COMMITTED))
-            .and_then(|()| self.move_committed())
-            .with_context(|| format!("cannot write to {}", self.path.display()))
+        let commit = || {
+            sync_folder(&self.path.join(STAGING))?;
+            fs::rename(self.path.join(STAGING), self.path.join(COMMITTED))?;
+            sync_folder(&self.path)?;
+            self.move_committed()
+        };
+        commit().with_context(|| format!("cannot write to {}", self.path.display()))
     }
 
-    fn move_committed(&self) -> std::io::Result<()> {
-        let committed = self.path.join(COMMITTED);
-        if !committed.exists() {
-            return Ok(());
+    fn move_committed(&self) -> Result<()> {
+        self.clear(COMMITTED, |file| fs::rename(file.path(), self.path.join(file.file_name())))
+    }
+
+    fn discard_staged(&self) -> Result<()> {
+        self.clear(STAGING, |file| fs::remove_file(file.path()))
+    }
+
+    /// Takes each file out of one of our hidden folders, if it is there, and removes the folder.
+    fn clear(&self, name: &str, take: impl Fn(&fs::DirEntry) -> io::Result<()>) -> Result<()> {
+        let hidden = self.path.join(name);
+        let Ok(metadata) = hidden.symlink_metadata() else { return Ok(()) };
+        let in_the_way = || {
+            format!(
+                "{} was not made by this program: move it, or choose another --out",
+                hidden.display()
+            )
+        };
+        ensure!(metadata.is_dir(), in_the_way());
+        let entries = fs::read_dir(&hidden)?.collect::<io::Result<Vec<_>>>()?;
+        // A crash can leave it empty, just before the mark is made or just after it is removed.
+        if !entries.is_empty() {
+            ensure!(hidden.join(MARK).is_file(), in_the_way());
+            entries.iter().filter(|entry| entry.file_name() != MARK).try_for_each(take)?;
+            sync_folder(&self.path)?;
+            sync_folder(&hidden)?;
+            fs::remove_file(hidden.join(MARK))?;
         }
-        for file in fs::read_dir(&committed)?.collect::<Result<Vec<_>, _>>()? {
-            fs::rename(file.path(), self.path.join(file.file_name()))?;
-        }
-        fs::remove_dir(committed)
+        Ok(fs::remove_dir(hidden)?)
     }
 }
 
 impl Drop for Folder {
     fn drop(&mut self) {
-        _ = fs::remove_dir_all(self.path.join(STAGING));
+        _ = self.discard_staged();
     }
+}
+
+/// Whether version 0.1.0 was stopped before it had moved this file of its last sweep into place.
+fn is_in_old_commit(path: &Path, name: &str) -> bool {
+    let committed = path.join(OLD_COMMITTED);
+    let Some((_, beginning)) = OLD_BEGINNINGS.iter().find(|(known, _)| *known == name) else {
+        return false;
+    };
+    let mut first_bytes = vec![0; beginning.len()];
+    let read =
+        File::open(committed.join(name)).and_then(|mut file| file.read_exact(&mut first_bytes));
+    // That version left a lock beside its commit. One inside shows a result folder of the user's.
+    read.is_ok()
+        && first_bytes == beginning.as_bytes()
+        && path.join(OLD_LOCK).exists()
+        && [OLD_LOCK, LOCK].iter().all(|lock| !committed.join(lock).exists())
+        && !path.join(SUPERSEDED).exists()
+        && !path.join(COMMITTED).join(SUPERSEDED).exists()
+}
+
+/// Makes the names in a folder survive a power cut. Only Unix offers that.
+fn sync_folder(path: &Path) -> io::Result<()> {
+    if cfg!(unix) { File::open(Path::new(".").join(path))?.sync_all() } else { Ok(()) }
+}
+
+/// Creates a folder and any that are missing above it, so that they survive a power cut.
+fn create_folder(path: &Path) -> io::Result<()> {
+    let missing = path.ancestors().take_while(|folder| !folder.exists());
+    let parents: Vec<_> = missing.filter_map(Path::parent).collect();
+    fs::create_dir_all(path)?;
+    parents.into_iter().try_for_each(sync_folder)
 }
 
 /// Writes one file, replacing any earlier one only when the new one is whole.
@@ -104,12 +182,12 @@ pub(crate) fn write_file(path: &Path, text: &str) -> Result<()> {
         }
         let folder =
             path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
+        create_folder(folder)?;
         let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
         file.write_all(text.as_bytes())?;
         file.as_file().sync_all()?;
         file.persist(path)?;
-        Ok(())
+        Ok(sync_folder(folder)?)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }

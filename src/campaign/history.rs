@@ -4,18 +4,32 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::input::history::{Deed, HistoryFile};
+use crate::input::history::{Deed, FileOperation, HistoryFile};
 use crate::oracle::linearizability::{self, Action, Op, Verdict};
 
 /// Search steps for each key, in two passes: a hard key must not delay an easy refutation.
 const BUDGETS: [u64; 2] = [100_000, 20_000_000];
 /// Stands for any value that no operation looks for, nor can come to be by appending.
 const UNSEEN: u32 = u32::MAX;
+/// The instants before the file's own, in which each key is given its initial value.
+const PRELUDE: u32 = 2;
 
-pub(crate) enum HistoryVerdict {
+pub(crate) enum HistoryVerdict<'a> {
     Linearizable,
-    Refuted { key: String, conflict: Vec<Op> },
-    Unknown { keys: Vec<String> },
+    Refuted(Refutation<'a>),
+    /// With no answer, no order could be ruled out.
+    NothingAnswered,
+    Unknown {
+        keys: Vec<&'a str>,
+    },
+}
+
+pub(crate) struct Refutation<'a> {
+    pub(crate) key: &'a str,
+    /// A few operations that no order explains.
+    pub(crate) conflict: Vec<&'a FileOperation>,
+    /// As JSON, a usual initial value that was read though nobody wrote it.
+    pub(crate) likely_initial: Option<&'static str>,
 }
 
 /// A number for each text of the file. The absent value is 0.
@@ -78,14 +92,23 @@ impl<'a> Numbering<'a> {
     }
 }
 
-pub(crate) fn judge(history: &HistoryFile) -> HistoryVerdict {
+pub(crate) fn judge<'a>(history: &'a HistoryFile<'_>) -> HistoryVerdict<'a> {
+    let answers = history.operations.iter().filter(|operation| operation.answer.is_some());
+    if answers.count() + history.failed_swaps == 0 {
+        return HistoryVerdict::NothingAnswered;
+    }
     let mut numbering = Numbering::default();
+    let prelude = history.initial.is_some().then(|| Op {
+        action: Action::Put(numbering.number(&history.initial)),
+        call: 0,
+        answer: Some(1),
+    });
     let mut keys = BTreeMap::<&str, Vec<Op>>::new();
     for operation in &history.operations {
-        keys.entry(&operation.key).or_default().push(Op {
+        keys.entry(&operation.key).or_insert_with(|| Vec::from_iter(prelude)).push(Op {
             action: numbering.action(&operation.deed),
-            call: operation.call,
-            answer: operation.answer,
+            call: instant(operation.call),
+            answer: operation.answer.map(instant),
         });
     }
     let append = &mut numbering.appender();
@@ -97,7 +120,7 @@ pub(crate) fn judge(history: &HistoryFile) -> HistoryVerdict {
                 Verdict::Unknown => undecided.push((key, ops)),
                 Verdict::Refuted { at } => {
                     let conflict = linearizability::conflict(ops, at, append);
-                    return HistoryVerdict::Refuted { key: key.to_owned(), conflict };
+                    return HistoryVerdict::Refuted(Refutation::new(history, key, &conflict));
                 }
             }
         }
@@ -105,5 +128,31 @@ pub(crate) fn judge(history: &HistoryFile) -> HistoryVerdict {
     if undecided.is_empty() {
         return HistoryVerdict::Linearizable;
     }
-    HistoryVerdict::Unknown { keys: undecided.into_iter().map(|(key, _)| key.to_owned()).collect() }
+    HistoryVerdict::Unknown { keys: undecided.into_iter().map(|(key, _)| key).collect() }
+}
+
+fn instant(place: usize) -> u32 {
+    place as u32 + PRELUDE
+}
+
+impl<'a> Refutation<'a> {
+    fn new(history: &'a HistoryFile<'_>, key: &'a str, conflict: &[Op]) -> Self {
+        let operations = &history.operations;
+        let as_written = |op: &Op| {
+            let place = operations.binary_search_by_key(&op.call, |written| instant(written.call));
+            Some(&operations[place.ok()?])
+        };
+        let conflict: Vec<_> = conflict.iter().filter_map(as_written).collect();
+        let likely_initial = match conflict[..] {
+            [FileOperation { deed: Deed::Get(Some(read)), .. }] if history.initial.is_none() => {
+                match read.as_str() {
+                    "" => Some("\"\""),
+                    "0" => Some("0"),
+                    _ => None,
+                }
+            }
+            _ => None,
+        };
+        Self { key, conflict, likely_initial }
+    }
 }

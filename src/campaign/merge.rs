@@ -12,7 +12,7 @@ use super::csv_rows::as_text;
 use super::folder::Folder;
 use super::seed_rows::SeedRow;
 use super::{Campaign, Cell, Shard};
-use crate::input::read_text;
+use crate::input::{read_text, typed};
 use crate::run::{CONTROL, Harness};
 
 pub(crate) fn read_campaign(folder: &Path) -> Result<Campaign> {
@@ -25,7 +25,7 @@ pub(crate) fn read_campaign(folder: &Path) -> Result<Campaign> {
             value["format"],
             Campaign::FORMAT
         );
-        let campaign: Campaign = serde_json::from_value(value)?;
+        let campaign: Campaign = typed::from_json(&value)?;
         let (worlds, seeds) =
             (&campaign.settings.world_names, campaign.settings.seeds.count(campaign.shard));
         let whole = |row: &[Cell]| {

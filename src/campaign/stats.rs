@@ -1,6 +1,7 @@
 //! Intervals and tests for counts of seeds.
 
-use statrs::distribution::{ContinuousCDF, DiscreteCDF, Hypergeometric, Normal};
+use statrs::distribution::{ContinuousCDF, Discrete, Hypergeometric, Normal};
+use statrs::statistics::{Distribution, Min};
 
 /// `hits` of `trials`.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
@@ -27,9 +28,14 @@ impl Proportion {
 
     /// Fisher's exact test, one-sided: the chance of this few hits, were the rate that of `other`.
     pub(crate) fn p_below(self, other: Self) -> f64 {
-        let draws =
-            Hypergeometric::new(self.trials + other.trials, self.hits + other.hits, self.trials);
-        draws.map_or(1.0, |draws| draws.cdf(self.hits).min(1.0))
+        let (trials, hits) = (self.trials + other.trials, self.hits + other.hits);
+        let Ok(draws) = Hypergeometric::new(trials, hits, self.trials) else { return 1.0 };
+        // The library's own sum starts from zero. Counts further out than this add nothing to it.
+        let reach = (10.0 * draws.std_dev().unwrap_or(0.0)) as u64 + 30;
+        let mean = draws.mean().unwrap_or(0.0) as u64;
+        let least = self.hits.min(mean).saturating_sub(reach).max(draws.min());
+        let most = self.hits.min(mean + reach);
+        (least..=most).map(|hits| draws.ln_pmf(hits).exp()).sum::<f64>().min(1.0)
     }
 }
 
@@ -72,6 +78,21 @@ mod tests {
                 (p / expected - 1.0).abs() < 1e-6,
                 "{ours:?} against {theirs:?}: {p}, not {expected}"
             );
+        }
+    }
+
+    #[test]
+    fn p_values_match_the_whole_sum() {
+        use statrs::distribution::DiscreteCDF;
+        for (trials, others) in [(1, 1), (1, 2000), (60, 500), (2000, 500)] {
+            let elevenths = |trials| (0..=11).map(move |step| count(trials * step / 11, trials));
+            for (ours, theirs) in elevenths(trials)
+                .flat_map(|ours| elevenths(others).map(move |theirs| (ours, theirs)))
+            {
+                let draws = Hypergeometric::new(trials + others, ours.hits + theirs.hits, trials);
+                let (p, whole) = (ours.p_below(theirs), draws.unwrap().cdf(ours.hits));
+                assert!((p - whole).abs() <= 1e-9 * whole + 1e-300, "{ours:?} against {theirs:?}");
+            }
         }
     }
 

@@ -103,8 +103,13 @@ pub(super) enum CliCommand {
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
     },
-    /// Check a client history for linearizability
-    CheckHistory { file: PathBuf },
+    /// Check a client history for linearizability, in our JSON or in Jepsen's EDN or JSON
+    CheckHistory {
+        file: PathBuf,
+        /// What every key starts as, such as 0 or '""'
+        #[arg(long, value_name = "JSON", default_value = "null", allow_negative_numbers = true)]
+        initial: String,
+    },
     /// Study: the three read paths, on the same seeds
     Reads {
         /// The share of pauses that stop the clock, from 0 to 1

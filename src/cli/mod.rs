@@ -104,7 +104,7 @@ impl<'h> Cli<'h> {
             CliCommand::Gate { baseline, matrix, markdown } => {
                 self.gate(&baseline, &matrix, markdown)
             }
-            CliCommand::CheckHistory { file } => self.check_history(&file),
+            CliCommand::CheckHistory { file, initial } => self.check_history(&file, &initial),
             CliCommand::List => {
                 let catalogue = Catalogue::of(self.harness)?;
                 self.answer(

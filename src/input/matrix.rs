@@ -1,5 +1,6 @@
 //! Reads a `matrix.csv` or a baseline, also after a trip through a spreadsheet.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -7,8 +8,8 @@ use csv::{ReaderBuilder, StringRecord, Trim};
 
 use super::{plain, read_text};
 
-/// The columns that the gate uses.
-const COLUMNS: [&str; 9] = [
+/// The columns that the gate needs.
+const REQUIRED: [&str; 9] = [
     "variant",
     "world",
     "seeds",
@@ -19,6 +20,9 @@ const COLUMNS: [&str; 9] = [
     "seed_range",
     "settings",
 ];
+/// Those that it uses if they are there.
+const OPTIONAL: [&str; 6] =
+    ["unknown", "ops_per_run", "top_invariant", "fired", "world_argument", "nemesis_argument"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct MatrixRow {
@@ -30,11 +34,33 @@ pub(crate) struct MatrixRow {
     pub(crate) nemesis: String,
     pub(crate) seed_range: String,
     pub(crate) settings: String,
+    pub(crate) undecided: Option<u64>,
+    pub(crate) ops_per_run: Option<f64>,
+    /// The check that most often fired first.
+    top_check: Option<String>,
+    /// On how many seeds each check fired.
+    fired: Option<BTreeMap<String, u64>>,
+    pub(crate) world_argument: Option<String>,
+    pub(crate) nemesis_argument: Option<String>,
 }
 
 impl MatrixRow {
-    pub(crate) fn is_same_cell(&self, other: &Self) -> bool {
-        self.variant == other.variant && plain(&self.world) == plain(&other.world)
+    /// What tells this row from the others of its matrix.
+    pub(crate) fn cell(&self) -> (String, String) {
+        (self.variant.clone(), plain(&self.world))
+    }
+
+    /// The checks that are known to have fired.
+    pub(crate) fn checks_that_fired(&self) -> impl Iterator<Item = &str> {
+        self.fired.iter().flat_map(BTreeMap::keys).chain(&self.top_check).map(String::as_str)
+    }
+
+    /// On how many seeds a check fired, if the row tells.
+    pub(crate) fn firings(&self, check: &str) -> Option<u64> {
+        match &self.fired {
+            Some(fired) => Some(fired.get(check).copied().unwrap_or(0)),
+            None => (self.counts[0] == 0).then_some(0),
+        }
     }
 }
 
@@ -75,20 +101,25 @@ fn rows(
     header: &StringRecord,
     records: impl Iterator<Item = StringRecord>,
 ) -> Result<Vec<MatrixRow>> {
-    let mut places = [0; COLUMNS.len()];
-    for (place, column) in places.iter_mut().zip(COLUMNS) {
-        let mut found =
-            header.iter().enumerate().filter(|(_, field)| plain(field) == plain(column));
-        *place = found.next().with_context(|| format!("the column `{column}` is missing"))?.0;
-        ensure!(found.next().is_none(), "the column `{column}` appears twice");
+    let mut places = BTreeMap::new();
+    for column in REQUIRED.into_iter().chain(OPTIONAL) {
+        for (place, _) in header.iter().enumerate().filter(|(_, name)| plain(name) == plain(column))
+        {
+            ensure!(places.insert(column, place).is_none(), "the column `{column}` appears twice");
+        }
+    }
+    for column in REQUIRED {
+        ensure!(places.contains_key(column), "the column `{column}` is missing");
     }
     let mut rows = Vec::new();
-    let mut cells = std::collections::BTreeSet::new();
+    let mut cells = BTreeSet::new();
     for record in records {
         let line = record.position().map_or(0, csv::Position::line);
-        let row = row(&record, places).with_context(|| format!("line {line}"))?;
+        let row = MatrixLine { record: &record, places: &places }
+            .row()
+            .with_context(|| format!("line {line}"))?;
         ensure!(
-            cells.insert((row.variant.clone(), plain(&row.world))),
+            cells.insert(row.cell()),
             "line {line}: {} in {} appears twice",
             row.variant,
             row.world
@@ -99,39 +130,85 @@ fn rows(
     Ok(rows)
 }
 
-fn row(record: &StringRecord, places: [usize; COLUMNS.len()]) -> Result<MatrixRow> {
-    ensure!(
-        places.iter().all(|&place| record.get(place).is_some()),
-        "the row ends after {} fields: the file is truncated",
-        record.len()
-    );
-    // A leading quote keeps a name from being a formula, and is no part of it.
-    let text = |column: usize| record[places[column]].trim_start_matches('\'').to_owned();
-    let words = |column: usize| {
-        text(column).to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
-    };
-    let number = |column: usize| {
-        let field = &record[places[column]];
-        field.parse::<u32>().map(u64::from).with_context(|| {
-            format!("`{}` is `{field}`, which is not a plain whole number", COLUMNS[column])
+/// A record, whose fields are found by the names of their columns.
+struct MatrixLine<'a> {
+    record: &'a StringRecord,
+    places: &'a BTreeMap<&'a str, usize>,
+}
+
+impl MatrixLine<'_> {
+    /// Empty if the file lacks the column.
+    fn text(&self, column: &str) -> &str {
+        let field = self.places.get(column).and_then(|&place| self.record.get(place));
+        // A leading quote keeps a name from being a formula, and is no part of it.
+        field.unwrap_or_default().trim_start_matches('\'')
+    }
+
+    fn words(&self, column: &str) -> String {
+        self.text(column).to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    fn count(&self, column: &str) -> Result<u64> {
+        let field = self.text(column);
+        let count = field.parse::<u32>().ok().map(u64::from);
+        count.with_context(|| format!("`{column}` is `{field}`, which is not a plain whole number"))
+    }
+
+    fn decimal(&self, column: &str) -> Result<f64> {
+        let field = self.text(column);
+        let number = field.replace(',', ".").parse().ok();
+        number.with_context(|| format!("`{column}` is `{field}`, which is not a plain number"))
+    }
+
+    fn counts_by_check(&self, column: &str) -> Result<BTreeMap<String, u64>> {
+        let item = |item: &str| {
+            let (check, count) = item.split_once('=')?;
+            Some((plain(check), count.parse::<u32>().ok()?.into()))
+        };
+        let items: Option<_> = self.text(column).split_whitespace().map(item).collect();
+        items.with_context(|| format!("`{column}` must list CHECK=COUNT, with spaces between"))
+    }
+
+    fn name(&self, column: &str) -> Result<String> {
+        Ok(self.text(column).to_owned())
+    }
+
+    /// Reads a field that may be empty or absent.
+    fn optional<T>(&self, column: &str, read: fn(&Self, &str) -> Result<T>) -> Result<Option<T>> {
+        (!self.text(column).is_empty()).then(|| read(self, column)).transpose()
+    }
+
+    fn row(&self) -> Result<MatrixRow> {
+        ensure!(
+            self.places.values().all(|&place| place < self.record.len()),
+            "the row ends after {} fields: the file is truncated",
+            self.record.len()
+        );
+        let seeds = self.count("seeds")?;
+        let counts = [self.count("caught")?, self.count("damage")?, self.count("client_visible")?];
+        ensure!(seeds > 0, "`seeds` is 0: nothing ran");
+        ensure!(
+            [seeds, counts[0], counts[1], counts[2]].is_sorted_by(|a, b| a >= b),
+            "the counts must satisfy seeds >= caught >= damage >= client_visible"
+        );
+        let (variant, world) = (self.text("variant"), self.text("world"));
+        ensure!(!variant.is_empty() && !world.is_empty(), "`variant` or `world` is empty");
+        Ok(MatrixRow {
+            variant: plain(variant),
+            world: world.to_owned(),
+            seeds,
+            counts,
+            nemesis: self.text("nemesis").to_owned(),
+            seed_range: self.words("seed_range"),
+            settings: self.words("settings"),
+            undecided: self.optional("unknown", Self::count)?,
+            ops_per_run: self.optional("ops_per_run", Self::decimal)?,
+            top_check: self.optional("top_invariant", Self::name)?.map(|check| plain(&check)),
+            fired: self.optional("fired", Self::counts_by_check)?,
+            world_argument: self.optional("world_argument", Self::name)?,
+            nemesis_argument: self.optional("nemesis_argument", Self::name)?,
         })
-    };
-    let (seeds, counts) = (number(2)?, [number(3)?, number(4)?, number(5)?]);
-    ensure!(seeds > 0, "`seeds` is 0: nothing ran");
-    ensure!(
-        [seeds, counts[0], counts[1], counts[2]].is_sorted_by(|a, b| a >= b),
-        "the counts must satisfy seeds >= caught >= damage >= client_visible"
-    );
-    ensure!(!text(0).is_empty() && !text(1).is_empty(), "`variant` or `world` is empty");
-    Ok(MatrixRow {
-        variant: plain(&text(0)),
-        world: text(1),
-        seeds,
-        counts,
-        nemesis: words(6),
-        seed_range: words(7),
-        settings: words(8),
-    })
+    }
 }
 
 #[cfg(test)]

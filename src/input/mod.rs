@@ -3,13 +3,15 @@
 pub(crate) mod history;
 pub(crate) mod matrix;
 pub(crate) mod strategy;
+pub(crate) mod typed;
+pub(crate) mod unknown_keys;
 pub(crate) mod world;
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
@@ -38,6 +40,15 @@ pub(crate) fn plain(name: &str) -> String {
     name.trim().to_lowercase().replace(['_', ' '], "-")
 }
 
+/// The one of `valid` that is spelt most like `name`.
+fn nearest<'a>(name: &str, valid: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let wanted: String = plain(name).chars().take(100).collect();
+    valid.into_iter().min_by_key(|candidate| {
+        let candidate = plain(candidate);
+        (!candidate.contains(&wanted), strsim::damerau_levenshtein(&candidate, &wanted))
+    })
+}
+
 /// The one of `valid` that `name` means; otherwise an error that offers the nearest.
 pub(crate) fn resolve<'a>(
     what: &str,
@@ -49,12 +60,7 @@ pub(crate) fn resolve<'a>(
     if let Some(found) = valid.iter().find(|candidate| plain(candidate) == wanted) {
         return Ok(found);
     }
-    let wanted: String = wanted.chars().take(100).collect();
-    let distance = |candidate: &str| {
-        let candidate = plain(candidate);
-        (!candidate.contains(&wanted), strsim::damerau_levenshtein(&candidate, &wanted))
-    };
-    match valid.iter().min_by_key(|candidate| distance(candidate)) {
+    match nearest(name, valid.iter().copied()) {
         Some(nearest) if valid.len() <= 8 => bail!(
             "unknown {what} `{name}`: did you mean `{nearest}`? The choices are {}",
             valid.join(", ")
@@ -64,26 +70,8 @@ pub(crate) fn resolve<'a>(
     }
 }
 
-/// Converts a table to `T`. An error names the key, and for an unknown word the nearest valid one.
-fn from_table<T: serde::de::DeserializeOwned>(table: toml::Table) -> Result<T> {
-    serde_path_to_error::deserialize(table).map_err(|error| {
-        let message = error.inner().message();
-        // Serde quotes the unknown word first, and then each valid one.
-        let mut quoted = message.split('`').skip(1).step_by(2);
-        let hint = quoted
-            .next()
-            .filter(|_| message.starts_with("unknown"))
-            .and_then(|word| resolve("name", word, quoted).err());
-        anyhow!(
-            "`{}`: {}",
-            error.path(),
-            hint.map_or_else(|| message.to_owned(), |hint| hint.to_string())
-        )
-    })
-}
-
 /// Whether a flag's value names a file rather than something built in.
-fn is_toml_path(argument: &str) -> bool {
+pub(crate) fn is_toml_path(argument: &str) -> bool {
     Path::new(argument).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
 }
 

@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Error, Result, ensure};
 use toml::Value;
 
-use super::{from_table, is_toml_path, name_of, plain, read_text, resolve};
+use super::typed::from_table;
+use super::{is_toml_path, name_of, plain, read_text, resolve};
 use crate::nemesis::{BUILT_IN, Strategy};
 
 /// A named choice of strategies, each with its weight.
@@ -108,6 +109,21 @@ mod tests {
         for (text, cause) in [
             ("[[rule]]\non = \"elcted\"\ndo = \"crash\"", "did you mean `elected`"),
             ("[[rule]]\non = \"elected\"\ndo = \"crash\"\ntraget = 1", "did you mean `target`"),
+            (
+                "[[rule]]\ncopies = [1000, 1000]",
+                "`rule[0].copies[0]`: `1000` will not do: write a whole number within 0 to 255",
+            ),
+            ("[[rule]]\ncopies = 2", "`rule[0].copies`: `2` will not do: write a range"),
+            ("[[rule]]\nlasts = [1]", "`rule[0].lasts`: a list of 1 will not do: write a range"),
+            ("[[rule]]\nlasts = [1, 2, 3]", "`rule[0].lasts`: a list of 3 will not do"),
+            ("[[rule]]\nrate = \"high\"", "`rule[0].rate`: \"high\" will not do: write a number"),
+            ("[[rule]]\non = [3]", "write one name"),
+            ("classic = 1", "`classic`: `1` will not do: write true or false"),
+            ("knobs = 1", "`knobs`: `1` will not do: write a table of keys"),
+            (
+                "[mix]\ndense = -1",
+                "`mix.dense`: `-1` will not do: write a whole number within 0 to 65535",
+            ),
             ("name = \"a\"\nName = \"b\"", "`name` is set twice"),
         ] {
             let error = format!("{:#}", parse(text).unwrap_err());

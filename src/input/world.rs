@@ -6,7 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Error, Result, bail, ensure};
 use toml::{Table, Value};
 
-use super::{from_table, is_toml_path, name_of, plain, read_text, resolve};
+use super::typed::from_table;
+use super::{is_toml_path, name_of, plain, read_text, resolve};
 use crate::sim::World;
 use crate::subject::About;
 
@@ -231,6 +232,7 @@ mod tests {
             ("raft.nodes=3", "did you mean `nodes`"),
             ("network.latency_ms=3", "`network.latency_ms` is a range"),
             ("nodes=many", "`nodes` cannot be `many`"),
+            ("nodes=2.5", "`nodes`: `2.5` will not do: write a whole number"),
             ("nodes", "write KEY=VALUE"),
         ] {
             let error = format!("{:#}", worlds(&["normal"], &[set]).unwrap_err());

@@ -29,6 +29,10 @@ struct CellRow<'a> {
     ops_under_faults: String,
     seed_range: String,
     settings: String,
+    /// On how many seeds each check fired, as in `exactly-once=186 linearizability=73`.
+    fired: String,
+    world_argument: &'a str,
+    nemesis_argument: &'a str,
 }
 
 /// A row of `invariants.csv`.
@@ -67,6 +71,11 @@ pub(crate) fn settings(campaign: &Campaign) -> String {
 impl<'a> CellRow<'a> {
     fn new(campaign: &'a Campaign, cell: &'a Cell) -> Self {
         let tally = &cell.tally;
+        let fired: Vec<_> = tally
+            .checks
+            .iter()
+            .map(|(check, counts)| format!("{check}={}", counts.fired))
+            .collect();
         let [low, high] = Proportion { hits: tally.caught, trials: tally.seeds }.interval();
         Self {
             variant: &cell.variant,
@@ -89,6 +98,9 @@ impl<'a> CellRow<'a> {
             ops_under_faults: format!("{:.1}", tally.per_seed(tally.ops_under_faults)),
             seed_range: seed_range(campaign),
             settings: settings(campaign),
+            fired: fired.join(" "),
+            world_argument: campaign.settings.world_argument(&cell.world).unwrap_or(&cell.world),
+            nemesis_argument: &campaign.settings.choices.nemesis,
         }
     }
 }

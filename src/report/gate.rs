@@ -4,7 +4,17 @@ use std::collections::BTreeSet;
 
 use super::matrix::{level_name, percent};
 use super::table::{Table, escape_markdown};
-use crate::campaign::gate::{Comparison, Judgement};
+use crate::campaign::gate::{Comparison, Judgement, Rerun};
+
+/// A note on the files that the printed commands need, if some were not found.
+pub(crate) fn missing_files(rerun: &Rerun) -> Option<String> {
+    (!rerun.missing.is_empty()).then(|| {
+        format!(
+            "The commands below need files that were not found from here: {}.",
+            rerun.missing.join(", ")
+        )
+    })
+}
 
 /// `sweep` gives the command that sweeps a variant again, in one world or in all.
 pub(crate) fn render(
@@ -21,6 +31,10 @@ pub(crate) fn render(
             .trim_end()
             .to_owned()
     };
+    let show = |table: Table| {
+        let text = if markdown { table.markdown() } else { table.plain() };
+        text.trim_end().to_owned()
+    };
     let table = |comparisons: &[Comparison]| {
         let mut table =
             Table::new(["variant", "world", "level", "baseline %", "now %", "p of a fall"], 3..6);
@@ -34,7 +48,7 @@ pub(crate) fn render(
                 &format!("{:.1e}", cell.p),
             ]);
         }
-        if markdown { table.markdown() } else { table.plain() }.trim_end().to_owned()
+        show(table)
     };
 
     let verdict = if judgement.passed() { "passed" } else { "FAILED" };
@@ -69,6 +83,13 @@ pub(crate) fn render(
             commands(look),
         ]);
     }
+    if !judgement.quiet.is_empty() {
+        let mut quiet = Table::new(["check", "no longer fires on"], 0..0);
+        for (check, variants) in &judgement.quiet {
+            quiet.push([check, &variants.join(", ")]);
+        }
+        parts.extend(["Checks that went quiet:".to_owned(), show(quiet)]);
+    }
     if !judgement.improvements.is_empty() {
         parts.extend([
             "Improvements, which a new baseline would lock in:".to_owned(),
@@ -88,10 +109,8 @@ pub(crate) fn render(
                 .collect();
             thin.push([variant, level_name(level), &worlds.join(", ")]);
         }
-        parts.extend([
-            "Too thin to judge, with under 100 catches expected:".to_owned(),
-            if markdown { thin.markdown() } else { thin.plain() }.trim_end().to_owned(),
-        ]);
+        parts
+            .extend(["Too thin to judge, with under 100 catches expected:".to_owned(), show(thin)]);
     }
     parts.join("\n\n") + "\n"
 }

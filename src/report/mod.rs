@@ -6,6 +6,7 @@ pub(crate) mod csv_files;
 pub(crate) mod gate;
 mod grid;
 mod history;
+pub(crate) mod history_verdict;
 pub(crate) mod matrix;
 mod matrix_page;
 mod page;

@@ -109,13 +109,13 @@ impl Recording {
         let mut story = Table::new(["time", "event"], 0..1);
         self.tape.story.iter().for_each(|(at, line)| story.push([&at.to_string(), line]));
         let mut parts = vec![("What happened", story)];
-        match self.tape.focus.as_ref().map(|focus| &focus.breach) {
-            Some(breach) if let Some(key) = breach.key() => {
+        let Some(focus) = &self.tape.focus else { return parts };
+        match focus.breach.key() {
+            Some(key) => {
                 let calls = self.outcome.history.conflict(key);
                 parts.push(("Operations that cannot be ordered", self.calls_table(&calls[calls.len().saturating_sub(30)..])));
             }
-            Some(breach) => parts.push(("The logs at that moment: each entry's term, * if the node has committed it, S if in a snapshot", self.logs(breach.index()))),
-            None => {}
+            None => parts.push(("The logs at that moment: each entry's term, * if the node has committed it, S if in a snapshot", self.logs(focus.breach.index()))),
         }
         parts
     }

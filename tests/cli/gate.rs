@@ -1,6 +1,6 @@
 //! The gate, on matrices written by hand.
 
-use crate::Sandbox;
+use crate::{Sandbox, repository};
 
 /// A control and one bug in two worlds. The bug's counts in `normal` are given.
 fn matrix(seeds: u32, control: u32, [caught, damage]: [u32; 2]) -> String {
@@ -64,5 +64,111 @@ fn dropping_the_linearizability_check_is_a_regression() {
     let sandbox = Sandbox::new();
     sandbox.run(0, "--bug no-session-dedup --world normal --seeds 1001..=1300 --out old");
     sandbox.run(0, "--bug no-session-dedup --world normal --seeds 200 --oracles early,safety,liveness --out new");
-    sandbox.says(1, "gate --baseline old/matrix.csv new/matrix.csv", "The settings differ");
+    let text = sandbox.run(1, "gate --baseline old/matrix.csv new/matrix.csv");
+    let (_, quiet) = text.split_once("Checks that went quiet").unwrap();
+    assert!(text.contains("The settings differ"), "{text}");
+    assert!(quiet.contains("linearizability") && !quiet.contains("exactly-once"), "{text}");
+}
+
+/// The matrix with one more column, which holds `value` in every row.
+fn with_column(matrix: &str, name: &str, value: &str) -> String {
+    let (header, rows) = matrix.split_once('\n').unwrap();
+    format!("{header},{name}\n{}", rows.replace('\n', &format!(",{value}\n")))
+}
+
+#[test]
+fn a_matrix_whose_control_proves_nothing_is_refused() {
+    let clean = matrix(5000, 0, [1000, 500]);
+    judge(0, &with_column(&clean, "unknown", "50"), "passed");
+    judge(
+        2,
+        &with_column(&clean, "unknown", "51"),
+        "102 of the control's 10000 runs are undecided",
+    );
+    judge(0, &with_column(&clean, "ops_per_run", "0.1"), "passed");
+    judge(2, &with_column(&clean, "ops_per_run", "0.0"), "answered no operation");
+    let caught = with_column(&matrix(5000, 1, [1000, 500]), "ops_per_run", "0.0");
+    judge(1, &caught, "The correct variant was caught");
+}
+
+#[test]
+fn a_gate_that_could_not_fail_is_refused() {
+    judge(2, &matrix(10, 0, [2, 1]), "would pass with no catch at all");
+    let sandbox = Sandbox::new();
+    let [baseline, tiny] =
+        ["frozen/format-1/baselines/core.csv", "inputs/matrix-1seed-nothing-caught.csv"]
+            .map(|file| repository("tests").join(file));
+    let line = format!("gate --baseline '{}' '{}'", baseline.display(), tiny.display());
+    sandbox.says(2, &line, "would pass with no catch at all");
+    sandbox.write("none.csv", matrix(5000, 0, [0, 0]));
+    sandbox.says(2, "gate --baseline none.csv none.csv", "the baseline catches no bug");
+}
+
+#[test]
+fn one_lucky_catch_in_the_baseline_is_no_regression() {
+    let sandbox = Sandbox::new();
+    let with_common_bug = |seeds: u32, lucky: u32| {
+        let rare = matrix(seeds, 0, [lucky, 0]);
+        let common = matrix(seeds, 0, [seeds / 2, 0]).replace("slip", "common");
+        rare + &common[common.find("common").unwrap()..]
+    };
+    sandbox.write("baseline.csv", with_common_bug(500, 1));
+    sandbox.write("matrix.csv", with_common_bug(5000, 0));
+    sandbox.says(0, "gate --baseline baseline.csv matrix.csv", "chance can explain: slip.");
+}
+
+#[cfg(feature = "all-bugs")]
+mod printed_commands {
+    use super::*;
+
+    /// Runs each command that a failed gate prints. The bug survives them, as it did the sweep.
+    #[track_caller]
+    fn assert_they_run(sandbox: &Sandbox, gate: &str, flags: &str) {
+        let text = sandbox.run(1, gate);
+        let commands: Vec<_> = text.lines().filter_map(|line| line.split_once(" --bug ")).collect();
+        assert!(!commands.is_empty() && !text.contains("not found"), "{text}");
+        for (_, arguments) in commands {
+            assert!(arguments.contains(flags), "{text}");
+            sandbox.says(3, &format!("--bug {arguments}"), "nemesis=mine");
+        }
+    }
+
+    #[test]
+    fn name_the_files_of_a_sweep_wherever_its_matrix_is_copied() {
+        let sandbox = Sandbox::new();
+        std::fs::create_dir(sandbox.path("my files")).unwrap();
+        sandbox.write("my files/a.toml", "name = \"slow\"\nnodes = 3");
+        sandbox.write("my files/b.toml", "name = \"mine\"\nclassic = true");
+        let sweep = "--bug no-session-dedup --seeds 30 --world 'my files/a.toml' --nemesis 'my files/b.toml'";
+        sandbox.run(0, &format!("{sweep} --out old"));
+        sandbox.run(3, &format!("{sweep} --oracles node-panic --out new"));
+        sandbox.write("copy.csv", sandbox.read("new/matrix.csv"));
+        assert_they_run(&sandbox, "gate --baseline old/matrix.csv copy.csv", "my files/a.toml");
+
+        // Without these columns, as version 0.1.0 wrote it, the result folder still knows.
+        sandbox.write("new/matrix.csv", sandbox.read("copy.csv").replace("_argument", "_other"));
+        assert_they_run(
+            &sandbox,
+            "gate --baseline old/matrix.csv new/matrix.csv",
+            "my files/a.toml",
+        );
+    }
+
+    #[test]
+    fn find_the_files_of_a_released_matrix_beside_it() {
+        let sandbox = Sandbox::new();
+        let folder = repository("tests/inputs/own-world-gate");
+        let gate = format!("gate --baseline '{0}/baseline.csv' '{0}/matrix.csv'", folder.display());
+        assert_they_run(&sandbox, &gate, "own-world-gate/wan.toml");
+        sandbox.says(1, &gate, "exactly-once  no-session-dedup");
+
+        for file in ["baseline.csv", "matrix.csv"] {
+            std::fs::copy(folder.join(file), sandbox.path(file)).unwrap();
+        }
+        sandbox.says(
+            1,
+            "gate --baseline baseline.csv matrix.csv",
+            "not found from here: wan.toml, mine.toml",
+        );
+    }
 }

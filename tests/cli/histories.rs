@@ -86,3 +86,84 @@ fn public_histories_get_their_known_verdicts() {
         );
     }
 }
+
+#[test]
+fn a_history_without_an_answer_proves_nothing() {
+    judge(3, &[(0, "invoke", "put", "1")]);
+    judge(
+        3,
+        &[
+            (0, "invoke", "put", "1"),
+            (0, "fail", "put", "1"),
+            (0, "invoke", "get", "null"),
+            (0, "info", "get", "null"),
+        ],
+    );
+}
+
+#[test]
+fn appends_to_a_list_are_refused() {
+    let append_then_read = |read| {
+        [
+            (0, "invoke", "append", "1"),
+            (0, "ok", "append", "1"),
+            (0, "invoke", "get", "null"),
+            (0, "ok", "get", read),
+        ]
+    };
+    judge(2, &append_then_read("[1]"));
+    judge(0, &append_then_read("\"1\""));
+}
+
+#[test]
+fn keys_start_as_the_initial_value() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "h.edn",
+        "[{:process 0 :type :invoke :f :read} {:process 0 :type :ok :f :read :value 0}]",
+    );
+    sandbox.says(1, "check-history h.edn", "add --initial '0'");
+    sandbox.says(0, "check-history h.edn --initial 0", "linearizable");
+    sandbox.says(
+        1,
+        "check-history h.edn --initial -1",
+        "1  {:process 0 :type :ok :f :read :value 0}\n",
+    );
+    sandbox.says(2, "check-history h.edn --initial zero", "takes JSON");
+}
+
+#[test]
+fn independent_keys_are_judged_apart() {
+    let sandbox = Sandbox::new();
+    for (code, key) in [(0, "2"), (1, "1")] {
+        let history = "{:process 0 :type :invoke :f :write :value [1 5]}
+            {:process 0 :type :ok :f :write :value [1 5]}
+            {:process 0 :type :invoke :f :read :value [KEY nil]}
+            {:process 0 :type :ok :f :read :value [KEY nil]}";
+        sandbox.write("h.edn", history.replace("KEY", key));
+        sandbox.run(code, "check-history h.edn");
+    }
+}
+
+/// Jepsen's files are not part of the project. `.ci/run` includes this test if they are there.
+#[test]
+#[ignore = "needs ../shared/jepsen"]
+fn jepsen_files_get_their_known_verdicts() {
+    let sandbox = Sandbox::new();
+    let check = |file: &std::path::Path| format!("check-history '{}'", file.display());
+    let shared = |name: &str| repository("../shared/jepsen").join(name);
+    for (folder, code) in [("good", 0), ("bad", 1), ("unsupported", 2)] {
+        let files: Vec<_> = shared(folder).read_dir().unwrap().map(Result::unwrap).collect();
+        assert!(!files.is_empty());
+        files.iter().for_each(|file| _ = sandbox.run(code, &check(&file.path())));
+    }
+    for (file, code) in [("porcupine-kv/c01-ok.txt", 0), ("porcupine-kv/c01-bad.txt", 1)] {
+        sandbox.run(code, &format!("{} --initial '\"\"'", check(&shared(file))));
+    }
+    sandbox.says(2, &check(&shared("unsupported/etcd_000.log")), "Jepsen text log");
+    sandbox.says(
+        2,
+        &check(&shared("unsupported/transactions.json")),
+        "transactions, which Elle checks",
+    );
+}

@@ -1,6 +1,6 @@
 //! Worlds, strategies and flags, as people write them.
 
-use crate::{Sandbox, read_csv};
+use crate::{Sandbox, read_csv, repository};
 
 #[test]
 fn bad_input_exits_2_and_names_the_cause() {
@@ -91,4 +91,16 @@ fn a_worlds_name_stays_text() {
         sandbox.read("again/matrix.csv").contains(",'=1+1,")
             && sandbox.read("again/seeds.csv").contains(",'=1+1,")
     );
+}
+
+#[test]
+fn a_misspelt_key_of_a_repro_is_refused_with_the_nearest() {
+    let sandbox = Sandbox::new();
+    let saved =
+        std::fs::read_to_string(repository("tests/frozen/format-1/witnesses/figure8-commit.json"))
+            .unwrap();
+    sandbox.write("typo.json", saved.replace("stop_ms", "stopms"));
+    sandbox.says(2, "replay typo.json", "unknown key `stopms`: did you mean `stop_ms`?");
+    sandbox.write("typo.json", saved.replace("\"options\": {", "\"options\": {\"fast\": true"));
+    sandbox.says(2, "replay typo.json", "`world.options`: unknown key `fast`");
 }

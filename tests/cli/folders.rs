@@ -1,0 +1,80 @@
+//! What a result folder may hold besides results: the user's files, and what a crash left.
+
+use std::fs;
+
+use crate::Sandbox;
+
+const FILES: [&str; 3] = ["campaign.json", "seeds.csv", "matrix.csv"];
+
+fn put(sandbox: &Sandbox, name: &str, text: &str) {
+    fs::create_dir_all(sandbox.path(name).parent().unwrap()).unwrap();
+    sandbox.write(name, text);
+}
+
+/// Leaves `out` as if a sweep like `new` had been killed there after moving only `seeds.csv`.
+fn cut_short(committed: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.run(0, "--bug none --seeds 5 --out out");
+    sandbox.run(0, "--bug none --seeds 6 --out new");
+    for file in FILES {
+        let folder =
+            if file == "seeds.csv" { "out".to_owned() } else { format!("out/{committed}") };
+        put(&sandbox, &format!("{folder}/{file}"), &sandbox.read(&format!("new/{file}")));
+    }
+    sandbox
+}
+
+#[test]
+fn the_users_hidden_files_are_left_alone() {
+    let sandbox = Sandbox::new();
+    let own = [".lock", "notes", ".staging/notes", ".committed/notes", ".committed/campaign.json"];
+    own.iter().for_each(|name| put(&sandbox, &format!("out/{name}"), name));
+    sandbox.run(2, "merge nothing --out out");
+    sandbox.run(0, "--bug none --seeds 2 --out out");
+    sandbox.run(0, "merge out --out copy");
+    own.iter().for_each(|name| assert_eq!(sandbox.read(&format!("out/{name}")), *name));
+}
+
+#[test]
+fn a_folder_with_our_name_but_not_our_mark_is_refused() {
+    for name in ["out/.raft-mutants.staging/notes", "out/.raft-mutants.committed/notes"] {
+        let sandbox = Sandbox::new();
+        put(&sandbox, name, "mine");
+        sandbox.says(2, "--bug none --seeds 2 --out out", "was not made by this program");
+        assert_eq!(sandbox.read(name), "mine");
+    }
+}
+
+#[test]
+fn a_commit_that_was_cut_short_is_read_whole_and_then_finished() {
+    let sandbox = cut_short(".raft-mutants.committed");
+    sandbox.write("out/.raft-mutants.committed/.made-by-raft-mutants", "");
+    sandbox.run(0, "merge out --out copy");
+    assert!(sandbox.results("copy") == sandbox.results("new"));
+    sandbox.run(2, "merge nothing --out out");
+    assert_eq!(sandbox.read("out/matrix.csv"), sandbox.read("new/matrix.csv"));
+    assert!(!sandbox.path("out/.raft-mutants.committed").exists());
+}
+
+#[test]
+fn a_commit_that_the_release_cut_short_is_read_whole_until_the_next_sweep() {
+    let sandbox = cut_short(".committed");
+    sandbox.write("out/.lock", "");
+    sandbox.run(0, "merge out --out copy");
+    assert!(sandbox.results("copy") == sandbox.results("new"));
+
+    sandbox.run(0, "--bug none --seeds 7 --out out");
+    sandbox.run(0, "merge out --out copy");
+    assert!(sandbox.results("copy") == sandbox.results("out"));
+    assert_eq!(sandbox.read("out/.committed/matrix.csv"), sandbox.read("new/matrix.csv"));
+}
+
+#[test]
+fn a_result_folder_that_the_user_named_committed_is_not_taken_for_a_commit() {
+    let sandbox = Sandbox::new();
+    sandbox.run(0, "--bug none --seeds 5 --out out");
+    sandbox.write("out/.lock", "");
+    sandbox.run(0, "--bug none --seeds 6 --out out/.committed");
+    sandbox.run(0, "merge out --out copy");
+    assert!(sandbox.results("copy") == sandbox.results("out"));
+}
