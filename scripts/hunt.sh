@@ -7,10 +7,10 @@ out=$(mktemp -d)
 trap 'rm -rf "$out"' EXIT
 
 hunt() {
-  local seeds=$1 flags=()
+  local seeds=$1 flags=(--seeds "$1" --out "$out")
   shift
   for setting; do flags+=(--set "$setting"); done
-  "$binary" --seeds "$seeds" --out "$out" "${flags[@]}" >/dev/null 2>&1 || test $? = 1
+  "$binary" "${flags[@]}" >/dev/null 2>&1 || test $? = 1
   awk -F, -v settings="${*:-defaults}" -v seeds="$seeds" '
     NR > 1 { runs++ }
     NR > 1 && $6 != "" && !failed[$6]++ { first[$6] = $2 "," $3; order[++kinds] = $6 }

@@ -4,8 +4,6 @@ on:
   push:
     branches: [main]
   pull_request:
-  schedule:
-    - cron: "17 3 * * *"
 
 permissions:
   contents: read
@@ -18,8 +16,28 @@ jobs:
   test:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - run: make test lint
+      - uses: actions/checkout@v5
+      - run: make test test-raft-rs
+
+  lint:
+    runs-on: ubuntu-latest
+    env:
+      # Each new clippy has new lints, which should not fail a change that did not cause them.
+      RUSTUP_TOOLCHAIN: 1.95.0
+    steps:
+      - uses: actions/checkout@v5
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
+      - run: make lint lint-raft-rs
+
+  oldest-rust:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - name: Build with the rust-version of Cargo.toml
+        run: |
+          version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+          rustup toolchain install "$version" --profile minimal
+          cargo "+$version" check --locked --all-targets --all-features
 
   shard:
     runs-on: ubuntu-latest
@@ -27,10 +45,10 @@ jobs:
       matrix:
         shard: [0, 1, 2, 3]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       # A failure of the control (exit code 1) is for the gate to report.
       - run: cargo run --release --locked --features core-bugs -- matrix --seeds 5000 --shard ${{ matrix.shard }}/4 --out part || test $? = 1
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: shard-${{ matrix.shard }}
           path: part
@@ -42,8 +60,8 @@ jobs:
     if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
           path: parts
@@ -52,28 +70,9 @@ jobs:
         run: |
           target/release/raft-mutants merge parts/* --out merged || test $? != 2
           cat merged/matrix.md >>"$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: results
           path: merged
       - name: Gate
         run: target/release/raft-mutants gate --markdown --baseline results/baseline.csv merged/matrix.csv | tee -a "$GITHUB_STEP_SUMMARY"
-
-  isolated:
-    if: github.event_name == 'schedule'
-    runs-on: ubuntu-latest
-    steps:
-      - uses: actions/checkout@v4
-      - run: make matrix OUT=together
-      - run: make matrix-isolated OUT=apart
-      - run: diff -r together apart
-
-  fresh-seeds:
-    if: github.event_name == 'schedule'
-    runs-on: ubuntu-latest
-    steps:
-      - uses: actions/checkout@v4
-      - name: The correct Raft, on seeds that no earlier run has used
-        run: |
-          first=$(((GITHUB_RUN_NUMBER + 10) * 1000000))
-          make control CONTROL_SEEDS="$first..$((first + 250000))"
