@@ -2,9 +2,12 @@
 //!
 //! A test passes while the defect is there.
 
-use raft::eraftpb::{ConfChange, ConfChangeType, ConfState, Message, MessageType, Snapshot};
+use protobuf::Message as _;
+use raft::eraftpb::{
+    ConfChange, ConfChangeType, ConfState, Entry, EntryType, Message, MessageType, Snapshot,
+};
 use raft::storage::MemStorage;
-use raft::{Config, RawNode, StateRole};
+use raft::{Config, RawNode, ReadOnlyOption, StateRole};
 
 type Node = RawNode<MemStorage>;
 
@@ -28,9 +31,20 @@ fn drain(node: &mut Node) -> Vec<Message> {
         node.store().wl().append(ready.entries()).unwrap();
         ready.hs().into_iter().for_each(|hard| node.store().wl().set_hardstate(hard.clone()));
         messages.extend(ready.take_messages().into_iter().chain(ready.take_persisted_messages()));
-        messages.extend(node.advance(ready).take_messages());
+        apply(node, ready.take_committed_entries());
+        let mut rest = node.advance_append(ready);
+        messages.extend(rest.take_messages());
+        apply(node, rest.take_committed_entries());
+        node.advance_apply();
     }
     messages
+}
+
+/// Applies the membership changes among committed entries.
+fn apply(node: &mut Node, committed: Vec<Entry>) {
+    for entry in committed.iter().filter(|entry| entry.entry_type == EntryType::EntryConfChange) {
+        node.apply_conf_change(&ConfChange::parse_from_bytes(&entry.data).unwrap()).unwrap();
+    }
 }
 
 /// Steps the messages that are for this node. Returns what it sends.
@@ -41,6 +55,12 @@ fn deliver(node: &mut Node, messages: &[Message]) -> Vec<Message> {
         .filter(|message| message.to == id)
         .for_each(|message| _ = node.step(message.clone()));
     drain(node)
+}
+
+/// One round from a node to these others and back. Returns what the node sends next.
+fn exchange(nodes: &mut [Node], from: usize, to: &[usize], messages: &[Message]) -> Vec<Message> {
+    let replies: Vec<_> = to.iter().flat_map(|&peer| deliver(&mut nodes[peer], messages)).collect();
+    deliver(&mut nodes[from], &replies)
 }
 
 /// Lets these nodes talk until they fall silent.
@@ -59,8 +79,21 @@ fn cluster(batch_append: bool) -> [Node; 3] {
     nodes
 }
 
-fn removal_of_the_leader() -> ConfChange {
-    ConfChange { change_type: ConfChangeType::RemoveNode, node_id: 1, ..ConfChange::default() }
+/// Returns the appends that carry the change.
+fn propose_own_removal(leader: &mut Node) -> Vec<Message> {
+    let (change_type, node_id) = (ConfChangeType::RemoveNode, leader.raft.id);
+    let change = ConfChange { change_type, node_id, ..ConfChange::default() };
+    leader.propose_conf_change(Vec::new(), change).unwrap();
+    drain(leader)
+}
+
+/// Lets time pass for these nodes alone. Returns whether one of them comes to lead.
+fn elects_within(ticks: u32, nodes: &mut [Node]) -> bool {
+    (0..ticks).any(|_| {
+        nodes.iter_mut().for_each(|node| _ = node.tick());
+        settle(nodes);
+        nodes.iter().any(|node| node.raft.state == StateRole::Leader)
+    })
 }
 
 fn propose(leader: &mut Node) -> Vec<Message> {
@@ -106,21 +139,18 @@ fn a_duplicated_forwarded_read_lets_a_deposed_leader_confirm_a_stale_one() {
 #[should_panic(expected = "called `Option::unwrap()` on a `None` value")]
 fn a_leader_that_removed_itself_panics_at_its_next_commit() {
     let mut nodes = cluster(false);
-    let change = removal_of_the_leader();
-    nodes[0].propose_conf_change(Vec::new(), change.clone()).unwrap();
-    settle(&mut nodes);
-    let appends = propose(&mut nodes[0]);
-    nodes[0].apply_conf_change(&change).unwrap();
-    let replies = [1, 2].map(|follower| deliver(&mut nodes[follower], &appends)).concat();
-    deliver(&mut nodes[0], &replies);
+    let removal = propose_own_removal(&mut nodes[0]);
+    let write = propose(&mut nodes[0]);
+    exchange(&mut nodes, 0, &[1, 2], &removal);
+    exchange(&mut nodes, 0, &[1, 2], &write);
 }
 
 #[test]
 fn a_leader_that_removed_itself_keeps_leading_and_drops_every_proposal() {
     let mut nodes = cluster(false);
-    for node in &mut nodes {
-        node.apply_conf_change(&removal_of_the_leader()).unwrap();
-    }
+    let removal = propose_own_removal(&mut nodes[0]);
+    let commit = exchange(&mut nodes, 0, &[1, 2], &removal);
+    exchange(&mut nodes, 0, &[1, 2], &commit);
     for _ in 0..200 {
         nodes.iter_mut().for_each(|node| _ = node.tick());
         settle(&mut nodes);
@@ -129,38 +159,59 @@ fn a_leader_that_removed_itself_keeps_leading_and_drops_every_proposal() {
     assert_eq!(nodes[0].propose(Vec::new(), b"write".to_vec()), Err(raft::Error::ProposalDropped));
 }
 
-#[test]
-fn pre_vote_deadlocks_when_only_the_removed_leader_knows_of_its_removal() {
+/// Four nodes. The first has committed its own removal and stepped down, and has the longest log.
+/// The others hold the change, and have not heard that it is committed.
+fn after_an_unannounced_removal() -> [Node; 4] {
     let mut nodes = [1, 2, 3, 4]
         .map(|id| node_among(vec![1, 2, 3, 4], Config { id, pre_vote: true, ..Config::default() }));
     nodes[0].campaign().unwrap();
     settle(&mut nodes);
-    // One exchange between a node and these others. What the node sends next is returned.
-    let exchange = |nodes: &mut [Node; 4], from: usize, to: &[usize], messages: Vec<Message>| {
-        let replies: Vec<_> =
-            to.iter().flat_map(|&peer| deliver(&mut nodes[peer], &messages)).collect();
-        deliver(&mut nodes[from], &replies)
-    };
-    nodes[0].propose_conf_change(Vec::new(), removal_of_the_leader()).unwrap();
-    let appends = drain(&mut nodes[0]);
-    let _lost = (propose(&mut nodes[0]), exchange(&mut nodes, 0, &[1, 2, 3], appends));
-    assert_eq!(nodes[0].raft.raft_log.committed, 2);
-    nodes[0].apply_conf_change(&removal_of_the_leader()).unwrap();
+    let removal = propose_own_removal(&mut nodes[0]);
+    let _lost = (propose(&mut nodes[0]), exchange(&mut nodes, 0, &[1, 2, 3], &removal));
+    assert_eq!(nodes.each_ref().map(|node| node.raft.raft_log.committed), [2, 1, 1, 1]);
     nodes[0].raft.become_follower(1, raft::INVALID_ID);
+    nodes
+}
 
-    // Node 4 takes nodes 2 and 3 into term 2, and then dies.
+#[test]
+fn pre_vote_deadlocks_when_only_the_removed_leader_knows_of_its_removal() {
+    // Node 4 is dead. The living are a majority of the old voters and of the new ones. In the
+    // removed leader's own term, they learn of the commit from its rejections, and elect one.
+    assert!(elects_within(2000, &mut after_an_unannounced_removal()[..3]));
+
+    // But here node 4 takes nodes 2 and 3 into the next term before it dies.
+    let mut nodes = after_an_unannounced_removal();
     nodes[3].campaign().unwrap();
     let pre_votes = drain(&mut nodes[3]);
-    let votes = exchange(&mut nodes, 3, &[1, 2], pre_votes);
-    exchange(&mut nodes, 3, &[1, 2], votes);
+    let votes = exchange(&mut nodes, 3, &[1, 2], &pre_votes);
+    exchange(&mut nodes, 3, &[1, 2], &votes);
+    assert!(!elects_within(2000, &mut nodes[..3]));
+}
 
-    // The living are a majority of the old voters and of the new ones.
-    let living = &mut nodes[..3];
-    for _ in 0..2000 {
-        living.iter_mut().for_each(|node| _ = node.tick());
-        settle(living);
-        assert!(living.iter().all(|node| node.raft.state != StateRole::Leader));
+#[test]
+fn a_lease_read_is_stale_though_every_clock_keeps_time() {
+    let leased = |id| Config {
+        id,
+        check_quorum: true,
+        read_only_option: ReadOnlyOption::LeaseBased,
+        ..Config::default()
+    };
+    let mut nodes = [1, 2, 3].map(|id| node_among(vec![1, 2, 3], leased(id)));
+    nodes[0].campaign().unwrap();
+    settle(&mut nodes);
+
+    // The leader is cut off. The replies that it has had so far pass its first check of the quorum.
+    let timeout = Config::default().election_tick;
+    nodes[1].raft.set_randomized_election_timeout(timeout + 1);
+    nodes[2].raft.set_randomized_election_timeout(timeout + 2);
+    for _ in 0..=timeout {
+        nodes.iter_mut().for_each(|node| _ = node.tick());
+        settle(&mut nodes[1..]);
     }
+    assert_eq!((nodes[1].raft.state, nodes[1].raft.raft_log.committed), (StateRole::Leader, 2));
+
+    nodes[0].read_index(b"stale".to_vec());
+    assert_eq!(nodes[0].ready().take_read_states()[0].index, 1);
 }
 
 #[test]

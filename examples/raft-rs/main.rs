@@ -7,6 +7,8 @@ mod codec;
 mod defects;
 mod node;
 mod ready;
+#[cfg(test)]
+mod repros;
 mod storage;
 
 fn main() -> std::process::ExitCode {

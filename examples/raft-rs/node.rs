@@ -1,7 +1,9 @@
 //! The adapter's inputs: configuration, ticks, messages, requests and membership changes.
 
+use std::collections::BTreeMap;
+
 use raft::eraftpb::{ConfChange, ConfChangeType};
-use raft::{Config, RawNode, ReadOnlyOption, StateRole};
+use raft::{Config, RawNode, ReadOnlyOption, SnapshotStatus, StateRole};
 use raft_mutants::kv::Store;
 use raft_mutants::subject::{
     self, About, Change, Command, ConfigRule, Held, Input, Knob, NodeSet, Observation, Operation,
@@ -51,6 +53,7 @@ pub struct Node {
     forward_reads: bool,
     report_unreachable: bool,
     tick_during_install: bool,
+    await_snapshots: bool,
 
     pub store: Store,
     pub members: NodeSet,
@@ -58,6 +61,8 @@ pub struct Node {
     /// Reads that the library has confirmed, each with the index to wait for.
     pub reads: Vec<(u64, Command)>,
     pub unsynced: Option<Unsynced>,
+    /// For each peer that was sent a snapshot, the ticks since then.
+    pub snapshot_ages: BTreeMap<u64, u32>,
     /// What the oracles were last told.
     pub observed: (Option<Observation>, u64),
 
@@ -90,6 +95,7 @@ impl Subject for Node {
             .option("batch_append", false)
             .option("report_unreachable", false)
             .option("tick_during_install", false)
+            .option("await_snapshots", true)
             .option("step_down_removed", true);
         MISTAKES
             .iter()
@@ -140,11 +146,13 @@ impl Subject for Node {
             forward_reads: setup.option("forward_reads"),
             report_unreachable: setup.option("report_unreachable"),
             tick_during_install: setup.option("tick_during_install"),
+            await_snapshots: setup.option("await_snapshots"),
             store: Store::default(),
             members: setup.first_members,
             applied: 0,
             reads: Vec::new(),
             unsynced: None,
+            snapshot_ages: BTreeMap::new(),
             observed: (None, 0),
             next_tick: now + random.between([1, tick_ms(&options)]),
             election_ticks,
@@ -208,9 +216,34 @@ impl Node {
                     .for_each(|peer| self.raw.report_unreachable(peer));
             }
         }
+        self.give_up_on_snapshots();
         // The library draws its own timeout from the thread's generator. Overrule it.
         self.raw.raft.set_randomized_election_timeout(self.timeout_ticks as usize);
         self.raw.tick();
+    }
+
+    /// The network confirms nothing. A snapshot that arrived is acknowledged by its follower, which
+    /// ends the library's wait; any other is reported as lost after the shortest election timeout.
+    fn give_up_on_snapshots(&mut self) {
+        self.snapshot_ages.retain(|&peer, ticks| {
+            *ticks += 1;
+            let is_overdue = *ticks >= self.election_ticks[0];
+            if is_overdue {
+                // The library ignores this if it is no longer waiting for that peer.
+                self.raw.report_snapshot(peer, SnapshotStatus::Failure);
+            }
+            !is_overdue
+        });
+    }
+
+    /// Without `await_snapshots`, a snapshot counts as delivered once it is sent. Repros that were
+    /// saved before that option existed run this way.
+    pub fn presume_snapshots_delivered(&mut self) {
+        if !self.await_snapshots {
+            for peer in std::mem::take(&mut self.snapshot_ages).into_keys() {
+                self.raw.report_snapshot(peer, SnapshotStatus::Finish);
+            }
+        }
     }
 
     fn request(&mut self, command: &Command, io: &mut Io) {

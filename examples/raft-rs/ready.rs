@@ -8,7 +8,7 @@ use protobuf::Message as _;
 use raft::eraftpb::{
     ConfChange, ConfChangeType, Entry, EntryType, HardState, Message, MessageType, Snapshot,
 };
-use raft::{Ready, SnapshotStatus, StateRole};
+use raft::{Ready, StateRole};
 use raft_mutants::kv::Store;
 use raft_mutants::subject::{Answer, Observation, Payload, Role};
 
@@ -57,6 +57,7 @@ impl Node {
                 committed: ready.take_committed_entries(),
             });
             self.raw.advance_append_async(ready);
+            self.presume_snapshots_delivered();
             if wrote { io.sync() } else { self.finish_ready(io) }
         }
     }
@@ -65,6 +66,7 @@ impl Node {
         let Some(Unsynced { ready, messages, committed }) = self.unsynced.take() else { return };
         ready.into_iter().for_each(|number| self.raw.on_persist_ready(number));
         self.send(messages, io);
+        self.presume_snapshots_delivered();
         // A snapshot that arrived meanwhile has already set the library's configuration, and
         // covers these entries. Applying their changes on top of it would undo it.
         if self.raw.raft.snap().is_some() {
@@ -139,10 +141,11 @@ impl Node {
         }
     }
 
+    /// Runs while a Ready is out, so it must not call into the library.
     fn send(&mut self, messages: Vec<Message>, io: &mut Io) {
         for message in messages {
             if message.msg_type == MessageType::MsgSnapshot {
-                self.raw.report_snapshot(message.to, SnapshotStatus::Finish);
+                self.snapshot_ages.insert(message.to, 0);
             }
             if let Some(to) = codec::node(message.to) {
                 io.send(to, Wire(Box::new(message)));

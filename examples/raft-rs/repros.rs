@@ -1,0 +1,42 @@
+//! Replays the saved failures through this example's own command line.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+fn repros_in(folder: &str) -> Vec<PathBuf> {
+    let entries = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).read_dir().unwrap();
+    let files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    assert!(!files.is_empty());
+    files
+}
+
+/// What `replay` prints. Cargo builds no binary for an example's tests, so it is asked for one.
+fn replay(file: &Path) -> String {
+    let features = if cfg!(feature = "all-bugs") { "raft-rs,all-bugs" } else { "raft-rs" };
+    let output = Command::new(env!("CARGO"))
+        .args(["run", "--quiet", "--locked", "--features", features, "--example", "raft-rs"])
+        .args(["--", "replay"])
+        .arg(file)
+        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .output()
+        .unwrap();
+    String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+}
+
+#[track_caller]
+fn assert_each_reproduces(folder: &str) {
+    for file in repros_in(folder) {
+        let text = replay(&file);
+        assert!(text.contains("with the recorded digest"), "{text}");
+    }
+}
+
+#[test]
+fn each_repro_reproduces_with_its_recorded_digest() {
+    assert_each_reproduces("examples/raft-rs/repros");
+}
+
+#[test]
+fn so_does_each_repro_that_was_released() {
+    assert_each_reproduces("tests/frozen/format-1/raft-rs");
+}
