@@ -150,7 +150,8 @@ impl MatrixLine<'_> {
 
     fn count(&self, column: &str) -> Result<u64> {
         let field = self.text(column);
-        let count = field.parse::<u32>().ok().map(u64::from);
+        // A data frame writes 40 as 40.0. But 40.000 may be forty thousand, and is refused.
+        let count = field.strip_suffix(".0").unwrap_or(field).parse::<u32>().ok().map(u64::from);
         count.with_context(|| format!("`{column}` is `{field}`, which is not a plain whole number"))
     }
 
@@ -236,6 +237,7 @@ slip,normal,mixed,100,30,20,10,1..=100,knobs=on oracles=all
             CLEAN.replace(',', "\t"),
             CLEAN.replace(',', " , "),
             CLEAN.replace('\n', "\r\n,,,\r\n"),
+            CLEAN.replace(",100,", ",100.0,"),
             CLEAN.replace("client_visible", "Client Visible"),
             format!("Rates in May\n\n{CLEAN}"),
         ] {
@@ -250,6 +252,7 @@ slip,normal,mixed,100,30,20,10,1..=100,knobs=on oracles=all
             ("nemesis", "caught", "the column `caught` appears twice"),
             ("slip", "correct", "line 3: correct in normal appears twice"),
             (",30,", ",30%,", "line 3: `caught` is `30%`"),
+            (",100,", ",1.000,", "`seeds` is `1.000`"),
             (",30,", ",300,", "seeds >= caught"),
             (",100,", ",0,", "nothing ran"),
         ] {

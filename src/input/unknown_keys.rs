@@ -90,7 +90,7 @@ mod tests {
     use crate::input::typed::from_json;
 
     #[derive(Debug, Serialize, Deserialize)]
-    struct Link {
+    struct Sample {
         node: u8,
         nodes: u8,
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -98,9 +98,9 @@ mod tests {
     }
 
     fn read(written: Value) -> Result<(), String> {
-        let parsed = from_json::<Vec<Link>>(&written);
+        let parsed = from_json::<Vec<Sample>>(&written);
         parsed
-            .and_then(|links| refuse_unknown_keys(&written, &links))
+            .and_then(|samples| refuse_unknown_keys(&written, &samples))
             .map_err(|error| error.to_string())
     }
 
