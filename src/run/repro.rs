@@ -72,7 +72,7 @@ impl Repro {
             repro.subject,
             harness.about.name
         );
-        let options = || harness.about.options.iter().map(|(name, _)| name.as_str());
+        let options = || harness.about.options.keys().map(String::as_str);
         for written in repro.scenario.world.options.keys() {
             let meant = resolve("key", written, options()).context("`world.options`")?;
             ensure!(

@@ -25,16 +25,18 @@ fn successes(random: &mut Random, trials: u64, chance: f64) -> u64 {
     if chance > 0.5 {
         return trials - successes(random, trials, 1.0 - chance);
     }
+    if chance == 0.0 {
+        return 0;
+    }
     let (mut count, mut used) = (0, 0.0);
-    while chance > 0.0 {
+    loop {
         let uniform = f64::from(random.between([1, 1 << 30])) / f64::from(1 << 30);
         used += (uniform.ln() / (-chance).ln_1p()).floor() + 1.0;
         if used > trials as f64 {
-            break;
+            return count;
         }
         count += 1;
     }
-    count
 }
 
 /// One sweep of a bug: its count in each world at each level.
