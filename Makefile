@@ -20,7 +20,7 @@ CONTROL_SEEDS ?= 2000001..=2250000
 SURVIVORS_OK := || test $$? = 3
 
 .NOTPARALLEL:
-.PHONY: help build matrix matrix-isolated test lint gate baseline control witnesses studies \
+.PHONY: help build matrix matrix-isolated test lint lint-raft-rs test-raft-rs gate baseline control witnesses studies \
 	comparisons tables refresh bench instructions hunt
 
 help: ## List the targets
@@ -41,8 +41,15 @@ test: ## Every test
 lint: ## rustfmt, clippy and shellcheck
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
-	cargo clippy --locked --all-targets --all-features -- -D warnings
+	cargo clippy --locked --all-targets --features all-bugs,mutate -- -D warnings
 	shellcheck .ci/run scripts/*.sh
+
+# These two are apart because the raft crate does not build everywhere (docs/raft-rs.md).
+lint-raft-rs: ## clippy with every feature, raft-rs included
+	cargo clippy --locked --all-targets --all-features -- -D warnings
+
+test-raft-rs: ## The raft-rs adapter, its defects and its repros
+	cargo test --locked --features raft-rs --example raft-rs
 
 gate: $(BUILD) ## Sweep 5,000 seeds, and judge them against the baseline (SUITE, SEEDS, ARGS)
 	"$(BIN)" matrix --suite $(SUITE) --seeds $(GATE_SEEDS) --out "$(TARGET)/gate" $(ARGS) || case $$? in 1 | 3) ;; *) exit 2 ;; esac

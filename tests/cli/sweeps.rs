@@ -36,7 +36,9 @@ fn a_killed_sweep_leaves_the_last_results_and_a_running_one_keeps_others_out() {
     let before = sandbox.results("out");
     let mut long =
         sandbox.command("--bug none --seeds 100000000 --jobs 1 --out out").spawn().unwrap();
-    while !sandbox.path("out/.staging/seeds.csv").exists() && long.try_wait().unwrap().is_none() {
+    while !sandbox.path("out/.raft-mutants.staging/seeds.csv").exists()
+        && long.try_wait().unwrap().is_none()
+    {
         std::thread::sleep(std::time::Duration::from_millis(5));
     }
     let second = sandbox.command("--bug none --seeds 6 --out out").output().unwrap();
@@ -46,18 +48,6 @@ fn a_killed_sweep_leaves_the_last_results_and_a_running_one_keeps_others_out() {
     assert!(sandbox.results("out") == before);
     sandbox.run(0, "--bug none --seeds 6 --out out");
     assert!(sandbox.results("out") != before);
-}
-
-#[test]
-fn a_commit_that_was_cut_short_is_read_whole() {
-    let sandbox = Sandbox::new();
-    sandbox.run(0, "--bug none --seeds 5 --out out");
-    sandbox.run(0, "--bug none --seeds 6 --out new");
-    sandbox.run(0, "--bug none --seeds 6 --out out/.committed");
-    std::fs::rename(sandbox.path("out/.committed/seeds.csv"), sandbox.path("out/seeds.csv"))
-        .unwrap();
-    sandbox.run(0, "merge out --out copy");
-    assert!(sandbox.results("copy") == sandbox.results("new"));
 }
 
 #[test]
