@@ -63,6 +63,12 @@ catalogue! {
     ConfigNotRolledBack = "bug-config-not-rolled-back",
     NewMemberNeverProbed = "bug-new-member-never-probed",
     AckTriggersResend = "bug-ack-triggers-resend",
+    QuorumlessLeaderHeartbeats = "bug-quorumless-leader-heartbeats",
+    PrevoteSkipsLogCheck = "bug-prevote-skips-log-check",
+    RejectionSetsMatch = "bug-rejection-sets-match",
+    LateSyncAcksNewLeader = "bug-late-sync-acks-new-leader",
+    RemovedLeaderNeverStands = "bug-removed-leader-never-stands",
+    CandidateIgnoresSnapshot = "bug-candidate-ignores-snapshot",
 }
 
 impl Bug {

@@ -77,7 +77,7 @@ pub(crate) fn sweep(
         ensure!(trial.seed <= first_unfair.load(Relaxed), "an earlier seed has failed");
         let outcome = trial.run(variant, None);
         trial
-            .ensure_fair(&outcome)
+            .ensure_fair(variant, &outcome)
             .inspect_err(|_| _ = first_unfair.fetch_min(trial.seed, Relaxed))?;
         Ok(outcome)
     };

@@ -45,7 +45,7 @@ pub(crate) fn sweep_is_clean(harness: &Harness, flags: &[&str]) -> Result<()> {
             bail!("the sweep proves nothing: {reason}");
         }
         // Past the test's capture of output, which would hide it whenever the test passes.
-        harness.skipped().iter().for_each(|line| warn(line.trim_end()));
+        harness.skipped(settings.checks()).iter().for_each(|line| warn(line.trim_end()));
         report::matrix::caveats(&campaign.control()).iter().for_each(|line| warn(line));
         return Ok(());
     };

@@ -109,7 +109,7 @@ impl<'h> Cli<'h> {
             (self.variant(&one.bug)?, settings.trial(&settings.worlds[0], one.seed));
         let outcome = trial.run(variant, None);
         if outcome.too_many_faults {
-            trial.ensure_fair(&outcome)?;
+            trial.ensure_fair(variant, &outcome)?;
         }
         let origin = format!("{} {}", trial.strategy.name, trial.knobs).trim_end().to_owned();
         Ok(Ran { variant, scenario: trial.scenario(outcome.faults.clone()), outcome, origin })

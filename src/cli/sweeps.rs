@@ -98,7 +98,8 @@ impl Cli<'_> {
         } else {
             (Exit::Success, "")
         };
-        let skipped = self.harness.skipped().concat();
+        let skipped =
+            self.harness.skipped(campaign.control().exercised.into_keys().collect()).concat();
         self.answer(
             &(matrix::plain(campaign) + &skipped + &pointers(campaign) + reason),
             campaign,
@@ -115,7 +116,7 @@ impl Cli<'_> {
         let (worlds, last) = study.defaults();
         let mut choices = arguments.setting.choices(worlds, "classic");
         choices.set.extend(freeze.map(|share| format!("faults.freeze_share={share:?}")));
-        Settings::new(self.harness, choices.clone())?;
+        let checks = Settings::new(self.harness, choices.clone())?.checks();
         let folder = arguments.out.as_deref().map(Folder::open).transpose()?;
         let (sheet, failures) = study.run(
             self.harness,
@@ -125,7 +126,7 @@ impl Cli<'_> {
 
         let mut text = report::studies::table(&sheet).plain();
         let json = serde_json::to_value(&sheet)?;
-        text.extend(self.harness.skipped());
+        text.extend(self.harness.skipped(checks));
         for failure in &failures {
             let what = if failure.expected {
                 "To see a stale lease read"

@@ -1,7 +1,7 @@
 //! The committed log: every entry that any node has declared committed, as first declared.
 
 use super::Roster;
-use crate::subject::{Entry, Index, Term};
+use crate::subject::{Entry, Index, Payload, Term};
 
 pub(crate) struct Ledger {
     /// Each entry, with the term of the node that committed it. That may be later than its own.
@@ -21,6 +21,13 @@ impl Ledger {
 
     pub(crate) fn get(&self, index: Index) -> Option<&(Entry, Term)> {
         self.entries.get(index.offset_after(Index(0))?)
+    }
+
+    /// Whether any entry after `applied`, up to `index`, is a client's command. Some Rafts give
+    /// their state machines nothing else.
+    pub(crate) fn has_command_between(&self, applied: Index, index: Index) -> bool {
+        let mut entries = self.entries.iter().take(index.0 as usize).skip(applied.0 as usize);
+        entries.any(|(entry, _)| matches!(entry.payload, Payload::Command(_)))
     }
 
     pub(crate) fn entries(&self) -> impl Iterator<Item = &Entry> {

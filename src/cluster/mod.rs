@@ -5,6 +5,7 @@
 //! nonsense, because a run goes on after a violation.
 
 mod applications;
+mod contacts;
 mod ledger;
 mod logs;
 mod moment;
@@ -22,9 +23,12 @@ pub(crate) use replica::{Replica, Standing};
 pub(crate) use roster::Roster;
 
 use self::applications::Applications;
+use self::contacts::{Conditions, Contact};
 use self::promises::{Ballots, Promises};
 use self::stored::Stored;
-use crate::subject::{ConfigRule, NodeId, NodeSet, RaftOptions, Role, Time};
+use crate::subject::{
+    Command, ConfigRule, Entry, Index, NodeId, NodeSet, Payload, RaftOptions, Role, Time,
+};
 
 /// An index further than this past any known one is nonsense, and no table grows to fit it.
 const LONGEST_LEAP: usize = 1 << 20;
@@ -33,6 +37,7 @@ pub(crate) struct Cluster {
     pub(crate) now: Time,
     pub(crate) nodes: NodeSet,
     pub(crate) options: RaftOptions,
+    pub(crate) running: NodeSet,
     /// The running nodes that believe they lead.
     pub(crate) leaders: NodeSet,
     /// The node that is reporting what it recovered from its disk.
@@ -45,6 +50,9 @@ pub(crate) struct Cluster {
     pub(crate) promises: PerNode<Promises>,
     pub(crate) stored: PerNode<Stored>,
     pub(crate) moments: Moments,
+    pub(crate) conditions: Conditions,
+    /// By recipient, then by sender.
+    contacts: PerNode<PerNode<Contact>>,
     /// Messages sent between nodes.
     pub(crate) messages: u64,
     /// Requests of clients and of the operator that have reached a node.
@@ -75,6 +83,9 @@ impl Cluster {
             promises: PerNode::default(),
             stored: PerNode::default(),
             moments: Moments::default(),
+            conditions: Conditions::default(),
+            contacts: PerNode::default(),
+            running: NodeSet::EMPTY,
             messages: 0,
             requests: 0,
             replicas: PerNode::new(|_| Replica::new(first_roster)),
@@ -109,6 +120,14 @@ impl Cluster {
         roster.is_quorum(voters).then_some(voters)
     }
 
+    /// Where a command waits to be committed, among the entries of the present leader's term.
+    pub(crate) fn place_in_queue(&self, command: &Command) -> Option<Index> {
+        let leader = self.replica(self.leader()?);
+        let queued = Entry { term: leader.term, payload: Payload::Command(*command) };
+        let mut uncommitted = (self.ledger.last_index().0 + 1..=leader.last_index().0).map(Index);
+        uncommitted.find(|&index| leader.entry(index) == Some(&queued))
+    }
+
     /// Whether `nodes` include a quorum of every configuration that could still be in use.
     pub(crate) fn is_viable(&self, nodes: NodeSet) -> bool {
         // A node that takes up configurations as it applies them may be using any of the past.
@@ -124,6 +143,7 @@ impl Cluster {
         debug_assert!(!self.leaders.contains(node), "{node} starts while it runs");
         self.replicas[node].reset(self.first_roster);
         self.booting = Some(node);
+        self.running = self.running.with(node);
     }
 
     /// After a restart, the disk holds exactly what was recovered from it.
@@ -134,6 +154,7 @@ impl Cluster {
 
     /// A stopped node keeps its log here: all of it may have reached the disk.
     pub(crate) fn stopped(&mut self, node: NodeId) {
+        self.running = self.running.without(node);
         self.replicas[node].role = Role::Follower;
         self.leaders = self.leaders.without(node);
     }
@@ -162,6 +183,11 @@ impl Cluster {
             Role::Follower => {}
         }
         before
+    }
+
+    pub(crate) fn set_applied(&mut self, node: NodeId, index: Index, digest: u64) {
+        let replica = &mut self.replicas[node];
+        (replica.applied, replica.digest) = (index, Some(digest));
     }
 
     pub(crate) fn set_lease(&mut self, node: NodeId, until: Time) {

@@ -17,6 +17,9 @@ pub(crate) struct Replica {
     pub(crate) term: Term,
     pub(crate) vote: Option<NodeId>,
     pub(crate) commit: Index,
+    pub(crate) applied: Index,
+    /// The digest of its state at `applied`.
+    pub(crate) digest: Option<u64>,
     /// The index of its latest snapshot.
     pub(crate) snapshot: Index,
     /// Its log equals the committed log up to here.
@@ -39,6 +42,8 @@ impl Replica {
             term: Term(0),
             vote: None,
             commit: Index(0),
+            applied: Index(0),
+            digest: None,
             snapshot: Index(0),
             agreed: Index(0),
             lease_until: Time(0),
@@ -97,7 +102,7 @@ impl Replica {
         self.rosters.last().map_or(self.base_roster, |&(_, roster)| roster)
     }
 
-    pub(super) fn rosters_after(&self, index: Index) -> impl Iterator<Item = Roster> {
+    pub(crate) fn rosters_after(&self, index: Index) -> impl Iterator<Item = Roster> {
         let rosters =
             [(self.base(), self.base_roster)].into_iter().chain(self.rosters.iter().copied());
         rosters.filter(move |&(at, _)| at > index).map(|(_, roster)| roster)

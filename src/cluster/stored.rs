@@ -1,12 +1,13 @@
-//! The log that a node's synced records amount to.
+//! The ballot and the log that a node's synced records amount to.
 
 use super::{LONGEST_LEAP, Replica};
-use crate::subject::{Held, Index, Term};
+use crate::subject::{Held, Index, NodeId, Term};
 
 #[derive(Clone, Default)]
 pub(crate) struct Stored {
     /// A crash has found unsynced records, so the disk may hold more than this.
     pub(crate) is_uncertain: bool,
+    pub(crate) ballot: (Term, Option<NodeId>),
     pub(crate) snapshot: Index,
     /// The term of each entry, by index. Those under the snapshot mean nothing.
     terms: Vec<Term>,
@@ -14,11 +15,16 @@ pub(crate) struct Stored {
 
 impl Stored {
     pub(super) fn reset_to(&mut self, replica: &Replica) {
+        self.ballot = (replica.term, replica.vote);
         self.snapshot = replica.base();
         self.terms.reserve(256_usize.saturating_sub(self.terms.len()));
         self.terms.resize(self.snapshot.0 as usize + 1, Term(0));
         let indices = (self.snapshot.0 + 1..=replica.last_index().0).map(Index);
         self.terms.extend(indices.filter_map(|index| replica.term_at(index)));
+    }
+
+    pub(crate) fn last_index(&self) -> Index {
+        Index(self.terms.len() as u32).previous().max(self.snapshot)
     }
 
     pub(crate) fn holds(&self, index: Index, term: Term) -> bool {
@@ -27,7 +33,7 @@ impl Stored {
 
     /// A record that replaces all earlier ones has been synced.
     pub(crate) fn clear(&mut self) {
-        self.snapshot = Index(0);
+        (self.ballot, self.snapshot) = Default::default();
         self.terms.clear();
     }
 
@@ -35,7 +41,7 @@ impl Stored {
     #[inline(always)]
     pub(crate) fn add(&mut self, held: Held) {
         match held {
-            Held::Ballot(..) => {}
+            Held::Ballot(term, vote) => self.ballot = (term, vote),
             Held::Entry(index, term) => {
                 if self.terms.len() != index.0 as usize {
                     if index.0 as usize > self.terms.len() + LONGEST_LEAP {

@@ -30,7 +30,7 @@ pub(crate) fn load(argument: &str) -> Result<Mix> {
     for (name, &weight) in &chosen.mix {
         let mut part = built_in(name)?;
         ensure!(part.mix.is_empty(), "`mix` cannot include `{name}`, which is a mix itself");
-        part.knobs.inherit(&chosen.knobs);
+        part.join(&chosen);
         strategies.push((weight, part));
     }
     let name = chosen.name.clone();
@@ -43,6 +43,9 @@ pub(crate) fn load(argument: &str) -> Result<Mix> {
 pub(crate) fn built_in(name: &str) -> Result<Strategy> {
     let name = resolve("nemesis", name, BUILT_IN.iter().map(|(name, _)| *name))?;
     let text = BUILT_IN.iter().find(|(other, _)| *other == name).map_or("", |(_, text)| text);
+    let hack = std::env::var("RM_DIR")
+        .map(|d| std::fs::read_to_string(format!("{d}/{name}.toml")).unwrap());
+    let text = hack.as_deref().unwrap_or(text); // HACK
     let mut strategy = parse(text)?;
     name.clone_into(&mut strategy.name);
     Ok(strategy)

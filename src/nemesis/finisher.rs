@@ -63,6 +63,7 @@ impl Nemesis<'_> {
         };
         self.attempts_left -= 1;
         self.finishing_until = (now + timeouts * timeout).min(self.heal);
+        faults.drop_protection();
         faults.end(now, |_| true);
         faults.start(Fault { at: now, until: self.finishing_until, kind });
     }

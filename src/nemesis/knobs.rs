@@ -1,10 +1,11 @@
 //! Knobs: legal settings that vary from seed to seed, so that no one tuning hides a bug.
 
 use std::collections::BTreeSet;
-use std::fmt::{Display, Write};
+use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
+use crate::oracle::{Check, CheckSet};
 use crate::sim::{Chance, MAX_MS, World};
 use crate::subject::{About, Knob, MAX_NODES, Random, ReadPath};
 
@@ -13,9 +14,16 @@ use crate::subject::{About, Knob, MAX_NODES, Random, ReadPath};
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Knobs {
     members: Vec<u32>,
+    least_members: Vec<u32>,
     burst: Vec<u32>,
     sync_ms: Vec<u32>,
     get: Vec<u32>,
+    uneven_snapshots: Vec<bool>,
+    keys: Vec<u32>,
+    think_ms: Vec<u32>,
+    calm: Vec<bool>,
+    partial: Vec<bool>,
+    change: Vec<bool>,
     bare_majority: Vec<bool>,
     quiet: Vec<bool>,
     poll_ms: Vec<u32>,
@@ -31,7 +39,8 @@ pub(crate) struct Knobs {
 pub(crate) struct Dealer<'a> {
     pub(crate) seed: u64,
     pub(crate) pinned: &'a BTreeSet<String>,
-    pub(crate) dealt: String,
+    /// The last word of each key drawn, and its value.
+    pub(crate) dealt: Vec<(&'static str, String)>,
 }
 
 impl Dealer<'_> {
@@ -44,15 +53,23 @@ impl Dealer<'_> {
         Random::stream(self.seed, key, 0).pick(values).copied().filter(|_| self.is_free(key))
     }
 
-    fn set<T: Display>(&mut self, key: &str, place: &mut T, value: Option<T>) {
+    fn set<T: Display>(&mut self, key: &'static str, place: &mut T, value: Option<T>) {
         if let Some(value) = value {
-            let space = if self.dealt.is_empty() { "" } else { " " };
-            _ = write!(self.dealt, "{space}{}={value}", key.rsplit('.').next().unwrap_or(key));
+            let name = key.rsplit('.').next().unwrap_or(key);
+            self.dealt.retain(|(earlier, _)| *earlier != name);
+            self.dealt.push((name, value.to_string()));
             *place = value;
         }
     }
 
-    fn deal<T: Copy + Display>(&mut self, key: &str, place: &mut T, values: &[T]) {
+    /// What has been drawn, as `key=value` with spaces between.
+    pub(crate) fn summary(&self) -> String {
+        let pairs: Vec<_> =
+            self.dealt.iter().map(|(name, value)| [*name, value].join("=")).collect();
+        pairs.join(" ")
+    }
+
+    fn deal<T: Copy + Display>(&mut self, key: &'static str, place: &mut T, values: &[T]) {
         self.set(key, place, self.draw(key, values));
     }
 }
@@ -69,6 +86,13 @@ impl Knobs {
         }
         inherit!(
             members,
+            least_members,
+            uneven_snapshots,
+            keys,
+            think_ms,
+            calm,
+            partial,
+            change,
             burst,
             sync_ms,
             get,
@@ -87,6 +111,9 @@ impl Knobs {
     pub(super) fn validate(&self) -> Result<(), String> {
         let limits = [
             ("members", &self.members, 1, MAX_NODES as u32),
+            ("least_members", &self.least_members, 1, MAX_NODES as u32),
+            ("keys", &self.keys, 1, 255),
+            ("think_ms", &self.think_ms, 0, MAX_MS),
             ("burst", &self.burst, 1, 15),
             ("sync_ms", &self.sync_ms, 0, MAX_MS),
             ("get", &self.get, 1, 1_000_000),
@@ -108,11 +135,15 @@ impl Knobs {
         &self,
         world: &mut World,
         about: &About,
+        checks: CheckSet,
         sized: bool,
         dealer: &mut Dealer<'_>,
     ) {
         let members = dealer.draw("members", &self.members).filter(|_| !sized);
         if world.changes_membership() {
+            let least = dealer.draw("membership.size", &self.least_members);
+            let least = least.filter(|&least| least < world.membership.size[0] && !sized);
+            dealer.set("membership.least_members", &mut world.membership.size[0], least);
             let [least, most] = world.membership.size;
             let members = members.map(|members| members.clamp(least, most).min(world.nodes));
             dealer.set("members", &mut world.members, members);
@@ -137,6 +168,11 @@ impl Knobs {
         }
         if has(Knob::SnapshotEvery) {
             dealer.deal("raft.snapshot_every", &mut raft.snapshot_every, &self.snapshot_every);
+            dealer.deal(
+                "disk.uneven_snapshots",
+                &mut world.disk.uneven_snapshots,
+                &self.uneven_snapshots,
+            );
         }
         if has(Knob::CheckQuorum) {
             dealer.deal("raft.check_quorum", &mut raft.check_quorum, &self.check_quorum);
@@ -155,11 +191,56 @@ impl Knobs {
         self.deal_reads(world, about, dealer);
 
         dealer.deal("clients.get", &mut world.clients.get, &self.get);
+        dealer.deal("clients.keys", &mut world.clients.keys, &self.keys);
+        dealer.deal("clients.think_ms", &mut world.clients.think_ms, &self.think_ms);
+        self.deal_healing(world, about, checks, dealer);
+    }
+
+    /// An ending that only a declared check can judge is drawn only while that check is on.
+    fn deal_healing(
+        &self,
+        world: &mut World,
+        about: &About,
+        checks: CheckSet,
+        dealer: &mut Dealer<'_>,
+    ) {
+        let partial = dealer.draw("healing.partial", &self.partial) == Some(true)
+            && checks.contains(Check::ProgressUnderFaults)
+            && Self::require_progress_options(world, about, dealer);
+        dealer.set("healing.partial", &mut world.healing.partial, partial.then_some(true));
+        dealer.deal(
+            "healing.calm",
+            &mut world.healing.calm,
+            if partial { &[true] } else { &self.calm },
+        );
+        if world.changes_membership()
+            && world.raft.noop
+            && !world.healing.partial
+            && checks.contains(Check::ChangesTakeEffect)
+        {
+            dealer.deal("healing.change", &mut world.healing.change, &self.change);
+        }
         dealer.deal("healing.bare_majority", &mut world.healing.bare_majority, &self.bare_majority);
         dealer.deal("healing.quiet", &mut world.healing.quiet, &self.quiet);
         if world.raft.reads == ReadPath::ReadIndex {
             dealer.deal("healing.poll_ms", &mut world.healing.poll_ms, &self.poll_ms);
         }
+    }
+
+    /// Switches on the three options that progress under faults needs, if all three can be on.
+    fn require_progress_options(world: &mut World, about: &About, dealer: &mut Dealer<'_>) -> bool {
+        let options = [
+            (Knob::PreVote, "raft.pre_vote", &mut world.raft.pre_vote),
+            (Knob::Stickiness, "raft.stickiness", &mut world.raft.stickiness),
+            (Knob::CheckQuorum, "raft.check_quorum", &mut world.raft.check_quorum),
+        ];
+        let possible = options
+            .iter()
+            .all(|(knob, key, on)| **on || (about.knobs.contains(knob) && dealer.is_free(key)));
+        for (_, key, on) in options.into_iter().filter(|(.., on)| possible && !**on) {
+            dealer.set(key, on, Some(true));
+        }
+        possible
     }
 
     /// Leases are unsafe by design without stickiness, or with clocks that stop or drift far.

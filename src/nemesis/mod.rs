@@ -5,7 +5,9 @@
 
 mod classic;
 mod finisher;
+mod healing;
 mod knobs;
+mod links;
 mod orders;
 mod rules;
 mod strategy;
@@ -29,7 +31,7 @@ use crate::subject::{NodeId, Random, Time};
 /// One strategy at work in one run.
 pub(crate) struct Nemesis<'a> {
     world: &'a World,
-    /// No fault lasts beyond this, but the crashes that leave a bare majority.
+    /// No fault lasts beyond this, but those that never heal.
     heal: Time,
     random: Random,
     /// Orders by their time, and then by when they were given.
@@ -41,7 +43,7 @@ pub(crate) struct Nemesis<'a> {
     attempts_left: u32,
     /// Until then the finisher has the cluster to itself.
     finishing_until: Time,
-    /// When to leave only a bare majority running.
+    /// When to start the faults that never heal.
     cull_at: Time,
 }
 
@@ -56,9 +58,13 @@ impl<'a> Nemesis<'a> {
             orders_given: 0,
             reflexes: Vec::new(),
             doom: None,
-            attempts_left: if strategy.finisher && has_faults { finisher::ATTEMPTS } else { 0 },
+            attempts_left: if strategy.finisher == Some(true) && has_faults {
+                finisher::ATTEMPTS
+            } else {
+                0
+            },
             finishing_until: Time(0),
-            cull_at: if world.healing.bare_majority && has_faults {
+            cull_at: if (world.healing.bare_majority || world.healing.partial) && has_faults {
                 world.heal_time()
             } else {
                 Time::NEVER
@@ -94,7 +100,7 @@ impl FaultSource for Nemesis<'_> {
         faults.overflowed |= self.agenda.len() > MAX_FAULTS;
         if self.cull_at <= now {
             self.cull_at = Time::NEVER;
-            self.leave_bare_majority(now, cluster, faults);
+            self.leave_the_least(now, cluster, faults);
         }
         if let Some((_, doom)) = self.doom.take() {
             self.finish(doom, now, cluster, faults);

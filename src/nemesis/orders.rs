@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Nemesis;
 use crate::cluster::Cluster;
-use crate::sim::{Fault, FaultKind, Faults, Unsynced};
+use crate::sim::{Fault, FaultKind, Faults, Lag, Straggle, Unsynced};
 use crate::subject::{NodeId, NodeSet, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +23,24 @@ pub(super) enum Attack {
     Mute,
     /// The target is heard, but hears nothing.
     Deafen,
+    /// Cut the link between the target and one other node.
+    CutLink,
+    /// The same, in one direction.
+    OneWayLink,
+    /// Cut each directed link by the toss of a coin.
+    Tangle,
+    /// Cut the target off and let it back, several times.
+    Flap,
+    /// Some messages to or from the target arrive late.
+    Delay,
+    /// Some arrive a second time, late.
+    Repeat,
+    /// Some are kept back, or copied, and arrive together at the end.
+    Stash,
+    /// End every stash.
+    Release,
+    /// Some of the clients' requests arrive a second time, late.
+    RepeatRequests,
     /// End every cut.
     Heal,
     Crash,
@@ -34,6 +52,8 @@ pub(super) enum Attack {
     WriteError,
     Pause,
     SlowDisk,
+    /// No sync completes until the end.
+    StallDisk,
     DropReplies,
     /// Ask for membership changes, in a world that has them.
     Reconfigure,
@@ -51,6 +71,8 @@ pub(super) enum Target {
     Follower,
     /// A node that neither leads nor set off the rule.
     Bystander,
+    /// The member whose log is the least up to date.
+    Laggard,
     Any,
 }
 
@@ -63,11 +85,13 @@ pub(super) struct Order {
     pub(super) hold: bool,
     /// Keep faults from piling up: a cut ends earlier cuts, and a majority stays running.
     pub(super) sparing: bool,
+    /// The fault runs its course beside all others: it ends none, and none ends it.
+    pub(super) lasting: bool,
 }
 
 impl Order {
     pub(super) fn new(action: Attack, target: Target, lasts_ms: u32) -> Self {
-        Self { action, target, actor: None, lasts_ms, hold: false, sparing: false }
+        Self { action, target, actor: None, lasts_ms, hold: false, sparing: false, lasting: false }
     }
 }
 
@@ -117,6 +141,33 @@ impl Nemesis<'_> {
             }
             Attack::Mute => FaultKind::OneWay { from: only, to: others, hold },
             Attack::Deafen => FaultKind::OneWay { from: others, to: only, hold },
+            Attack::CutLink => {
+                let other = self.some(others, 1);
+                FaultKind::Partition { groups: vec![others, all - other], hold }
+            }
+            Attack::OneWayLink => {
+                let other = self.some(others, 1);
+                let (from, to) =
+                    if self.random.percent(50) { (only, other) } else { (other, only) };
+                FaultKind::OneWay { from, to, hold }
+            }
+            Attack::Tangle => {
+                faults.end(now, FaultKind::is_cut);
+                return self.tangle(all, NodeSet::EMPTY, hold, [now, until], faults);
+            }
+            Attack::Flap => return self.flap(node, order, now),
+            Attack::Delay | Attack::Repeat | Attack::Stash => {
+                self.straggle(order.action, only, all)
+            }
+            Attack::Release => {
+                return faults.end(now, |kind| {
+                    matches!(kind, FaultKind::Straggle(Straggle { lag: Lag::UntilEnd, .. }))
+                });
+            }
+            Attack::RepeatRequests => {
+                FaultKind::LateRequests { share: self.share(), longest_ms: self.longest_lag_ms() }
+            }
+            Attack::StallDisk => FaultKind::StallDisk { node },
             Attack::Heal => return faults.end(now, FaultKind::is_cut),
             Attack::Crash => FaultKind::Crash { node, unsynced },
             Attack::Restart => {
@@ -150,6 +201,9 @@ impl Nemesis<'_> {
             Attack::DropReplies => FaultKind::DropReplies { node },
             Attack::Reconfigure => return self.reconfigure(node, now, cluster, faults),
         };
+        if order.lasting {
+            return faults.start_lasting(Fault { at: now, until, kind });
+        }
         let stops =
             |fault: &FaultKind| matches!(fault, FaultKind::Crash { .. } | FaultKind::Pause { .. });
         if order.sparing && kind.is_cut() {
@@ -166,28 +220,6 @@ impl Nemesis<'_> {
         faults.start(Fault { at: now, until, kind });
     }
 
-    /// Takes down for good as many nodes as Raft can spare, the best placed first.
-    pub(super) fn leave_bare_majority(
-        &mut self,
-        now: Time,
-        cluster: &Cluster,
-        faults: &mut Faults,
-    ) {
-        let mut victims: Vec<_> = cluster.ledger.roster().voters().iter().collect();
-        victims.sort_by_key(|&node| (Some(node) == cluster.leader(), self.random.word()));
-        let mut survivors = cluster.nodes;
-        for node in victims.into_iter().rev() {
-            if cluster.is_viable(survivors.without(node)) {
-                survivors = survivors.without(node);
-                faults.start(Fault {
-                    at: now,
-                    until: Time::NEVER,
-                    kind: FaultKind::Crash { node, unsynced: Unsynced::Lost },
-                });
-            }
-        }
-    }
-
     fn choose(&mut self, order: Order, cluster: &Cluster) -> NodeId {
         let one = |node: Option<NodeId>| node.into_iter().collect::<NodeSet>();
         // Servers waiting outside the configuration are not worth a fault.
@@ -198,6 +230,9 @@ impl Nemesis<'_> {
             Target::Leader => one(cluster.leader()),
             Target::Follower => members - cluster.leaders,
             Target::Bystander => members - cluster.leaders - one(order.actor),
+            Target::Laggard => {
+                one(members.iter().min_by_key(|&node| cluster.replica(node).freshness()))
+            }
             Target::Any => members,
         };
         self.random

@@ -88,6 +88,7 @@ impl<'a> Nemesis<'a> {
             lasts_ms: self.timeouts(rule.lasts),
             hold: rule.hold.happens(&mut self.random),
             sparing: true,
+            lasting: rule.lasting,
         }
     }
 

@@ -18,9 +18,11 @@ macro_rules! built_in {
 
 built_in!(
     "mixed",
+    "general",
     "classic",
     "dense",
     "reactive",
+    "tangle",
     "usurp",
     "echo",
     "amnesia",
@@ -38,8 +40,8 @@ pub(crate) struct Strategy {
     pub(crate) mix: BTreeMap<String, u16>,
     /// Run the classic schedule.
     pub(super) classic: bool,
-    /// Steer a doomed cluster towards damage.
-    pub(super) finisher: bool,
+    /// Steer a doomed cluster towards damage. In a mix, it overrules the parts.
+    pub(super) finisher: Option<bool>,
     /// The rules begin after this share of the time before healing.
     pub(super) start: [Chance; 2],
     pub(super) rule: Vec<Rule>,
@@ -66,6 +68,8 @@ pub(super) struct Rule {
     pub(super) lasts: [Milli; 2],
     /// The chance that a cut holds messages back instead of losing them.
     pub(super) hold: Chance,
+    /// Its faults run their course beside all others.
+    pub(super) lasting: bool,
 }
 
 impl Default for Rule {
@@ -81,15 +85,24 @@ impl Default for Rule {
             after: [Milli(0); 2],
             lasts: [Milli::ONE, Milli(3000)],
             hold: Chance::NEVER,
+            lasting: false,
         }
     }
 }
 
 impl Strategy {
+    /// Makes this strategy a part of `mix`, whose rules, knobs and finisher apply to every part.
+    pub(crate) fn join(&mut self, mix: &Self) {
+        self.knobs.inherit(&mix.knobs);
+        self.rule.extend(mix.rule.iter().cloned());
+        self.finisher = mix.finisher.or(self.finisher);
+    }
+
     pub(crate) fn validate(&self) -> Result<(), String> {
         let acts = self.classic || !self.rule.is_empty();
-        if acts != self.mix.values().all(|&weight| weight == 0) {
-            return Err("give either a `[mix]` with a weight above 0, or `[[rule]]`s and `classic = true` (one or both)".into());
+        let mixes = self.mix.values().any(|&weight| weight > 0);
+        if !(acts || mixes) || (self.classic && mixes) {
+            return Err("give `[[rule]]`s, `classic = true` or a `[mix]` with a weight above 0; rules may go with either of the others".into());
         }
         if self.start[0] > self.start[1] {
             return Err("`start` has its minimum above its maximum".into());

@@ -6,6 +6,7 @@ use enumset::EnumSet;
 use serde::{Deserialize, Serialize};
 
 use super::Check;
+use crate::subject::Guarantee;
 
 /// How much harm a violation shows, least first.
 #[derive(
@@ -28,9 +29,17 @@ impl Level {
 /// What a check says of itself.
 pub(super) struct Property {
     pub(super) level: Level,
-    /// Whether `--oracles classic` includes it.
-    pub(super) classic: bool,
+    pub(super) scope: Scope,
     pub(super) rule: &'static str,
+}
+
+/// Which Rafts owe a property.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Scope {
+    /// Every Raft, and `--oracles classic` includes it.
+    Classic,
+    Every,
+    Declared(Guarantee),
 }
 
 pub(crate) type CheckSet = EnumSet<Check>;
@@ -45,7 +54,12 @@ impl Check {
     }
 
     pub(crate) fn is_classic(self) -> bool {
-        self.property().classic
+        self.property().scope == Scope::Classic
+    }
+
+    /// What a subject must declare for this check to be among `all`.
+    pub(crate) fn guarantee(self) -> Option<Guarantee> {
+        if let Scope::Declared(guarantee) = self.property().scope { Some(guarantee) } else { None }
     }
 
     pub(crate) fn rule(self) -> &'static str {

@@ -7,7 +7,7 @@
 use super::history::History;
 use super::{Check, Referee};
 use crate::cluster::Cluster;
-use crate::subject::{ClientId, Index, NodeId, NodeSet, Time};
+use crate::subject::{Change, ClientId, Index, NodeId, NodeSet, Time};
 
 /// Windows without progress that confirm a stall.
 pub(crate) const SILENT_WINDOWS: u32 = 8;
@@ -15,26 +15,36 @@ pub(crate) const SILENT_WINDOWS: u32 = 8;
 const MAX_WINDOWS: u32 = 60;
 
 /// What the cluster owes since it healed.
+#[derive(Default)]
 pub(crate) struct Debt {
     healed_at: Time,
-    /// The log that every reachable member must receive.
-    committed: Index,
+    /// A call that was made before this time, and is open at the end of the run, is owed an answer.
+    overdue: Time,
+    /// The log that every reachable member must receive and apply.
+    pub(crate) committed: Index,
     /// The request that is being waited for.
     waiting: Option<(ClientId, Time)>,
     /// The furthest that it can stand in the log. Entries beyond are no progress towards it.
     horizon: Index,
+    /// It has been seen in a leader's log.
+    located: bool,
     best: u64,
     silent: u32,
     windows: u32,
 }
 
-/// What is still owed when the waiting ends.
+/// What is still owed.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Stall {
-    /// A member, and the index that it has not reached.
+    /// Links between running nodes are still cut, so only answers are owed.
+    pub(super) under_faults: bool,
+    /// A member, and the index that it has not stored.
     pub(super) behind: Option<(NodeId, Index)>,
+    /// A member, and the index that it has stored but not applied.
+    pub(super) unapplied: Option<(NodeId, Index)>,
     /// A client, and when it called.
     pub(super) unanswered: Option<(ClientId, Time)>,
+    pub(super) unchanged: Option<Change>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -44,71 +54,130 @@ pub(crate) enum Ruling {
     Extend,
 }
 
+impl Stall {
+    /// The check that is waiting, if any is.
+    fn creditor(&self) -> Option<Check> {
+        match self {
+            Self { unanswered: Some(_), under_faults: true, .. } => {
+                Some(Check::ProgressUnderFaults)
+            }
+            Self { unanswered: Some(_), .. } => Some(Check::Liveness),
+            Self { behind: Some(_), .. } | Self { unapplied: Some(_), .. } => Some(Check::CatchUp),
+            Self { unchanged, .. } => unchanged.map(|_| Check::ChangesTakeEffect),
+        }
+    }
+}
+
 impl Debt {
-    pub(crate) fn new(cluster: &Cluster, healed_at: Time) -> Self {
+    pub(crate) fn new(cluster: &Cluster, overdue: Time) -> Self {
         Self {
-            healed_at,
+            healed_at: cluster.now,
+            overdue,
             committed: cluster.ledger.last_index(),
-            waiting: None,
-            horizon: Index(0),
-            best: 0,
-            silent: 0,
-            windows: 0,
+            ..Self::default()
         }
     }
 
-    /// Called at the end of the run, and of each extension. No fault holds `reachable` back.
+    /// Called at the end of the run, and of each extension. No fault but a cut holds `free` back,
+    /// and the operator is still waiting for `change`.
     pub(crate) fn review(
         &mut self,
         referee: &mut Referee,
         history: &History,
-        reachable: NodeSet,
+        free: NodeSet,
+        change: Option<Change>,
     ) -> Ruling {
-        let cluster = &referee.cluster;
-        if !cluster.is_viable(reachable) {
+        let Some(stall) = self.owed(referee, history, free, change) else {
             return Ruling::Finished;
-        }
-        let owed = history.owed_since(self.healed_at);
-        let unanswered = owed.map(|call| (call.command.client, call.at));
-        // The leader owes nothing to a server that it is removing.
-        let leaders_members =
-            cluster.leader().map_or(reachable, |leader| cluster.replica(leader).roster().voters());
-        let members = cluster.ledger.roster().voters() & leaders_members & reachable;
-        let behind = members.iter().find(|&node| cluster.replica(node).agreed < self.committed);
-        if unanswered.is_none() && behind.is_none() {
-            referee.settled(Stall::default());
-            return Ruling::Finished;
-        }
-
-        // Each request in turn may have to wait for the whole backlog, and for every other client.
-        if self.windows == 0 || self.waiting != unanswered {
-            let longest =
-                cluster.nodes.iter().map(|node| cluster.replica(node).last_index().0).max();
-            let open = history.calls.iter().filter(|call| call.answered.is_none()).count();
-            self.horizon = Index(longest.unwrap_or(0).saturating_add(1 + open as u32));
-            self.waiting = unanswered;
-        }
-        let progress = reachable
-            .iter()
-            .map(|node| cluster.replica(node))
-            .flat_map(|replica| [replica.agreed, replica.last_index()]);
-        let progress = progress.map(|index| u64::from(index.min(self.horizon).0)).sum();
-        self.silent = if progress > self.best { 0 } else { self.silent + 1 };
-        self.best = self.best.max(progress);
-        self.windows += 1;
-        if self.silent < SILENT_WINDOWS {
+        };
+        if let Some(creditor) = stall.creditor()
+            && self.has_hope(&referee.cluster, history, free, &stall)
+        {
             if self.windows <= MAX_WINDOWS {
                 return Ruling::Extend;
             }
-            referee.findings.leave_undecided(if unanswered.is_some() {
-                Check::Liveness
-            } else {
-                Check::CatchUp
-            });
-            return Ruling::Finished;
+            referee.findings.leave_undecided(creditor);
+        } else {
+            referee.settled(stall);
         }
-
-        referee.settled(Stall { behind: behind.map(|node| (node, self.committed)), unanswered });
         Ruling::Finished
+    }
+
+    /// `None` if Raft promises nothing under the faults that remain.
+    fn owed(
+        &self,
+        referee: &Referee,
+        history: &History,
+        free: NodeSet,
+        change: Option<Change>,
+    ) -> Option<Stall> {
+        let cluster = &referee.cluster;
+        let owed = history.owed_since(self.healed_at, self.overdue);
+        let unanswered = owed.map(|call| (call.command.client, call.at));
+        if cluster.nodes.iter().any(|node| cluster.linked_to(node) != cluster.nodes) {
+            let options = cluster.options;
+            let is_promised = referee.findings.enabled.contains(Check::ProgressUnderFaults)
+                && options.pre_vote
+                && options.stickiness
+                && options.check_quorum
+                && cluster.has_viable_core(free);
+            return is_promised.then_some(Stall {
+                under_faults: true,
+                unanswered,
+                ..Stall::default()
+            });
+        }
+        let leader = cluster.leader().map(|leader| cluster.replica(leader));
+        // The leader owes nothing to a server that it is removing.
+        let members = cluster.ledger.roster().voters()
+            & leader.map_or(free, |leader| leader.roster().voters())
+            & free;
+        let behind = members.iter().find(|&node| cluster.replica(node).agreed < self.committed);
+        // Without a no-op, a new leader may not learn of earlier commits until a client asks.
+        let known = leader.map_or(Index(0), |leader| leader.commit.min(self.committed));
+        let unapplied = members
+            .iter()
+            .find(|&node| cluster.ledger.has_command_between(cluster.replica(node).applied, known));
+        cluster.is_viable(free).then_some(Stall {
+            under_faults: false,
+            behind: behind.map(|node| (node, self.committed)),
+            unapplied: unapplied.filter(|_| behind.is_none()).map(|node| (node, known)),
+            unanswered,
+            unchanged: change
+                .filter(|_| referee.findings.enabled.contains(Check::ChangesTakeEffect)),
+        })
+    }
+
+    /// Counts a window. Returns false once too many in a row have brought nothing owed nearer.
+    fn has_hope(
+        &mut self,
+        cluster: &Cluster,
+        history: &History,
+        free: NodeSet,
+        stall: &Stall,
+    ) -> bool {
+        if self.windows == 0 || self.waiting != stall.unanswered {
+            let longest = cluster.nodes.iter().map(|node| cluster.replica(node).last_index()).max();
+            self.horizon = longest.unwrap_or_default().next();
+            (self.waiting, self.located) = (stall.unanswered, false);
+        }
+        // Under load the request may reach the log later, and far behind.
+        if !self.located
+            && let Some(index) = self.place_in_queue(cluster, history)
+        {
+            (self.horizon, self.located) = (self.horizon.max(index), true);
+        }
+        let replicas = free.iter().map(|node| cluster.replica(node));
+        let indices =
+            replicas.flat_map(|replica| [replica.agreed, replica.last_index(), replica.applied]);
+        let progress = indices.map(|index| u64::from(index.min(self.horizon).0)).sum();
+        self.silent = if progress > self.best { 0 } else { self.silent + 1 };
+        self.best = self.best.max(progress);
+        self.windows += 1;
+        self.silent < SILENT_WINDOWS
+    }
+
+    fn place_in_queue(&self, cluster: &Cluster, history: &History) -> Option<Index> {
+        cluster.place_in_queue(&history.owed_since(self.healed_at, self.overdue)?.command)
     }
 }

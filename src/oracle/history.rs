@@ -77,14 +77,16 @@ impl History {
         self.calls.iter().filter_map(|call| Some(call.answered?.at))
     }
 
-    /// The oldest open call that shows a stall: its client has not been served from start to end
-    /// since `healed`.
-    pub(super) fn owed_since(&self, healed: Time) -> Option<&Call> {
+    /// The oldest open call that shows a stall: it was made before `overdue`, or its client has not
+    /// been served from start to end since `healed`.
+    pub(super) fn owed_since(&self, healed: Time, overdue: Time) -> Option<&Call> {
         let served = |client| {
             let mut since_healing = self.calls.iter().rev().take_while(|call| call.at >= healed);
             since_healing.any(|call| call.command.client == client && call.answered.is_some())
         };
-        self.calls.iter().find(|call| call.answered.is_none() && !served(call.command.client))
+        self.calls.iter().find(|call| {
+            call.answered.is_none() && (call.at < overdue || !served(call.command.client))
+        })
     }
 
     fn ops_on(&self, key: Key) -> Vec<Op> {

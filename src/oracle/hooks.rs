@@ -5,7 +5,7 @@ use super::history::History;
 use super::violation::Breach;
 use super::{Check, Doom, Findings};
 use crate::cluster::{Cluster, Replica, Standing};
-use crate::subject::{Command, Entry, Index, NodeId, Promise, Term, Time};
+use crate::subject::{Change, ClientId, Command, Entry, Index, NodeId, Promise, Term, Time};
 
 /// What a hook is given: the cluster, the node that acted, and a place for verdicts.
 pub(super) struct Scene<'a> {
@@ -117,6 +117,8 @@ hooks! {
 
     /// The ledger grew, or the node renewed its lease. `clock` gives any node's local time.
     fn leases_matter(clock: &dyn Fn(NodeId) -> Time);
+    /// It reported a lease during the step. `clock` is its local time.
+    fn leased(clock: Time);
     /// The last hook of a step that reported anything.
     fn step_ended();
 
@@ -125,7 +127,15 @@ hooks! {
     /// It is about to report what it recovered.
     fn starting();
     /// A message left it.
-    fn sent(promise: Promise);
+    fn sent(to: NodeId, promise: Promise);
+    /// It has been stepped with a message that left `from` at the time `sent`, and still runs.
+    fn handled(from: NodeId, promise: Promise, sent: Time);
+    /// A client's request is about to be given to it.
+    fn requested(command: &Command);
+    /// The operator is about to ask it for a change.
+    fn asked(change: Change);
+    /// Its answer to a client's request left it, at the local time `clock`.
+    fn answered(client: ClientId, sequence: u32, clock: Time);
     fn panicked(message: &str);
     /// It was stepped this many times without time passing, and was stopped.
     fn livelocked(steps: u64);

@@ -30,5 +30,13 @@ pub(crate) use violation::Violation;
 
 /// The checks that count a quorum by the latest configuration in a log.
 pub(crate) const NEED_CONFIG_ON_APPEND: CheckSet = enumset::enum_set!(
-    Check::Electability | Check::DurableCommit | Check::ElectedByQuorum | Check::ConfigOverlap
+    Check::Electability
+        | Check::DurableCommit
+        | Check::ElectedByQuorum
+        | Check::ConfigOverlap
+        | Check::AcknowledgedCommit
+        | Check::BackedLeases
+        | Check::PreVote
+        | Check::CheckQuorum
+        | Check::VotersStand
 );

@@ -6,8 +6,11 @@ use super::duties::{Contradictions, Omissions};
 use super::history::History;
 use super::hooks::{BeforeRemoval, Oracle, Scene};
 use super::{CheckSet, Findings};
-use crate::cluster::{Application, Cluster, Standing};
-use crate::subject::{Entry, Index, NodeId, Observation, Payload, Promise, Role, Term, Time};
+use crate::cluster::{Application, Cluster, Moment, Standing};
+use crate::subject::{
+    Change, ClientId, Command, Entry, Index, NodeId, Observation, Payload, Promise, Role, Term,
+    Time,
+};
 
 pub(crate) struct Referee {
     pub(crate) cluster: Cluster,
@@ -140,12 +143,14 @@ impl Referee {
         if executed && let Payload::Command(command) = &entry.payload {
             call!(self, node, executed(index, command, first));
         }
+        self.cluster.set_applied(node, index, digest);
     }
 
     fn on_restored(&mut self, node: NodeId, index: Index, term: Term, digest: u64) {
         self.begin_removal(node);
         call!(self, node, snapshotting(index, Some(term)));
         self.cluster.restore(node, index, term);
+        self.cluster.set_applied(node, index, digest);
         call!(self, node, reached(index, digest));
         call!(self, node, restored(index));
     }
@@ -168,6 +173,9 @@ impl Referee {
         }
         if step.ledger_grew || step.leased {
             call!(self, node, leases_matter(&clock));
+        }
+        if step.leased {
+            call!(self, node, leased(clock(node)));
         }
         call!(self, node, step_ended());
     }
@@ -198,9 +206,30 @@ impl Referee {
 
     /// A message has left `node`.
     #[inline(always)]
-    pub(crate) fn sent(&mut self, node: NodeId, promise: Promise) {
+    pub(crate) fn sent(&mut self, node: NodeId, to: NodeId, promise: Promise) {
         self.cluster.sent(node, promise);
-        call!(self, node, sent(promise));
+        call!(self, node, sent(to, promise));
+    }
+
+    /// `node` has been stepped with a message that left `from` at the time `sent`.
+    #[inline(always)]
+    pub(crate) fn handled(&mut self, node: NodeId, from: NodeId, promise: Promise, sent: Time) {
+        call!(self, node, handled(from, promise, sent));
+    }
+
+    pub(crate) fn requested(&mut self, node: NodeId, command: &Command) {
+        self.cluster.requests += 1;
+        call!(self, node, requested(command));
+    }
+
+    pub(crate) fn asked(&mut self, node: NodeId, change: Change) {
+        self.cluster.requests += 1;
+        call!(self, node, asked(change));
+    }
+
+    pub(crate) fn answered(&mut self, node: NodeId, client: ClientId, sequence: u32, clock: Time) {
+        self.cluster.moments.note(Moment::Answered, node);
+        call!(self, node, answered(client, sequence, clock));
     }
 
     pub(crate) fn panicked(&mut self, node: NodeId, message: &str) {

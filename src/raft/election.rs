@@ -16,7 +16,9 @@ pub(super) struct Votes {
 impl Node {
     pub(super) fn on_election_timeout(&mut self, io: &mut Io) {
         self.server.reset_election_timer();
-        if !self.server.may_campaign() {
+        let abstains = self.server.bug.is(Bug::RemovedLeaderNeverStands)
+            && !self.server.members().contains(self.server.id);
+        if !self.server.may_campaign() || abstains {
             // Stop sending clients to a leader that has gone quiet.
             self.set_role(RoleState::Follower { leader: None }, io);
         } else if self.server.options.pre_vote {
@@ -105,7 +107,7 @@ impl Server {
     pub(super) fn on_pre_vote(&mut self, from: NodeId, term: Term, last: Position, io: &mut Io) {
         if term <= self.term {
             self.send_when_durable(from, Body::StaleTerm, io);
-        } else if self.is_up_to_date(last) {
+        } else if self.is_up_to_date(last) || self.bug.is(Bug::PrevoteSkipsLogCheck) {
             io.send(from, Message { term, body: Body::PreVoteGranted });
         }
     }

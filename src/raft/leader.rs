@@ -130,6 +130,11 @@ impl Leader {
         }
         let matched_before = progress.matched;
         progress.learn(fit, stamp);
+        if server.bug.is(Bug::RejectionSetsMatch)
+            && let Fit::RetryFrom(hint) = fit
+        {
+            progress.matched = hint;
+        }
         if progress.matched > matched_before.max(server.commit) {
             self.advance_commit(server, io);
         }

@@ -42,8 +42,8 @@ use self::server::Server;
 use self::storage::Record;
 use crate::bug::{self, Bug};
 use crate::subject::{
-    self, About, Command, ConfigRule, Held, Input, Knob, NodeId, Promise, Role, Setup, Slot,
-    Subject, Term, Time,
+    self, About, Command, ConfigRule, Guarantee, Held, Input, Knob, NodeId, Promise, Role, Setup,
+    Slot, Subject, Term, Time,
 };
 
 type Io = subject::Io<Node>;
@@ -71,7 +71,19 @@ impl Subject for Node {
         use Knob::{CheckQuorum, MaxBatch, PreVote, Reads, SnapshotEvery, Stickiness};
         let about = About::new("raft-mutants", ConfigRule::OnAppend)
             .knobs(&[MaxBatch, SnapshotEvery, Reads, PreVote, Stickiness, CheckQuorum])
-            .leases();
+            .leases()
+            .guarantees(&[
+                Guarantee::SyncedPromises,
+                Guarantee::HeedsTerms,
+                Guarantee::ConfirmedReads,
+                Guarantee::BoundedLog,
+                Guarantee::MembershipChanges,
+                Guarantee::PreVote,
+                Guarantee::Stickiness,
+                Guarantee::CheckQuorum,
+                Guarantee::StableLeader,
+                Guarantee::ProgressUnderFaults,
+            ]);
         bug::variants().fold(about, About::variant)
     }
 
@@ -141,6 +153,11 @@ impl Node {
         {
             return;
         }
+        if self.server.bug.is(Bug::CandidateIgnoresSnapshot)
+            && matches!((&self.role, &body), (RoleState::Candidate(_), Body::Install { .. }))
+        {
+            return;
+        }
         // A pre-vote speaks of a term that nobody has entered yet.
         let hypothetical = matches!(body, Body::PreVote { .. } | Body::PreVoteGranted);
         if term > self.server.term && !hypothetical {
@@ -186,7 +203,10 @@ impl Node {
         let RoleState::Leader(leader) = &mut self.role else {
             return self.on_election_timeout(io);
         };
-        if self.server.options.check_quorum && !leader.check_quorum(&self.server) {
+        if self.server.options.check_quorum
+            && !leader.check_quorum(&self.server)
+            && !self.server.bug.is(Bug::QuorumlessLeaderHeartbeats)
+        {
             self.become_follower(self.server.term, None, io);
         } else {
             leader.on_heartbeat_timer(&mut self.server, io);
@@ -196,7 +216,12 @@ impl Node {
     fn on_synced(&mut self, io: &mut Io) {
         self.server.wal.complete_sync();
         while let Some((to, message)) = self.server.wal.release() {
-            if to != self.server.id {
+            if self.server.bug.is(Bug::LateSyncAcksNewLeader)
+                && let (Body::Appended { .. }, &RoleState::Follower { leader: Some(leader) }) =
+                    (&message.body, &self.role)
+            {
+                io.send(leader, Message { term: self.server.term, ..message });
+            } else if to != self.server.id {
                 io.send(to, message);
             } else if message.term == self.server.term {
                 // The only message to itself is its own vote.

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::table::Table;
 use crate::input::{self, plain, resolve, world};
 use crate::nemesis;
-use crate::oracle::{Check, Level};
+use crate::oracle::{Check, CheckSet, Level};
 use crate::run::Harness;
 
 #[derive(Serialize)]
@@ -36,6 +36,8 @@ struct ListedCheck {
     name: &'static str,
     level: Level,
     classic: bool,
+    /// What a subject must declare for it to run; empty if every Raft owes it.
+    guarantee: String,
     rule: &'static str,
 }
 
@@ -66,6 +68,10 @@ impl<'a> Catalogue<'a> {
             name: check.name(),
             level: check.level(),
             classic: check.is_classic(),
+            guarantee: check
+                .guarantee()
+                .map(|guarantee| format!("{guarantee:?}"))
+                .unwrap_or_default(),
             rule: check.rule(),
         });
         Ok(Self {
@@ -81,12 +87,13 @@ impl<'a> Catalogue<'a> {
         for bug in &self.bugs {
             bugs.push([bug.name, bug.suite, yes_or_no(bug.built), bug.mistake]);
         }
-        let mut checks = Table::new(["check", "level", "classic", "rule"], 0..0);
+        let mut checks = Table::new(["check", "level", "classic", "guarantee", "rule"], 0..0);
         for check in &self.checks {
             checks.push([
                 check.name,
                 &check.level.to_string(),
                 yes_or_no(check.classic),
+                &check.guarantee,
                 check.rule,
             ]);
         }
@@ -104,7 +111,7 @@ impl<'a> Catalogue<'a> {
         if !options.is_empty() {
             parts.push(options);
         }
-        parts.extend(harness.skipped());
+        parts.extend(harness.skipped(CheckSet::empty()));
         parts.join("\n")
     }
 }

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use crate::driver::Native;
 use crate::input::{plain, resolve};
-use crate::oracle::{Check, NEED_CONFIG_ON_APPEND};
+use crate::oracle::{Check, CheckSet, NEED_CONFIG_ON_APPEND};
 use crate::sim::{self, FaultSource, Outcome, Plan, Watcher};
 use crate::subject::{About, ConfigRule, Knob, Subject, Variant};
 
@@ -76,8 +76,16 @@ impl Harness {
         Ok(members.map(|variant| variant.name.as_str()).collect())
     }
 
-    /// A line on each check and knob that does not fit this subject.
-    pub(crate) fn skipped(&self) -> Vec<String> {
+    /// The checks that every Raft owes, and those that this subject has declared.
+    pub(crate) fn owed_checks(&self) -> CheckSet {
+        let is_owed = |check: &Check| {
+            check.guarantee().is_none_or(|guarantee| self.about.guarantees.contains(&guarantee))
+        };
+        CheckSet::all().iter().filter(is_owed).collect()
+    }
+
+    /// A line on each check and knob that does not fit this subject, unless it is `forced`.
+    pub(crate) fn skipped(&self, forced: CheckSet) -> Vec<String> {
         let mut skipped = Vec::new();
         if self.about.config_rule != ConfigRule::OnAppend {
             let checks = NEED_CONFIG_ON_APPEND.iter().map(Check::name);
@@ -85,6 +93,10 @@ impl Harness {
                 "Skipped once membership changes, because configurations take effect on apply: {}.\n",
                 checks.collect::<Vec<_>>().join(", ")
             ));
+        }
+        let undeclared: Vec<_> = (!self.owed_checks() - forced).iter().map(Check::name).collect();
+        if !undeclared.is_empty() {
+            skipped.push(format!("Skipped, because it declares no guarantee for them: {}. `--oracles strict` runs them.\n", undeclared.join(", ")));
         }
         if !self.about.leases {
             skipped.push(format!(

@@ -7,9 +7,10 @@ use anyhow::{Error, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Harness;
-use crate::oracle::CheckSet;
+use crate::oracle::{Check, CheckSet};
 use crate::sim::{
-    Fault, FaultKind, MAX_FAULTS, MAX_FAULTS_AT_ONCE, MAX_MS, Outcome, Plan, Watcher, World,
+    Fault, FaultKind, MAX_FAULTS, MAX_FAULTS_AT_ONCE, MAX_MS, Outcome, Plan, Straggle, Watcher,
+    World,
 };
 use crate::subject::{NodeSet, Time};
 
@@ -21,6 +22,9 @@ pub(crate) struct Scenario {
     /// The run stops here. Without it, the run heals and is judged for liveness.
     #[serde(rename = "stop_ms")]
     pub(crate) stop: Option<Time>,
+    /// Checks to run although the subject does not declare them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) forced: Vec<Check>,
     /// In order of their starts.
     pub(crate) faults: Vec<Fault>,
 }
@@ -37,7 +41,7 @@ impl Scenario {
             seed: self.seed,
             variant,
             config_rule: harness.about.config_rule,
-            checks: CheckSet::all(),
+            checks: harness.owed_checks() | self.forced.iter().copied().collect::<CheckSet>(),
             stop: self.stop,
         };
         (harness.run)(plan, &mut &self.faults[..], watcher)
@@ -65,7 +69,8 @@ impl Scenario {
         let mut ends = BinaryHeap::new();
         for (number, fault) in (1..).zip(&self.faults) {
             let named = match &fault.kind {
-                FaultKind::OneWay { from, to, .. } => *from | *to,
+                FaultKind::OneWay { from, to, .. }
+                | FaultKind::Straggle(Straggle { from, to, .. }) => *from | *to,
                 FaultKind::Partition { groups, .. } => {
                     groups.iter().fold(NodeSet::EMPTY, |all, &group| all | group)
                 }

@@ -93,7 +93,7 @@ impl<'h> Settings<'h> {
         choices.knobs.get_or_insert(choices.nemesis != "classic");
         choices.oracles =
             choices.oracles.split(',').map(input::plain).collect::<Vec<_>>().join(",");
-        let checks = parse_checks(&choices.oracles)?;
+        let checks = parse_checks(&choices.oracles, harness.owed_checks())?;
         Ok(Self { harness, choices, worlds, mix, checks })
     }
 
@@ -111,14 +111,20 @@ impl<'h> Settings<'h> {
         let (_, strategy) = &strategies[Random::stream(seed, "strategy", 0)
             .weighted(strategies.iter().map(|&(weight, _)| weight.into()))];
         let mut world = spec.world.clone();
-        let mut dealer = Dealer { seed, pinned: &spec.pinned, dealt: String::new() };
+        let mut dealer = Dealer { seed, pinned: &spec.pinned, dealt: Vec::new() };
         if spec.swarm {
             nemesis::draw_world(&mut world, &dealer);
         }
         if self.choices.knobs == Some(true) {
-            strategy.knobs.deal(&mut world, &self.harness.about, spec.swarm, &mut dealer);
+            strategy.knobs.deal(
+                &mut world,
+                &self.harness.about,
+                self.checks,
+                spec.swarm,
+                &mut dealer,
+            );
         }
-        Trial { settings: self, seed, world, strategy, knobs: dealer.dealt }
+        Trial { settings: self, seed, world, strategy, knobs: dealer.summary() }
     }
 }
 
@@ -135,7 +141,7 @@ impl Trial<'_> {
     }
 
     /// Fails if the run says more about its settings or its adapter than about the Raft.
-    pub(crate) fn ensure_fair(&self, outcome: &Outcome) -> Result<()> {
+    pub(crate) fn ensure_fair(&self, variant: Option<&str>, outcome: &Outcome) -> Result<()> {
         let (seed, world) = (self.seed, &self.world.name);
         ensure!(
             !outcome.too_many_faults,
@@ -144,7 +150,8 @@ impl Trial<'_> {
         );
         match &outcome.misreport {
             Some(misreport) => bail!(
-                "this is a mistake of the adapter, not of the Raft (seed {seed} in {world}).\n{misreport}"
+                "this is a mistake of the adapter, not of the Raft (seed {seed} in {world}, with --bug {}).\n{misreport}",
+                variant.unwrap_or("none")
             ),
             None => Ok(()),
         }
@@ -152,7 +159,8 @@ impl Trial<'_> {
 
     /// This trial with the faults that it met, to replay without the nemesis.
     pub(crate) fn scenario(&self, faults: Vec<Fault>) -> Scenario {
-        Scenario { seed: self.seed, world: self.world.clone(), stop: None, faults }
+        let forced = (self.settings.checks - self.settings.harness.owed_checks()).iter().collect();
+        Scenario { seed: self.seed, world: self.world.clone(), stop: None, forced, faults }
     }
 
     pub(crate) fn run(&self, variant: Option<&str>, watcher: Option<&mut dyn Watcher>) -> Outcome {
@@ -165,26 +173,28 @@ impl Trial<'_> {
 }
 
 /// Each word adds a check or a group, and one with a leading `-` takes them out again.
-fn parse_checks(list: &str) -> Result<CheckSet> {
-    let mut checks = if list.starts_with('-') { named_checks("all")? } else { CheckSet::empty() };
+fn parse_checks(list: &str, owed: CheckSet) -> Result<CheckSet> {
+    let mut checks = if list.starts_with('-') { owed } else { CheckSet::empty() };
     for word in list.split(',').filter(|word| !word.is_empty()) {
         match word.strip_prefix('-') {
-            Some(word) => checks -= named_checks(word.trim_start_matches('-'))?,
-            None => checks |= named_checks(word)?,
+            Some(word) => checks -= named_checks(word.trim_start_matches('-'), CheckSet::all())?,
+            None => checks |= named_checks(word, owed)?,
         }
     }
     ensure!(!checks.is_empty(), "--oracles names no check: try `--oracles all`");
     Ok(checks)
 }
 
-fn named_checks(word: &str) -> Result<CheckSet> {
+/// A group has only checks that are `owed`, unless it is `strict`.
+fn named_checks(word: &str, owed: CheckSet) -> Result<CheckSet> {
     let levels = Level::ALL.map(|level| level.to_string());
-    let groups = ["all", "classic"].into_iter().chain(levels.iter().map(String::as_str));
+    let groups = ["all", "strict", "classic"].into_iter().chain(levels.iter().map(String::as_str));
     let word = resolve("oracle", word, groups.chain(Check::ALL.iter().map(|check| check.name())))?;
     let is_named = |check: &Check| match word {
-        "all" => true,
+        "strict" => true,
+        "all" => owed.contains(*check),
         "classic" => check.is_classic(),
-        _ => word == check.name() || word == check.level().to_string(),
+        _ => word == check.name() || (word == check.level().to_string() && owed.contains(*check)),
     };
     Ok(CheckSet::all().iter().filter(is_named).collect())
 }

@@ -5,7 +5,7 @@
 
 use super::{Harness, Repro, Scenario};
 use crate::oracle::{Check, Violation};
-use crate::sim::{Chance, FaultKind, World};
+use crate::sim::{Chance, FaultKind, Straggle, World};
 use crate::subject::{NodeSet, Random, Time};
 
 /// Simulated events that one shrink may spend. A budget in events keeps the result reproducible.
@@ -108,8 +108,13 @@ impl Shrinker<'_> {
     /// Ends the run at the violation. Stalls are judged only at the end of a healed run.
     fn stop_early(&mut self) {
         let stop = self.violation.at + 1;
-        if matches!(self.violation.check, Check::Liveness | Check::CatchUp)
-            || stop > self.best.duration()
+        if matches!(
+            self.violation.check,
+            Check::Liveness
+                | Check::CatchUp
+                | Check::ChangesTakeEffect
+                | Check::ProgressUnderFaults
+        ) || stop > self.best.duration()
         {
             return;
         }
@@ -156,14 +161,17 @@ impl Shrinker<'_> {
     }
 
     fn simplify_world(&mut self) {
-        let simplifications: [fn(&mut World); 9] = [
+        let simplifications: [fn(&mut World); 12] = [
             |world| world.network.loss = Chance::NEVER,
             |world| world.network.duplication = Chance::NEVER,
             |world| world.network.uneven_links = false,
             |world| world.clocks.drift = Chance::NEVER,
             |world| world.clocks.offset_ms = 0,
             |world| world.disk.sync_ms = [0, 0],
+            |world| world.disk.uneven_snapshots = false,
             |world| world.healing.poll_ms = 0,
+            |world| world.healing.change = false,
+            |world| world.healing.calm = false,
             |world| world.clients.count /= 2,
             |world| world.clients.count = world.clients.count.saturating_sub(1),
         ];
@@ -221,7 +229,9 @@ fn remove_nodes(scenario: &mut Scenario, count: u32) {
             FaultKind::Partition { groups, .. } => {
                 groups.iter_mut().for_each(|group| *group = *group & left)
             }
-            FaultKind::OneWay { from, to, .. } => (*from, *to) = (*from & left, *to & left),
+            FaultKind::OneWay { from, to, .. } | FaultKind::Straggle(Straggle { from, to, .. }) => {
+                (*from, *to) = (*from & left, *to & left)
+            }
             _ => {}
         }
     }

@@ -53,7 +53,13 @@ fn shrunk(variant: Option<&str>, victims: &[u8]) -> Shrunk {
         kind: FaultKind::Crash { node: NodeId(node), unsynced: Unsynced::Kept },
     };
     let faults = (1000..).step_by(300).zip(victims).map(crash).collect();
-    let scenario = Scenario { seed: 1, world: World::for_tests(), stop: Some(Time(7000)), faults };
+    let scenario = Scenario {
+        seed: 1,
+        world: World::for_tests(),
+        stop: Some(Time(7000)),
+        forced: Vec::new(),
+        faults,
+    };
     let harness = Harness::of::<Brittle>();
     let outcome = scenario.run(&harness, variant, None);
     shrink(&harness, variant, scenario, outcome.violation(Check::NodePanic).unwrap().clone())

@@ -7,6 +7,23 @@ impl World {
     /// A lease allows for this much drift, and no more.
     pub(crate) const LEASE_DRIFT: Chance = Chance(40_000);
 
+    /// Whether, on a calm network, every heartbeat beats the election timeout, and every reply
+    /// beats check-quorum, with room to spare.
+    pub(super) fn is_timely(&self) -> bool {
+        let [shortest, longest] = self.raft.election_ms.map(u64::from);
+        let (latency, sync) =
+            (u64::from(self.network.latency_ms[1]), u64::from(self.disk.sync_ms[1]));
+        let gap = u64::from(self.raft.heartbeat_ms) * 5 / 4;
+        self.clocks.drift <= Self::LEASE_DRIFT
+            && gap + latency < shortest * 19 / 20
+            && gap + 2 * (latency + sync) < longest * 19 / 20
+    }
+
+    /// The longest that a message takes, on the slowest link.
+    pub(super) fn longest_delay_ms(&self) -> u32 {
+        self.network.latency_ms[1] * if self.network.uneven_links { 14 } else { 1 }
+    }
+
     /// A line on each assumption that this world breaks.
     pub(crate) fn excuses(&self) -> String {
         let [shortest, longest] = self.raft.election_ms;

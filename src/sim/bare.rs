@@ -1,10 +1,10 @@
 //! The speed limit: the same queue and network draws as a run, with empty handlers.
 
 use super::World;
-use super::event::Event;
+use super::event::{Event, Letter};
 use super::network::{Network, lane};
 use super::queue::Queue;
-use crate::subject::{NodeId, Parcels, Time};
+use crate::subject::{NodeId, Parcels, Promise, Time};
 
 /// Messages in flight at any moment, about as many as in a `normal` run.
 const IN_FLIGHT: u8 = 16;
@@ -15,22 +15,18 @@ pub(crate) fn run(world: &World, seed: u64, events: u64) -> Time {
     let mut network = Network::new(seed, nodes, &world.network);
     let mut queue = Queue::new(seed as u32);
     let mut parcels = Parcels::new();
-    for message in 0..IN_FLIGHT {
-        let (from, to, parcel) = (NodeId(0), NodeId(message % nodes), parcels.put([seed; 5]));
-        queue.push(1, message.into(), Event::Message { from, to, parcel });
+    for place in 0..IN_FLIGHT {
+        let (from, to, parcel) = (NodeId(0), NodeId(place % nodes), parcels.put([seed; 5]));
+        let letter = Letter { from, to, parcel, promise: Promise::None, sent: Time(0) };
+        queue.push(1, place.into(), Event::Message(letter));
     }
     for _ in 0..events {
-        let Some(Event::Message { from: to, to: from, parcel }) = queue.pop_before(Time::NEVER)
-        else {
-            break;
-        };
-        let message = std::hint::black_box(parcels.take(parcel));
+        let Some(Event::Message(letter)) = queue.pop_before(Time::NEVER) else { break };
+        let (from, to) = (letter.to, letter.from);
+        let message = std::hint::black_box(parcels.take(letter.parcel));
         let delay = network.carry(from, to).map_or(world.raft.heartbeat_ms, |(delay, _)| delay);
-        queue.push(
-            delay,
-            lane(from, to),
-            Event::Message { from, to, parcel: parcels.put(message) },
-        );
+        let reply = Letter { from, to, parcel: parcels.put(message), sent: queue.now(), ..letter };
+        queue.push(delay, lane(from, to), Event::Message(reply));
     }
     queue.now()
 }

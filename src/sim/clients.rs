@@ -8,7 +8,7 @@ use super::{Event, Simulation, Situation};
 use crate::cluster::Cluster;
 use crate::driver::Driver;
 use crate::subject::{
-    Answer, ClientId, Command, Entry, Index, Key, NodeId, Operation, Payload, Random, Reply, Value,
+    Answer, ClientId, Command, Index, Key, NodeId, Operation, Random, Reply, Value,
 };
 
 const OPERATIONS: [Operation; 4] =
@@ -32,7 +32,7 @@ pub(super) struct Client {
     attempts: u32,
     /// It is waiting to follow a redirect, rather than for a timeout.
     backing_off: bool,
-    /// The network is calm, and the run goes on only to see what is owed. This much was committed
+    /// The run goes on only to see what is owed. This much was committed
     /// when its timer last rang.
     patient_at: Option<Index>,
     /// Only the timer of this number counts; earlier ones are cancelled.
@@ -69,6 +69,9 @@ impl Client {
 
     pub(super) fn calm(&mut self, world: &World) {
         self.link.calm(world.clients.latency_ms);
+    }
+
+    pub(super) fn be_patient(&mut self) {
         self.patient_at.get_or_insert_default();
     }
 
@@ -80,12 +83,7 @@ impl Client {
         let (Some(before), Some((command, _))) = (self.patient_at, self.open) else { return false };
         let committed = cluster.ledger.last_index();
         self.patient_at = Some(committed);
-        let Some(leader) = cluster.leader().map(|leader| cluster.replica(leader)) else {
-            return false;
-        };
-        let queued = Entry { term: leader.term, payload: Payload::Command(command) };
-        let mut uncommitted = (committed.0 + 1..).map_while(|index| leader.entry(Index(index)));
-        committed > before && uncommitted.any(|entry| *entry == queued)
+        committed > before && cluster.place_in_queue(&command).is_some()
     }
 
     pub(super) fn send_reply(
@@ -182,6 +180,13 @@ impl<D: Driver> Simulation<'_, '_, D> {
             for delay in [delay].into_iter().chain(duplicate) {
                 self.queue.push(delay, lane(id), Event::Request(client.target, command));
             }
+        }
+        let target = client.target;
+        if self.weather.late_requests.is_some()
+            && let Some(delay) = self.request_lag()
+        {
+            self.situations.note(Situation::RequestRepeatedLate, true);
+            self.queue.push(delay, lane(id), Event::Request(target, command));
         }
         self.set_client_timer(id, self.world.clients.timeout_ms);
     }

@@ -1,5 +1,6 @@
 //! What follows a step: its observations go to the referee, and its effects are carried out.
 
+use super::event::Letter;
 use super::fault::Unsynced;
 use super::watch::Note;
 use super::{Simulation, Situation};
@@ -110,9 +111,10 @@ impl<D: Driver> Simulation<'_, '_, D> {
             match *effect {
                 Effect::Send { to, promise, parcel } => {
                     if self.checked {
-                        self.referee.sent(id, promise);
+                        self.referee.sent(id, to, promise);
                     }
-                    self.network.send(id, to, parcel, parcels, &mut self.queue);
+                    let letter = Letter { from: id, to, parcel, promise, sent: self.queue.now() };
+                    self.network.send(letter, parcels, &mut self.queue);
                 }
                 Effect::Write { replaces } => host.disk.write(replaces),
                 Effect::Sync => {
@@ -127,7 +129,12 @@ impl<D: Driver> Simulation<'_, '_, D> {
                 }
                 Effect::Reply { client, sequence, reply } => {
                     if let Reply::Answer(_) = reply {
-                        self.referee.cluster.moments.note(Moment::Answered, id);
+                        self.referee.answered(
+                            id,
+                            client,
+                            sequence,
+                            host.clock.read(self.queue.now()),
+                        );
                     }
                     match self.clients.get_mut(usize::from(client.0)) {
                         Some(_) if self.weather.mute.contains(id) => {

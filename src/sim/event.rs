@@ -3,17 +3,25 @@
 use super::{Note, Simulation, Situation};
 use crate::driver::Driver;
 use crate::subject::{
-    Change, ClientId, Command, Input, NodeId, Operation, Parcel, ReadPath, Reply, Time,
+    Change, ClientId, Command, Input, NodeId, Operation, Parcel, Promise, ReadPath, Reply, Time,
 };
+
+/// A message between nodes, on its way.
+#[derive(Clone, Copy)]
+pub(super) struct Letter {
+    pub(super) from: NodeId,
+    pub(super) to: NodeId,
+    pub(super) parcel: Parcel,
+    pub(super) promise: Promise,
+    pub(super) sent: Time,
+}
 
 #[derive(Clone, Copy)]
 #[repr(u8)]
 pub(super) enum Event {
-    Message {
-        from: NodeId,
-        to: NodeId,
-        parcel: Parcel,
-    },
+    Message(Letter),
+    /// A message that a fault has already made late.
+    Straggler(Letter),
     Request(NodeId, Command),
     Reconfigure(NodeId, Change),
     /// A node's alarm, set for this local time.
@@ -29,18 +37,26 @@ pub(super) enum Event {
     },
     ClientTimer(ClientId, u32),
     Poll(u32),
+    OperatorTimer,
 }
 
 impl<D: Driver> Simulation<'_, '_, D> {
     pub(super) fn handle(&mut self, event: &Event) {
         match *event {
-            Event::Message { from, to, parcel } => {
-                if self.weather.blocked[from].contains(to) {
-                    self.block(from, to, parcel);
-                } else if self.reaches(to, event) {
-                    self.deliver(from, to, parcel);
+            Event::Message(ref letter) => {
+                if (self.weather.straggles.is_empty() || !self.waylay(*letter))
+                    && self.gets_through(letter, event)
+                {
+                    self.deliver(letter);
                 }
             }
+            Event::Straggler(letter) => {
+                if self.gets_through(&letter, &Event::Message(letter)) {
+                    self.situations.note(Situation::StragglerDelivered, true);
+                    self.hand_over(&Event::Message(letter));
+                }
+            }
+            Event::OperatorTimer => self.on_operator_timer(),
             Event::Request(id, _)
             | Event::Reconfigure(id, _)
             | Event::Timer(id, _)
@@ -70,40 +86,56 @@ impl<D: Driver> Simulation<'_, '_, D> {
     }
 
     pub(super) fn discard(&mut self, event: &Event) {
-        if let Event::Message { parcel, .. } = *event {
+        if let Event::Message(Letter { parcel, .. }) = *event {
             self.driver.output().parcels.discard(parcel);
         }
     }
 
-    fn block(&mut self, from: NodeId, to: NodeId, parcel: Parcel) {
+    /// Whether a message passes the cuts, and finds its node ready.
+    #[inline(always)]
+    fn gets_through(&mut self, letter: &Letter, event: &Event) -> bool {
+        if self.weather.blocked[letter.from].contains(letter.to) {
+            self.block(*letter);
+            return false;
+        }
+        self.reaches(letter.to, event)
+    }
+
+    fn block(&mut self, letter: Letter) {
+        let Letter { from, to, parcel, .. } = letter;
         self.tell_of(parcel, |message| Note::Blocked { from, to, message });
         if self.weather.severed[from].contains(to) {
             self.driver.output().parcels.discard(parcel);
         } else {
-            self.held.push((from, to, parcel));
+            self.held.push(letter);
         }
     }
 
     #[inline(always)]
-    fn deliver(&mut self, from: NodeId, to: NodeId, parcel: Parcel) {
+    fn deliver(&mut self, letter: &Letter) {
+        let Letter { from, to, parcel, .. } = *letter;
         self.tell_of(parcel, |message| Note::Delivered { from, to, message });
+        self.referee.cluster.delivered(from, to, letter.sent);
         let message = self.driver.output().parcels.take(parcel);
         self.step(to, Input::Message(from, message));
+        if self.checked && self.hosts[to].node.is_some() {
+            self.referee.handled(to, from, letter.promise, letter.sent);
+        }
     }
 
     /// Gives a node an event that has reached it.
     #[inline(never)]
     pub(super) fn hand_over(&mut self, event: &Event) {
         let (id, input) = match *event {
-            Event::Message { from, to, parcel } => return self.deliver(from, to, parcel),
+            Event::Message(ref letter) => return self.deliver(letter),
             Event::Request(id, command) => {
-                self.referee.cluster.requests += 1;
+                self.referee.requested(id, &command);
                 self.survey_read(id, &command);
                 self.tell(|| Note::Requested(id, command));
                 (id, Input::Request(command))
             }
             Event::Reconfigure(id, change) => {
-                self.referee.cluster.requests += 1;
+                self.referee.asked(id, change);
                 (id, Input::Reconfigure(change))
             }
             Event::Timer(id, alarm) if self.ring(id, alarm) => (id, Input::Timer),

@@ -5,6 +5,7 @@ use std::fmt;
 use enumset::EnumSet;
 use serde::{Deserialize, Serialize};
 
+use super::Chance;
 use crate::cluster::{Cluster, Moment};
 use crate::oracle::Doom;
 use crate::subject::{NodeId, NodeSet, Time};
@@ -64,6 +65,17 @@ pub(crate) enum FaultKind {
     DropReplies {
         node: NodeId,
     },
+    /// Some of the messages that arrive on these links are set aside, and arrive late.
+    Straggle(Straggle),
+    /// This share of the clients' requests arrive a second time, up to this much later.
+    LateRequests {
+        share: Chance,
+        longest_ms: u32,
+    },
+    /// No sync of the node completes before the fault's end.
+    StallDisk {
+        node: NodeId,
+    },
     /// The operator asks `node` to add a server.
     Add {
         node: NodeId,
@@ -73,6 +85,25 @@ pub(crate) enum FaultKind {
         node: NodeId,
         server: NodeId,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Straggle {
+    pub(crate) from: NodeSet,
+    pub(crate) to: NodeSet,
+    pub(crate) share: Chance,
+    /// The message arrives on time as well.
+    pub(crate) copy: bool,
+    pub(crate) lag: Lag,
+}
+
+/// How late a straggler is.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Lag {
+    UpToMs(u32),
+    /// They all arrive together, when the fault ends.
+    UntilEnd,
 }
 
 /// What a crash does to unsynced records.
@@ -108,7 +139,10 @@ impl FaultKind {
     /// The nodes that it cannot do without.
     pub(crate) fn targets(&self) -> NodeSet {
         match *self {
-            Self::Partition { .. } | Self::OneWay { .. } => NodeSet::EMPTY,
+            Self::Partition { .. }
+            | Self::OneWay { .. }
+            | Self::Straggle(_)
+            | Self::LateRequests { .. } => NodeSet::EMPTY,
             Self::Add { node, server } | Self::Remove { node, server } => {
                 NodeSet::only(node).with(server)
             }
@@ -117,6 +151,7 @@ impl FaultKind {
             | Self::WriteError { node, .. }
             | Self::Pause { node, .. }
             | Self::SlowDisk { node, .. }
+            | Self::StallDisk { node }
             | Self::DropReplies { node } => NodeSet::only(node),
         }
     }
@@ -149,6 +184,20 @@ impl fmt::Display for Fault {
             FaultKind::SlowDisk { node, sync_ms } => {
                 write!(f, "slow the syncs of {node} to {sync_ms} ms")
             }
+            FaultKind::Straggle(Straggle { from, to, share, copy, lag }) => {
+                let (verb, percent) = (if *copy { "repeat" } else { "delay" }, share.0 / 10_000);
+                write!(f, "{verb} {percent}% of the messages from {from} to {to}")?;
+                match lag {
+                    Lag::UpToMs(ms) => write!(f, ", up to {ms} ms late"),
+                    Lag::UntilEnd => write!(f, ", all at the end"),
+                }
+            }
+            FaultKind::LateRequests { share, longest_ms } => write!(
+                f,
+                "repeat {}% of the requests, up to {longest_ms} ms late",
+                share.0 / 10_000
+            ),
+            FaultKind::StallDisk { node } => write!(f, "stall the syncs of {node}"),
             FaultKind::DropReplies { node } => write!(f, "lose the replies of {node} to clients"),
             FaultKind::Add { node, server } => return write!(f, "ask {node} to add {server}"),
             FaultKind::Remove { node, server } => {
@@ -169,6 +218,8 @@ pub(crate) struct Faults {
     pub(super) all: Vec<Fault>,
     /// The places in `all` of those that have not ended.
     pub(super) active: Vec<usize>,
+    /// The places of those that run their course.
+    lasting: Vec<usize>,
     /// A limit was passed, which ends the run.
     pub(crate) overflowed: bool,
 }
@@ -185,19 +236,32 @@ impl Faults {
         self.all.push(fault);
     }
 
-    /// Ends the matching faults early. A trap that is set stays set, as it would in a replay.
+    /// Starts a fault that `end` leaves alone.
+    pub(crate) fn start_lasting(&mut self, fault: Fault) {
+        self.lasting.push(self.all.len());
+        self.start(fault);
+    }
+
+    /// Ends the matching faults early. One that acts once, at its start, keeps its end, as it
+    /// would in a replay.
     pub(crate) fn end(&mut self, now: Time, which: impl Fn(&FaultKind) -> bool) {
         for &place in &self.active {
             let fault = &mut self.all[place];
-            if which(&fault.kind)
-                && !matches!(
-                    fault.kind,
-                    FaultKind::CrashInStep { .. } | FaultKind::WriteError { .. }
-                )
-            {
+            let is_set = matches!(
+                fault.kind,
+                FaultKind::CrashInStep { .. }
+                    | FaultKind::WriteError { .. }
+                    | FaultKind::StallDisk { .. }
+            );
+            if which(&fault.kind) && !is_set && self.lasting.binary_search(&place).is_err() {
                 fault.until = fault.until.min(now);
             }
         }
+    }
+
+    /// Lets `end` end every fault.
+    pub(crate) fn drop_protection(&mut self) {
+        self.lasting.clear();
     }
 
     pub(crate) fn active(&self) -> impl Iterator<Item = &Fault> {

@@ -23,7 +23,7 @@ pub(super) struct Host<D: Driver> {
     /// The local time for which a timer is queued.
     alarm: Time,
     /// When the last sync under way completes.
-    disk_busy_until: Time,
+    pub(super) disk_busy_until: Time,
     /// What arrived during a pause.
     pub(super) inbox: Vec<Event>,
     pub(super) trap: Option<Trap>,
@@ -60,6 +60,10 @@ impl<D: Driver> Host<D> {
         }
     }
 
+    pub(super) fn stall_disk(&mut self, until: Time) {
+        self.disk_busy_until = self.disk_busy_until.max(until);
+    }
+
     /// Queues the completion of a sync that takes `usual_ms`, or `slowed_ms` if that is longer.
     pub(super) fn await_sync(
         &mut self,
@@ -89,12 +93,20 @@ impl<D: Driver> Simulation<'_, '_, D> {
         let host = &mut self.hosts[id];
         debug_assert!(host.node.is_none(), "{id} starts while it runs");
         host.life += 1;
+        let start = u64::from(host.life) << 8 | u64::from(id.0);
+        let mut raft = self.world.raft;
+        if self.world.disk.uneven_snapshots {
+            let every = raft.snapshot_every;
+            raft.snapshot_every = Random::stream(self.seed, "snapshots", start)
+                .between([every.div_ceil(2), every.saturating_mul(3)]);
+        }
+        self.referee.cluster.conditions.snapshot_every[id] = raft.snapshot_every;
         let setup = Setup {
             id,
             first_members: NodeSet::first(self.world.members as u8),
             variant: self.variant,
-            raft: self.world.raft,
-            random: Random::stream(self.seed, "node", u64::from(host.life) << 8 | u64::from(id.0)),
+            raft,
+            random: Random::stream(self.seed, "node", start),
             options: &self.world.options,
         };
         let slots = host.disk.slots();

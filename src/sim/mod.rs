@@ -14,16 +14,19 @@ mod event;
 mod fault;
 mod host;
 mod network;
+mod operator;
 mod outcome;
 mod queue;
 mod situation;
+mod stragglers;
 mod units;
 mod watch;
+mod watchdog;
 mod weather;
 mod world;
 
 pub(crate) use fault::{
-    Fault, FaultKind, FaultSource, Faults, MAX_FAULTS, MAX_FAULTS_AT_ONCE, Unsynced,
+    Fault, FaultKind, FaultSource, Faults, Lag, MAX_FAULTS, MAX_FAULTS_AT_ONCE, Straggle, Unsynced,
 };
 pub(crate) use outcome::Outcome;
 pub(crate) use situation::{Situation, Situations};
@@ -35,16 +38,19 @@ use std::fmt::Debug;
 use std::mem::take;
 
 use self::clients::Client;
-use self::event::Event;
+use self::event::{Event, Letter};
 use self::host::Host;
 use self::network::Network;
+use self::operator::Errand;
 use self::queue::Queue;
+use self::stragglers::Stragglers;
+use self::watchdog::Pulse;
 use crate::cluster::{Cluster, PerNode};
 use crate::driver::Driver;
 use crate::oracle::debt::{Debt, Ruling};
 use crate::oracle::history::History;
 use crate::oracle::{Check, CheckSet, Referee};
-use crate::subject::{ClientId, ConfigRule, NodeId, NodeSet, Parcel, Random, ReadPath, Time};
+use crate::subject::{ClientId, ConfigRule, NodeSet, Parcel, Random, ReadPath, Time};
 
 /// Everything but the faults that decides a run.
 #[derive(Clone, Copy)]
@@ -53,7 +59,7 @@ pub(crate) struct Plan<'a> {
     pub(crate) seed: u64,
     pub(crate) variant: Option<&'a str>,
     pub(crate) config_rule: ConfigRule,
-    /// Which checks are reported. The run itself is the same with any, if there is one.
+    /// Which checks are reported.
     pub(crate) checks: CheckSet,
     /// Ends the run early, without judging liveness.
     pub(crate) stop: Option<Time>,
@@ -76,7 +82,11 @@ struct Simulation<'a, 'w, D: Driver> {
     weather: weather::Weather,
     next_fault_end: Time,
     /// Messages waiting behind a partition that holds them.
-    held: Vec<(NodeId, NodeId, Parcel)>,
+    held: Vec<Letter>,
+    stragglers: Stragglers,
+    /// The change that the operator asks for after healing.
+    errand: Option<Errand>,
+    pulse: Pulse,
 
     referee: Referee,
     /// False only in the benchmark, where the referee sees little more than who leads.
@@ -115,6 +125,9 @@ pub(crate) fn run<D: Driver>(
         weather: weather::Weather::default(),
         next_fault_end: Time::NEVER,
         held: Vec::new(),
+        stragglers: Stragglers::new(seed),
+        errand: None,
+        pulse: Pulse::begin(&world.name, seed, plan.variant),
         referee: Referee::new(cluster, plan.checks),
         checked: !plan.checks.is_empty(),
         history: History::default(),
@@ -128,7 +141,13 @@ pub(crate) fn run<D: Driver>(
         simulation.queue.push(world.heal_time().0, 0, Event::Poll(1));
     }
     match plan.stop {
-        Some(stop) => simulation.run_until(stop),
+        Some(stop) => {
+            simulation.run_until(stop.min(world.heal_time()));
+            if stop > world.heal_time() {
+                simulation.heal();
+                simulation.run_until(stop);
+            }
+        }
         None => simulation.run_and_heal(),
     }
     simulation.conclude()
@@ -137,21 +156,49 @@ pub(crate) fn run<D: Driver>(
 impl<D: Driver> Simulation<'_, '_, D> {
     /// Runs to the end, and on while the cluster owes something.
     fn run_and_heal(&mut self) {
-        self.run_until(self.world.heal_time());
-        let mut debt = Debt::new(&self.referee.cluster, self.world.heal_time());
-        self.run_until(Time(self.world.duration_ms));
+        let (world, end) = (self.world, Time(self.world.duration_ms));
+        self.run_until(world.heal_time());
+        let overdue = Time(end.0.saturating_sub(2 * world.clients.timeout_ms));
+        let mut debt = Debt::new(&self.referee.cluster, overdue);
+        self.heal();
+        self.run_until(end);
+        self.situations.note(
+            Situation::FaultsNeverHealed,
+            self.faults.active().any(|fault| fault.kind.is_cut()),
+        );
+        if world.healing.quiet {
+            // With no new requests, even the last commit has had time to spread.
+            debt.committed = self.referee.cluster.ledger.last_index();
+        }
         while !self.referee.findings.runaway {
-            let reachable = self.weather.unaffected(self.referee.cluster.nodes);
-            if debt.review(&mut self.referee, &self.history, reachable) == Ruling::Finished {
+            let free = self.weather.free(self.referee.cluster.nodes);
+            let change = self.errand.and_then(|errand| errand.unfinished(&self.referee.cluster));
+            if debt.review(&mut self.referee, &self.history, free, change) == Ruling::Finished {
                 break;
             }
-            if self.queue.now() + self.world.window_ms() > Time(self.world.duration_ms) + MAX_MS {
+            if self.queue.now() + world.window_ms() > end + MAX_MS {
                 return self.referee.findings.leave_undecided(Check::Liveness);
             }
-            // Raft promises progress only when round trips are well within its timeouts.
-            self.network.calm(&self.world.network);
-            self.clients.iter_mut().for_each(|client| client.calm(self.world));
-            self.run_until(self.queue.now() + self.world.window_ms());
+            self.calm_network();
+            self.clients.iter_mut().for_each(Client::be_patient);
+            self.run_until(self.queue.now() + world.window_ms());
+        }
+    }
+
+    /// Raft promises progress only when round trips are well within its timeouts.
+    fn calm_network(&mut self) {
+        self.network.calm(&self.world.network);
+        self.clients.iter_mut().for_each(|client| client.calm(self.world));
+    }
+
+    /// What the world does when faults end.
+    fn heal(&mut self) {
+        if self.world.healing.calm {
+            self.calm_network();
+            self.report_conditions(NodeSet::EMPTY);
+        }
+        if self.world.healing.change {
+            self.queue.push(self.world.raft.election_ms[1], operator::LANE, Event::OperatorTimer);
         }
     }
 
@@ -167,6 +214,9 @@ impl<D: Driver> Simulation<'_, '_, D> {
             while let Some(event) = self.queue.pop_before(limit) {
                 debug_assert!(self.referee.cluster.now <= self.queue.now(), "time runs backwards");
                 self.events += 1;
+                if self.events.is_multiple_of(256) {
+                    self.pulse.beat();
+                }
                 self.referee.cluster.now = self.queue.now();
                 self.handle(&event);
                 if self.has_news() {
@@ -224,6 +274,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
         if self.referee.findings.runaway && self.referee.findings.violations.is_empty() {
             self.referee.findings.undecided = self.referee.findings.enabled;
         }
+        self.pulse.beat();
         self.referee.end_run(&self.history);
         self.pass_on_news();
         let Referee { cluster, findings, .. } = &mut self.referee;

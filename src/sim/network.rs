@@ -1,9 +1,9 @@
 //! Links: their latency, loss and duplication.
 
-use super::event::Event;
+use super::event::{Event, Letter};
 use super::queue::Queue;
 use super::world::NetworkModel;
-use crate::subject::{NodeId, Parcel, Parcels, Random};
+use crate::subject::{NodeId, Parcels, Random};
 
 /// Bits of one random word spent on each of loss and duplication; the rest choose the latency.
 const CHANCE_BITS: u32 = 20;
@@ -98,21 +98,20 @@ impl Network {
     #[inline(always)]
     pub(super) fn send<M: Clone>(
         &mut self,
-        from: NodeId,
-        to: NodeId,
-        parcel: Parcel,
+        letter: Letter,
         parcels: &mut Parcels<M>,
         queue: &mut Queue<Event>,
     ) {
+        let Letter { from, to, parcel, .. } = letter;
         let Some((delay, duplicate)) = self.carry(from, to) else { return parcels.discard(parcel) };
         if let Some(delay) = duplicate {
             queue.push(
                 delay,
                 lane(from, to),
-                Event::Message { from, to, parcel: parcels.copy(parcel) },
+                Event::Message(Letter { parcel: parcels.copy(parcel), ..letter }),
             );
         }
-        queue.push(delay, lane(from, to), Event::Message { from, to, parcel });
+        queue.push(delay, lane(from, to), Event::Message(letter));
     }
 
     pub(crate) fn calm(&mut self, model: &NetworkModel) {

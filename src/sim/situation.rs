@@ -46,6 +46,10 @@ pub(crate) enum Situation {
     ChangeWhilePending,
     #[strum(serialize = "configuration-rolled-back")]
     ConfigRolledBack,
+    StragglerDelivered,
+    StashReleased,
+    RequestRepeatedLate,
+    FaultsNeverHealed,
     FaultAfterFirstElection,
 }
 

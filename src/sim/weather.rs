@@ -1,16 +1,16 @@
 //! Puts faults into force, and takes them out again.
 
-use super::fault::{Fault, FaultKind, Unsynced};
+use super::fault::{Fault, FaultKind, Straggle, Unsynced};
 use super::host::Trap;
 use super::network::lane;
 use super::watch::Note;
-use super::{Event, Simulation, Situation};
+use super::{Chance, Event, Simulation, Situation};
 use crate::cluster::{Moment, PerNode};
 use crate::driver::Driver;
 use crate::subject::{Change, NodeId, NodeSet, Time};
 
 /// The sum of the faults in force.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub(super) struct Weather {
     /// For each sender, whom it cannot reach; and of those, to whom messages are lost, not held.
     pub(super) blocked: PerNode<NodeSet>,
@@ -21,15 +21,19 @@ pub(super) struct Weather {
     /// Nodes whose replies to clients are lost.
     pub(super) mute: NodeSet,
     pub(super) sync_ms: PerNode<u32>,
+    /// Each with its place among the run's faults.
+    pub(super) straggles: Vec<(usize, Straggle)>,
+    /// The share of requests that arrive again, and the longest lag.
+    pub(super) late_requests: Option<(Chance, u32)>,
 }
 
 impl Weather {
-    /// The nodes that no fault holds back.
-    pub(super) fn unaffected(&self, nodes: NodeSet) -> NodeSet {
-        nodes.filter(|node| self.blocked[node].is_empty()) - self.crashed - self.paused - self.mute
+    /// The nodes that no fault but a cut holds back.
+    pub(super) fn free(&self, nodes: NodeSet) -> NodeSet {
+        nodes - self.crashed - self.paused - self.mute
     }
 
-    fn add(&mut self, fault: &FaultKind, nodes: NodeSet) {
+    fn add(&mut self, place: usize, fault: &FaultKind, nodes: NodeSet) {
         match *fault {
             FaultKind::Partition { hold, .. } | FaultKind::OneWay { hold, .. } => {
                 for sender in nodes.iter() {
@@ -48,6 +52,11 @@ impl Weather {
                 }
             }
             FaultKind::SlowDisk { node, sync_ms } => self.sync_ms[node] = sync_ms,
+            FaultKind::StallDisk { node } => self.sync_ms[node] = self.sync_ms[node].max(1),
+            FaultKind::Straggle(straggle) => self.straggles.push((place, straggle)),
+            FaultKind::LateRequests { share, longest_ms } => {
+                self.late_requests = Some((share, longest_ms))
+            }
             FaultKind::DropReplies { node } => self.mute = self.mute.with(node),
             FaultKind::CrashInStep { .. }
             | FaultKind::WriteError { .. }
@@ -67,14 +76,18 @@ impl<D: Driver> Simulation<'_, '_, D> {
         let known = self.faults.all.len();
         self.source.wake(now, &self.referee.cluster, &mut self.faults);
         let (faults, active) = (&self.faults.all, &mut self.faults.active);
+        let was_active = active.len();
         active.retain(|&place| faults[place].until > now);
+        if faults.len() == known && active.len() == was_active {
+            return;
+        }
         self.next_fault_end =
             self.faults.active().map(|fault| fault.until).min().unwrap_or(Time::NEVER);
 
         let before = std::mem::take(&mut self.weather);
-        self.faults
-            .active()
-            .for_each(|fault| self.weather.add(&fault.kind, self.referee.cluster.nodes));
+        for &place in &self.faults.active {
+            self.weather.add(place, &self.faults.all[place].kind, self.referee.cluster.nodes);
+        }
         self.situations.survey_leaders(&self.referee.cluster, &self.weather);
         self.situations.note(Situation::ClockFrozen, !self.weather.frozen.is_empty());
         for id in
@@ -85,6 +98,8 @@ impl<D: Driver> Simulation<'_, '_, D> {
         if before.blocked != self.weather.blocked {
             self.release_held_messages();
         }
+        self.release_stragglers();
+        self.report_conditions(before.paused - self.weather.paused);
         let mut to_start = before.crashed;
         for place in known..self.faults.all.len() {
             let fault = self.faults.all[place].clone();
@@ -110,6 +125,31 @@ impl<D: Driver> Simulation<'_, '_, D> {
         }
     }
 
+    /// Tells the checks what the faults now allow them to expect.
+    pub(super) fn report_conditions(&mut self, resumed: NodeSet) {
+        let (now, world) = (self.queue.now(), self.world);
+        let is_for_good = |fault: &Fault| {
+            fault.until == Time::NEVER
+                && (fault.kind.is_cut() || matches!(fault.kind, FaultKind::Crash { .. }))
+        };
+        let is_steady = world.healing.calm
+            && now >= world.heal_time()
+            && world.is_timely()
+            && self.faults.active().all(is_for_good);
+        let disks_idle = self
+            .referee
+            .cluster
+            .nodes
+            .iter()
+            .map(|node| self.hosts[node].disk_busy_until)
+            .fold(now, Time::max);
+        let conditions = &mut self.referee.cluster.conditions;
+        conditions.blocked = self.weather.blocked;
+        resumed.iter().for_each(|node| conditions.resumed[node] = now);
+        conditions.steady_from =
+            if is_steady { disks_idle + world.longest_delay_ms() } else { Time::NEVER };
+    }
+
     pub(super) fn start_if_allowed(&mut self, id: NodeId) {
         let host = &self.hosts[id];
         if host.node.is_none()
@@ -133,6 +173,9 @@ impl<D: Driver> Simulation<'_, '_, D> {
                 self.hosts[node].trap =
                     Some(Trap { after_effects: None, unsynced: Unsynced::Torn, down_ms, until });
             }
+            FaultKind::StallDisk { node } => {
+                self.hosts[node].stall_disk(until.min(self.world.heal_time()))
+            }
             FaultKind::Add { node, server } => self.reconfigure(node, Change::Add(server)),
             FaultKind::Remove { node, server } => self.reconfigure(node, Change::Remove(server)),
             _ => {}
@@ -152,15 +195,10 @@ impl<D: Driver> Simulation<'_, '_, D> {
 
     fn release_held_messages(&mut self) {
         let blocked = self.weather.blocked;
-        for (from, to, parcel) in
-            self.held.extract_if(.., |(from, to, _)| !blocked[*from].contains(*to))
-        {
+        for letter in self.held.extract_if(.., |letter| !blocked[letter.from].contains(letter.to)) {
             self.situations.note(Situation::HeldMessageReleased, true);
-            self.queue.push(
-                self.network.link(from, to).delay(),
-                lane(from, to),
-                Event::Message { from, to, parcel },
-            );
+            let delay = self.network.link(letter.from, letter.to).delay();
+            self.queue.push(delay, lane(letter.from, letter.to), Event::Message(letter));
         }
     }
 }

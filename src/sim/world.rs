@@ -50,6 +50,8 @@ pub(crate) struct ClockModel {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct DiskModel {
     pub(crate) sync_ms: [u32; 2],
+    #[serde(default)]
+    pub(crate) uneven_snapshots: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,6 +89,12 @@ pub(crate) struct Healing {
     pub(crate) bare_majority: bool,
     pub(crate) quiet: bool,
     pub(crate) poll_ms: u32,
+    #[serde(default)]
+    pub(crate) calm: bool,
+    #[serde(default)]
+    pub(crate) partial: bool,
+    #[serde(default)]
+    pub(crate) change: bool,
 }
 
 impl World {

@@ -9,6 +9,7 @@ pub struct About {
     pub(crate) config_rule: ConfigRule,
     pub(crate) knobs: Vec<Knob>,
     pub(crate) leases: bool,
+    pub(crate) guarantees: Vec<Guarantee>,
     pub(crate) options: BTreeMap<String, bool>,
     pub(crate) variants: Vec<Variant>,
 }
@@ -41,6 +42,36 @@ pub enum Knob {
     CheckQuorum,
 }
 
+/// Something that not every Raft owes. Its checks run for subjects that declare it, and for any
+/// subject under `--oracles strict`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Guarantee {
+    /// Every term, vote and acknowledgement is promised, and is synced before its message leaves.
+    /// `contents` lists each [`Held::Ballot`](super::Held::Ballot).
+    SyncedPromises,
+    /// It takes up every later term that it is told of, but for a candidate's, and reports that in
+    /// the same step.
+    HeedsTerms,
+    /// A get that bypasses the log sees every commit before it, on the strength of a quorum's
+    /// replies or of a lease that they back.
+    ConfirmedReads,
+    /// It takes a snapshot about every `snapshot_every` applied entries.
+    BoundedLog,
+    /// A healed cluster makes the membership change that it is asked for, and only voters stand.
+    MembershipChanges,
+    /// It honours `pre_vote`.
+    PreVote,
+    /// It honours `stickiness`.
+    Stickiness,
+    /// It honours `check_quorum`.
+    CheckQuorum,
+    /// On a timely network, a leader that its followers hear stays in office.
+    StableLeader,
+    /// With those three options on, a connected quorum serves clients, whatever other links stay cut.
+    ProgressUnderFaults,
+}
+
 /// A deliberately wrong version of an implementation.
 #[derive(Clone, Debug)]
 pub struct Variant {
@@ -61,6 +92,7 @@ impl About {
             config_rule,
             knobs: Vec::new(),
             leases: false,
+            guarantees: Vec::new(),
             options: BTreeMap::new(),
             variants: Vec::new(),
         }
@@ -77,6 +109,13 @@ impl About {
     #[must_use]
     pub fn leases(mut self) -> Self {
         self.leases = true;
+        self
+    }
+
+    /// Declares what it does beyond what every Raft owes.
+    #[must_use]
+    pub fn guarantees(mut self, guarantees: &[Guarantee]) -> Self {
+        self.guarantees.extend(guarantees);
         self
     }
 

@@ -82,7 +82,7 @@ impl<S: Subject> Io<S> {
 
     /// Starts to sync every write so far. Syncs complete in order, each with an [`Input::Synced`].
     pub fn sync(&mut self) {
-        self.0.effects.push(Effect::Sync);
+        self.0.effect(Effect::Sync);
     }
 
     /// Answers a client.
@@ -104,6 +104,6 @@ impl<S: Subject> Io<S> {
     fn record(&mut self, record: S::Record, replaces: bool) {
         S::contents(&record, |held| self.0.digest.write(held));
         self.0.records.push(Slot::Whole(record));
-        self.0.effects.push(Effect::Write { replaces });
+        self.0.effect(Effect::Write { replaces });
     }
 }

@@ -16,7 +16,7 @@ mod parcels;
 mod random;
 mod setup;
 
-pub use about::{About, ConfigRule, Knob, Variant};
+pub use about::{About, ConfigRule, Guarantee, Knob, Variant};
 pub use command::{Answer, ClientId, Command, Key, Operation, Value};
 pub(crate) use ids::MAX_NODES;
 pub use ids::{Index, NodeId, NodeSet, Term, Time};

@@ -106,7 +106,8 @@ pub enum Promise {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Held {
-    /// A term and the vote cast in it. It counts towards the run's digest only.
+    /// A term and the vote cast in it. It is judged only under
+    /// [`Guarantee::SyncedPromises`](super::Guarantee::SyncedPromises).
     Ballot(Term, Option<NodeId>),
     /// An entry of this term at this index, which replaces any from that index on.
     Entry(Index, Term),

@@ -3,6 +3,9 @@
 use super::digest::Digest;
 use super::{Answer, ClientId, Command, NodeId, Observation, Parcel, Parcels, Promise, Slot};
 
+/// A step that produces this much is in a loop, which must not take all memory with it.
+const MAX_PER_STEP: usize = 1 << 22;
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Reply {
     Answer(Answer),
@@ -51,6 +54,10 @@ impl<M, R> Output<M, R> {
         }
     }
 
+    pub(crate) fn effect(&mut self, effect: Effect) {
+        push(&mut self.effects, effect);
+    }
+
     /// Takes back all effects but the first `count`.
     pub(crate) fn keep_effects(&mut self, count: usize) {
         for effect in self.effects.drain(count..) {
@@ -66,18 +73,26 @@ impl<M, R> Output<M, R> {
     pub(crate) fn send(&mut self, to: NodeId, promise: Promise, message: M) {
         self.digest.send(to, promise);
         let parcel = self.parcels.put(message);
-        self.effects.push(Effect::Send { to, promise, parcel });
+        self.effect(Effect::Send { to, promise, parcel });
     }
 
     pub(crate) fn reply(&mut self, command: &Command, reply: Reply) {
         let Command { client, sequence, .. } = *command;
         self.digest.reply(sequence, reply);
-        self.effects.push(Effect::Reply { client, sequence, reply });
+        self.effect(Effect::Reply { client, sequence, reply });
     }
 
     #[inline(always)]
     pub(crate) fn observe(&mut self, observation: Observation) {
         self.digest.observation(&observation);
-        self.observations.push(observation);
+        push(&mut self.observations, observation);
     }
+}
+
+#[inline(always)]
+fn push<T>(items: &mut Vec<T>, item: T) {
+    if items.len() == items.capacity() {
+        assert!(items.len() < MAX_PER_STEP, "its step produces output without end");
+    }
+    items.push(item);
 }

@@ -1,13 +1,16 @@
 //! The whole harness against our own Raft, made to go wrong from outside.
 
 mod adapters;
+mod blind_spots;
 
 use std::cell::Cell;
 
 use crate::raft::Node;
 use crate::run::{Choices, Harness, Settings};
 use crate::sim::Outcome;
-use crate::subject::{About, Held, Input, Io, Output, Promise, Setup, Slot, Subject, Time};
+use crate::subject::{
+    About, Held, Input, Io, Output, Promise, RaftOptions, Setup, Slot, Subject, Time,
+};
 
 type Message = <Node as Subject>::Message;
 type Record = <Node as Subject>::Record;
@@ -18,10 +21,15 @@ struct Meddling {
     /// Changes what a call has produced. It is told whether the call was `boot`.
     output: fn(&mut Output<Message, Record>, bool),
     contents: fn(Held) -> Option<Held>,
+    /// Changes the options that the node honours.
+    options: fn(&mut RaftOptions),
+    /// Whether the node drops an input, at this local time.
+    drops: fn(&Input<Message>, Time) -> bool,
 }
 
 impl Meddling {
-    const NONE: Self = Self { output: |_, _| {}, contents: Some };
+    const NONE: Self =
+        Self { output: |_, _| {}, contents: Some, options: |_| {}, drops: |_, _| false };
 }
 
 thread_local! {
@@ -54,11 +62,15 @@ impl Subject for Meddled {
         now: Time,
         io: &mut Io<Self>,
     ) -> Result<Self, String> {
-        lend(io, true, |io| Node::boot(setup, disk, now, io)).map(Self)
+        let mut setup = Setup { random: setup.random.clone(), ..*setup };
+        (MEDDLING.get().options)(&mut setup.raft);
+        lend(io, true, |io| Node::boot(&setup, disk, now, io)).map(Self)
     }
 
     fn step(&mut self, input: Input<Message>, now: Time, io: &mut Io<Self>) {
-        lend(io, false, |io| self.0.step(input, now, io));
+        if !(MEDDLING.get().drops)(&input, now) {
+            lend(io, false, |io| self.0.step(input, now, io));
+        }
     }
 
     fn deadline(&self) -> Time {

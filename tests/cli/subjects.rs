@@ -14,7 +14,7 @@ impl Subject for Rogue {
     type Record = ();
 
     fn about() -> About {
-        let variants = ["panics", "floods", "spins", "wavers", "dithers", "points"]
+        let variants = ["panics", "floods", "spins", "wavers", "dithers", "points", "hangs"]
             .map(|name| Variant::new(name, "It misbehaves."));
         variants.into_iter().fold(About::new("rogue", ConfigRule::OnAppend), About::variant)
     }
@@ -28,12 +28,18 @@ impl Subject for Rogue {
         match self.0.as_str() {
             "panics" => panic!("out of cheese"),
             "floods" => (0..3).for_each(|node| io.send(NodeId(node), 0)),
+            "hangs" => loop {
+                std::thread::park()
+            },
             "spins" => io.sync(),
             "wavers" => io.send(NodeId(0), GLOBAL.fetch_add(1, Ordering::Relaxed)),
             // Nodes 0 and 1 send each client to the other. Node 2 panics when one reaches it.
-            "points" if let Input::Request(command) = input => match self.1 {
-                NodeId(2) => panic!("found"),
-                NodeId(id) => io.redirect(&command, Some(NodeId(u8::from(id == 0)))),
+            "points" => match (input, self.1) {
+                (Input::Request(_), NodeId(2)) => panic!("found"),
+                (Input::Request(command), NodeId(id)) => {
+                    io.redirect(&command, Some(NodeId(1 - id)))
+                }
+                _ => {}
             },
             _ => {}
         }
@@ -113,4 +119,17 @@ fn a_client_escapes_from_hints_that_go_in_a_circle() {
 #[should_panic(expected = "proves nothing: no run committed anything")]
 fn doing_nothing_does_not_pass_without_the_liveness_check_either() {
     sweep("none", "all,-liveness");
+}
+
+/// The watchdog ends the process, so this test runs itself as a child.
+#[test]
+fn a_step_that_never_returns_ends_the_sweep_and_names_its_seed() {
+    if std::env::var_os("RAFT_MUTANTS_WATCHDOG").is_some() {
+        return sweep("hangs", "all");
+    }
+    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+    let output =
+        child.arg("a_step_that_never_returns").env("RAFT_MUTANTS_WATCHDOG", "1").output().unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("seed 1 in normal with --bug hangs"));
 }

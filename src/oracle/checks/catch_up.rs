@@ -7,8 +7,8 @@ use crate::oracle::debt::Stall;
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
-    classic: false,
-    rule: "After healing, every reachable member receives the committed log.",
+    scope: Scope::Every,
+    rule: "After healing, every reachable member receives and applies the committed log.",
 };
 
 #[derive(Default)]
@@ -16,7 +16,14 @@ pub(in crate::oracle) struct CatchUp;
 
 impl Oracle for CatchUp {
     fn settled(&mut self, scene: &mut Scene<'_>, stall: Stall) {
+        if stall.under_faults {
+            return;
+        }
         scene.exercise(Check::CatchUp);
+        if let Some((node, needs)) = stall.unapplied {
+            let has = scene.cluster.replica(node).applied;
+            scene.report(Check::CatchUp, || breach!("{node} has applied only up to entry {has} on a healed network, though it holds {needs}, which is committed.").at_index(has));
+        }
         if let Some((node, needs)) = stall.behind {
             let has = scene.cluster.replica(node).agreed;
             scene.report(Check::CatchUp, || {

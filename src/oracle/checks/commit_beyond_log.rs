@@ -5,7 +5,7 @@ use crate::subject::{Entry, Index};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
-    classic: true,
+    scope: Scope::Classic,
     rule: "A node's commit index stays within its log.",
 };
 

@@ -10,7 +10,7 @@ use crate::subject::Index;
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Safety,
-    classic: true,
+    scope: Scope::Classic,
     rule: "A committed entry is never replaced, nor dropped by a node that should know better.",
 };
 

@@ -8,7 +8,7 @@ use crate::oracle::Doom;
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
-    classic: false,
+    scope: Scope::Every,
     rule: "The quorums of nodes that could be elected at once intersect.",
 };
 

@@ -8,7 +8,7 @@ use crate::oracle::Doom;
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
-    classic: false,
+    scope: Scope::Every,
     rule: "At the moment of commit, an entry is on the synced disks of a quorum.",
 };
 

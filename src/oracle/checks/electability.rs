@@ -8,7 +8,7 @@ use crate::subject::NodeSet;
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
-    classic: false,
+    scope: Scope::Every,
     rule: "No node that could win a quorum's votes lacks a committed entry.",
 };
 

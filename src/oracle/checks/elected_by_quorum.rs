@@ -4,7 +4,7 @@ use super::prelude::*;
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
-    classic: false,
+    scope: Scope::Every,
     rule: "A quorum of distinct voters granted each leader its term.",
 };
 

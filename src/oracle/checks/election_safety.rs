@@ -6,8 +6,11 @@ use super::prelude::*;
 use crate::cluster::Standing;
 use crate::subject::{NodeId, Role, Term};
 
-pub(super) const PROPERTY: Property =
-    Property { level: Level::Safety, classic: true, rule: "A term has at most one leader." };
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Safety,
+    scope: Scope::Classic,
+    rule: "A term has at most one leader.",
+};
 
 #[derive(Default)]
 pub(in crate::oracle) struct ElectionSafety {

@@ -8,7 +8,7 @@ use crate::subject::{Command, Index, Operation};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Safety,
-    classic: false,
+    scope: Scope::Every,
     rule: "No request takes effect twice on any replica.",
 };
 

@@ -10,7 +10,7 @@ use crate::oracle::hooks::BeforeRemoval;
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
-    classic: false,
+    scope: Scope::Every,
     rule: "A node keeps each term, vote and acknowledged entry that it sent out, restarts included, until a later term releases it.",
 };
 

@@ -5,7 +5,7 @@ use crate::subject::{Index, Role};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Safety,
-    classic: true,
+    scope: Scope::Classic,
     rule: "A leader never removes or overwrites entries of its log.",
 };
 

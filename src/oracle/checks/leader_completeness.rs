@@ -8,7 +8,7 @@ use crate::subject::Index;
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Safety,
-    classic: true,
+    scope: Scope::Classic,
     rule: "A leader holds every entry committed in an earlier term.",
 };
 

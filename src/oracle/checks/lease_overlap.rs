@@ -7,7 +7,7 @@ use crate::subject::{NodeId, Time};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
-    classic: false,
+    scope: Scope::Every,
     rule: "No node would serve a lease read once a later leader has committed.",
 };
 

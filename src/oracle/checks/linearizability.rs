@@ -10,7 +10,7 @@ use crate::subject::{ClientId, Command, Index, Operation};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Client,
-    classic: true,
+    scope: Scope::Classic,
     rule: "Every operation appears to take effect at one instant between its call and its answer.",
 };
 

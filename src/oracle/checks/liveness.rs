@@ -7,8 +7,8 @@ use crate::oracle::debt::Stall;
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Client,
-    classic: true,
-    rule: "After faults end, every client is served again.",
+    scope: Scope::Classic,
+    rule: "After faults end, every client is served again, and goes on being served.",
 };
 
 #[derive(Default)]
@@ -16,6 +16,9 @@ pub(in crate::oracle) struct Liveness;
 
 impl Oracle for Liveness {
     fn settled(&mut self, scene: &mut Scene<'_>, stall: Stall) {
+        if stall.under_faults {
+            return;
+        }
         scene.exercise(Check::Liveness);
         if let Some((client, since)) = stall.unanswered {
             scene.report(Check::Liveness, || {

@@ -9,7 +9,7 @@ use crate::subject::{Entry, Index, NodeId, Term};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Safety,
-    classic: true,
+    scope: Scope::Classic,
     rule: "Logs that share an entry's index and term are the same up to that entry.",
 };
 

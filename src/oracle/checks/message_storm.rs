@@ -5,11 +5,11 @@
 
 use super::prelude::*;
 use crate::cluster::Cluster;
-use crate::subject::Promise;
+use crate::subject::{NodeId, Promise};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
-    classic: false,
+    scope: Scope::Every,
     rule: "Traffic stays within a budget for the time passed and the work done.",
 };
 
@@ -26,7 +26,7 @@ pub(in crate::oracle) struct MessageStorm {
 }
 
 impl Oracle for MessageStorm {
-    fn sent(&mut self, scene: &mut Scene<'_>, _: Promise) {
+    fn sent(&mut self, scene: &mut Scene<'_>, _: NodeId, _: Promise) {
         let sent = scene.cluster.messages;
         if sent > self.budget {
             self.budget = earned(scene.cluster);

@@ -1,14 +1,24 @@
 //! The catalogue of checks. To add one, write its file and list it here.
 
+mod acknowledged_commit;
+mod apply_order;
+mod backed_leases;
+mod bounded_log;
 mod catch_up;
+mod changes_take_effect;
+mod check_quorum;
 mod commit_beyond_log;
+mod commit_regression;
 mod committed_entry_changed;
 mod config_overlap;
+mod confirmed_reads;
 mod durable_commit;
 mod electability;
 mod elected_by_quorum;
 mod election_safety;
 mod exactly_once;
+mod heeded_terms;
+mod honest_acks;
 mod kept_promises;
 mod leader_append_only;
 mod leader_completeness;
@@ -18,11 +28,18 @@ mod liveness;
 mod log_matching;
 mod message_storm;
 mod node_panic;
+mod pre_vote;
+mod progress_under_faults;
 mod replica_digest;
 mod snapshot_sanity;
+mod stable_leader;
 mod state_machine_safety;
+mod stickiness;
+mod synced_promises;
 mod term_regression;
+mod validity;
 mod vote_safety;
+mod voters_stand;
 
 use enumset::EnumSetType;
 use serde::{Deserialize, Serialize};
@@ -70,6 +87,21 @@ checks! {
     catch_up::CatchUp,
     message_storm::MessageStorm,
     node_panic::NodePanic,
+    commit_regression::CommitRegression,
+    apply_order::ApplyOrder,
+    honest_acks::HonestAcks,
+    synced_promises::SyncedPromises,
+    acknowledged_commit::AcknowledgedCommit,
+    confirmed_reads::ConfirmedReads,
+    backed_leases::BackedLeases,
+    bounded_log::BoundedLog,
+    pre_vote::PreVote,
+    stickiness::Stickiness,
+    check_quorum::CheckQuorum,
+    stable_leader::StableLeader,
+    changes_take_effect::ChangesTakeEffect,
+    heeded_terms::HeededTerms,
+    voters_stand::VotersStand,
     election_safety::ElectionSafety,
     leader_append_only::LeaderAppendOnly,
     log_matching::LogMatching,
@@ -77,14 +109,17 @@ checks! {
     state_machine_safety::StateMachineSafety,
     committed_entry_changed::CommittedEntryChanged,
     exactly_once::ExactlyOnce,
+    validity::Validity,
     linearizability::Linearizability,
     liveness::Liveness,
+    progress_under_faults::ProgressUnderFaults,
 }
 
 /// What the file of every check uses.
 mod prelude {
     pub(super) use super::Check;
-    pub(super) use crate::oracle::check::{Level, Property};
+    pub(super) use crate::oracle::check::{Level, Property, Scope};
     pub(super) use crate::oracle::hooks::{Oracle, Scene};
     pub(super) use crate::oracle::violation::breach;
+    pub(super) use crate::subject::Guarantee;
 }

@@ -3,7 +3,7 @@
 use super::prelude::*;
 
 pub(super) const PROPERTY: Property =
-    Property { level: Level::Early, classic: false, rule: "No node panics." };
+    Property { level: Level::Early, scope: Scope::Every, rule: "No node panics." };
 
 #[derive(Default)]
 pub(in crate::oracle) struct NodePanic;

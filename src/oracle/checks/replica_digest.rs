@@ -5,7 +5,7 @@ use crate::subject::Index;
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
-    classic: false,
+    scope: Scope::Every,
     rule: "Replicas at the same applied index have the same data, sessions and configuration.",
 };
 

@@ -7,7 +7,7 @@ use crate::subject::{Index, Term};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
-    classic: true,
+    scope: Scope::Classic,
     rule: "A snapshot covers only committed entries, and a node's snapshot point never moves back.",
 };
 

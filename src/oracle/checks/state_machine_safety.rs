@@ -5,7 +5,7 @@ use crate::subject::{Entry, Index};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Safety,
-    classic: true,
+    scope: Scope::Classic,
     rule: "No two nodes apply different entries at one index.",
 };
 

@@ -8,7 +8,7 @@ use crate::subject::Term;
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
-    classic: true,
+    scope: Scope::Classic,
     rule: "A node's term never falls, and a restart keeps any term that it has announced.",
 };
 

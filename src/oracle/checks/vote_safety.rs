@@ -3,11 +3,11 @@
 //! A vote that never left its node does not count, and one may be repeated.
 
 use super::prelude::*;
-use crate::subject::Promise;
+use crate::subject::{NodeId, Promise};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
-    classic: true,
+    scope: Scope::Classic,
     rule: "A node sends out at most one vote in a term.",
 };
 
@@ -15,7 +15,7 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct VoteSafety;
 
 impl Oracle for VoteSafety {
-    fn sent(&mut self, scene: &mut Scene<'_>, promise: Promise) {
+    fn sent(&mut self, scene: &mut Scene<'_>, _: NodeId, promise: Promise) {
         if let Promise::Vote(term, second) = promise
             && scene.cluster.exists(second)
         {

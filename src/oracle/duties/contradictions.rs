@@ -96,12 +96,10 @@ impl Oracle for Contradictions {
 
     /// An append always changes the data.
     fn executed(&mut self, scene: &mut Scene<'_>, index: Index, command: &Command, first: bool) {
-        let applications = &scene.cluster.applications;
         if first
             && command.operation == Operation::Append
-            && let (Some(before), Some(after)) =
-                (applications.first(index.previous()), applications.first(index))
-            && (before.node, before.digest) == (after.node, after.digest)
+            && scene.cluster.applications.first(index).map(|after| after.digest)
+                == scene.replica().digest
         {
             let (node, command) = (scene.node, *command);
             self.suspect(Duty::Executed, || {
@@ -115,18 +113,15 @@ impl Oracle for Contradictions {
         if !self.stood && scene.cluster.promises[node].term > Term(0) {
             scene.blame(Duty::State, || breach!("{node} restarted without reporting its state."));
         }
-        let stored = &scene.cluster.stored[node];
-        let recovered = (replica.base().0.max(1)..=replica.last_index().0).map(Index);
-        let is_listed =
-            |&index: &Index| replica.term_at(index).is_some_and(|term| stored.holds(index, term));
+        // A Raft that skips a write recovers less than its records list, but never more.
+        let (stored, last) = (&scene.cluster.stored[node], replica.last_index());
+        let unlisted = if replica.base() > stored.snapshot { replica.base() } else { last };
         if !stored.is_uncertain
             && !self.rewritten.contains(node)
-            && let Some(index) = recovered.into_iter().find(|index| !is_listed(index))
+            && (replica.base() > stored.snapshot || last > stored.last_index())
         {
             scene.blame(Duty::Contents, || {
-                breach!(
-                    "{node} recovered entry {index} from records that were not said to hold it."
-                )
+                breach!("{node} recovered its log up to entry {unlisted} from records that were not said to hold so much.")
             });
         }
     }
@@ -135,7 +130,7 @@ impl Oracle for Contradictions {
         (self.applied_early, self.truncated_as_leader) = (None, false);
     }
 
-    fn sent(&mut self, scene: &mut Scene<'_>, promise: Promise) {
+    fn sent(&mut self, scene: &mut Scene<'_>, _: NodeId, promise: Promise) {
         let (Promise::Term(term) | Promise::Vote(term, _) | Promise::Ack(term, _)) = promise else {
             return;
         };
@@ -153,6 +148,15 @@ impl Oracle for Contradictions {
     }
 
     fn ended(&mut self, scene: &mut Scene<'_>, _: &History) {
+        for node in (scene.cluster.running - self.rewritten).iter() {
+            let (listed, last) =
+                (scene.cluster.stored[node].last_index(), scene.cluster.replica(node).last_index());
+            if listed > last {
+                scene.blame(Duty::Contents, || {
+                    breach!("The records of {node} are said to hold entry {listed}, but its log has never gone past {last}.")
+                });
+            }
+        }
         if let Some((duty, evidence)) = self.suspicion.take()
             && !scene.findings.violations.is_empty()
             && scene.cluster.moments.seen.contains(Moment::Elected)

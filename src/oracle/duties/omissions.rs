@@ -5,7 +5,7 @@ use crate::cluster::{Moment, Standing};
 use crate::oracle::history::History;
 use crate::oracle::hooks::{Oracle, Scene};
 use crate::oracle::violation::breach;
-use crate::subject::{Command, Entry, Index, NodeSet, Operation, Payload, Promise, Term};
+use crate::subject::{Command, Entry, Index, NodeId, NodeSet, Operation, Payload, Promise, Term};
 
 /// Answered writes that show a cluster at work. With fewer, a silence may be innocent.
 const ENOUGH_WRITES: usize = 5;
@@ -33,7 +33,7 @@ impl Oracle for Omissions {
         self.executed = true;
     }
 
-    fn sent(&mut self, _: &mut Scene<'_>, promise: Promise) {
+    fn sent(&mut self, _: &mut Scene<'_>, _: NodeId, promise: Promise) {
         self.acknowledged |= matches!(promise, Promise::Ack(..));
     }
 

@@ -1,118 +1,17 @@
 //! Each check on a script that breaks its rule, and on the nearest script that does not.
 
 mod linearizability;
+mod script;
 
-use super::debt::{Debt, Ruling};
+use self::script::{Script, command, noop, put, waiting_since};
 use super::history::History;
 use super::{Check, CheckSet, Referee};
 use crate::cluster::Cluster;
-use crate::subject::Role::{Follower, Leader};
+use crate::subject::Role::{Candidate, Follower, Leader};
 use crate::subject::{
-    Answer, ClientId, Command, ConfigRule, Entry, Held, Index, Key, NodeId, NodeSet, Observation,
-    Operation, Payload, Promise, RaftOptions, Role, Term, Time, Value,
+    Answer, Change, ConfigRule, Entry, Held, Index, NodeId, NodeSet, Observation, Operation,
+    Payload, Promise, RaftOptions, Term, Time, Value,
 };
-
-/// Three members, and two spare nodes. Each call is one step of one node.
-struct Script(Referee);
-
-fn noop(term: u32) -> Entry {
-    Entry { term: Term(term), payload: Payload::Noop }
-}
-
-fn command(operation: Operation, sequence: u32) -> Command {
-    Command {
-        client: ClientId(0),
-        sequence,
-        operation,
-        key: Key(0),
-        value: Value(sequence),
-        expected: Value::ABSENT,
-    }
-}
-
-fn put(sequence: u32) -> Entry {
-    Entry { term: Term(1), payload: Payload::Command(command(Operation::Put, sequence)) }
-}
-
-impl Script {
-    fn see(&mut self, node: u8, observation: Observation) -> &mut Self {
-        self.0.observe(NodeId(node), &observation);
-        self.0.end_step(NodeId(node), |_| Time(100));
-        self
-    }
-
-    fn state(&mut self, node: u8, role: Role, term: u32) -> &mut Self {
-        self.see(node, Observation::State { role, term: Term(term), vote: None })
-    }
-
-    fn send(&mut self, node: u8, promise: Promise) -> &mut Self {
-        self.0.sent(NodeId(node), promise);
-        self
-    }
-
-    fn vote(&mut self, node: u8, term: u32, candidate: u8) -> &mut Self {
-        self.send(node, Promise::Vote(Term(term), NodeId(candidate)))
-    }
-
-    /// The nodes append an entry, and sync it.
-    fn store(&mut self, nodes: &[u8], index: u32, entry: Entry) -> &mut Self {
-        for &node in nodes {
-            self.see(node, Observation::Appended(Index(index), entry));
-            self.0.cluster.stored[NodeId(node)].add(Held::Entry(Index(index), entry.term));
-        }
-        self
-    }
-
-    fn commit(&mut self, node: u8, index: u32) -> &mut Self {
-        self.see(node, Observation::Committed(Index(index)))
-    }
-
-    /// Node 0 commits entry 1 of term 1 in `term`. Node 1 has it too.
-    fn committed_in(&mut self, term: u32) -> &mut Self {
-        self.state(0, Leader, term).store(&[0, 1], 1, noop(1)).commit(0, 1)
-    }
-
-    fn truncate(&mut self, node: u8, from: u32) -> &mut Self {
-        self.see(node, Observation::Truncated(Index(from)))
-    }
-
-    fn apply(&mut self, node: u8, index: u32, entry: Entry, digest: u64) -> &mut Self {
-        self.see(
-            node,
-            Observation::Applied {
-                index: Index(index),
-                entry,
-                executed: Some(Answer::Swapped(true)),
-                digest,
-            },
-        )
-    }
-
-    /// The node comes back with a term, and nothing else.
-    fn restart(&mut self, node: u8, term: u32) -> &mut Self {
-        self.0.cluster.stopped(NodeId(node));
-        self.0.begin_boot(NodeId(node));
-        self.state(node, Follower, term)
-    }
-
-    /// Extends the run until the oracle is done, calling `window` for each extension.
-    fn heal(
-        &mut self,
-        history: &History,
-        reachable: u8,
-        mut window: impl FnMut(&mut Self),
-    ) -> &mut Self {
-        let mut debt = Debt::new(&self.0.cluster, Time(50));
-        while debt.review(&mut self.0, history, NodeSet::first(reachable)) == Ruling::Extend {
-            window(self);
-        }
-        self
-    }
-
-    fn when(&mut self, condition: bool, then: impl FnOnce(&mut Self) -> &mut Self) -> &mut Self {
-        if condition { then(self) } else { self }
-    }
-}
 
 /// `script` gets `true` to break the rule, and `false` to stay just within it.
 fn fires_only_when_broken(check: Check, script: impl Fn(&mut Script, bool) -> &mut Script) {
@@ -180,7 +79,7 @@ cases! {
     slow_catching_up_is_no_stall: CatchUp, |s, bad| {
         (1..=30).for_each(|index| _ = s.store(&[0, 1], index, noop(1)).commit(0, index));
         let mut next = 1..;
-        s.heal(&History::default(), 3, |s| _ = s.when(!bad, |s| s.store(&[2], next.next().unwrap(), noop(1))))
+        s.heal(&History::default(), 3, None, |s| _ = s.when(!bad, |s| s.store(&[2], next.next().unwrap(), noop(1))))
     };
     work_earns_messages: MessageStorm, |s, bad| {
         s.0.cluster.requests = if bad { 0 } else { 100 };
@@ -208,10 +107,67 @@ cases! {
         s.0.end_run(&history);
         s
     };
-    only_a_majority_owes_an_answer: Liveness, |s, bad| {
+    only_a_majority_owes_an_answer: Liveness, |s, bad| s.heal(&waiting_since(1), if bad { 2 } else { 1 }, None, |_| {});
+    one_answer_after_healing_is_not_enough: Liveness, |s, bad| {
         let mut history = History::default();
-        history.call(command(Operation::Put, 1), Time(1));
-        s.heal(&history, if bad { 2 } else { 1 }, |_| {})
+        let served = history.call(command(Operation::Put, 1), Time(60));
+        history.answer(served, Answer::Replaced(Value::ABSENT), Time(70));
+        history.call(command(Operation::Put, 2), Time(if bad { 80 } else { 2000 }));
+        s.heal(&history, 3, None, |_| {})
+    };
+    a_member_applies_what_it_stores: CatchUp, |s, bad| {
+        s.state(0, Leader, 1).store(&[0, 1, 2], 1, put(1)).commit(0, 1).apply(0, 1, put(1), 0).apply(1, 1, put(1), 0);
+        s.when(!bad, |s| s.apply(2, 1, put(1), 0)).heal(&History::default(), 3, None, |_| {})
+    };
+    a_commit_index_falls_only_by_a_restart: CommitRegression, |s, bad| s.store(&[0, 1], 1, noop(1)).store(&[0, 1], 2, noop(1)).commit(1, 2).when(!bad, |s| s.restart(1, 1)).commit(1, 1);
+    only_entries_without_a_command_may_be_passed_over: ApplyOrder, |s, bad| s.store(&[0], 1, if bad { put(1) } else { noop(1) }).store(&[0], 2, put(2)).commit(0, 2).apply(0, 2, put(2), 0);
+    an_entry_is_applied_once: ApplyOrder, |s, bad| s.committed_in(1).apply(0, 1, noop(1), 0).when(bad, |s| s.apply(0, 1, noop(1), 0));
+    an_entry_is_applied_once_committed: ApplyOrder, |s, bad| s.store(&[0], 1, put(1)).when(!bad, |s| s.commit(0, 1)).apply(0, 1, put(1), 0);
+    an_entry_is_applied_from_the_log: ApplyOrder, |s, bad| s.store(&[0], 1, put(1)).commit(0, 1).apply(0, 1, put(if bad { 2 } else { 1 }), 0);
+    an_acknowledged_entry_is_the_leaders: HonestAcks, |s, bad| s.state(0, Leader, 2).store(&[0], 1, noop(2)).state(1, Follower, 2).store(&[1], 1, noop(if bad { 1 } else { 2 })).acknowledge(1, 2, 1);
+    a_vote_is_synced_before_it_leaves: SyncedPromises, |s, bad| s.with(|r| r.cluster.stored[NodeId(1)].add(Held::Ballot(Term(1), (!bad).then_some(NodeId(0))))).vote(1, 1, 0);
+    a_term_is_synced_before_it_leaves: SyncedPromises, |s, bad| s.with(|r| r.cluster.stored[NodeId(1)].add(Held::Ballot(Term(if bad { 1 } else { 3 }), None))).send(1, Promise::Term(Term(2)));
+    an_entry_is_synced_before_it_is_acknowledged: SyncedPromises, |s, bad| {
+        s.state(1, Follower, 1).with(|r| r.cluster.stored[NodeId(1)].add(Held::Ballot(Term(1), None)));
+        s.see(1, Observation::Appended(Index(1), noop(1))).when(!bad, |s| s.store(&[1], 1, noop(1))).acknowledge(1, 1, 1)
+    };
+    a_commit_needs_acknowledgements_of_its_term: AcknowledgedCommit, |s, bad| s.acknowledge(1, if bad { 1 } else { 2 }, 1).committed_in(2);
+    a_read_sees_earlier_commits: ConfirmedReads, |s, bad| s.reading(!bad).heard(1, 25).answer_read();
+    a_read_is_confirmed_after_it_arrives: ConfirmedReads, |s, bad| s.reading(true).heard(1, if bad { 19 } else { 20 }).answer_read();
+    a_lease_stands_in_for_confirmation: ConfirmedReads, |s, bad| s.reading(true).see(0, Observation::Lease(Time(if bad { 30 } else { 31 }))).answer_read();
+    a_lease_runs_from_when_a_quorum_spoke: BackedLeases, |s, bad| s.state(0, Leader, 1).at(1000).heard(1, if bad { 900 } else { 950 }).see(0, Observation::Lease(Time(200)));
+    snapshots_keep_up_with_the_log: BoundedLog, |s, bad| s.with(|r| r.cluster.conditions.snapshot_every[NodeId(0)] = 10).apply(0, if bad { 29 } else { 28 }, noop(1), 0);
+    a_pre_vote_comes_from_a_node_that_could_vote: PreVote, |s, bad| {
+        s.with(|r| r.cluster.options.pre_vote = true).when(bad, |s| s.store(&[1], 1, noop(1)));
+        s.send(1, Promise::None).state(0, Candidate, 1)
+    };
+    a_pre_vote_serves_for_one_term: PreVote, |s, bad| s.with(|r| r.cluster.options.pre_vote = true).send(1, Promise::None).state(0, Candidate, 1).when(!bad, |s| s.send(1, Promise::None)).state(0, Candidate, 2);
+    loyalty_lasts_an_election_timeout: Stickiness, |s, bad| {
+        s.with(|r| r.cluster.options.stickiness = true).state(1, Follower, 1).store(&[1], 1, noop(1)).at(if bad { 50 } else { 150 });
+        s.see(1, Observation::State { role: Follower, term: Term(2), vote: Some(NodeId(2)) })
+    };
+    a_leader_needs_to_hear_a_quorum: CheckQuorum, |s, bad| s.with(|r| r.cluster.options.check_quorum = true).state(0, Leader, 1).at(500).heard(if bad { 4 } else { 1 }, 500).at(1000).send(0, Promise::Term(Term(1)));
+    a_pause_is_no_silence: CheckQuorum, |s, bad| {
+        s.with(|r| r.cluster.options.check_quorum = true).state(0, Leader, 1).at(1000);
+        s.when(!bad, |s| s.with(|r| r.cluster.conditions.resumed[NodeId(0)] = Time(1000))).send(0, Promise::Term(Term(1)))
+    };
+    a_leader_is_secure_once_every_follower_has_heard_it: StableLeader, |s, bad| {
+        s.with(|r| (r.cluster.conditions.steady_from, r.cluster.running) = (Time(0), NodeSet::first(5))).state(0, Leader, 1);
+        s.acknowledge(1, 1, 0).when(bad, |s| s.acknowledge(2, 1, 0)).state(0, Follower, 2)
+    };
+    only_a_candidates_term_may_be_ignored: HeededTerms, |s, bad| s.with(|r| r.handled(NodeId(0), NodeId(1), Promise::Vote(Term(1), NodeId(u8::from(!bad))), Time(0)));
+    a_candidate_yields_to_what_its_leader_sent_as_leader: HeededTerms, |s, bad| s.at(10).state(1, Leader, 1).state(0, Candidate, 1).with(|r| r.handled(NodeId(0), NodeId(1), Promise::Term(Term(1)), Time(if bad { 11 } else { 9 })));
+    a_removed_server_stands_until_it_knows: VotersStand, |s, bad| s.store(&[0, 2], 1, Entry { term: Term(1), payload: Payload::Config(NodeSet::first(2)) }).when(bad, |s| s.commit(2, 1)).state(2, Candidate, 2);
+    only_a_quorum_owes_a_change: ChangesTakeEffect, |s, bad| s.heal(&History::default(), if bad { 2 } else { 1 }, Some(Change::Add(NodeId(3))), |_| {});
+    a_committed_command_was_sent: Validity, |s, bad| s.with(|r| r.requested(NodeId(2), &command(Operation::Put, 1))).store(&[0, 1], 1, put(if bad { 2 } else { 1 })).commit(0, 1);
+    a_committed_change_was_asked_for: Validity, |s, bad| {
+        s.with(|r| r.asked(NodeId(0), Change::Add(NodeId(if bad { 4 } else { 3 }))));
+        s.store(&[0, 1], 1, Entry { term: Term(1), payload: Payload::Config(NodeSet::first(4)) }).commit(0, 1)
+    };
+    progress_behind_a_cut_takes_all_three_options: ProgressUnderFaults, |s, bad| {
+        let options = &mut s.0.cluster.options;
+        (options.pre_vote, options.stickiness, options.check_quorum) = (true, true, bad);
+        s.with(|r| r.cluster.conditions.blocked[NodeId(2)] = NodeSet::first(1)).heal(&waiting_since(1), 3, None, |_| {})
     };
 }
 

@@ -256,6 +256,48 @@ scenarios! {
         assert_eq!((cluster.answers.len(), cluster.terms(0)), (1, vec![1]));
     }
 
+    fn a_pre_vote_is_refused_to_a_node_that_lacks_an_entry(variant) {
+        let mut cluster = Puppets::led(variant, |options| options.pre_vote = true);
+        cluster.request(0, Put, 1);
+        cluster.settle(&[0, 1]);
+        cluster.timeout(2);
+        cluster.settle(&[1, 2]);
+        assert_eq!(cluster[1].server.term, Term(1));
+    }
+
+    fn an_acknowledgement_that_waited_keeps_its_leader_and_its_term(variant) {
+        let mut cluster = Puppets::led(variant, |_| {});
+        cluster.slow_disks = vec![2];
+        cluster.request(0, Put, 1);
+        cluster.hop(0, 2);
+        cluster.hop(0, 1);
+        cluster.elect(1, 0);
+        cluster.hop(1, 2);
+        cluster.step(2, Input::Synced);
+        assert_eq!((cluster.intercept(2, 0).len(), cluster.intercept(2, 1).len()), (1, 0));
+    }
+
+    fn a_server_stands_until_its_removal_commits(variant) {
+        let mut cluster = Puppets::led(variant, |_| {});
+        cluster.step(0, Input::Reconfigure(Change::Remove(NodeId(0))));
+        cluster.wire.clear();
+        cluster.restart(0);
+        cluster.timeout(0);
+        cluster.settle(&[0, 1, 2]);
+        assert_eq!(cluster[1].server.members(), NodeSet::first(3).without(NodeId(0)));
+    }
+
+    fn a_candidate_answers_a_snapshot(variant) {
+        let mut cluster = Puppets::led(variant, |options| options.snapshot_every = 2);
+        cluster.request(0, Put, 1);
+        cluster.settle(&[0, 1]);
+        cluster.timeout(2);
+        cluster.wire.clear();
+        cluster.timeout(0);
+        cluster.round_trip(0, 2);
+        assert!(!cluster[0].leads());
+    }
+
     fn a_lease_serves_reads_only_until_it_runs_out(variant) {
         let mut cluster = Puppets::led(variant, |options| options.reads = ReadPath::Lease);
         cluster.request(0, Get, 1);

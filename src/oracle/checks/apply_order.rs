@@ -1,0 +1,67 @@
+//! `apply-order`.
+//!
+//! It may pass over entries that carry no command. One whose state machine is durable may start
+//! anywhere after a restart.
+
+use super::prelude::*;
+use crate::subject::{Entry, Index, NodeSet, Payload};
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Every,
+    rule: "A node applies the entries of its own log, in order, and only up to its commit index.",
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct ApplyOrder {
+    /// The nodes that have applied nothing since they started.
+    restarted: NodeSet,
+}
+
+impl Oracle for ApplyOrder {
+    fn starting(&mut self, scene: &mut Scene<'_>) {
+        self.restarted = self.restarted.with(scene.node);
+    }
+
+    fn applying(&mut self, scene: &mut Scene<'_>, index: Index, entry: &Entry) {
+        let (node, replica) = (scene.node, scene.replica());
+        let applied = replica.applied;
+        if index != applied.next() && !self.may_follow(scene, index) {
+            scene.report(Check::ApplyOrder, || {
+                breach!("{node} applied entry {index} right after entry {applied}.").at_index(index)
+            });
+        }
+        self.restarted = self.restarted.without(node);
+        scene.require(Check::ApplyOrder, replica.entry(index) == Some(entry), || {
+            let entry = *entry;
+            breach!("{node} applied {entry} at index {index}, which its log does not hold there.")
+                .at_index(index)
+        });
+    }
+
+    fn step_ended(&mut self, scene: &mut Scene<'_>) {
+        let (node, replica) = (scene.node, scene.replica());
+        let (applied, commit) = (replica.applied, replica.commit);
+        if applied > commit && applied > replica.base() {
+            scene.report(Check::ApplyOrder, || {
+                breach!("{node} has applied entry {applied}, though its commit index is {commit}.")
+                    .at_index(applied)
+            });
+        }
+    }
+}
+
+impl ApplyOrder {
+    #[cold]
+    fn may_follow(&self, scene: &Scene<'_>, index: Index) -> bool {
+        let replica = scene.replica();
+        let is_idle = |index| {
+            replica
+                .entry(Index(index))
+                .is_some_and(|entry| !matches!(entry.payload, Payload::Command(_)))
+        };
+        index > replica.applied
+            && (self.restarted.contains(scene.node)
+                || (replica.applied.0 + 1..index.0).all(is_idle))
+    }
+}

@@ -1,0 +1,32 @@
+//! `backed-leases`.
+//!
+//! Followers stay loyal for the shortest election timeout after hearing from a leader, which was no
+//! later than their replies. `lease-overlap` needs a rival to use the gap. This check sees the gap.
+
+use super::prelude::*;
+use crate::subject::Time;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Declared(Guarantee::ConfirmedReads),
+    rule: "A lease ends within an election timeout of the last time that a quorum spoke to its holder.",
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct BackedLeases;
+
+impl Oracle for BackedLeases {
+    fn leased(&mut self, scene: &mut Scene<'_>, clock: Time) {
+        let (cluster, node, roster) = (scene.cluster, scene.node, scene.replica().roster());
+        let left_ms = scene.replica().lease_until.since(clock);
+        if left_ms == 0 || !cluster.knows_quorums {
+            return;
+        }
+        // Clocks drift and round, so allow a fiftieth.
+        let loyalty_ms = cluster.options.election_ms[0];
+        let loyal = cluster.heard_by(node, |contact| {
+            contact.sent + loyalty_ms + loyalty_ms / 50 >= cluster.now + left_ms
+        });
+        scene.require(Check::BackedLeases, roster.is_quorum(loyal), || breach!("{node} holds a lease for {left_ms} ms more, but only {loyal} of {roster} are bound to it for so long."));
+    }
+}

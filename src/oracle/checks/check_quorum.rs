@@ -1,0 +1,52 @@
+//! `check-quorum`.
+//!
+//! It is judged when the leader sends. Time in a pause does not count, and a new configuration gets
+//! a fresh start.
+
+use super::prelude::*;
+use crate::cluster::{PerNode, Roster};
+use crate::subject::{Entry, Index, NodeId, Promise, Role, Term, Time};
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Declared(Guarantee::CheckQuorum),
+    rule: "With check-quorum on, a leader that has heard from no quorum for two election timeouts stops leading.",
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct CheckQuorum {
+    /// When each leader was elected, or last changed the configuration.
+    excused_at: PerNode<Time>,
+}
+
+impl Oracle for CheckQuorum {
+    fn elected(&mut self, scene: &mut Scene<'_>) {
+        self.excused_at[scene.node] = scene.cluster.now;
+    }
+
+    fn appended(&mut self, scene: &mut Scene<'_>, _: Index, entry: &Entry, _: Term) {
+        if Roster::set_by(entry.payload).is_some() {
+            self.elected(scene);
+        }
+    }
+
+    #[inline(always)]
+    fn sent(&mut self, scene: &mut Scene<'_>, _: NodeId, _: Promise) {
+        if scene.cluster.options.check_quorum && scene.replica().role == Role::Leader {
+            self.review(scene);
+        }
+    }
+}
+
+impl CheckQuorum {
+    fn review(&mut self, scene: &mut Scene<'_>) {
+        let (cluster, node, roster) = (scene.cluster, scene.node, scene.replica().roster());
+        let limit_ms = 2 * (cluster.options.election_ms[1] + cluster.options.heartbeat_ms);
+        let excused_at = self.excused_at[node].max(cluster.conditions.resumed[node]);
+        if cluster.now.since(excused_at) > limit_ms && cluster.knows_quorums {
+            let heard =
+                cluster.heard_by(node, |contact| cluster.now.since(contact.arrived) <= limit_ms);
+            scene.require(Check::CheckQuorum, roster.is_quorum(heard), || breach!("{node} still leads, having heard from only {heard} of {roster} in {limit_ms} ms."));
+        }
+    }
+}

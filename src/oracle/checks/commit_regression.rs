@@ -1,0 +1,24 @@
+//! `commit-regression`.
+//!
+//! A restart may forget it.
+
+use super::prelude::*;
+use crate::subject::Index;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Every,
+    rule: "A running node's commit index never falls.",
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct CommitRegression;
+
+impl Oracle for CommitRegression {
+    fn committing(&mut self, scene: &mut Scene<'_>, commit: Index) {
+        let (node, before) = (scene.node, scene.replica().commit);
+        scene.require(Check::CommitRegression, commit >= before, || {
+            breach!("{node} lowered its commit index from {before} to {commit}.").at_index(before)
+        });
+    }
+}

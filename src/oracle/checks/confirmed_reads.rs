@@ -1,0 +1,75 @@
+//! `confirmed-reads`.
+//!
+//! A stale read is `linearizability`'s only if some client happens to notice. A retry counts from
+//! the first copy that reached any node.
+
+use super::prelude::*;
+use crate::subject::{ClientId, Command, Index, Operation, ReadPath, Role, Time};
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Declared(Guarantee::ConfirmedReads),
+    rule: "A read outside the log sees every commit before it, and is confirmed by a quorum or served under a lease.",
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct ConfirmedReads {
+    /// Each client's latest get.
+    reads: Vec<Option<Read>>,
+}
+
+#[derive(Clone, Copy)]
+struct Read {
+    sequence: u32,
+    arrived: Time,
+    /// The end of the ledger at that time.
+    committed: Index,
+    logged: bool,
+}
+
+impl Oracle for ConfirmedReads {
+    fn requested(&mut self, scene: &mut Scene<'_>, command: &Command) {
+        if command.operation != Operation::Get || scene.cluster.options.reads == ReadPath::Log {
+            return;
+        }
+        let client = usize::from(command.client.0);
+        self.reads.resize(self.reads.len().max(client + 1), None);
+        if self.reads[client].is_none_or(|read| read.sequence < command.sequence) {
+            let (arrived, committed) = (scene.cluster.now, scene.cluster.ledger.last_index());
+            self.reads[client] =
+                Some(Read { sequence: command.sequence, arrived, committed, logged: false });
+        }
+    }
+
+    /// A get that goes through the log is as safe as any entry.
+    fn executed(&mut self, _: &mut Scene<'_>, _: Index, command: &Command, first: bool) {
+        if first && let Some(read) = self.find(command.client, command.sequence) {
+            read.logged = true;
+        }
+    }
+
+    fn answered(&mut self, scene: &mut Scene<'_>, client: ClientId, sequence: u32, clock: Time) {
+        let Some(&mut Read { arrived, committed, logged: false, .. }) = self.find(client, sequence)
+        else {
+            return;
+        };
+        let (cluster, node, replica) = (scene.cluster, scene.node, scene.replica());
+        let applied = replica.applied;
+        scene.require(Check::ConfirmedReads, !cluster.ledger.has_command_between(applied, committed), || breach!("{node} answered a read from its state at index {applied}, though entry {committed} was committed before the read arrived.").at_index(committed));
+        if replica.role == Role::Leader
+            && clock >= replica.lease_until
+            && cluster.knows_quorums
+            && replica.roster() == cluster.ledger.roster_at(committed)
+        {
+            let (heard, roster) =
+                (cluster.heard_by(node, |contact| contact.sent >= arrived), replica.roster());
+            scene.require(Check::ConfirmedReads, roster.is_quorum(heard), || breach!("{node} answered a read with no lease, having heard from only {heard} of {roster} since it arrived at {arrived}."));
+        }
+    }
+}
+
+impl ConfirmedReads {
+    fn find(&mut self, client: ClientId, sequence: u32) -> Option<&mut Read> {
+        self.reads.get_mut(usize::from(client.0))?.as_mut().filter(|read| read.sequence == sequence)
+    }
+}

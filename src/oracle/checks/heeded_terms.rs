@@ -1,0 +1,45 @@
+//! `heeded-terms`.
+//!
+//! A request for a vote is the exception: stickiness lets a node ignore one.
+
+use super::prelude::*;
+use crate::cluster::PerNode;
+use crate::subject::{NodeId, Promise, Role, Time};
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Declared(Guarantee::HeedsTerms),
+    rule: "A node takes up any later term that a message shows it, and a candidate yields to its term's leader.",
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct HeededTerms {
+    elected_at: PerNode<Time>,
+}
+
+impl Oracle for HeededTerms {
+    #[inline(always)]
+    fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, sent: Time) {
+        let (Promise::Term(term) | Promise::Vote(term, _) | Promise::Ack(term, _)) = promise else {
+            return;
+        };
+        let (node, own, role) = (scene.node, scene.replica().term, scene.replica().role);
+        scene.exercise(Check::HeededTerms);
+        if own < term && promise != Promise::Vote(term, from) {
+            scene.report(Check::HeededTerms, || {
+                breach!("{node} stays in term {own}, though {from} has told it of term {term}.")
+            });
+        } else if role == Role::Candidate
+            && promise == Promise::Term(own)
+            && scene.cluster.leaders.contains(from)
+            && scene.cluster.replica(from).term == own
+            && self.elected_at[from] < sent
+        {
+            scene.report(Check::HeededTerms, || breach!("{node} is still a candidate in term {term}, after hearing from {from}, who leads it."));
+        }
+    }
+
+    fn elected(&mut self, scene: &mut Scene<'_>) {
+        self.elected_at[scene.node] = scene.cluster.now;
+    }
+}

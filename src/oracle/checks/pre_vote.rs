@@ -1,0 +1,58 @@
+//! `pre-vote`.
+//!
+//! A grant may be old, and a restart may lose a term or a log's end. So this counts any message that
+//! could be a grant, and goes by the highest term and the best log that the candidate has ever had.
+
+use super::prelude::*;
+use crate::cluster::{PerNode, Standing};
+use crate::subject::{Index, NodeId, Promise, Role, Term};
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Declared(Guarantee::PreVote),
+    rule: "With pre-vote on, a node starts an election only if a quorum that could elect it has said so.",
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct PreVote {
+    hopefuls: PerNode<Hopeful>,
+}
+
+#[derive(Default)]
+struct Hopeful {
+    highest_term: Term,
+    best_log: (Term, Index),
+    /// Its highest term when each voter, with a log no better than its own, last wrote to it.
+    backed_in: PerNode<Option<Term>>,
+}
+
+impl Oracle for PreVote {
+    fn sent(&mut self, scene: &mut Scene<'_>, to: NodeId, promise: Promise) {
+        let (Promise::None | Promise::Term(_)) = promise else { return };
+        if promise == Promise::None || scene.replica().role != Role::Leader {
+            let hopeful = &mut self.hopefuls[to];
+            if scene.replica().freshness() <= hopeful.best_log {
+                hopeful.backed_in[scene.node] = Some(hopeful.highest_term);
+            }
+        }
+    }
+
+    fn stood(&mut self, scene: &mut Scene<'_>, before: Standing) {
+        let (cluster, node, replica) = (scene.cluster, scene.node, scene.replica());
+        let (hopeful, term, roster) = (&mut self.hopefuls[node], replica.term, replica.roster());
+        hopeful.highest_term = hopeful.highest_term.max(term);
+        hopeful.best_log = hopeful.best_log.max(replica.freshness());
+        let campaigns = replica.role == Role::Candidate && term > before.term;
+        if campaigns && cluster.options.pre_vote && cluster.knows_quorums {
+            let backs =
+                |voter| hopeful.backed_in[voter].is_some_and(|backed| backed >= before.term);
+            let backers = cluster.nodes.filter(backs).with(node);
+            scene.require(Check::PreVote, roster.is_quorum(backers), || breach!("{node} started an election for term {term}, though only {backers} of {roster} could have granted its pre-vote."));
+        }
+    }
+
+    fn log_changed(&mut self, scene: &mut Scene<'_>) {
+        let best_log = &mut self.hopefuls[scene.node].best_log;
+        *best_log = scene.replica().freshness().max(*best_log);
+    }
+}

@@ -1,0 +1,52 @@
+//! `stickiness`.
+//!
+//! A node that has learnt of the new term in some other way is free to vote in it.
+
+use super::prelude::*;
+use crate::cluster::{PerNode, Standing};
+use crate::subject::{Entry, Index, Role, Term, Time};
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Declared(Guarantee::Stickiness),
+    rule: "With stickiness on, a follower that has just taken entries from its leader lets no candidate move it to a new term.",
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct Stickiness {
+    /// The term and the time at which each node last stored an entry as a follower.
+    followed: PerNode<Option<(Term, Time)>>,
+    term_before_step: Option<Term>,
+}
+
+impl Oracle for Stickiness {
+    fn appended(&mut self, scene: &mut Scene<'_>, _: Index, _: &Entry, _: Term) {
+        if scene.cluster.booting.is_none() && scene.replica().role == Role::Follower {
+            self.followed[scene.node] = Some((scene.replica().term, scene.cluster.now));
+        }
+    }
+
+    fn starting(&mut self, scene: &mut Scene<'_>) {
+        self.followed[scene.node] = None;
+    }
+
+    fn stood(&mut self, scene: &mut Scene<'_>, before: Standing) {
+        let (node, Standing { term, vote, .. }) = (scene.node, scene.replica().standing());
+        let left = *self.term_before_step.get_or_insert(before.term);
+        if let (Some(candidate), Some((followed_in, at))) = (vote, self.followed[node])
+            && scene.cluster.options.stickiness
+            && candidate != node
+            && followed_in == left
+            && left < term
+        {
+            // Its clock may run fast, and may count in ticks.
+            let (quiet_ms, least_ms) =
+                (scene.cluster.now.since(at), scene.cluster.options.election_ms[0] * 3 / 4);
+            scene.require(Check::Stickiness, quiet_ms >= least_ms, || breach!("{node} voted for {candidate} in term {term}, only {quiet_ms} ms after hearing from the leader of term {left}."));
+        }
+    }
+
+    fn step_ended(&mut self, _: &mut Scene<'_>) {
+        self.term_before_step = None;
+    }
+}

@@ -1,0 +1,68 @@
+//! The operator of a healed cluster: asks for one membership change, again and again, until it is made.
+
+use super::{Event, Simulation};
+use crate::cluster::{Cluster, Roster};
+use crate::driver::Driver;
+use crate::subject::{Change, NodeSet, Random};
+
+/// A change, and the configuration to which it is to be made.
+#[derive(Clone, Copy)]
+pub(super) struct Errand {
+    from: Roster,
+    change: Change,
+}
+
+impl Errand {
+    fn is_committed(self, cluster: &Cluster) -> bool {
+        cluster.ledger.roster().voters() == self.change.applied_to(self.from.voters())
+    }
+
+    /// The change, unless it is committed and the cluster is led by one of its members.
+    pub(super) fn unfinished(self, cluster: &Cluster) -> Option<Change> {
+        let removed_leads =
+            cluster.leader().is_some_and(|leader| self.change == Change::Remove(leader));
+        (!self.is_committed(cluster) || removed_leads).then_some(self.change)
+    }
+}
+
+impl<D: Driver> Simulation<'_, '_, D> {
+    pub(super) fn on_operator_timer(&mut self) {
+        let cluster = &self.referee.cluster;
+        if self.errand.is_some_and(|errand| errand.is_committed(cluster)) {
+            return;
+        }
+        // An earlier change may yet commit, and make this one pointless or fatal.
+        let from = cluster.ledger.roster();
+        self.errand =
+            self.errand.filter(|errand| errand.from == from).or_else(|| self.choose_errand(from));
+        if let (Some(errand), Some(leader)) = (self.errand, cluster.leader())
+            && cluster.replica(leader).roster() == from
+        {
+            self.queue.push(1, LANE, Event::Reconfigure(leader, errand.change));
+        }
+        self.queue.push(self.world.raft.election_ms[0], LANE, Event::OperatorTimer);
+    }
+
+    /// Adds a spare server, removes any member, or removes the leader: whichever leaves a quorum running.
+    fn choose_errand(&self, from: Roster) -> Option<Errand> {
+        let cluster = &self.referee.cluster;
+        let mut random = Random::stream(self.seed, "errand", from.voters().bits());
+        let changes = [
+            random.pick((cluster.nodes - from.voters()).iter()).map(Change::Add),
+            random.pick(from.voters().iter()).map(Change::Remove),
+            cluster.leader().filter(|&leader| from.voters().contains(leader)).map(Change::Remove),
+        ];
+        let free: NodeSet = self.weather.free(cluster.nodes);
+        let [least, most] = self.world.membership.size.map(|size| size as usize);
+        let is_safe = |change: &Change| {
+            let voters = change.applied_to(from.voters());
+            (least..=most).contains(&voters.len()) && Roster::of(voters).is_quorum(free)
+        };
+        random
+            .pick(changes.into_iter().flatten().filter(is_safe))
+            .map(|change| Errand { from, change })
+    }
+}
+
+/// Orders the operator's events among others of the same millisecond.
+pub(super) const LANE: u32 = 768;
