@@ -1,0 +1,189 @@
+//! The mistakes that can be made of one expression. There are no types to go by, only syntax, so
+//! some of them will not build.
+
+use std::ops::Range;
+
+use syn::spanned::Spanned;
+use syn::{BinOp, Expr, ExprBinary, Lit, UnOp};
+
+use super::mutant::Operator;
+
+const CLAMPS: &[&str] = &["min", "max"];
+/// Methods without an argument that step their receiver.
+const STEPS: &[&str] = &["next", "prev", "previous", "pred", "succ"];
+/// Methods with arguments that step or clamp their receiver.
+const ADJUSTMENTS: &[&str] =
+    &["clamp", "saturating_add", "saturating_sub", "wrapping_add", "wrapping_sub"];
+/// Functions that make a value from nothing, which a default would hardly change.
+const MAKERS: &[&str] = &["default", "empty", "new", "with_capacity"];
+
+/// What an expression is there for, which decides what may stand in for it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    /// Only for what it does. It may be deleted.
+    Effect,
+    /// A truth value, to be forced to each of these.
+    Condition(&'static [bool]),
+    /// A value that is stored, sent or returned. It may be zeroed.
+    Value,
+    Other,
+}
+
+pub(super) const EITHER_WAY: Purpose = Purpose::Condition(&[true, false]);
+
+pub(super) fn bytes(node: &impl Spanned) -> Range<usize> {
+    node.span().byte_range()
+}
+
+/// Each mistake that replaces the whole of `expr`, with its code. `text` is the file's.
+pub(super) fn mistakes(expr: &Expr, purpose: Purpose, text: &str) -> Vec<(Operator, String)> {
+    let mut found = Vec::new();
+    match purpose {
+        Purpose::Effect if is_action(expr) => return vec![deletion()],
+        Purpose::Condition(values) if !binds(expr) => {
+            let new_values = values.iter().filter(|&&value| literal_truth(expr) != Some(value));
+            found.extend(new_values.map(|&value| forced(value)));
+        }
+        Purpose::Value => found.extend(zero(expr).map(|zero| (Operator::Zero, zero.to_owned()))),
+        _ => {}
+    }
+    if let Expr::Binary(comparison) = expr {
+        found.extend(moved_boundary(comparison, text).map(|code| (Operator::Boundary, code)));
+    }
+    for (operator, part) in parts_to_keep(expr) {
+        let code = &text[bytes(part)];
+        let binds_more_loosely =
+            !matches!(expr, Expr::Binary(_)) && matches!(part, Expr::Binary(_) | Expr::Cast(_));
+        found.push((operator, if binds_more_loosely { format!("({code})") } else { code.into() }));
+    }
+    found
+}
+
+pub(super) fn deletion() -> (Operator, String) {
+    (Operator::Delete, "()".to_owned())
+}
+
+fn forced(value: bool) -> (Operator, String) {
+    (if value { Operator::True } else { Operator::False }, value.to_string())
+}
+
+fn moved_boundary(comparison: &ExprBinary, text: &str) -> Option<String> {
+    let moved = match comparison.op {
+        BinOp::Lt(_) => "<=",
+        BinOp::Le(_) => "<",
+        BinOp::Gt(_) => ">=",
+        BinOp::Ge(_) => ">",
+        _ => return None,
+    };
+    let (left, right) = (&text[bytes(&comparison.left)], &text[bytes(&comparison.right)]);
+    // After a type, `<` would open its arguments.
+    let ends_in_type = moved == "<" && left.contains(" as ");
+    Some(if ends_in_type {
+        format!("({left}) < {right}")
+    } else {
+        format!("{left} {moved} {right}")
+    })
+}
+
+/// What is left of a clamp or a step when it is dropped.
+fn parts_to_keep(expr: &Expr) -> Vec<(Operator, &Expr)> {
+    match expr {
+        Expr::Binary(sum) => match (sum.op, &*sum.left) {
+            (BinOp::Add(_), Expr::Lit(_)) => vec![(Operator::Drop, &*sum.right)],
+            (BinOp::Add(_) | BinOp::Sub(_), left) => vec![(Operator::Drop, left)],
+            _ => Vec::new(),
+        },
+        Expr::MethodCall(call) => {
+            let is_among = |names: &[&str]| names.iter().any(|name| call.method == name);
+            let dropped = (Operator::Drop, &*call.receiver);
+            match call.args.first() {
+                Some(argument) if is_among(CLAMPS) => vec![dropped, (Operator::Argument, argument)],
+                Some(_) if is_among(ADJUSTMENTS) => vec![dropped],
+                None if is_among(STEPS) => vec![dropped],
+                _ => Vec::new(),
+            }
+        }
+        Expr::Call(call) if call.args.len() == 2 && CLAMPS.contains(&&*last_name(&call.func)) => {
+            vec![(Operator::Drop, &call.args[0]), (Operator::Argument, &call.args[1])]
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The emptiest value of the same type, unless `expr` is that already or is unlikely to have one.
+fn zero(expr: &Expr) -> Option<&'static str> {
+    const DEFAULT: &str = "Default::default()";
+    match expr {
+        Expr::Lit(syn::ExprLit { lit: Lit::Int(number), .. }) => {
+            (number.base10_digits() != "0").then_some("0")
+        }
+        Expr::Call(call) => match &*last_name(&call.func) {
+            "Some" => Some("None"),
+            name if MAKERS.contains(&name) || is_constructor(&call.func) => None,
+            _ => Some(DEFAULT),
+        },
+        Expr::Path(_) => (!is_constructor(expr) && last_name(expr) != "self").then_some(DEFAULT),
+        Expr::Binary(_)
+        | Expr::Cast(_)
+        | Expr::Field(_)
+        | Expr::Index(_)
+        | Expr::MethodCall(_)
+        | Expr::Unary(_) => Some(DEFAULT),
+        _ => None,
+    }
+}
+
+fn last_name(expr: &Expr) -> String {
+    let Expr::Path(path) = expr else { return String::new() };
+    path.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
+}
+
+/// Whether a path names a struct, a variant or a constant.
+pub(super) fn is_constructor(expr: &Expr) -> bool {
+    last_name(expr).starts_with(char::is_uppercase)
+}
+
+fn literal_truth(expr: &Expr) -> Option<bool> {
+    match expr {
+        Expr::Lit(syn::ExprLit { lit: Lit::Bool(truth), .. }) => Some(truth.value),
+        _ => None,
+    }
+}
+
+/// Whether its syntax alone shows that an expression is a `bool`.
+pub(super) fn is_boolean(expr: &Expr) -> bool {
+    use BinOp::{And, Eq, Ge, Gt, Le, Lt, Ne, Or};
+    match expr {
+        Expr::Binary(both) => {
+            matches!(both.op, And(_) | Or(_) | Eq(_) | Ne(_) | Lt(_) | Le(_) | Gt(_) | Ge(_))
+        }
+        Expr::Unary(not) => matches!(not.op, UnOp::Not(_)) && is_boolean(&not.expr),
+        Expr::Paren(inner) => is_boolean(&inner.expr),
+        Expr::Macro(call) => call.mac.path.is_ident("matches"),
+        _ => literal_truth(expr).is_some(),
+    }
+}
+
+/// Whether a condition holds a `let`, whose variables would be lost if it were forced.
+pub(super) fn binds(condition: &Expr) -> bool {
+    match condition {
+        Expr::Binary(both) => binds(&both.left) || binds(&both.right),
+        _ => matches!(condition, Expr::Let(_)),
+    }
+}
+
+pub(super) fn is_jump(expr: &Expr) -> bool {
+    matches!(expr, Expr::Return(_) | Expr::Break(_) | Expr::Continue(_))
+}
+
+/// Whether a statement does something, and is not better mutated part by part.
+fn is_action(expr: &Expr) -> bool {
+    match expr {
+        // As a statement, this is `+=` or the like.
+        Expr::Binary(_) => true,
+        Expr::Assign(_) | Expr::Await(_) | Expr::Try(_) | Expr::ForLoop(_) => true,
+        Expr::Call(_) | Expr::MethodCall(_) | Expr::Macro(_) => true,
+        Expr::If(branch) => binds(&branch.cond) && branch.else_branch.is_none(),
+        _ => is_jump(expr),
+    }
+}

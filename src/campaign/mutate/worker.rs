@@ -1,0 +1,114 @@
+//! The part of `mutate` that runs inside the mutated program: it makes runs, and writes a line
+//! for each. The environment has already chosen the mutant, so these are a sweep's plain runs.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::thread;
+
+use anyhow::{Context, Result, anyhow};
+use serde::{Deserialize, Serialize};
+
+use crate::run::{Choices, Harness, Settings};
+use crate::sim::Outcome;
+
+/// As much stack as a main thread usually has.
+const STACK_BYTES: usize = 8 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Assignment {
+    pub(super) choices: Choices,
+    pub(super) first_seed: u64,
+    /// The runs to make, as [`Lineup::locate`] numbers them.
+    pub(super) runs: Vec<u32>,
+    /// Where to write a [`Lineup`], and then a [`RunSummary`] for each run up to the first catch.
+    pub(super) output: PathBuf,
+}
+
+/// What the subject makes of the user's choices.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Lineup {
+    pub(crate) subject: String,
+    pub(crate) choices: Choices,
+    pub(crate) world_names: Vec<String>,
+    first_seed: u64,
+}
+
+impl Lineup {
+    /// The world and the seed of a run. Runs are numbered from 0, by seed and then by world.
+    pub(super) fn locate(&self, run: u32) -> (usize, u64) {
+        let (run, worlds) = (run as usize, self.world_names.len());
+        (run % worlds, self.first_seed + (run / worlds) as u64)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct RunSummary {
+    pub(super) catch: Option<Catch>,
+    pub(super) undecided: bool,
+    pub(super) digest: u64,
+    pub(super) operations: u64,
+    pub(super) messages: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Catch {
+    pub(super) check: String,
+    pub(super) detail: String,
+}
+
+/// What counts as a catch: any violation. An undecided run is none.
+fn catch(outcome: &Outcome) -> Option<Catch> {
+    let violation = outcome.violations.first()?;
+    Some(Catch { check: violation.check.to_string(), detail: violation.breach.to_string() })
+}
+
+fn summarise(outcome: &Outcome) -> RunSummary {
+    RunSummary {
+        catch: catch(outcome),
+        undecided: outcome.undecided,
+        digest: outcome.digest,
+        operations: outcome.history.answer_times().count() as u64,
+        messages: outcome.messages,
+    }
+}
+
+/// Carries out the [`Assignment`] in a file.
+pub(crate) fn work(harness: &Harness, file: &Path) -> Result<()> {
+    let Assignment { choices, first_seed, runs, output } = serde_json::from_slice(&fs::read(file)?)
+        .context("`mutate` and this program are of different versions of raft-mutants")?;
+    let settings = Settings::new(harness, choices)?;
+    let lineup = Lineup {
+        subject: harness.about.name.clone(),
+        choices: settings.choices.clone(),
+        world_names: settings.worlds.iter().map(|spec| spec.world.name.clone()).collect(),
+        first_seed,
+    };
+    let mut output = File::create(output)?;
+    write_line(&mut output, &lineup)?;
+    for run in runs {
+        let (world, seed) = lineup.locate(run);
+        let simulate = || summarise(&settings.trial(&settings.worlds[world], seed).run(None, None));
+        let summary = on_own_thread(run, simulate)?;
+        write_line(&mut output, &summary)?;
+        if summary.catch.is_some() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// The switchboard is another crate, which this one cannot call. It keeps its counts for each
+/// thread, so a new thread, named for the run, tells it that a run begins and ends.
+fn on_own_thread<T: Send>(run: u32, simulate: impl FnOnce() -> T + Send) -> Result<T> {
+    thread::scope(|scope| {
+        let builder = thread::Builder::new().name(run.to_string()).stack_size(STACK_BYTES);
+        let thread = builder.spawn_scoped(scope, simulate)?;
+        thread.join().map_err(|_| anyhow!("a panic outside `boot` and `step`"))
+    })
+}
+
+/// Unbuffered, so that the lines of a process that dies show which run killed it.
+fn write_line(output: &mut File, value: &impl Serialize) -> Result<()> {
+    Ok(output.write_all((serde_json::to_string(value)? + "\n").as_bytes())?)
+}
