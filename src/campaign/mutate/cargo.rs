@@ -119,7 +119,7 @@ pub(super) fn build(
     let mut command = cargo(folder);
     command.args(["build", "--release", "--quiet", "--message-format=json"]).args(flags);
     command.arg("--manifest-path").arg(manifest).arg("--target-dir").arg(target_folder);
-    // Cargo heeds only one source of flags. The variable hides any configuration, which `--config` adds to.
+    // Cargo heeds only one source of flags: the variable, or else the configuration.
     match env::var("RUSTFLAGS") {
         Ok(flags) => command.env("RUSTFLAGS", format!("{flags} {CAP_LINTS}")),
         Err(_) => command.args(["--config", &format!("build.rustflags=['{CAP_LINTS}']")]),

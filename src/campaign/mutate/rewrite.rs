@@ -2,6 +2,7 @@
 //!
 //! Text is only inserted, and never a line break, so every line keeps its number.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::mutant::{Operator, Site, SourceFile, tokens};
@@ -29,7 +30,7 @@ struct Placed<'s> {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Insertion {
     /// Inner mutants close first.
-    Close(std::cmp::Reverse<usize>),
+    Close(Reverse<usize>),
     Burn,
     Open(usize),
 }
@@ -52,7 +53,7 @@ impl<'s> Rewritten<'s> {
         let mut plan: Vec<_> = file.loops.iter().map(|&byte| (byte, Insertion::Burn)).collect();
         for (place, site) in sites.iter().enumerate() {
             plan.push((site.mutant.bytes.start, Insertion::Open(place)));
-            plan.push((site.mutant.bytes.end, Insertion::Close(std::cmp::Reverse(place))));
+            plan.push((site.mutant.bytes.end, Insertion::Close(Reverse(place))));
         }
         plan.sort();
 
@@ -69,7 +70,7 @@ impl<'s> Rewritten<'s> {
                     text += &opening(sites[place]);
                     switches[place].opening = start..text.len();
                 }
-                Insertion::Close(std::cmp::Reverse(place)) => {
+                Insertion::Close(Reverse(place)) => {
                     text += closing(sites[place]);
                     switches[place].whole = switches[place].opening.start..text.len();
                 }
@@ -102,11 +103,10 @@ impl<'s> Rewritten<'s> {
         let find = |is_guilty: &dyn Fn(&Placed<'s>) -> bool| {
             suspects.clone().find(|placed| is_guilty(placed)).map(|placed| placed.site)
         };
-        let is_flow_error = FLOW_ERRORS.contains(&code);
-        let opens_a_path = |placed: &Placed<'s>| {
-            is_flow_error && placed.site.mutant.deletes_jump && placed.whole.start < primary.start
-        };
+        let opens_a_path =
+            |placed: &Placed<'s>| FLOW_ERRORS.contains(&code) && placed.site.mutant.deletes_jump;
         find(&|placed| spans.iter().any(|span| holds(&placed.opening, span)))
+            .or_else(|| find(&|placed| opens_a_path(placed) && placed.whole.start < primary.start))
             .or_else(|| find(&opens_a_path))
             .or_else(|| find(&|placed| holds(&placed.whole, primary)))
             .or_else(|| find(&|placed| spans.iter().any(|span| holds(span, &placed.whole))))

@@ -129,7 +129,7 @@ fn ids_are_distinct_and_survive_edits_elsewhere() {
     let after = ids("fn g() { go(a, b) }\nimpl A { fn f() { new(); go(\na,\nb,\n); go(a, b); } }");
     assert_ne!(before[0], before[1]);
     assert_eq!(before, after[2..]);
-    assert_eq!(before[0], "PIN", "users have stored ids, so they must not change");
+    assert_eq!(before[0], "f-delete-c95ec3", "users have stored ids, so they must not change");
 }
 
 #[test]

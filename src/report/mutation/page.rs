@@ -1,4 +1,4 @@
-//! The page of a mutation campaign: the survivors, and then the source with each mutant at its line.
+//! The page of `mutate`: the survivors, and then the source with each mutant at its line.
 
 use maud::{Markup, PreEscaped, html};
 use strum::VariantArray;

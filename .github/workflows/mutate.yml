@@ -1,0 +1,33 @@
+name: Mechanical mutants
+
+on:
+  schedule:
+    - cron: "47 2 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  mutate:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - name: Every survivor has a reason in mutants/survivors.toml
+        run: make --silent mutate OUT=mutation | tee summary.txt
+      - name: Summary
+        if: ${{ !cancelled() }}
+        run: sed 's/^/    /' summary.txt >>"$GITHUB_STEP_SUMMARY"
+      - name: The report follows Stryker's schema
+        if: ${{ !cancelled() }}
+        run: scripts/check-mutation-report.sh mutation/mutation-report.json
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: mutation
+          path: mutation
