@@ -69,6 +69,7 @@ thread_local! {
 }
 
 impl Meter {
+    #[inline]
     fn burn(&mut self) {
         self.burnt += 1;
         if self.burnt > self.fuel {
@@ -104,6 +105,7 @@ fn reach(switch: usize) -> bool {
 }
 
 /// Counts one turn of a loop.
+#[inline]
 pub fn burn() {
     METER.with_borrow_mut(Meter::burn);
 }

@@ -100,10 +100,9 @@ impl<'w> BodyWalk<'w> {
                     self.expression(expr, Purpose::Other);
                 }
                 Stmt::Expr(expr, _) => self.expression(expr, Purpose::Effect),
+                Stmt::Macro(call) if self.skips.covers_macro(&call.mac) => {}
                 Stmt::Macro(call) if call.semi_token.is_some() => {
-                    if !self.skips.covers_macro(&call.mac) {
-                        self.add(operators::deletion(), bytes(&call.mac), false);
-                    }
+                    self.add(operators::deletion(), bytes(&call.mac), false);
                 }
                 _ => {}
             }
