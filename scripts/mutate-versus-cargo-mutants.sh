@@ -11,6 +11,8 @@ cd "$scratch"
 unset CARGO_TARGET_DIR
 
 cat >tests/sweep.rs <<'RUST'
+//! The sweep that each mutant must pass.
+
 #[test]
 fn the_sweep_is_clean() {
     let mut sweep = std::process::Command::new(env!("CARGO_BIN_EXE_raft-mutants"));

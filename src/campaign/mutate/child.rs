@@ -37,17 +37,24 @@ pub(super) struct Shift {
     pub(super) summaries: Vec<RunSummary>,
     /// What killed it, in the run after the last summary.
     pub(super) death: Option<String>,
+    pub(super) is_out_of_fuel: bool,
 }
 
 impl Launcher {
     /// Makes runs, up to the first catch. `environment` sets the switchboard.
-    pub(super) fn run(&self, runs: &[u32], environment: &[(&str, &OsStr)]) -> Result<Shift> {
+    pub(super) fn run(
+        &self,
+        runs: &[u32],
+        runs_per_thread: usize,
+        environment: &[(&str, &OsStr)],
+    ) -> Result<Shift> {
         let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
         let [input, output, errors] = ["in", "out", "errors"].map(|name| scratch.path().join(name));
         let assignment = Assignment {
             choices: self.choices.clone(),
             first_seed: self.first_seed,
             runs: runs.to_vec(),
+            runs_per_thread,
             output: output.clone(),
         };
         fs::write(&input, serde_json::to_vec(&assignment)?)?;
@@ -77,7 +84,12 @@ impl Launcher {
             }
         };
         let summaries = lines.into_iter().map_while(Result::ok).collect();
-        Ok(Shift { lineup, summaries, death: self.cause_of_death(status, &last_words) })
+        Ok(Shift {
+            lineup,
+            summaries,
+            death: self.cause_of_death(status, &last_words),
+            is_out_of_fuel: status.and_then(|status| status.code()) == Some(OUT_OF_FUEL),
+        })
     }
 
     /// `None` if the child wrote nothing for too long, and was killed.

@@ -21,6 +21,8 @@ use crate::campaign::{Seeds, Shard};
 pub(crate) const MAX_RUNS: u64 = 1_000_000;
 /// The unmutated runs that one child makes.
 const RUNS_PER_CHILD: usize = 250;
+/// The runs of a mutant that share a thread. One for each would take a quarter longer.
+const RUNS_PER_THREAD: usize = 32;
 /// A mutant may burn this many times the fuel of the hungriest unmutated run,
 const FUEL_FACTOR: u64 = 20;
 /// and never less than this.
@@ -78,7 +80,7 @@ fn run_unmutated(
     runs: &[u32],
 ) -> Result<Result<Vec<UnmutatedRun>, FailedRun>> {
     let reach_file = tempfile::NamedTempFile::new()?;
-    let shift = launcher.run(runs, &[(REACH_VARIABLE, reach_file.path().as_os_str())])?;
+    let shift = launcher.run(runs, 1, &[(REACH_VARIABLE, reach_file.path().as_os_str())])?;
     if let Some(failure) = failed_run(&shift, runs) {
         return Ok(Err(failure));
     }
@@ -97,7 +99,7 @@ fn run_unmutated(
 impl<'l> Judge<'l> {
     /// Makes every run with no mutant on. The inner error is the first that fails.
     pub(crate) fn new(launcher: &'l Launcher, seeds: Seeds) -> Result<Result<Self, FailedRun>> {
-        let lineup = launcher.run(&[], &[])?.lineup;
+        let lineup = launcher.run(&[], 1, &[])?.lineup;
         let count = seeds.count(Shard::WHOLE) * lineup.world_names.len() as u64;
         ensure!(count <= MAX_RUNS, "past the limit of a million runs for a mutant: lower --seeds");
         let runs: Vec<u32> = (0..count as u32).collect();
@@ -160,7 +162,11 @@ impl<'l> Judge<'l> {
         }
         let (id, fuel) = (&site.mutant.id, self.fuel.to_string());
         let environment = [(MUTANT_VARIABLE, OsStr::new(id)), (FUEL_VARIABLE, OsStr::new(&fuel))];
-        let shift = self.launcher.run(&runs, &environment)?;
+        let mut shift = self.launcher.run(&runs, RUNS_PER_THREAD, &environment)?;
+        if shift.is_out_of_fuel {
+            // It is a hang only if one run burns all that fuel alone.
+            shift = self.launcher.run(&runs, 1, &environment)?;
+        }
         for (&run, mutated) in runs.iter().zip(&shift.summaries) {
             compare(&mut verdict, mutated, &self.unmutated[run as usize].summary);
         }

@@ -21,6 +21,8 @@ pub(super) struct Assignment {
     pub(super) first_seed: u64,
     /// The runs to make, as [`Lineup::locate`] numbers them.
     pub(super) runs: Vec<u32>,
+    /// The runs of one thread share their fuel, and their record of the switches reached.
+    pub(super) runs_per_thread: usize,
     /// Where to write a [`Lineup`], and then a [`RunSummary`] for each run up to the first catch.
     pub(super) output: PathBuf,
 }
@@ -75,8 +77,9 @@ fn summarise(outcome: &Outcome) -> RunSummary {
 
 /// Carries out the [`Assignment`] in a file.
 pub(crate) fn work(harness: &Harness, file: &Path) -> Result<()> {
-    let Assignment { choices, first_seed, runs, output } = serde_json::from_slice(&fs::read(file)?)
-        .context("`mutate` and this program are of different versions of raft-mutants")?;
+    let Assignment { choices, first_seed, runs, runs_per_thread, output } =
+        serde_json::from_slice(&fs::read(file)?)
+            .context("`mutate` and this program are of different versions of raft-mutants")?;
     let settings = Settings::new(harness, choices)?;
     let lineup = Lineup {
         subject: harness.about.name.clone(),
@@ -86,12 +89,20 @@ pub(crate) fn work(harness: &Harness, file: &Path) -> Result<()> {
     };
     let mut output = File::create(output)?;
     write_line(&mut output, &lineup)?;
-    for run in runs {
-        let (world, seed) = lineup.locate(run);
-        let simulate = || summarise(&settings.trial(&settings.worlds[world], seed).run(None, None));
-        let summary = on_own_thread(run, simulate)?;
-        write_line(&mut output, &summary)?;
-        if summary.catch.is_some() {
+    let mut run_until_catch = |runs: &[u32]| -> Result<bool> {
+        for &run in runs {
+            let (world, seed) = lineup.locate(run);
+            let summary = summarise(&settings.trial(&settings.worlds[world], seed).run(None, None));
+            write_line(&mut output, &summary)?;
+            if summary.catch.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    };
+    for batch in runs.chunks(runs_per_thread) {
+        let is_caught = on_own_thread(batch[0], || run_until_catch(batch))?;
+        if is_caught {
             break;
         }
     }
@@ -99,12 +110,12 @@ pub(crate) fn work(harness: &Harness, file: &Path) -> Result<()> {
 }
 
 /// The switchboard is another crate, which this one cannot call. It keeps its counts for each
-/// thread, so a new thread, named for the run, tells it that a run begins and ends.
-fn on_own_thread<T: Send>(run: u32, simulate: impl FnOnce() -> T + Send) -> Result<T> {
+/// thread, so a new thread, named for its first run, is how to start them afresh.
+fn on_own_thread<T: Send>(run: u32, simulate: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     thread::scope(|scope| {
         let builder = thread::Builder::new().name(run.to_string()).stack_size(STACK_BYTES);
         let thread = builder.spawn_scoped(scope, simulate)?;
-        thread.join().map_err(|_| anyhow!("a panic outside `boot` and `step`"))
+        thread.join().map_err(|_| anyhow!("a panic outside `boot` and `step`"))?
     })
 }
 
