@@ -21,7 +21,7 @@ SURVIVORS_OK := || test $$? = 3
 
 .NOTPARALLEL:
 .PHONY: help build matrix matrix-isolated test lint lint-raft-rs test-raft-rs gate baseline control witnesses studies \
-	comparisons tables refresh bench instructions hunt
+	comparisons tables refresh bench instructions hunt mutate
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{ printf "make %-16s %s\n", $$1, $$2 }'
@@ -36,7 +36,7 @@ matrix-isolated: $(BUILD) ## The same files, from one build for each feature
 	scripts/matrix-isolated.sh "$(BIN)" $(SUITE) "$(OUT)" --seeds $(SEEDS) $(ARGS)
 
 test: ## Every test
-	cargo test --locked --features all-bugs
+	cargo test --locked --features all-bugs,mutate
 
 lint: ## rustfmt, clippy and shellcheck
 	cargo fmt --check
@@ -63,6 +63,12 @@ baseline: $(BUILD) ## A new baseline; significant drops need ACCEPT=1 (SUITE)
 
 control: $(BUILD) ## The correct Raft on 250,000 seeds of each world and of swarm
 	"$(BIN)" --bug none --world all,swarm --seeds $(CONTROL_SEEDS) $(ARGS)
+
+mutate: ## Every small mistake in our Raft; fails on a survivor without a reason (SEEDS, OUT, ARGS)
+	$(if $(BUILD),cargo run --release --locked --features mutate --,"$(BIN)") mutate --files src/raft src/kv \
+		--skip-calls digest,value_hash,session_hash,without_sessions --survivors mutants/survivors.toml \
+		$(if $(filter file,$(origin SEEDS)),,--seeds $(SEEDS)) \
+		--out "$(if $(filter file,$(origin OUT)),$(TARGET)/mutate,$(OUT))" $(ARGS)
 
 witnesses: $(BUILD) ## A small damaging run of each bug, in mutants/
 	"$(BIN)" witnesses --suite core --level safety --seeds 300 --out mutants

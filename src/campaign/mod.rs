@@ -6,6 +6,7 @@ pub(crate) mod folder;
 pub(crate) mod gate;
 pub(crate) mod history;
 pub(crate) mod merge;
+pub(crate) mod mutate;
 mod results;
 mod seed_rows;
 mod seeds;

@@ -103,6 +103,10 @@ pub(super) enum CliCommand {
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
     },
+    /// Make every small mistake in a Raft's source, and list those that no check catches
+    Mutate(Box<super::mutate::MutateFlags>),
+    #[command(hide = true)]
+    MutateWorker { assignment: PathBuf },
     /// Check a client history for linearizability, in our JSON or in Jepsen's EDN or JSON
     CheckHistory {
         file: PathBuf,

@@ -3,6 +3,7 @@
 mod arguments;
 pub(crate) mod assertion;
 mod judging;
+mod mutate;
 mod runs;
 mod sweeps;
 
@@ -105,6 +106,8 @@ impl<'h> Cli<'h> {
                 self.gate(&baseline, &matrix, markdown)
             }
             CliCommand::CheckHistory { file, initial } => self.check_history(&file, &initial),
+            CliCommand::Mutate(flags) => self.mutate(*flags),
+            CliCommand::MutateWorker { assignment } => self.mutate_worker(&assignment),
             CliCommand::List => {
                 let catalogue = Catalogue::of(self.harness)?;
                 self.answer(

@@ -9,6 +9,8 @@ mod history;
 pub(crate) mod history_verdict;
 pub(crate) mod matrix;
 mod matrix_page;
+#[cfg(feature = "mutate")]
+pub(crate) mod mutation;
 mod page;
 mod run_page;
 pub(crate) mod studies;

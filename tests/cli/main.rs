@@ -9,6 +9,8 @@ mod generated;
 mod histories;
 mod inputs;
 mod layers;
+#[cfg(feature = "mutate")]
+mod mutate;
 #[cfg(feature = "all-bugs")]
 mod repros;
 mod soundness;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::BufReader;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
@@ -14,8 +14,8 @@ use super::compile::Compiled;
 use super::mutant::Site;
 use super::switchboard::{FUEL_VARIABLE, MUTANT_VARIABLE, REACH_VARIABLE};
 use super::verdict::{Cost, FailedRun, Status, Verdict};
-use super::worker::{Lineup, RunSummary};
-use crate::campaign::{Seeds, Shard};
+use super::worker::{Lineup, MISREPORT, RunSummary};
+use crate::campaign::{Seeds, Shard, Tally};
 
 /// The most runs for one mutant. What each reached is held in memory.
 pub(crate) const MAX_RUNS: u64 = 1_000_000;
@@ -96,6 +96,20 @@ fn run_unmutated(
     Ok(Ok(runs.iter().zip(shift.summaries).map(join).collect()))
 }
 
+/// Holds the unmutated runs to what a sweep asks of a pass.
+fn ensure_decided(runs: &[UnmutatedRun]) -> Result<()> {
+    let tally = Tally {
+        seeds: runs.len() as u64,
+        unknown: runs.iter().filter(|run| run.summary.undecided).count() as u64,
+        idle: runs.iter().filter(|run| run.summary.idle).count() as u64,
+        ..Tally::default()
+    };
+    match tally.why_empty() {
+        Some(why) => bail!("with no mutant on, {why}: make a plain sweep pass first"),
+        None => Ok(()),
+    }
+}
+
 impl<'l> Judge<'l> {
     /// Makes every run with no mutant on. The inner error is the first that fails.
     pub(crate) fn new(launcher: &'l Launcher, seeds: Seeds) -> Result<Result<Self, FailedRun>> {
@@ -111,16 +125,16 @@ impl<'l> Judge<'l> {
             for part in parts {
                 match part? {
                     Ok(part) => unmutated.extend(part),
+                    Err(FailedRun { check, detail, world, seed, .. }) if check == MISREPORT => {
+                        bail!("the adapter is at fault on seed {seed} in {world}.\n{detail}")
+                    }
                     Err(failure) => return Ok(Err(failure)),
                 }
             }
             bar.inc(batch.len() as u64);
         }
         bar.finish_and_clear();
-        ensure!(
-            unmutated.iter().any(|run| !run.summary.undecided),
-            "every unmutated run is undecided, so no mutant could be judged: try a plain sweep"
-        );
+        ensure_decided(&unmutated)?;
         let most_fuel = unmutated.iter().map(|run| run.fuel).max().unwrap_or(0);
         ensure!(most_fuel > 0, "no run reaches the mutated files: are they part of this program?");
         let fuel = LEAST_FUEL.max(most_fuel * FUEL_FACTOR);
