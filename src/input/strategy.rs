@@ -43,9 +43,6 @@ pub(crate) fn load(argument: &str) -> Result<Mix> {
 pub(crate) fn built_in(name: &str) -> Result<Strategy> {
     let name = resolve("nemesis", name, BUILT_IN.iter().map(|(name, _)| *name))?;
     let text = BUILT_IN.iter().find(|(other, _)| *other == name).map_or("", |(_, text)| text);
-    let hack = std::env::var("RM_DIR")
-        .map(|d| std::fs::read_to_string(format!("{d}/{name}.toml")).unwrap());
-    let text = hack.as_deref().unwrap_or(text); // HACK
     let mut strategy = parse(text)?;
     name.clone_into(&mut strategy.name);
     Ok(strategy)

@@ -33,6 +33,15 @@ pub(crate) struct Debt {
     windows: u32,
 }
 
+/// What the simulator knows of a healed cluster.
+#[derive(Clone, Copy)]
+pub(crate) struct Remains {
+    /// The nodes that no fault but a cut holds back.
+    pub(crate) free: NodeSet,
+    /// What the operator is still waiting for.
+    pub(crate) change: Option<Change>,
+}
+
 /// What is still owed.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Stall {
@@ -78,20 +87,18 @@ impl Debt {
         }
     }
 
-    /// Called at the end of the run, and of each extension. No fault but a cut holds `free` back,
-    /// and the operator is still waiting for `change`.
+    /// Called at the end of the run, and of each extension.
     pub(crate) fn review(
         &mut self,
         referee: &mut Referee,
         history: &History,
-        free: NodeSet,
-        change: Option<Change>,
+        remains: Remains,
     ) -> Ruling {
-        let Some(stall) = self.owed(referee, history, free, change) else {
+        let Some(stall) = self.owed(referee, history, remains) else {
             return Ruling::Finished;
         };
         if let Some(creditor) = stall.creditor()
-            && self.has_hope(&referee.cluster, history, free, &stall)
+            && self.has_hope(&referee.cluster, history, remains.free, &stall)
         {
             if self.windows <= MAX_WINDOWS {
                 return Ruling::Extend;
@@ -103,13 +110,16 @@ impl Debt {
         Ruling::Finished
     }
 
+    pub(crate) fn is_open(&self, referee: &Referee, history: &History, remains: Remains) -> bool {
+        self.owed(referee, history, remains).is_some_and(|stall| stall.creditor().is_some())
+    }
+
     /// `None` if Raft promises nothing under the faults that remain.
     fn owed(
         &self,
         referee: &Referee,
         history: &History,
-        free: NodeSet,
-        change: Option<Change>,
+        Remains { free, change }: Remains,
     ) -> Option<Stall> {
         let cluster = &referee.cluster;
         let owed = history.owed_since(self.healed_at, self.overdue);

@@ -128,8 +128,9 @@ hooks! {
     fn starting();
     /// A message left it.
     fn sent(to: NodeId, promise: Promise);
-    /// It has been stepped with a message that left `from` at the time `sent`, and still runs.
-    fn handled(from: NodeId, promise: Promise, sent: Time);
+    /// It has been stepped with a message of `from`, and still runs. A `timed` one left when
+    /// that node's timer rang.
+    fn handled(from: NodeId, promise: Promise, timed: bool);
     /// A client's request is about to be given to it.
     fn requested(command: &Command);
     /// The operator is about to ask it for a change.

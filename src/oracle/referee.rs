@@ -22,8 +22,8 @@ pub(crate) struct Referee {
 /// What the step under way has changed, for the hooks that wait for its end.
 #[derive(Default)]
 struct Step {
-    /// The log or the commit index of the node changed.
     log_changed: bool,
+    commit_moved: bool,
     ledger_grew: bool,
     leased: bool,
     before_removal: Option<BeforeRemoval>,
@@ -111,7 +111,7 @@ impl Referee {
 
     #[inline(always)]
     fn on_committed(&mut self, node: NodeId, commit: Index) {
-        self.step.log_changed = true;
+        self.step.commit_moved = true;
         call!(self, node, committing(commit));
         self.cluster.set_commit(node, commit);
         if commit > self.cluster.ledger.last_index() && self.cluster.extend_ledger(node) {
@@ -168,7 +168,7 @@ impl Referee {
     /// Calls the hooks that only hold between steps. `clock` gives any node's local time.
     pub(crate) fn end_step(&mut self, node: NodeId, clock: impl Fn(NodeId) -> Time) {
         let step = std::mem::take(&mut self.step);
-        if step.log_changed {
+        if step.log_changed || step.commit_moved {
             self.review_log(node, &step);
         }
         if step.ledger_grew || step.leased {
@@ -197,7 +197,7 @@ impl Referee {
         if step.ledger_grew {
             call!(self, node, committed());
         }
-        if self.cluster.knows_quorums {
+        if self.cluster.knows_quorums && (step.log_changed || step.ledger_grew) {
             // A longer log makes only this node more electable; anything else may help any node.
             let anyone = step.ledger_grew || booted || step.before_removal.is_some();
             call!(self, node, prospects_changed(anyone));
@@ -211,10 +211,10 @@ impl Referee {
         call!(self, node, sent(to, promise));
     }
 
-    /// `node` has been stepped with a message that left `from` at the time `sent`.
+    /// `node` has been stepped with a message of `from`. A `timed` one left when its timer rang.
     #[inline(always)]
-    pub(crate) fn handled(&mut self, node: NodeId, from: NodeId, promise: Promise, sent: Time) {
-        call!(self, node, handled(from, promise, sent));
+    pub(crate) fn handled(&mut self, node: NodeId, from: NodeId, promise: Promise, timed: bool) {
+        call!(self, node, handled(from, promise, timed));
     }
 
     pub(crate) fn requested(&mut self, node: NodeId, command: &Command) {

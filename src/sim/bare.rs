@@ -17,7 +17,8 @@ pub(crate) fn run(world: &World, seed: u64, events: u64) -> Time {
     let mut parcels = Parcels::new();
     for place in 0..IN_FLIGHT {
         let (from, to, parcel) = (NodeId(0), NodeId(place % nodes), parcels.put([seed; 5]));
-        let letter = Letter { from, to, parcel, promise: Promise::None, sent: Time(0) };
+        let letter =
+            Letter { from, to, parcel, promise: Promise::None, sent: Time(0), timed: false };
         queue.push(1, place.into(), Event::Message(letter));
     }
     for _ in 0..events {

@@ -33,6 +33,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
     #[inline(never)]
     fn complete_syncs(&mut self, id: NodeId, mut instant_syncs: u32) {
         for _ in 0..MAX_INSTANT_SYNCS {
+            self.timer_rang = false;
             self.finish_sync(id);
             if !self.run_node(id, Input::Synced) {
                 return;
@@ -113,7 +114,14 @@ impl<D: Driver> Simulation<'_, '_, D> {
                     if self.checked {
                         self.referee.sent(id, to, promise);
                     }
-                    let letter = Letter { from: id, to, parcel, promise, sent: self.queue.now() };
+                    let letter = Letter {
+                        from: id,
+                        to,
+                        parcel,
+                        promise,
+                        sent: self.queue.now(),
+                        timed: self.timer_rang,
+                    };
                     self.network.send(letter, parcels, &mut self.queue);
                 }
                 Effect::Write { replaces } => host.disk.write(replaces),

@@ -14,6 +14,8 @@ pub(super) struct Letter {
     pub(super) parcel: Parcel,
     pub(super) promise: Promise,
     pub(super) sent: Time,
+    /// It left when its sender's timer rang, as a heartbeat does.
+    pub(super) timed: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -119,7 +121,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
         let message = self.driver.output().parcels.take(parcel);
         self.step(to, Input::Message(from, message));
         if self.checked && self.hosts[to].node.is_some() {
-            self.referee.handled(to, from, letter.promise, letter.sent);
+            self.referee.handled(to, from, letter.promise, letter.timed);
         }
     }
 
@@ -145,7 +147,9 @@ impl<D: Driver> Simulation<'_, '_, D> {
             }
             _ => return,
         };
+        self.timer_rang = matches!(input, Input::Timer);
         self.step(id, input);
+        self.timer_rang = false;
     }
 
     fn survey_read(&mut self, id: NodeId, command: &Command) {

@@ -47,7 +47,7 @@ use self::stragglers::Stragglers;
 use self::watchdog::Pulse;
 use crate::cluster::{Cluster, PerNode};
 use crate::driver::Driver;
-use crate::oracle::debt::{Debt, Ruling};
+use crate::oracle::debt::{Debt, Remains, Ruling};
 use crate::oracle::history::History;
 use crate::oracle::{Check, CheckSet, Referee};
 use crate::subject::{ClientId, ConfigRule, NodeSet, Parcel, Random, ReadPath, Time};
@@ -87,6 +87,8 @@ struct Simulation<'a, 'w, D: Driver> {
     /// The change that the operator asks for after healing.
     errand: Option<Errand>,
     pulse: Pulse,
+    /// The step under way is a timer's.
+    timer_rang: bool,
 
     referee: Referee,
     /// False only in the benchmark, where the referee sees little more than who leads.
@@ -127,6 +129,7 @@ pub(crate) fn run<D: Driver>(
         held: Vec::new(),
         stragglers: Stragglers::new(seed),
         errand: None,
+        timer_rang: false,
         pulse: Pulse::begin(&world.name, seed, plan.variant),
         referee: Referee::new(cluster, plan.checks),
         checked: !plan.checks.is_empty(),
@@ -171,18 +174,34 @@ impl<D: Driver> Simulation<'_, '_, D> {
             debt.committed = self.referee.cluster.ledger.last_index();
         }
         while !self.referee.findings.runaway {
-            let free = self.weather.free(self.referee.cluster.nodes);
-            let change = self.errand.and_then(|errand| errand.unfinished(&self.referee.cluster));
-            if debt.review(&mut self.referee, &self.history, free, change) == Ruling::Finished {
+            let remains = self.remains();
+            if debt.review(&mut self.referee, &self.history, remains) == Ruling::Finished {
                 break;
             }
             if self.queue.now() + world.window_ms() > end + MAX_MS {
                 return self.referee.findings.leave_undecided(Check::Liveness);
             }
-            self.calm_network();
-            self.clients.iter_mut().for_each(Client::be_patient);
-            self.run_until(self.queue.now() + world.window_ms());
+            self.extend(&debt);
         }
+    }
+
+    /// Runs for one more window, or until nothing is owed.
+    fn extend(&mut self, debt: &Debt) {
+        self.calm_network();
+        self.clients.iter_mut().for_each(Client::be_patient);
+        let end = self.queue.now() + self.world.window_ms();
+        while self.queue.now() < end
+            && !self.referee.findings.runaway
+            && debt.is_open(&self.referee, &self.history, self.remains())
+        {
+            self.run_until(end.min(self.queue.now() + self.world.window_ms() / 16));
+        }
+    }
+
+    fn remains(&self) -> Remains {
+        let cluster = &self.referee.cluster;
+        let change = self.errand.and_then(|errand| errand.unfinished(cluster));
+        Remains { free: self.weather.free(cluster.nodes), change }
     }
 
     /// Raft promises progress only when round trips are well within its timeouts.

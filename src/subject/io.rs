@@ -96,6 +96,7 @@ impl<S: Subject> Io<S> {
     }
 
     /// Tells the oracles about a change of state, in the order in which changes happen.
+    #[inline(always)]
     pub fn observe(&mut self, observation: Observation) {
         self.0.observe(observation);
     }

@@ -91,8 +91,6 @@ impl<M, R> Output<M, R> {
 
 #[inline(always)]
 fn push<T>(items: &mut Vec<T>, item: T) {
-    if items.len() == items.capacity() {
-        assert!(items.len() < MAX_PER_STEP, "its step produces output without end");
-    }
+    assert!(items.len() < MAX_PER_STEP, "its step produces output without end");
     items.push(item);
 }

@@ -23,6 +23,7 @@ impl Oracle for ApplyOrder {
         self.restarted = self.restarted.with(scene.node);
     }
 
+    #[inline(always)]
     fn applying(&mut self, scene: &mut Scene<'_>, index: Index, entry: &Entry) {
         let (node, replica) = (scene.node, scene.replica());
         let applied = replica.applied;

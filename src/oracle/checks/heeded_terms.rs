@@ -1,10 +1,10 @@
 //! `heeded-terms`.
 //!
-//! A request for a vote is the exception: stickiness lets a node ignore one.
+//! A request for a vote is the exception: stickiness lets a node ignore one. A leader's refusal
+//! of an old request shows its term but not that it leads, so only its heartbeats count for that.
 
 use super::prelude::*;
-use crate::cluster::PerNode;
-use crate::subject::{NodeId, Promise, Role, Time};
+use crate::subject::{NodeId, Promise, Role};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
@@ -13,13 +13,11 @@ pub(super) const PROPERTY: Property = Property {
 };
 
 #[derive(Default)]
-pub(in crate::oracle) struct HeededTerms {
-    elected_at: PerNode<Time>,
-}
+pub(in crate::oracle) struct HeededTerms;
 
 impl Oracle for HeededTerms {
     #[inline(always)]
-    fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, sent: Time) {
+    fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, timed: bool) {
         let (Promise::Term(term) | Promise::Vote(term, _) | Promise::Ack(term, _)) = promise else {
             return;
         };
@@ -30,16 +28,14 @@ impl Oracle for HeededTerms {
                 breach!("{node} stays in term {own}, though {from} has told it of term {term}.")
             });
         } else if role == Role::Candidate
+            && timed
             && promise == Promise::Term(own)
             && scene.cluster.leaders.contains(from)
             && scene.cluster.replica(from).term == own
-            && self.elected_at[from] < sent
         {
-            scene.report(Check::HeededTerms, || breach!("{node} is still a candidate in term {term}, after hearing from {from}, who leads it."));
+            scene.report(Check::HeededTerms, || {
+                breach!("{node} is still a candidate in term {term}, after a heartbeat from {from}, who leads it.")
+            });
         }
-    }
-
-    fn elected(&mut self, scene: &mut Scene<'_>) {
-        self.elected_at[scene.node] = scene.cluster.now;
     }
 }

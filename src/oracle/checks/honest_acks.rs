@@ -16,6 +16,7 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct HonestAcks;
 
 impl Oracle for HonestAcks {
+    #[inline(always)]
     fn sent(&mut self, scene: &mut Scene<'_>, to: NodeId, promise: Promise) {
         let Promise::Ack(term, index) = promise else { return };
         let (node, own, leader) = (scene.node, scene.replica(), scene.cluster.replica(to));

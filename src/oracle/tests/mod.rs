@@ -155,8 +155,8 @@ cases! {
         s.with(|r| (r.cluster.conditions.steady_from, r.cluster.running) = (Time(0), NodeSet::first(5))).state(0, Leader, 1);
         s.acknowledge(1, 1, 0).when(bad, |s| s.acknowledge(2, 1, 0)).state(0, Follower, 2)
     };
-    only_a_candidates_term_may_be_ignored: HeededTerms, |s, bad| s.with(|r| r.handled(NodeId(0), NodeId(1), Promise::Vote(Term(1), NodeId(u8::from(!bad))), Time(0)));
-    a_candidate_yields_to_what_its_leader_sent_as_leader: HeededTerms, |s, bad| s.at(10).state(1, Leader, 1).state(0, Candidate, 1).with(|r| r.handled(NodeId(0), NodeId(1), Promise::Term(Term(1)), Time(if bad { 11 } else { 9 })));
+    only_a_candidates_term_may_be_ignored: HeededTerms, |s, bad| s.with(|r| r.handled(NodeId(0), NodeId(1), Promise::Vote(Term(1), NodeId(u8::from(!bad))), false));
+    a_candidate_yields_to_a_heartbeat_and_not_to_a_refusal: HeededTerms, |s, bad| s.state(1, Leader, 1).state(0, Candidate, 1).with(|r| r.handled(NodeId(0), NodeId(1), Promise::Term(Term(1)), bad));
     a_removed_server_stands_until_it_knows: VotersStand, |s, bad| s.store(&[0, 2], 1, Entry { term: Term(1), payload: Payload::Config(NodeSet::first(2)) }).when(bad, |s| s.commit(2, 1)).state(2, Candidate, 2);
     only_a_quorum_owes_a_change: ChangesTakeEffect, |s, bad| s.heal(&History::default(), if bad { 2 } else { 1 }, Some(Change::Add(NodeId(3))), |_| {});
     a_committed_command_was_sent: Validity, |s, bad| s.with(|r| r.requested(NodeId(2), &command(Operation::Put, 1))).store(&[0, 1], 1, put(if bad { 2 } else { 1 })).commit(0, 1);

@@ -1,7 +1,7 @@
 //! A cluster that exists only as what it reports.
 
 use crate::oracle::Referee;
-use crate::oracle::debt::{Debt, Ruling};
+use crate::oracle::debt::{Debt, Remains, Ruling};
 use crate::oracle::history::History;
 use crate::subject::Role::{Follower, Leader};
 use crate::subject::{
@@ -103,7 +103,8 @@ impl Script {
     ) -> &mut Self {
         self.at(50);
         let mut debt = Debt::new(&self.0.cluster, Time(1000));
-        while debt.review(&mut self.0, history, NodeSet::first(reachable), change) == Ruling::Extend
+        while debt.review(&mut self.0, history, Remains { free: NodeSet::first(reachable), change })
+            == Ruling::Extend
         {
             window(self);
         }
