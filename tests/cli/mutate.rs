@@ -90,6 +90,8 @@ fn each_mutant_meets_its_fate_and_the_results_can_be_used() {
     }
     assert_eq!(rows.iter().filter(|row| row["status"] == "unbuildable").count(), 2);
 
+    assert_eq!(find(&rows, "true", "false")["check"], "misreport");
+
     let caught = find(&rows, "applied > 0", "false");
     let (code, text) = show(&sandbox, caught);
     assert!(code == Some(1) && text.contains(&format!("  {} (", caught["check"])), "{text}");
@@ -136,6 +138,8 @@ fn a_subject_that_fails_unmutated_ends_the_campaign() {
     let sandbox = user_crate();
     sandbox.says(1, &mutate("--set options.broken=true --out out"), "told to fail");
     sandbox.says(2, &mutate("--oracles nonsense --out out"), "unknown oracle `nonsense`");
+    sandbox.write("rules/src/lib.rs", RULES.replace("    true\n", "    false\n"));
+    sandbox.says(2, &mutate("--out out"), "the adapter is at fault");
     assert!(!sandbox.path("out/mutants.csv").exists());
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::BufReader;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
@@ -13,9 +13,9 @@ use super::child::{Launcher, Shift};
 use super::compile::Compiled;
 use super::mutant::Site;
 use super::switchboard::{FUEL_VARIABLE, MUTANT_VARIABLE, REACH_VARIABLE};
-use super::verdict::{Cost, FailedRun, Status, Verdict};
-use super::worker::{Lineup, RunSummary};
-use crate::campaign::{Seeds, Shard};
+use super::verdict::{Cost, FailedRun, Fate, MutantVerdict};
+use super::worker::{Lineup, MISREPORT, RunSummary};
+use crate::campaign::{Seeds, Shard, Tally};
 
 /// The most runs for one mutant. What each reached is held in memory.
 pub(crate) const MAX_RUNS: u64 = 1_000_000;
@@ -96,6 +96,20 @@ fn run_unmutated(
     Ok(Ok(runs.iter().zip(shift.summaries).map(join).collect()))
 }
 
+/// Holds the unmutated runs to what a sweep asks of a pass.
+fn ensure_decided(runs: &[UnmutatedRun]) -> Result<()> {
+    let tally = Tally {
+        seeds: runs.len() as u64,
+        unknown: runs.iter().filter(|run| run.summary.undecided).count() as u64,
+        idle: runs.iter().filter(|run| run.summary.idle).count() as u64,
+        ..Tally::default()
+    };
+    match tally.why_empty() {
+        Some(why) => bail!("with no mutant on, {why}: make a plain sweep pass first"),
+        None => Ok(()),
+    }
+}
+
 impl<'l> Judge<'l> {
     /// Makes every run with no mutant on. The inner error is the first that fails.
     pub(crate) fn new(launcher: &'l Launcher, seeds: Seeds) -> Result<Result<Self, FailedRun>> {
@@ -111,16 +125,16 @@ impl<'l> Judge<'l> {
             for part in parts {
                 match part? {
                     Ok(part) => unmutated.extend(part),
+                    Err(FailedRun { check, detail, world, seed, .. }) if check == MISREPORT => {
+                        bail!("the adapter is at fault on seed {seed} in {world}.\n{detail}")
+                    }
                     Err(failure) => return Ok(Err(failure)),
                 }
             }
             bar.inc(batch.len() as u64);
         }
         bar.finish_and_clear();
-        ensure!(
-            unmutated.iter().any(|run| !run.summary.undecided),
-            "every unmutated run is undecided, so no mutant could be judged: try a plain sweep"
-        );
+        ensure_decided(&unmutated)?;
         let most_fuel = unmutated.iter().map(|run| run.fuel).max().unwrap_or(0);
         ensure!(most_fuel > 0, "no run reaches the mutated files: are they part of this program?");
         let fuel = LEAST_FUEL.max(most_fuel * FUEL_FACTOR);
@@ -131,7 +145,7 @@ impl<'l> Judge<'l> {
         &self,
         sites: &[Site<'s>],
         compiled: &Compiled,
-    ) -> Result<Vec<Verdict<'s>>> {
+    ) -> Result<Vec<MutantVerdict<'s>>> {
         let bar = progress_bar(sites.len(), "mutants")?;
         let judge = |&site: &Site<'s>| {
             let verdict = self.verdict(site, compiled.rejections.get(&site.switch));
@@ -143,10 +157,10 @@ impl<'l> Judge<'l> {
         verdicts
     }
 
-    fn verdict<'s>(&self, site: Site<'s>, rejection: Option<&String>) -> Result<Verdict<'s>> {
-        let mut verdict = Verdict {
+    fn verdict<'s>(&self, site: Site<'s>, rejection: Option<&String>) -> Result<MutantVerdict<'s>> {
+        let mut verdict = MutantVerdict {
             site,
-            status: if rejection.is_some() { Status::Unbuildable } else { Status::Unreached },
+            status: if rejection.is_some() { Fate::Unbuildable } else { Fate::Unreached },
             failure: None,
             rejection: rejection.cloned(),
             runs: 0,
@@ -172,14 +186,14 @@ impl<'l> Judge<'l> {
         }
         verdict.failure = failed_run(&shift, &runs);
         verdict.status = match &verdict.failure {
-            Some(failure) if failure.check.is_empty() => Status::Hang,
-            Some(_) => Status::Caught,
-            None if verdict.changed_runs > 0 => Status::Survived,
-            None => Status::Unchanged,
+            Some(failure) if failure.check.is_empty() => Fate::Hang,
+            Some(_) => Fate::Caught,
+            None if verdict.changed_runs > 0 => Fate::Survived,
+            None => Fate::Unchanged,
         };
         if let Some(failure) = &mut verdict.failure {
             failure.environment.push((MUTANT_VARIABLE, id.clone()));
-            if verdict.status == Status::Hang {
+            if verdict.status == Fate::Hang {
                 failure.environment.push((FUEL_VARIABLE, fuel));
                 verdict.runs += 1;
             }
@@ -188,7 +202,7 @@ impl<'l> Judge<'l> {
     }
 }
 
-fn compare(verdict: &mut Verdict<'_>, mutated: &RunSummary, unmutated: &RunSummary) {
+fn compare(verdict: &mut MutantVerdict<'_>, mutated: &RunSummary, unmutated: &RunSummary) {
     verdict.runs += 1;
     verdict.changed_runs += usize::from(mutated.digest != unmutated.digest);
     verdict.undecided_runs += usize::from(mutated.undecided);

@@ -7,12 +7,12 @@ use toml::{Table, Value};
 
 pub(super) const MANIFEST: &str = "Cargo.toml";
 
-pub(super) struct Manifest {
+pub(super) struct CargoManifest {
     folder: PathBuf,
     table: Table,
 }
 
-impl Manifest {
+impl CargoManifest {
     /// `None` if the folder has none that can be read. Cargo says so, if the build needs it.
     pub(super) fn of(folder: &Path) -> Option<Self> {
         let table = crate::input::read_text(&folder.join(MANIFEST)).ok()?.parse().ok()?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
-pub(crate) enum Operator {
+pub(crate) enum Mutator {
     /// A condition, or an operand of `&&`, is always true.
     True,
     /// A condition, or an operand of `||`, is always false.
@@ -27,7 +27,7 @@ pub(crate) struct Mutant {
     pub(crate) id: String,
     /// With its type, as in `Node::step`.
     pub(crate) function: String,
-    pub(crate) operator: Operator,
+    pub(crate) operator: Mutator,
     /// The bytes of the file that it replaces.
     pub(crate) bytes: Range<usize>,
     pub(crate) replacement: String,

@@ -6,7 +6,7 @@ use std::ops::Range;
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, Lit, UnOp};
 
-use super::mutant::Operator;
+use super::mutant::Mutator;
 
 const CLAMPS: &[&str] = &["min", "max"];
 /// Methods without an argument that step their receiver.
@@ -36,7 +36,7 @@ pub(super) fn bytes(node: &impl Spanned) -> Range<usize> {
 }
 
 /// Each mistake that replaces the whole of `expr`, with its code. `text` is the file's.
-pub(super) fn mistakes(expr: &Expr, purpose: Purpose, text: &str) -> Vec<(Operator, String)> {
+pub(super) fn mistakes(expr: &Expr, purpose: Purpose, text: &str) -> Vec<(Mutator, String)> {
     let mut found = Vec::new();
     match purpose {
         Purpose::Effect if is_action(expr) => return vec![deletion()],
@@ -44,11 +44,11 @@ pub(super) fn mistakes(expr: &Expr, purpose: Purpose, text: &str) -> Vec<(Operat
             let new_values = values.iter().filter(|&&value| literal_truth(expr) != Some(value));
             found.extend(new_values.map(|&value| forced(value)));
         }
-        Purpose::Value => found.extend(zero(expr).map(|zero| (Operator::Zero, zero.to_owned()))),
+        Purpose::Value => found.extend(zero(expr).map(|zero| (Mutator::Zero, zero.to_owned()))),
         _ => {}
     }
     if let Expr::Binary(comparison) = expr {
-        found.extend(moved_boundary(comparison, text).map(|code| (Operator::Boundary, code)));
+        found.extend(moved_boundary(comparison, text).map(|code| (Mutator::Boundary, code)));
     }
     for (operator, part) in parts_to_keep(expr) {
         let code = &text[bytes(part)];
@@ -59,12 +59,12 @@ pub(super) fn mistakes(expr: &Expr, purpose: Purpose, text: &str) -> Vec<(Operat
     found
 }
 
-pub(super) fn deletion() -> (Operator, String) {
-    (Operator::Delete, "()".to_owned())
+pub(super) fn deletion() -> (Mutator, String) {
+    (Mutator::Delete, "()".to_owned())
 }
 
-fn forced(value: bool) -> (Operator, String) {
-    (if value { Operator::True } else { Operator::False }, value.to_string())
+fn forced(value: bool) -> (Mutator, String) {
+    (if value { Mutator::True } else { Mutator::False }, value.to_string())
 }
 
 fn moved_boundary(comparison: &ExprBinary, text: &str) -> Option<String> {
@@ -86,25 +86,25 @@ fn moved_boundary(comparison: &ExprBinary, text: &str) -> Option<String> {
 }
 
 /// What is left of a clamp or a step when it is dropped.
-fn parts_to_keep(expr: &Expr) -> Vec<(Operator, &Expr)> {
+fn parts_to_keep(expr: &Expr) -> Vec<(Mutator, &Expr)> {
     match expr {
         Expr::Binary(sum) => match (sum.op, &*sum.left) {
-            (BinOp::Add(_), Expr::Lit(_)) => vec![(Operator::Drop, &*sum.right)],
-            (BinOp::Add(_) | BinOp::Sub(_), left) => vec![(Operator::Drop, left)],
+            (BinOp::Add(_), Expr::Lit(_)) => vec![(Mutator::Drop, &*sum.right)],
+            (BinOp::Add(_) | BinOp::Sub(_), left) => vec![(Mutator::Drop, left)],
             _ => Vec::new(),
         },
         Expr::MethodCall(call) => {
             let is_among = |names: &[&str]| names.iter().any(|name| call.method == name);
-            let dropped = (Operator::Drop, &*call.receiver);
+            let dropped = (Mutator::Drop, &*call.receiver);
             match call.args.first() {
-                Some(argument) if is_among(CLAMPS) => vec![dropped, (Operator::Argument, argument)],
+                Some(argument) if is_among(CLAMPS) => vec![dropped, (Mutator::Argument, argument)],
                 Some(_) if is_among(ADJUSTMENTS) => vec![dropped],
                 None if is_among(STEPS) => vec![dropped],
                 _ => Vec::new(),
             }
         }
         Expr::Call(call) if call.args.len() == 2 && CLAMPS.contains(&&*last_name(&call.func)) => {
-            vec![(Operator::Drop, &call.args[0]), (Operator::Argument, &call.args[1])]
+            vec![(Mutator::Drop, &call.args[0]), (Mutator::Argument, &call.args[1])]
         }
         _ => Vec::new(),
     }

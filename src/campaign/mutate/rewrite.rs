@@ -5,7 +5,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::mutant::{Operator, Site, SourceFile, tokens};
+use super::mutant::{Mutator, Site, SourceFile, tokens};
 
 /// The name by which mutated packages know the switchboard.
 pub(super) const SWITCHBOARD: &str = "mutant_switchboard";
@@ -38,13 +38,13 @@ enum Insertion {
 fn opening(site: Site<'_>) -> String {
     let on = format!("{SWITCHBOARD}::on({})", site.switch);
     match site.mutant.operator {
-        Operator::Delete => format!("if !{on} {{ "),
+        Mutator::Delete => format!("if !{on} {{ "),
         _ => format!("(if {on} {{ {} }} else {{ ", tokens(&site.mutant.replacement)),
     }
 }
 
 fn closing(site: Site<'_>) -> &'static str {
-    if site.mutant.operator == Operator::Delete { "; }" } else { " })" }
+    if site.mutant.operator == Mutator::Delete { "; }" } else { " })" }
 }
 
 impl<'s> Rewritten<'s> {

@@ -8,7 +8,7 @@ use globset::Glob;
 use strum::VariantArray;
 
 use super::mutant::Site;
-use super::verdict::Status;
+use super::verdict::Fate;
 use crate::campaign::Shard;
 use crate::input::{plain, read_text};
 
@@ -55,7 +55,7 @@ pub(super) fn alive_ids(text: &str) -> Result<BTreeSet<String>> {
             let row = row?;
             let Some(id) = row.get(id_column).filter(|id| !id.is_empty()) else { continue };
             let word = plain(row.get(status_column).unwrap_or_default());
-            let status = Status::VARIANTS.iter().find(|status| status.to_string() == word);
+            let status = Fate::VARIANTS.iter().find(|status| status.to_string() == word);
             if status.with_context(|| format!("`{id}` has the unknown status `{word}`"))?.is_alive()
             {
                 alive.insert(id.to_lowercase());

@@ -11,7 +11,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use walkdir::{DirEntry, WalkDir};
 
-use super::manifest::{MANIFEST, Manifest};
+use super::manifest::{CargoManifest, MANIFEST};
 
 /// A build folder holds this file, whether Cargo made it or `mutate` did.
 pub(super) const CACHE_TAG: &str = "CACHEDIR.TAG";
@@ -25,13 +25,13 @@ pub(crate) struct Tree {
 
 /// The folder of the workspace around a package, or else the package's own.
 fn workspace_of(package: &Path) -> &Path {
-    let is_root = |folder: &&Path| Manifest::of(folder).is_some_and(|it| it.has("workspace"));
+    let is_root = |folder: &&Path| CargoManifest::of(folder).is_some_and(|it| it.has("workspace"));
     package.ancestors().find(is_root).unwrap_or(package)
 }
 
 /// The folder of the package that a file belongs to.
 pub(super) fn package_of(file: &Path) -> Option<&Path> {
-    file.ancestors().find(|folder| Manifest::of(folder).is_some_and(|it| it.has("package")))
+    file.ancestors().find(|folder| CargoManifest::of(folder).is_some_and(|it| it.has("package")))
 }
 
 fn is_source(entry: &DirEntry) -> bool {
@@ -81,17 +81,18 @@ impl Tree {
             for entry in walk.filter_entry(is_wanted).flatten() {
                 let is_new = entry.file_type().is_file() && tree.files.insert(entry.path().into());
                 if is_new && entry.file_name() == MANIFEST {
-                    let manifest = entry.path().parent().and_then(Manifest::of);
-                    packages.extend(manifest.into_iter().flat_map(Manifest::dependency_folders));
+                    let manifest = entry.path().parent().and_then(CargoManifest::of);
+                    packages
+                        .extend(manifest.into_iter().flat_map(CargoManifest::dependency_folders));
                 }
             }
         }
         Ok(tree)
     }
 
-    pub(super) fn manifests(&self) -> impl Iterator<Item = (&Path, Manifest)> {
+    pub(super) fn manifests(&self) -> impl Iterator<Item = (&Path, CargoManifest)> {
         let folders = self.files.iter().filter(|file| file.ends_with(MANIFEST));
-        folders.filter_map(|file| Some((file.parent()?, Manifest::of(file.parent()?)?)))
+        folders.filter_map(|file| Some((file.parent()?, CargoManifest::of(file.parent()?)?)))
     }
 
     /// Hashes all that decides which mutants build.

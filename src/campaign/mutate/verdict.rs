@@ -10,7 +10,7 @@ use crate::campaign::{Seeds, Shard};
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::VariantArray,
 )]
 #[strum(serialize_all = "kebab-case")]
-pub(crate) enum Status {
+pub(crate) enum Fate {
     /// Some run went otherwise than without the mutant, and no check fired.
     Survived,
     /// Every run that reached it went just as without it.
@@ -22,7 +22,7 @@ pub(crate) enum Status {
     Unbuildable,
 }
 
-impl Status {
+impl Fate {
     pub(crate) fn is_alive(self) -> bool {
         matches!(self, Self::Survived | Self::Unchanged | Self::Unreached)
     }
@@ -47,9 +47,9 @@ pub(crate) struct Cost {
     pub(crate) unmutated: u64,
 }
 
-pub(crate) struct Verdict<'s> {
+pub(crate) struct MutantVerdict<'s> {
     pub(crate) site: Site<'s>,
-    pub(crate) status: Status,
+    pub(crate) status: Fate,
     pub(crate) failure: Option<FailedRun>,
     /// Why rustc rejected it.
     pub(crate) rejection: Option<String>,
@@ -68,39 +68,39 @@ pub(crate) struct Scorecard<'s> {
     pub(crate) shard: Shard,
     /// Every mutant of the files, whether it was chosen or not.
     pub(crate) sites: &'s [Site<'s>],
-    pub(crate) verdicts: Vec<Verdict<'s>>,
+    pub(crate) verdicts: Vec<MutantVerdict<'s>>,
     pub(crate) accepted: Accepted,
 }
 
 impl<'s> Scorecard<'s> {
-    pub(crate) fn count(&self, status: Status) -> usize {
+    pub(crate) fn count(&self, status: Fate) -> usize {
         self.verdicts.iter().filter(|verdict| verdict.status == status).count()
     }
 
     /// The mutants that were caught or hung, and those that could be built.
     pub(crate) fn score(&self) -> (usize, usize) {
-        let stopped = self.count(Status::Caught) + self.count(Status::Hang);
-        (stopped, self.verdicts.len() - self.count(Status::Unbuildable))
+        let stopped = self.count(Fate::Caught) + self.count(Fate::Hang);
+        (stopped, self.verdicts.len() - self.count(Fate::Unbuildable))
     }
 
     /// Why a survivor is accepted.
-    pub(crate) fn reason(&self, verdict: &Verdict<'_>) -> Option<&str> {
+    pub(crate) fn reason(&self, verdict: &MutantVerdict<'_>) -> Option<&str> {
         self.accepted.reason(&verdict.site.mutant.id).filter(|_| verdict.status.is_alive())
     }
 
     /// Those without a reason first, and then by status.
-    pub(crate) fn survivors(&self) -> Vec<&Verdict<'s>> {
+    pub(crate) fn survivors(&self) -> Vec<&MutantVerdict<'s>> {
         let mut alive: Vec<_> = self.verdicts.iter().filter(|it| it.status.is_alive()).collect();
         alive.sort_by_key(|verdict| (self.reason(verdict).is_some(), verdict.status));
         alive
     }
 
-    pub(crate) fn unexplained(&self) -> Vec<&Verdict<'s>> {
+    pub(crate) fn unexplained(&self) -> Vec<&MutantVerdict<'s>> {
         self.survivors().into_iter().filter(|verdict| self.reason(verdict).is_none()).collect()
     }
 
     /// The accepted ids that are no survivors, each with its status, if there is such a mutant.
-    pub(crate) fn stale(&self) -> Vec<(&str, Option<Status>)> {
+    pub(crate) fn stale(&self) -> Vec<(&str, Option<Fate>)> {
         let judge = |id| match self.verdicts.iter().find(|verdict| verdict.site.mutant.id == id) {
             Some(verdict) if verdict.status.is_alive() => None,
             Some(verdict) => Some((id, Some(verdict.status))),

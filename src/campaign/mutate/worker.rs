@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::run::{Choices, Harness, Settings};
 use crate::sim::Outcome;
 
+/// Stands for the name of a check, when a run shows a mistake of the adapter.
+pub(super) const MISREPORT: &str = "misreport";
 /// As much stack as a main thread usually has.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -48,6 +50,8 @@ impl Lineup {
 pub(super) struct RunSummary {
     pub(super) catch: Option<Catch>,
     pub(super) undecided: bool,
+    /// Nothing was committed.
+    pub(super) idle: bool,
     pub(super) digest: u64,
     pub(super) operations: u64,
     pub(super) messages: u64,
@@ -59,8 +63,12 @@ pub(super) struct Catch {
     pub(super) detail: String,
 }
 
-/// What counts as a catch: any violation. An undecided run is none.
+/// What counts as a catch: any violation, and a node whose reports cannot be true, since either
+/// would stop a sweep. An undecided run is none.
 fn catch(outcome: &Outcome) -> Option<Catch> {
+    if let Some(misreport) = &outcome.misreport {
+        return Some(Catch { check: MISREPORT.to_owned(), detail: misreport.to_string() });
+    }
     let violation = outcome.violations.first()?;
     Some(Catch { check: violation.check.to_string(), detail: violation.breach.to_string() })
 }
@@ -68,7 +76,8 @@ fn catch(outcome: &Outcome) -> Option<Catch> {
 fn summarise(outcome: &Outcome) -> RunSummary {
     RunSummary {
         catch: catch(outcome),
-        undecided: outcome.undecided,
+        undecided: outcome.is_undecided() || outcome.too_many_faults,
+        idle: outcome.entries == 0,
         digest: outcome.digest,
         operations: outcome.history.answer_times().count() as u64,
         messages: outcome.messages,

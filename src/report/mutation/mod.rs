@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::campaign::csv_rows;
 use crate::campaign::mutate::mutant::Site;
-use crate::campaign::mutate::verdict::{FailedRun, Scorecard, Verdict};
+use crate::campaign::mutate::verdict::{FailedRun, MutantVerdict, Scorecard};
 
 /// The name and the text of each file. `program` is the mutated program, quoted for a shell.
 pub(crate) fn files(card: &Scorecard<'_>, program: &str) -> Result<Vec<(String, String)>> {
@@ -73,7 +73,7 @@ impl<'c> MutantRow<'c> {
         }
     }
 
-    fn judged(card: &'c Scorecard<'c>, verdict: &'c Verdict<'c>) -> Self {
+    fn judged(card: &'c Scorecard<'c>, verdict: &'c MutantVerdict<'c>) -> Self {
         let failure = verdict.failure.as_ref();
         let detail = failure.map(|failure| &failure.detail).or(verdict.rejection.as_ref());
         Self {

@@ -4,8 +4,8 @@ use maud::{Markup, PreEscaped, html};
 use strum::VariantArray;
 
 use super::{command, text};
-use crate::campaign::mutate::mutant::{Operator, Site};
-use crate::campaign::mutate::verdict::{Scorecard, Status, Verdict};
+use crate::campaign::mutate::mutant::{Mutator, Site};
+use crate::campaign::mutate::verdict::{Fate, MutantVerdict, Scorecard};
 use crate::report::page::page;
 
 pub(super) fn render(card: &Scorecard<'_>, program: &str) -> String {
@@ -30,13 +30,13 @@ pub(super) fn render(card: &Scorecard<'_>, program: &str) -> String {
     page(&format!("Mutants of {}", card.lineup.subject), body)
 }
 
-fn alive(verdicts: &[Verdict<'_>]) -> usize {
+fn alive(verdicts: &[MutantVerdict<'_>]) -> usize {
     verdicts.iter().filter(|verdict| verdict.status.is_alive()).count()
 }
 
 fn score_bar(card: &Scorecard<'_>) -> Markup {
     let mut end = 0;
-    let parts = Status::VARIANTS.iter().map(|&status| {
+    let parts = Fate::VARIANTS.iter().map(|&status| {
         end += card.count(status);
         (status, end - card.count(status), card.count(status))
     });
@@ -49,11 +49,11 @@ fn score_bar(card: &Scorecard<'_>) -> Markup {
     }
 }
 
-fn mark(status: Status, count: usize) -> Markup {
+fn mark(status: Fate, count: usize) -> Markup {
     html! { span.mark.(status) { (count) " " (status) } }
 }
 
-fn survivor_list(card: &Scorecard<'_>, title: &str, survivors: &[&Verdict<'_>]) -> Markup {
+fn survivor_list(card: &Scorecard<'_>, title: &str, survivors: &[&MutantVerdict<'_>]) -> Markup {
     html! {
         @if !survivors.is_empty() { h2 { (title) " (" (survivors.len()) ")" } }
         @for verdict in survivors {
@@ -66,11 +66,11 @@ fn survivor_list(card: &Scorecard<'_>, title: &str, survivors: &[&Verdict<'_>]) 
     }
 }
 
-fn description(card: &Scorecard<'_>, verdict: &Verdict<'_>) -> Markup {
+fn description(card: &Scorecard<'_>, verdict: &MutantVerdict<'_>) -> Markup {
     html! {
         code.faint { (verdict.site.mutant.id) }
         (diff(verdict.site))
-        div { (text::fate(verdict)) }
+        div { (text::outcome_line(verdict)) }
         @if let Some(reason) = card.reason(verdict) { div { b { "Accepted: " } (reason) } }
     }
 }
@@ -82,14 +82,14 @@ fn diff(site: Site<'_>) -> Markup {
         pre.diff {
             (file.line_before(mutant.bytes.start).trim_start())
             del { (site.original()) }
-            @if mutant.operator != Operator::Delete { " " ins { (mutant.replacement) } }
+            @if mutant.operator != Mutator::Delete { " " ins { (mutant.replacement) } }
             (file.line_after(mutant.bytes.end))
         }
     }
 }
 
 /// `verdicts` are those of one file.
-fn source(card: &Scorecard<'_>, verdicts: &[Verdict<'_>], program: &str) -> Markup {
+fn source(card: &Scorecard<'_>, verdicts: &[MutantVerdict<'_>], program: &str) -> Markup {
     let file = verdicts[0].site.file;
     let on_line = |number: usize| {
         let first = verdicts.partition_point(|verdict| verdict.site.line() < number);
@@ -109,7 +109,7 @@ fn source(card: &Scorecard<'_>, verdicts: &[Verdict<'_>], program: &str) -> Mark
 fn source_line(
     card: &Scorecard<'_>,
     code: Markup,
-    mut verdicts: Vec<&Verdict<'_>>,
+    mut verdicts: Vec<&MutantVerdict<'_>>,
     program: &str,
 ) -> Markup {
     verdicts.sort_by_key(|verdict| verdict.status);

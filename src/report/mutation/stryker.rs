@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{command, text};
 use crate::campaign::mutate::mutant::SourceFile;
-use crate::campaign::mutate::verdict::{Scorecard, Status, Verdict};
+use crate::campaign::mutate::verdict::{Fate, MutantVerdict, Scorecard};
 
 pub(super) fn report(card: &Scorecard<'_>, program: &str) -> Result<String> {
     let mut files = BTreeMap::new();
@@ -29,16 +29,16 @@ pub(super) fn report(card: &Scorecard<'_>, program: &str) -> Result<String> {
     Ok(serde_json::to_string_pretty(&report)? + "\n")
 }
 
-fn mutant(card: &Scorecard<'_>, verdict: &Verdict<'_>, program: &str) -> Value {
+fn mutant(card: &Scorecard<'_>, verdict: &MutantVerdict<'_>, program: &str) -> Value {
     let (file, mutant) = (verdict.site.file, verdict.site.mutant);
     let status = match verdict.status {
-        Status::Survived | Status::Unchanged => "Survived",
-        Status::Unreached => "NoCoverage",
-        Status::Caught => "Killed",
-        Status::Hang => "Timeout",
-        Status::Unbuildable => "CompileError",
+        Fate::Survived | Fate::Unchanged => "Survived",
+        Fate::Unreached => "NoCoverage",
+        Fate::Caught => "Killed",
+        Fate::Hang => "Timeout",
+        Fate::Unbuildable => "CompileError",
     };
-    let mut reason = text::fate(verdict);
+    let mut reason = text::outcome_line(verdict);
     reason.extend(verdict.failure.iter().map(|failure| format!("\n{}", command(failure, program))));
     reason.extend(card.reason(verdict).map(|accepted| format!("\naccepted: {accepted}")));
     json!({

@@ -4,8 +4,8 @@ use strum::VariantArray;
 
 use super::{command, one_line};
 use crate::campaign::Shard;
-use crate::campaign::mutate::mutant::{Operator, Site};
-use crate::campaign::mutate::verdict::{Cost, FailedRun, Scorecard, Status, Verdict};
+use crate::campaign::mutate::mutant::{Mutator, Site};
+use crate::campaign::mutate::verdict::{Cost, FailedRun, Fate, MutantVerdict, Scorecard};
 use crate::report::table::Table;
 
 /// The most characters of code shown on either side of a change.
@@ -23,7 +23,7 @@ fn shortened(code: &str) -> String {
 fn change(site: Site<'_>) -> String {
     let original = shortened(site.original());
     match site.mutant.operator {
-        Operator::Delete => format!("{original}  =>  (deleted)"),
+        Mutator::Delete => format!("{original}  =>  (deleted)"),
         _ => format!("{original}  =>  {}", shortened(&site.mutant.replacement)),
     }
 }
@@ -46,13 +46,13 @@ fn failure_sentence(failure: &FailedRun) -> String {
 }
 
 /// The status of a mutant, and the evidence for it.
-pub(super) fn fate(verdict: &Verdict<'_>) -> String {
-    let Verdict { status, runs, changed_runs, undecided_runs, .. } = verdict;
+pub(super) fn outcome_line(verdict: &MutantVerdict<'_>) -> String {
+    let MutantVerdict { status, runs, changed_runs, undecided_runs, .. } = verdict;
     let evidence = match (&verdict.failure, &verdict.rejection) {
         (Some(failure), _) => failure_sentence(failure),
         (_, Some(rejection)) => one_line(rejection),
-        _ if *status == Status::Unreached => "no run gets there".to_owned(),
-        _ if *status == Status::Unchanged => format!("the same in all {runs} runs that get there"),
+        _ if *status == Fate::Unreached => "no run gets there".to_owned(),
+        _ if *status == Fate::Unchanged => format!("the same in all {runs} runs that get there"),
         _ => format!(
             "changed {changed_runs} of {runs} runs, operations {}, messages {}",
             difference(verdict.operations),
@@ -65,13 +65,19 @@ pub(super) fn fate(verdict: &Verdict<'_>) -> String {
     }
 }
 
-fn entry(verdict: &Verdict<'_>) -> String {
+fn entry(verdict: &MutantVerdict<'_>) -> String {
     let site = verdict.site;
-    format!("{}  {}\n    {}\n    {}\n", site.mutant.id, place(site), change(site), fate(verdict))
+    format!(
+        "{}  {}\n    {}\n    {}\n",
+        site.mutant.id,
+        place(site),
+        change(site),
+        outcome_line(verdict)
+    )
 }
 
-pub(super) fn survivors(card: &Scorecard<'_>, survivors: &[&Verdict<'_>]) -> String {
-    let with_reason = |verdict: &&Verdict<'_>| match card.reason(verdict) {
+pub(super) fn survivors(card: &Scorecard<'_>, survivors: &[&MutantVerdict<'_>]) -> String {
+    let with_reason = |verdict: &&MutantVerdict<'_>| match card.reason(verdict) {
         Some(reason) => format!("{}    accepted: {reason}\n", entry(verdict)),
         None => entry(verdict),
     };
@@ -79,7 +85,7 @@ pub(super) fn survivors(card: &Scorecard<'_>, survivors: &[&Verdict<'_>]) -> Str
 }
 
 pub(super) fn catches(card: &Scorecard<'_>, program: &str) -> String {
-    let with_command = |verdict: &Verdict<'_>| {
+    let with_command = |verdict: &MutantVerdict<'_>| {
         Some(format!("{}    {}\n", entry(verdict), command(verdict.failure.as_ref()?, program)))
     };
     card.verdicts.iter().filter_map(with_command).collect()
@@ -87,7 +93,7 @@ pub(super) fn catches(card: &Scorecard<'_>, program: &str) -> String {
 
 /// The unexplained survivors, as lines to move into the file of accepted ones.
 pub(super) fn unexplained_template(card: &Scorecard<'_>) -> String {
-    let line = |verdict: &Verdict<'_>| {
+    let line = |verdict: &MutantVerdict<'_>| {
         format!("    \"{}\", # {}\n", verdict.site.mutant.id, change(verdict.site))
     };
     let lines: String = card.unexplained().into_iter().map(line).collect();
@@ -129,14 +135,14 @@ pub(super) fn settings(card: &Scorecard<'_>) -> String {
 
 pub(super) fn counts(card: &Scorecard<'_>) -> Table {
     let mut table = Table::new(["status", "mutants", "meaning"], 1..2);
-    for &status in Status::VARIANTS {
+    for &status in Fate::VARIANTS {
         let meaning = match status {
-            Status::Survived => "behaviour changed, and no check fired",
-            Status::Unchanged => "reached, but every run went as before",
-            Status::Unreached => "no run gets there",
-            Status::Caught => "a check fired",
-            Status::Hang => "looped, ran out of memory or aborted",
-            Status::Unbuildable => "does not compile, and does not count",
+            Fate::Survived => "behaviour changed, and no check fired",
+            Fate::Unchanged => "reached, but every run went as before",
+            Fate::Unreached => "no run gets there",
+            Fate::Caught => "a check fired",
+            Fate::Hang => "looped, ran out of memory or aborted",
+            Fate::Unbuildable => "does not compile, and does not count",
         };
         table.push([status.to_string(), card.count(status).to_string(), meaning.to_owned()]);
     }
@@ -153,7 +159,7 @@ pub(super) fn score(card: &Scorecard<'_>) -> String {
 }
 
 pub(super) fn stale(card: &Scorecard<'_>) -> Vec<String> {
-    let sentence = |(id, status): (&str, Option<Status>)| match status {
+    let sentence = |(id, status): (&str, Option<Fate>)| match status {
         Some(status) => format!("Stale: {id} is accepted, but its status is now `{status}`."),
         None => format!("Stale: {id} is accepted, but these files have no such mutant."),
     };

@@ -6,12 +6,12 @@ use std::ops::Range;
 use syn::visit::{self, Visit};
 use syn::{BinOp, Block, Expr, Pat, ReturnType, Signature, Stmt, Type};
 
-use crate::campaign::mutate::mutant::Operator;
+use crate::campaign::mutate::mutant::Mutator;
 use crate::campaign::mutate::operators::{self, EITHER_WAY, Purpose, bytes, is_jump};
 use crate::campaign::mutate::skips::Skips;
 
 pub(super) struct Mistake {
-    pub(super) operator: Operator,
+    pub(super) operator: Mutator,
     pub(super) bytes: Range<usize>,
     pub(super) replacement: String,
     pub(super) deletes_jump: bool,
@@ -74,13 +74,8 @@ impl<'w> BodyWalk<'w> {
         self.skips.covers(expr) || self.settled(expr).is_some() || matches!(expr, Expr::Const(_))
     }
 
-    fn add(
-        &mut self,
-        (operator, replacement): (Operator, String),
-        bytes: Range<usize>,
-        jump: bool,
-    ) {
-        if operator != Operator::Delete || self.lone_statement.as_ref() != Some(&bytes) {
+    fn add(&mut self, (operator, replacement): (Mutator, String), bytes: Range<usize>, jump: bool) {
+        if operator != Mutator::Delete || self.lone_statement.as_ref() != Some(&bytes) {
             self.mistakes.push(Mistake { operator, bytes, replacement, deletes_jump: jump });
         }
     }

@@ -26,7 +26,7 @@ pub(super) fn find(file: &mut SourceFile, skips: &Skips) -> Result<Vec<String>> 
         anyhow!("{}:{} does not parse as Rust: {error}", file.name, error.span().start().line)
     })?;
     let mut finder =
-        Finder { file, skips, owners: Vec::new(), ids: HashSet::new(), test_modules: Vec::new() };
+        ItemWalk { file, skips, owners: Vec::new(), ids: HashSet::new(), test_modules: Vec::new() };
     if !is_for_tests(&syntax.attrs) {
         finder.visit_file(&syntax);
     }
@@ -34,7 +34,7 @@ pub(super) fn find(file: &mut SourceFile, skips: &Skips) -> Result<Vec<String>> 
     Ok(finder.test_modules)
 }
 
-struct Finder<'f> {
+struct ItemWalk<'f> {
     file: &'f mut SourceFile,
     skips: &'f Skips,
     /// The modules, types, traits and functions around the current item.
@@ -43,7 +43,7 @@ struct Finder<'f> {
     test_modules: Vec<String>,
 }
 
-impl Finder<'_> {
+impl ItemWalk<'_> {
     fn inside(&mut self, owner: String, attributes: &[Attribute], walk: impl FnOnce(&mut Self)) {
         if !is_for_tests(attributes) {
             self.owners.push(owner);
@@ -101,7 +101,7 @@ fn type_name(of: &Type) -> String {
     }
 }
 
-impl Visit<'_> for Finder<'_> {
+impl Visit<'_> for ItemWalk<'_> {
     fn visit_item_mod(&mut self, item: &syn::ItemMod) {
         if item.content.is_none() && is_for_tests(&item.attrs) {
             self.test_modules.push(item.ident.to_string());
