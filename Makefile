@@ -66,8 +66,8 @@ control: $(BUILD) ## The correct Raft on 250,000 seeds of each world and of swar
 
 mutate: ## Every small mistake in our Raft; fails on a survivor without a reason (SEEDS, OUT, ARGS)
 	$(if $(BUILD),cargo run --release --locked --features mutate --,"$(BIN)") mutate --files src/raft src/kv \
-		--skip-calls digest,value_hash,session_hash,without_sessions --survivors mutants/survivors.toml \
-		$(if $(filter file,$(origin SEEDS)),,--seeds $(SEEDS)) \
+		--skip-calls digest,value_hash,session_hash,without_sessions --survivors tests/survivors.toml \
+		--world all,tests/no-noop.toml --seeds $(if $(filter file,$(origin SEEDS)),1000,$(SEEDS)) \
 		--out "$(if $(filter file,$(origin OUT)),$(TARGET)/mutate,$(OUT))" $(ARGS)
 
 witnesses: $(BUILD) ## A small damaging run of each bug, in mutants/

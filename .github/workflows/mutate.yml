@@ -18,7 +18,7 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
-      - name: Every survivor has a reason in mutants/survivors.toml
+      - name: Every survivor has a reason in tests/survivors.toml
         run: make --silent mutate OUT=mutation | tee summary.txt
       - name: Summary
         if: ${{ !cancelled() }}

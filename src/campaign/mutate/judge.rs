@@ -13,7 +13,7 @@ use super::child::{Launcher, Shift};
 use super::compile::Compiled;
 use super::mutant::Site;
 use super::switchboard::{FUEL_VARIABLE, MUTANT_VARIABLE, REACH_VARIABLE};
-use super::verdict::{Cost, FailedRun, Status, Verdict};
+use super::verdict::{Cost, FailedRun, Fate, MutantVerdict};
 use super::worker::{Lineup, MISREPORT, RunSummary};
 use crate::campaign::{Seeds, Shard, Tally};
 
@@ -145,7 +145,7 @@ impl<'l> Judge<'l> {
         &self,
         sites: &[Site<'s>],
         compiled: &Compiled,
-    ) -> Result<Vec<Verdict<'s>>> {
+    ) -> Result<Vec<MutantVerdict<'s>>> {
         let bar = progress_bar(sites.len(), "mutants")?;
         let judge = |&site: &Site<'s>| {
             let verdict = self.verdict(site, compiled.rejections.get(&site.switch));
@@ -157,10 +157,10 @@ impl<'l> Judge<'l> {
         verdicts
     }
 
-    fn verdict<'s>(&self, site: Site<'s>, rejection: Option<&String>) -> Result<Verdict<'s>> {
-        let mut verdict = Verdict {
+    fn verdict<'s>(&self, site: Site<'s>, rejection: Option<&String>) -> Result<MutantVerdict<'s>> {
+        let mut verdict = MutantVerdict {
             site,
-            status: if rejection.is_some() { Status::Unbuildable } else { Status::Unreached },
+            status: if rejection.is_some() { Fate::Unbuildable } else { Fate::Unreached },
             failure: None,
             rejection: rejection.cloned(),
             runs: 0,
@@ -186,14 +186,14 @@ impl<'l> Judge<'l> {
         }
         verdict.failure = failed_run(&shift, &runs);
         verdict.status = match &verdict.failure {
-            Some(failure) if failure.check.is_empty() => Status::Hang,
-            Some(_) => Status::Caught,
-            None if verdict.changed_runs > 0 => Status::Survived,
-            None => Status::Unchanged,
+            Some(failure) if failure.check.is_empty() => Fate::Hang,
+            Some(_) => Fate::Caught,
+            None if verdict.changed_runs > 0 => Fate::Survived,
+            None => Fate::Unchanged,
         };
         if let Some(failure) = &mut verdict.failure {
             failure.environment.push((MUTANT_VARIABLE, id.clone()));
-            if verdict.status == Status::Hang {
+            if verdict.status == Fate::Hang {
                 failure.environment.push((FUEL_VARIABLE, fuel));
                 verdict.runs += 1;
             }
@@ -202,7 +202,7 @@ impl<'l> Judge<'l> {
     }
 }
 
-fn compare(verdict: &mut Verdict<'_>, mutated: &RunSummary, unmutated: &RunSummary) {
+fn compare(verdict: &mut MutantVerdict<'_>, mutated: &RunSummary, unmutated: &RunSummary) {
     verdict.runs += 1;
     verdict.changed_runs += usize::from(mutated.digest != unmutated.digest);
     verdict.undecided_runs += usize::from(mutated.undecided);
