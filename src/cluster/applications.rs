@@ -1,6 +1,5 @@
 //! What was first applied at each index, for later applications to be compared with.
 
-use super::LONGEST_LEAP;
 use crate::subject::{Entry, Index, NodeId};
 
 #[derive(Default)]
@@ -23,13 +22,8 @@ impl Applications {
         self.0.iter().flatten()
     }
 
-    /// Whether `index` is near enough to the known ones to be anything but nonsense.
-    pub(crate) fn could_hold(&self, index: Index) -> bool {
-        index.0 as usize <= self.0.len() + LONGEST_LEAP
-    }
-
     pub(crate) fn record_first(&mut self, index: Index, application: Application) {
-        debug_assert!(self.could_hold(index) && self.first(index).is_none());
+        debug_assert!(self.first(index).is_none());
         let place = index.0 as usize;
         if self.0.len() <= place {
             self.0.resize(place + 256, None);

@@ -1,6 +1,6 @@
 //! How the nodes' logs and the ledger change.
 
-use super::{Cluster, LONGEST_LEAP, Moment, Roster};
+use super::{Cluster, Moment, Roster};
 use crate::subject::{ConfigRule, Entry, Index, NodeId, Role, Term};
 
 impl Cluster {
@@ -42,11 +42,11 @@ impl Cluster {
 
     /// Replaces a node's log up to `index` with a snapshot.
     pub(crate) fn restore(&mut self, node: NodeId, index: Index, term: Term) {
-        let replica = &mut self.replicas[node];
-        replica.snapshot = index;
-        if index.0 as usize > self.ledger.last_index().0 as usize + LONGEST_LEAP {
+        self.replicas[node].snapshot = index;
+        if !self.is_plausible(index) {
             return;
         }
+        let replica = &mut self.replicas[node];
         replica.rebase(term, index, self.ledger.roster_at(index));
         // Whether the snapshot is really of the committed log is `snapshot-sanity`'s question.
         replica.agreed = index.min(self.ledger.last_index());

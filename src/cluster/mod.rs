@@ -98,6 +98,11 @@ impl Cluster {
         &self.replicas[node]
     }
 
+    /// Whether an index is near enough to the committed ones to be anything but nonsense.
+    pub(crate) fn is_plausible(&self, index: Index) -> bool {
+        index.0 as usize <= self.ledger.last_index().0 as usize + LONGEST_LEAP
+    }
+
     /// A subject may name any number.
     pub(crate) fn exists(&self, node: NodeId) -> bool {
         node.0 < u16::BITS as u8 && self.nodes.contains(node)
@@ -186,8 +191,14 @@ impl Cluster {
     }
 
     pub(crate) fn set_applied(&mut self, node: NodeId, index: Index, digest: u64) {
+        if !self.is_plausible(index) {
+            return;
+        }
         let replica = &mut self.replicas[node];
         (replica.applied, replica.digest) = (index, Some(digest));
+        if self.booting.is_none() {
+            replica.applied_before = Index(0);
+        }
     }
 
     pub(crate) fn set_lease(&mut self, node: NodeId, until: Time) {

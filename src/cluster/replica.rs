@@ -18,6 +18,8 @@ pub(crate) struct Replica {
     pub(crate) vote: Option<NodeId>,
     pub(crate) commit: Index,
     pub(crate) applied: Index,
+    /// What it had applied before it restarted, until it applies again. Its state may be durable.
+    pub(crate) applied_before: Index,
     /// The digest of its state at `applied`.
     pub(crate) digest: Option<u64>,
     /// The index of its latest snapshot.
@@ -43,6 +45,7 @@ impl Replica {
             vote: None,
             commit: Index(0),
             applied: Index(0),
+            applied_before: Index(0),
             digest: None,
             snapshot: Index(0),
             agreed: Index(0),
@@ -60,7 +63,11 @@ impl Replica {
         let mut entries = std::mem::take(&mut self.entries);
         entries.clear();
         entries.reserve(256);
-        *self = Self { entries, ..Self::new(roster) };
+        *self = Self {
+            entries,
+            applied_before: self.applied.max(self.applied_before),
+            ..Self::new(roster)
+        };
     }
 
     pub(crate) fn standing(&self) -> Standing {

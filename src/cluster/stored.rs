@@ -5,7 +5,8 @@ use crate::subject::{Held, Index, NodeId, Term};
 
 #[derive(Clone, Default)]
 pub(crate) struct Stored {
-    /// A crash has found unsynced records, so the disk may hold more than this.
+    /// The node may know of more than this: a crash found unsynced records, it wrote as it
+    /// started, or it once recovered less than was there.
     pub(crate) is_uncertain: bool,
     pub(crate) ballot: (Term, Option<NodeId>),
     pub(crate) snapshot: Index,
@@ -15,6 +16,7 @@ pub(crate) struct Stored {
 
 impl Stored {
     pub(super) fn reset_to(&mut self, replica: &Replica) {
+        self.is_uncertain |= replica.last_index() < self.last_index();
         self.ballot = (replica.term, replica.vote);
         self.snapshot = replica.base();
         self.terms.reserve(256_usize.saturating_sub(self.terms.len()));

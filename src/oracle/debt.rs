@@ -38,8 +38,8 @@ pub(crate) struct Debt {
 pub(crate) struct Remains {
     /// The nodes that no fault but a cut holds back.
     pub(crate) free: NodeSet,
-    /// What the operator is still waiting for.
-    pub(crate) change: Option<Change>,
+    /// What the operator has asked for since healing, and whether it is done.
+    pub(crate) change: Option<(Change, bool)>,
 }
 
 /// What is still owed.
@@ -53,6 +53,7 @@ pub(super) struct Stall {
     pub(super) unapplied: Option<(NodeId, Index)>,
     /// A client, and when it called.
     pub(super) unanswered: Option<(ClientId, Time)>,
+    pub(super) asked_for_change: bool,
     pub(super) unchanged: Option<Change>,
 }
 
@@ -145,16 +146,21 @@ impl Debt {
         let behind = members.iter().find(|&node| cluster.replica(node).agreed < self.committed);
         // Without a no-op, a new leader may not learn of earlier commits until a client asks.
         let known = leader.map_or(Index(0), |leader| leader.commit.min(self.committed));
-        let unapplied = members
-            .iter()
-            .find(|&node| cluster.ledger.has_command_between(cluster.replica(node).applied, known));
+        let unapplied = members.iter().find(|&node| {
+            let replica = cluster.replica(node);
+            cluster.ledger.has_command_between(replica.applied.max(replica.applied_before), known)
+        });
         cluster.is_viable(free).then_some(Stall {
             under_faults: false,
             behind: behind.map(|node| (node, self.committed)),
             unapplied: unapplied.filter(|_| behind.is_none()).map(|node| (node, known)),
             unanswered,
+            asked_for_change: change.is_some(),
             unchanged: change
-                .filter(|_| referee.findings.enabled.contains(Check::ChangesTakeEffect)),
+                .filter(|&(_, done)| {
+                    !done && referee.findings.enabled.contains(Check::ChangesTakeEffect)
+                })
+                .map(|(change, _)| change),
         })
     }
 

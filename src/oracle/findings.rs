@@ -21,7 +21,7 @@ pub(crate) enum Doom {
 pub(crate) struct Findings {
     /// The checks whose violations are recorded.
     pub(crate) enabled: CheckSet,
-    fired: CheckSet,
+    pub(super) fired: CheckSet,
     /// The checks that have had something to judge.
     pub(crate) exercised: CheckSet,
     /// The first violation of each check, in the order found.

@@ -8,8 +8,8 @@ use super::hooks::{BeforeRemoval, Oracle, Scene};
 use super::{CheckSet, Findings};
 use crate::cluster::{Application, Cluster, Moment, Standing};
 use crate::subject::{
-    Change, ClientId, Command, Entry, Index, NodeId, Observation, Payload, Promise, Role, Term,
-    Time,
+    Change, ClientId, Command, Entry, Index, MAX_NODES, NodeId, Observation, Payload, Promise,
+    Role, Term, Time,
 };
 
 pub(crate) struct Referee {
@@ -130,13 +130,14 @@ impl Referee {
         digest: u64,
     ) {
         call!(self, node, applying(index, entry));
-        let applications = &mut self.cluster.applications;
-        let first = applications.first(index).is_none();
+        let first = self.cluster.applications.first(index).is_none();
         if first {
-            if !applications.could_hold(index) {
+            if !self.cluster.is_plausible(index) {
                 return;
             }
-            applications.record_first(index, Application { node, entry: *entry, digest });
+            self.cluster
+                .applications
+                .record_first(index, Application { node, entry: *entry, digest });
         } else {
             call!(self, node, reached(index, digest));
         }
@@ -208,6 +209,8 @@ impl Referee {
     #[inline(always)]
     pub(crate) fn sent(&mut self, node: NodeId, to: NodeId, promise: Promise) {
         self.cluster.sent(node, promise);
+        // Any other number stands for no node at all, like the last place of a table.
+        let to = NodeId(to.0.min(MAX_NODES as u8));
         call!(self, node, sent(to, promise));
     }
 

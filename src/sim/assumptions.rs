@@ -19,9 +19,12 @@ impl World {
             && gap + 2 * (latency + sync) < longest * 19 / 20
     }
 
-    /// The longest that a message takes, on the slowest link.
-    pub(super) fn longest_delay_ms(&self) -> u32 {
-        self.network.latency_ms[1] * if self.network.uneven_links { 14 } else { 1 }
+    /// After a fault ends: the time for the slowest link to empty, and for a leader then to have
+    /// its next heartbeat answered.
+    pub(super) fn settling_ms(&self) -> u32 {
+        let latency = self.network.latency_ms[1];
+        let slowest = latency * if self.network.uneven_links { 14 } else { 1 };
+        slowest + self.raft.heartbeat_ms * 5 / 4 + 2 * (latency + self.disk.sync_ms[1])
     }
 
     /// A line on each assumption that this world breaks.

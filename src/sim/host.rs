@@ -123,6 +123,8 @@ impl<D: Driver> Simulation<'_, '_, D> {
                 if host.life > 1 {
                     self.referee.cluster.moments.note(Moment::Restarted, id);
                 }
+                self.referee.cluster.stored[id].is_uncertain |=
+                    !self.driver.output().records.is_empty();
                 self.referee.begin_boot(id);
                 self.tell(|| Note::Started(id));
                 // Even a node that reports nothing is held to its promises.

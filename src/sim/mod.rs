@@ -86,7 +86,8 @@ struct Simulation<'a, 'w, D: Driver> {
     stragglers: Stragglers,
     /// The change that the operator asks for after healing.
     errand: Option<Errand>,
-    pulse: Pulse,
+    /// A watcher may keep a run waiting for as long as it likes, so such a run has none.
+    pulse: Option<Pulse>,
     /// The step under way is a timer's.
     timer_rang: bool,
 
@@ -112,6 +113,7 @@ pub(crate) fn run<D: Driver>(
     let members = NodeSet::first(world.members as u8);
     let mut cluster = Cluster::new(nodes, members, world.raft, plan.config_rule);
     cluster.moments.wanted = source.interests();
+    let pulse = watcher.is_none().then(|| Pulse::begin(&world.name, seed, plan.variant));
     let mut simulation = Simulation {
         world,
         seed,
@@ -130,7 +132,7 @@ pub(crate) fn run<D: Driver>(
         stragglers: Stragglers::new(seed),
         errand: None,
         timer_rang: false,
-        pulse: Pulse::begin(&world.name, seed, plan.variant),
+        pulse,
         referee: Referee::new(cluster, plan.checks),
         checked: !plan.checks.is_empty(),
         history: History::default(),
@@ -200,7 +202,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
 
     fn remains(&self) -> Remains {
         let cluster = &self.referee.cluster;
-        let change = self.errand.and_then(|errand| errand.unfinished(cluster));
+        let change = self.errand.map(|errand| errand.progress(cluster));
         Remains { free: self.weather.free(cluster.nodes), change }
     }
 
@@ -234,7 +236,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
                 debug_assert!(self.referee.cluster.now <= self.queue.now(), "time runs backwards");
                 self.events += 1;
                 if self.events.is_multiple_of(256) {
-                    self.pulse.beat();
+                    self.pulse.iter().for_each(Pulse::beat);
                 }
                 self.referee.cluster.now = self.queue.now();
                 self.handle(&event);
@@ -293,7 +295,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
         if self.referee.findings.runaway && self.referee.findings.violations.is_empty() {
             self.referee.findings.undecided = self.referee.findings.enabled;
         }
-        self.pulse.beat();
+        self.pulse = None;
         self.referee.end_run(&self.history);
         self.pass_on_news();
         let Referee { cluster, findings, .. } = &mut self.referee;

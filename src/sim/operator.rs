@@ -17,11 +17,11 @@ impl Errand {
         cluster.ledger.roster().voters() == self.change.applied_to(self.from.voters())
     }
 
-    /// The change, unless it is committed and the cluster is led by one of its members.
-    pub(super) fn unfinished(self, cluster: &Cluster) -> Option<Change> {
+    /// The change, and whether it is committed with the cluster led by one of its members.
+    pub(super) fn progress(self, cluster: &Cluster) -> (Change, bool) {
         let removed_leads =
             cluster.leader().is_some_and(|leader| self.change == Change::Remove(leader));
-        (!self.is_committed(cluster) || removed_leads).then_some(self.change)
+        (self.change, self.is_committed(cluster) && !removed_leads)
     }
 }
 

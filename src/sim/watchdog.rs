@@ -75,7 +75,7 @@ fn give_up(Heart { world, seed, label, .. }: &Heart, limit_s: u32) -> ! {
     _ = writeln!(
         std::io::stderr(),
         "error: a node has not returned from `boot` or `step` in {limit_s} s, on seed {seed} in {world} with --bug {bug}.\n\
-         `run --trace` on that seed shows its last input. {LIMIT_VARIABLE} sets the limit in seconds, and 0 lifts it."
+         {LIMIT_VARIABLE} sets the limit in seconds, and 0 lifts it."
     );
     std::process::exit(2)
 }

@@ -147,7 +147,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
         conditions.blocked = self.weather.blocked;
         resumed.iter().for_each(|node| conditions.resumed[node] = now);
         conditions.steady_from =
-            if is_steady { disks_idle + world.longest_delay_ms() } else { Time::NEVER };
+            if is_steady { disks_idle + world.settling_ms() } else { Time::NEVER };
     }
 
     pub(super) fn start_if_allowed(&mut self, id: NodeId) {

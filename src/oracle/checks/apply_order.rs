@@ -4,6 +4,7 @@
 //! anywhere after a restart.
 
 use super::prelude::*;
+use crate::cluster::PerNode;
 use crate::subject::{Entry, Index, NodeSet, Payload};
 
 pub(super) const PROPERTY: Property = Property {
@@ -16,11 +17,18 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct ApplyOrder {
     /// The nodes that have applied nothing since they started.
     restarted: NodeSet,
+    /// The highest commit index that each has reported since it started.
+    commits: PerNode<Option<Index>>,
 }
 
 impl Oracle for ApplyOrder {
     fn starting(&mut self, scene: &mut Scene<'_>) {
         self.restarted = self.restarted.with(scene.node);
+        self.commits[scene.node] = None;
+    }
+
+    fn committing(&mut self, scene: &mut Scene<'_>, commit: Index) {
+        self.commits[scene.node] = self.commits[scene.node].max(Some(commit));
     }
 
     #[inline(always)]
@@ -42,10 +50,12 @@ impl Oracle for ApplyOrder {
 
     fn step_ended(&mut self, scene: &mut Scene<'_>) {
         let (node, replica) = (scene.node, scene.replica());
-        let (applied, commit) = (replica.applied, replica.commit);
+        // One that has recovered its commit index need not have reported it.
+        let commit = self.commits[node].unwrap_or(scene.cluster.ledger.last_index());
+        let applied = replica.applied;
         if applied > commit && applied > replica.base() {
             scene.report(Check::ApplyOrder, || {
-                breach!("{node} has applied entry {applied}, though its commit index is {commit}.")
+                breach!("{node} has applied entry {applied}, though it knows of no commit past {commit}.")
                     .at_index(applied)
             });
         }

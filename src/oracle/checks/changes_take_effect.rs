@@ -16,11 +16,10 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct ChangesTakeEffect;
 
 impl Oracle for ChangesTakeEffect {
-    fn asked(&mut self, scene: &mut Scene<'_>, _: Change) {
-        scene.exercise(Check::ChangesTakeEffect);
-    }
-
     fn settled(&mut self, scene: &mut Scene<'_>, stall: Stall) {
+        if stall.asked_for_change {
+            scene.exercise(Check::ChangesTakeEffect);
+        }
         match stall.unchanged {
         Some(Change::Add(server)) => scene.report(Check::ChangesTakeEffect, || breach!("The healed cluster was asked again and again to add {server}, and has not.")),
         Some(Change::Remove(server)) if scene.cluster.ledger.roster().voters().contains(server) => scene.report(Check::ChangesTakeEffect, || breach!("The healed cluster was asked again and again to remove {server}, and has not.")),

@@ -14,7 +14,7 @@ pub(in crate::oracle) struct CommitBeyondLog;
 
 impl Oracle for CommitBeyondLog {
     fn applying(&mut self, scene: &mut Scene<'_>, index: Index, _: &Entry) {
-        if !scene.cluster.applications.could_hold(index) {
+        if !scene.cluster.is_plausible(index) {
             require_within_log(scene, index);
         }
     }

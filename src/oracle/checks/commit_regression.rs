@@ -1,6 +1,7 @@
 //! `commit-regression`.
 //!
-//! A restart may forget it.
+//! Figure 2 of the paper says that it increases monotonically, though its rule for followers, taken
+//! to the letter, lets a short append lower it. A restart may forget it.
 
 use super::prelude::*;
 use crate::subject::Index;

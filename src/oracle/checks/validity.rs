@@ -4,7 +4,7 @@
 //! operation does not use.
 
 use super::prelude::*;
-use crate::cluster::Roster;
+use crate::cluster::{Cluster, Roster};
 use crate::subject::{Change, Command, Index, NodeSet, Operation, Payload, Value};
 
 pub(super) const PROPERTY: Property = Property {
@@ -47,7 +47,10 @@ impl Oracle for Validity {
             let index = self.judged.next();
             let is_valid = match (entry.payload, Roster::set_by(entry.payload)) {
                 (Payload::Command(command), _) => self.was_sent(&command),
-                (_, Some(roster)) => self.was_asked_for(ledger.roster_at(self.judged), roster),
+                (_, Some(roster)) => {
+                    is_founding(scene.cluster, roster, self.judged)
+                        || self.was_asked_for(ledger.roster_at(self.judged), roster)
+                }
                 _ => true,
             };
             scene.require(Check::Validity, is_valid, || {
@@ -70,6 +73,12 @@ impl Validity {
         let (before, after) = (before.voters(), after.voters());
         (after - before - self.added).is_empty() && (before - after - self.removed).is_empty()
     }
+}
+
+/// Some Rafts begin their log by adding the first members one at a time.
+fn is_founding(cluster: &Cluster, roster: Roster, after: Index) -> bool {
+    (roster.voters() - cluster.first_roster.voters()).is_empty()
+        && !cluster.ledger.has_command_between(Index(0), after)
 }
 
 /// The command without the fields that its operation does not use.

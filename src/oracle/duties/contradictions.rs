@@ -2,6 +2,7 @@
 
 use super::Duty;
 use crate::cluster::{Moment, PerNode, Standing};
+use crate::oracle::Check;
 use crate::oracle::history::History;
 use crate::oracle::hooks::{Oracle, Scene};
 use crate::oracle::violation::{Breach, breach};
@@ -23,12 +24,18 @@ pub(in crate::oracle) struct Contradictions {
     votes_match: bool,
     /// The nodes that have replaced entries. Only the others' logs are compared with their disks.
     rewritten: NodeSet,
+    started: NodeSet,
+    restarted: NodeSet,
+    /// An apply came before its commit, within a step. A Raft that applies too early does that too.
+    misordered: Option<(NodeId, Index)>,
     /// A sloppy promise may be harmless. It is blamed only if a check then fires.
     suspicion: Option<(Duty, Breach)>,
 }
 
 impl Oracle for Contradictions {
-    fn starting(&mut self, _: &mut Scene<'_>) {
+    fn starting(&mut self, scene: &mut Scene<'_>) {
+        self.restarted = self.restarted | (self.started & NodeSet::only(scene.node));
+        self.started = self.started.with(scene.node);
         self.stood = false;
     }
 
@@ -66,10 +73,7 @@ impl Oracle for Contradictions {
 
     fn committing(&mut self, scene: &mut Scene<'_>, commit: Index) {
         if let Some(index) = self.applied_early.filter(|&index| index <= commit) {
-            let node = scene.node;
-            scene.blame(Duty::Order, || {
-                breach!("In one step, {node} reported applying entry {index}, and only then committing it.")
-            });
+            self.misordered.get_or_insert((scene.node, index));
         }
     }
 
@@ -84,6 +88,7 @@ impl Oracle for Contradictions {
         if index == Index(1)
             && let Some(first) = scene.cluster.applications.first(index)
             && first.digest != digest
+            && !self.restarted.contains(scene.node)
             && first.entry.payload == Payload::Noop
             && scene.replica().entry(index) == Some(&first.entry)
         {
@@ -149,6 +154,13 @@ impl Oracle for Contradictions {
     }
 
     fn ended(&mut self, scene: &mut Scene<'_>, _: &History) {
+        if let Some((node, index)) = self.misordered
+            && !scene.findings.fired.contains(Check::ApplyOrder)
+        {
+            scene.blame(Duty::Order, || {
+                breach!("In one step, {node} reported applying entry {index}, and only then committing it.")
+            });
+        }
         for node in (scene.cluster.running - self.rewritten).iter() {
             let (listed, last) =
                 (scene.cluster.stored[node].last_index(), scene.cluster.replica(node).last_index());

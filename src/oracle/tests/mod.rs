@@ -121,6 +121,11 @@ cases! {
     };
     a_commit_index_falls_only_by_a_restart: CommitRegression, |s, bad| s.store(&[0, 1], 1, noop(1)).store(&[0, 1], 2, noop(1)).commit(1, 2).when(!bad, |s| s.restart(1, 1)).commit(1, 1);
     only_entries_without_a_command_may_be_passed_over: ApplyOrder, |s, bad| s.store(&[0], 1, if bad { put(1) } else { noop(1) }).store(&[0], 2, put(2)).commit(0, 2).apply(0, 2, put(2), 0);
+    a_recovered_commit_index_need_not_be_reported: ApplyOrder, |s, bad| s.committed_in(1).store(&[2], 1, noop(1)).store(&[2], 2, noop(1)).apply(2, 1, noop(1), 0).when(bad, |s| s.apply(2, 2, noop(1), 0));
+    a_log_may_begin_by_adding_the_first_members: Validity, |s, bad| {
+        s.with(|r| r.requested(NodeId(0), &command(Operation::Put, 1))).store(&[0], 1, if bad { put(1) } else { noop(1) });
+        s.store(&[0], 2, Entry { term: Term(1), payload: Payload::Config(NodeSet::first(1)) }).commit(0, 2)
+    };
     an_entry_is_applied_once: ApplyOrder, |s, bad| s.committed_in(1).apply(0, 1, noop(1), 0).when(bad, |s| s.apply(0, 1, noop(1), 0));
     an_entry_is_applied_once_committed: ApplyOrder, |s, bad| s.store(&[0], 1, put(1)).when(!bad, |s| s.commit(0, 1)).apply(0, 1, put(1), 0);
     an_entry_is_applied_from_the_log: ApplyOrder, |s, bad| s.store(&[0], 1, put(1)).commit(0, 1).apply(0, 1, put(if bad { 2 } else { 1 }), 0);

@@ -103,8 +103,14 @@ impl Script {
     ) -> &mut Self {
         self.at(50);
         let mut debt = Debt::new(&self.0.cluster, Time(1000));
-        while debt.review(&mut self.0, history, Remains { free: NodeSet::first(reachable), change })
-            == Ruling::Extend
+        while debt.review(
+            &mut self.0,
+            history,
+            Remains {
+                free: NodeSet::first(reachable),
+                change: change.map(|change| (change, false)),
+            },
+        ) == Ruling::Extend
         {
             window(self);
         }
