@@ -69,6 +69,23 @@ catalogue! {
     LateSyncAcksNewLeader = "bug-late-sync-acks-new-leader",
     RemovedLeaderNeverStands = "bug-removed-leader-never-stands",
     CandidateIgnoresSnapshot = "bug-candidate-ignores-snapshot",
+
+    JointVotesOverUnion = "bug-joint-votes-over-union",
+    JointLoneVoterCommits = "bug-joint-lone-voter-commits",
+    SnapshotDropsOutgoing = "bug-snapshot-drops-outgoing",
+    JointNeverLeft = "bug-joint-never-left",
+    LearnerConfirmsReads = "bug-learner-confirms-reads",
+    LearnerCampaigns = "bug-learner-campaigns",
+    PromotedStaysLearner = "bug-promoted-stays-learner",
+    TransferTargetAlwaysGranted = "bug-transfer-target-always-granted",
+    TransferOutlivesLeadership = "bug-transfer-outlives-leadership",
+    LeaseReadDuringTransfer = "bug-lease-read-during-transfer",
+    TransferBlockedByStickiness = "bug-transfer-blocked-by-stickiness",
+    WindowLeak = "bug-window-leak",
+    AckFromEarlierMembership = "bug-ack-from-earlier-membership",
+    ForwardedReadBeforeTermCommit = "bug-forwarded-read-before-term-commit",
+    AppliedOnDispatch = "bug-applied-on-dispatch",
+    SnapshotAheadOfState = "bug-snapshot-ahead-of-state",
 }
 
 impl Bug {

@@ -14,6 +14,8 @@ mod promises;
 mod replica;
 mod roster;
 mod stored;
+mod transfers;
+mod wipes;
 
 pub(crate) use applications::Application;
 pub(crate) use ledger::Ledger;
@@ -26,6 +28,7 @@ use self::applications::Applications;
 use self::contacts::{Conditions, Contact};
 use self::promises::{Ballots, Promises};
 use self::stored::Stored;
+use self::transfers::Transfers;
 use crate::subject::{
     Command, ConfigRule, Entry, Index, NodeId, NodeSet, Payload, RaftOptions, Role, Time,
 };
@@ -47,6 +50,7 @@ pub(crate) struct Cluster {
     pub(crate) ledger: Ledger,
     pub(crate) applications: Applications,
     pub(crate) ballots: Ballots,
+    pub(crate) transfers: Transfers,
     pub(crate) promises: PerNode<Promises>,
     pub(crate) stored: PerNode<Stored>,
     pub(crate) moments: Moments,
@@ -80,6 +84,7 @@ impl Cluster {
             ledger: Ledger::new(first_roster),
             applications: Applications::default(),
             ballots: Ballots::default(),
+            transfers: Transfers::default(),
             promises: PerNode::default(),
             stored: PerNode::default(),
             moments: Moments::default(),
@@ -198,6 +203,30 @@ impl Cluster {
         (replica.applied, replica.digest) = (index, Some(digest));
         if self.booting.is_none() {
             replica.applied_before = Index(0);
+        }
+    }
+
+    /// The configurations by which a leader may have counted the quorum that it has just reported.
+    /// There are none if that is not known.
+    pub(crate) fn rosters_in_use(&self, node: NodeId) -> impl Iterator<Item = Roster> + Clone {
+        let replica = self.replica(node);
+        let reported = if self.knows_quorums || replica.role != Role::Leader {
+            &[]
+        } else {
+            &replica.used[..]
+        };
+        reported.iter().rev().copied().chain(self.knows_quorums.then(|| replica.roster()))
+    }
+
+    pub(crate) fn set_used_roster(&mut self, node: NodeId, roster: Roster) {
+        self.replicas[node].used.push(roster);
+    }
+
+    /// Whatever the node reports from now on, it counted by its present configuration or a later one.
+    pub(crate) fn forget_used_rosters(&mut self, node: NodeId) {
+        let used = &mut self.replicas[node].used;
+        if used.len() > 1 {
+            used.drain(..used.len() - 1);
         }
     }
 

@@ -35,6 +35,8 @@ pub(crate) enum Moment {
     Syncing,
     /// It answered a client.
     Answered,
+    /// It was wiped.
+    Wiped,
 }
 
 /// Collects the moments that someone has asked for.

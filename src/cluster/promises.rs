@@ -33,12 +33,18 @@ impl Promises {
     }
 }
 
-/// For each term and candidate, who sent it a vote. Only ever looked up, so its order cannot
+/// For each term and candidate, who sent it a vote. Nothing depends on its order, which so cannot
 /// affect a run.
 #[derive(Default)]
 pub(crate) struct Ballots(FxHashMap<Term, PerNode<NodeSet>>);
 
 impl Ballots {
+    pub(super) fn forget(&mut self, voter: NodeId) {
+        for voters in self.0.values_mut() {
+            *voters = PerNode::new(|candidate| voters[candidate].without(voter));
+        }
+    }
+
     pub(crate) fn voters(&self, term: Term, candidate: NodeId) -> NodeSet {
         self.0.get(&term).map_or(NodeSet::EMPTY, |voters| voters[candidate])
     }

@@ -27,6 +27,8 @@ pub(crate) struct Replica {
     /// Its log equals the committed log up to here.
     pub(crate) agreed: Index,
     pub(crate) lease_until: Time,
+    /// The configurations that it has reported using: the one at its last commit, and any since.
+    pub(crate) used: Vec<Roster>,
     /// The last entry of the snapshot it last restored. Its own compactions do not move this.
     base: (Term, Index),
     entries: Vec<Entry>,
@@ -50,6 +52,7 @@ impl Replica {
             snapshot: Index(0),
             agreed: Index(0),
             lease_until: Time(0),
+            used: Vec::new(),
             base: (Term(0), Index(0)),
             entries: Vec::new(),
             last: (Term(0), Index(0)),

@@ -5,48 +5,67 @@
 
 use std::fmt;
 
-use crate::subject::{NodeSet, Payload};
+use crate::subject::{Membership, NodeSet, Payload};
 
 /// A configuration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Roster {
-    voters: NodeSet,
-}
+pub(crate) struct Roster(pub(crate) Membership);
 
 impl Roster {
     pub(crate) fn of(voters: NodeSet) -> Self {
-        Self { voters }
+        Self(Membership::of(voters))
     }
 
     /// The configuration that an entry brings in, if it is a membership change.
     pub(crate) fn set_by(payload: Payload) -> Option<Self> {
-        if let Payload::Config(voters) = payload { Some(Self::of(voters)) } else { None }
+        payload.membership().map(Self)
     }
 
+    /// The voters of both halves.
     pub(crate) fn voters(self) -> NodeSet {
-        self.voters
+        self.0.voters | self.0.outgoing
     }
 
-    /// Whether more voters are among `nodes` than outside.
+    /// The voters and the learners.
+    pub(crate) fn members(self) -> NodeSet {
+        self.voters() | self.0.learners
+    }
+
+    pub(crate) fn is_joint(self) -> bool {
+        !self.0.outgoing.is_empty()
+    }
+
+    /// Whether, in each half, more voters are among `nodes` than outside.
     pub(crate) fn is_quorum(self, nodes: NodeSet) -> bool {
-        (self.voters & nodes).len() > (self.voters - nodes).len()
+        let carries = |half: NodeSet| (half & nodes).len() > (half - nodes).len();
+        carries(self.0.voters) && (!self.is_joint() || carries(self.0.outgoing))
     }
 
     /// A quorum of each configuration with no server in both, if there is such a pair.
     pub(crate) fn disjoint_quorums(self, other: Self) -> Option<[NodeSet; 2]> {
-        // Take as few of the shared voters as will do, and leave the rest to the other.
-        let (mut ours, mut shared) =
-            (self.voters - other.voters, (self.voters & other.voters).iter());
-        while !self.is_quorum(ours) {
-            ours = ours.with(shared.next()?);
+        self.share_out(other, self.voters() - other.voters(), self.voters() & other.voters())
+    }
+
+    /// Takes as few of the `undecided` voters as will do, and leaves the rest to the other.
+    fn share_out(self, other: Self, ours: NodeSet, undecided: NodeSet) -> Option<[NodeSet; 2]> {
+        if !self.is_quorum(ours | undecided) || !other.is_quorum(other.voters() - ours) {
+            return None;
         }
-        other.is_quorum(other.voters - ours).then_some([ours, other.voters - ours])
+        if self.is_quorum(ours) {
+            return Some([ours, other.voters() - ours]);
+        }
+        let next = undecided.iter().next()?;
+        let undecided = undecided.without(next);
+        // Without two halves one voter is as good as another, and there is nothing else to try.
+        let has_halves = self.is_joint() || other.is_joint();
+        self.share_out(other, ours.with(next), undecided)
+            .or_else(|| has_halves.then(|| self.share_out(other, ours, undecided))?)
     }
 }
 
 impl fmt::Display for Roster {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.voters.fmt(f)
+        self.0.fmt(f)
     }
 }
 
@@ -75,7 +94,12 @@ mod tests {
 
     #[test]
     fn disjoint_quorums_agree_with_trying_every_subset() {
-        for (a, b) in pairs().map(|(a, b)| (Roster::of(a), Roster::of(b))) {
+        let joint = |(voters, outgoing)| {
+            Roster(Membership { voters, outgoing, learners: NodeSet::first(5) - voters })
+        };
+        let rosters: Vec<_> =
+            subsets().map(Roster::of).chain(pairs().step_by(7).map(joint)).collect();
+        for (&a, &b) in rosters.iter().flat_map(|a| rosters.iter().map(move |b| (a, b))) {
             let exists =
                 subsets().any(|side| a.is_quorum(side) && b.is_quorum(NodeSet::first(5) - side));
             let found = a.disjoint_quorums(b);

@@ -14,7 +14,7 @@ use crate::subject::About;
 const NORMAL: &str = include_str!("../../worlds/normal.toml");
 
 /// The name, the description and the file of each built-in world. `all` is the first four.
-pub(crate) const BUILT_IN: [(&str, &str, &str); 5] = [
+pub(crate) const BUILT_IN: [(&str, &str, &str); 6] = [
     ("normal", "Five nodes, modest loss, a few partitions and outages.", NORMAL),
     (
         "hostile",
@@ -30,6 +30,11 @@ pub(crate) const BUILT_IN: [(&str, &str, &str); 5] = [
         "churn",
         "An operator adds and removes servers, the leader included.",
         include_str!("../../worlds/churn.toml"),
+    ),
+    (
+        "rolling",
+        "Joint changes, learners, transfers and wiped servers, with pipelining, follower reads and a slow state machine.",
+        include_str!("../../worlds/rolling.toml"),
     ),
     ("swarm", "A different size, network, timing and workload for each seed.", ""),
 ];
@@ -101,9 +106,9 @@ fn load(argument: &str, sets: &[String], about: &About) -> Result<WorldSpec> {
     let text = BUILT_IN.iter().find(|(name, ..)| *name == base).map_or("", |(.., text)| text);
     let mut keys: Keys = parse(NORMAL)?.into_iter().chain(parse(text)?).collect();
     keys.insert("name".into(), if is_file { "" } else { base }.into());
-    keys.extend(
-        about.options.iter().map(|(name, &default)| (format!("options.{name}"), default.into())),
-    );
+    keys.extend(about.options.iter().map(|(name, &default)| {
+        (format!("options.{name}"), Value::try_from(default).unwrap_or(false.into()))
+    }));
     let whole_cluster = keys["members"] == keys["nodes"];
 
     let mut pinned = BTreeSet::new();
@@ -169,6 +174,11 @@ fn overlay(keys: &mut Keys, key: &str, value: Value) -> Result<String> {
         }
         (value, _) => value,
     };
+    ensure!(
+        !key.starts_with("options.") || value.same_type(&keys[&key]),
+        "`{key}` cannot be `{value}`: write a value like {}",
+        keys[&key]
+    );
     ensure!(
         !keys[&key].is_array() || value.as_array().is_some_and(|pair| pair.len() == 2),
         "`{key}` is a range: write its least and its most, like {}",

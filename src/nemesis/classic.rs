@@ -3,7 +3,7 @@
 use super::Nemesis;
 use super::orders::{Attack, Order, Target};
 use crate::sim::Milli;
-use crate::subject::{Random, Time};
+use crate::subject::{Feature, Random, Time};
 
 impl Nemesis<'_> {
     /// Rate × seconds starting times, rounded down, in the first 70% of the run.
@@ -59,6 +59,18 @@ impl Nemesis<'_> {
         let random = &mut Random::stream(seed, "operator", 0);
         for at in self.starts(self.world.membership.changes_per_s, random) {
             self.schedule(at, Order::new(Attack::Reconfigure, Target::Leader, 0));
+        }
+        for (feature, attack) in
+            [(Feature::Transfer, Attack::Transfer), (Feature::Wipes, Attack::Wipe)]
+        {
+            let rate = if self.world.uses(feature) {
+                self.world.membership.changes_per_s.0.max(500)
+            } else {
+                0
+            };
+            for at in self.starts(Milli(rate), random) {
+                self.schedule(at, Order::new(attack, Target::Any, 0));
+            }
         }
     }
 }

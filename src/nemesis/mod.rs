@@ -9,6 +9,7 @@ mod healing;
 mod knobs;
 mod links;
 mod orders;
+mod reshaping;
 mod rules;
 mod strategy;
 mod swarm;

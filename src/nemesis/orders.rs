@@ -57,6 +57,10 @@ pub(super) enum Attack {
     DropReplies,
     /// Ask for membership changes, in a world that has them.
     Reconfigure,
+    /// Ask the leader to hand over, to the target if it can, in a world that has transfers.
+    Transfer,
+    /// Wipe a removed server, in a world that has wipes.
+    Wipe,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -122,12 +126,16 @@ impl Nemesis<'_> {
         let kind = match order.action {
             Attack::Isolate => split(only),
             Attack::Minority => {
-                let members = cluster.replica(node).roster().voters();
+                let roster = cluster.replica(node).roster();
+                let members = roster.voters();
+                // Learners count for nothing, so any of them may come along.
+                let learners = (roster.members() - members).filter(|_| self.random.percent(70));
                 split(
-                    only | self.some(
-                        members.without(node),
-                        (members.len().saturating_sub(1) / 2).saturating_sub(1),
-                    ),
+                    only | learners
+                        | self.some(
+                            members.without(node),
+                            (members.len().saturating_sub(1) / 2).saturating_sub(1),
+                        ),
                 )
             }
             Attack::Split => split(self.part_of(all)),
@@ -199,6 +207,8 @@ impl Nemesis<'_> {
                 sync_ms: self.random.between(self.world.raft.election_ms) / 2,
             },
             Attack::DropReplies => FaultKind::DropReplies { node },
+            Attack::Transfer => return start_once(self.transfer(node, cluster), now, faults),
+            Attack::Wipe => return start_once(self.wipe(cluster), now, faults),
             Attack::Reconfigure => return self.reconfigure(node, now, cluster, faults),
         };
         if order.lasting {
@@ -223,7 +233,7 @@ impl Nemesis<'_> {
     fn choose(&mut self, order: Order, cluster: &Cluster) -> NodeId {
         let one = |node: Option<NodeId>| node.into_iter().collect::<NodeSet>();
         // Servers waiting outside the configuration are not worth a fault.
-        let members = cluster.ledger.roster().voters() & cluster.nodes;
+        let members = cluster.ledger.roster().members() & cluster.nodes;
         let candidates = match order.target {
             Target::Actor => one(order.actor),
             Target::Other => members - one(order.actor),
@@ -259,6 +269,9 @@ impl Nemesis<'_> {
         if !self.world.changes_membership() || !cluster.leaders.contains(node) {
             return;
         }
+        if self.world.reshapes() {
+            return start_once(self.reshape(node, cluster), now, faults);
+        }
         let members = cluster.replica(node).roster().voters();
         let [least, most] = self.world.membership.size.map(|size| size as usize);
         let addition = self
@@ -271,8 +284,11 @@ impl Nemesis<'_> {
             .pick(members.iter())
             .filter(|_| members.len() > least)
             .map(|server| FaultKind::Remove { node, server });
-        if let Some(kind) = self.random.pick(addition.into_iter().chain(removal)) {
-            faults.start(Fault { at: now, until: now, kind });
-        }
+        start_once(self.random.pick(addition.into_iter().chain(removal)), now, faults);
     }
+}
+
+/// Starts a fault that takes no time, if there is one.
+fn start_once(kind: Option<FaultKind>, now: Time, faults: &mut Faults) {
+    kind.into_iter().for_each(|kind| faults.start(Fault { at: now, until: now, kind }));
 }

@@ -8,6 +8,7 @@ use super::knobs::Knobs;
 use super::orders::{Attack, Target};
 use crate::cluster::Moment;
 use crate::sim::{Chance, Milli};
+use crate::subject::Feature;
 
 macro_rules! built_in {
     ($($name:literal),*) => {
@@ -53,6 +54,8 @@ pub(crate) struct Strategy {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Rule {
+    /// The rule is only for worlds that use this extension.
+    pub(super) needs: Option<Extension>,
     pub(super) copies: [u8; 2],
     /// The trigger. A rule with none fires blindly, at `rate`.
     pub(super) on: Vec<Moment>,
@@ -72,9 +75,31 @@ pub(super) struct Rule {
     pub(super) lasting: bool,
 }
 
+/// The extensions of Raft that give the operator something to do, by their keys in a world.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Extension {
+    Joint,
+    Learners,
+    Transfers,
+    Wipes,
+}
+
+impl Extension {
+    pub(super) fn feature(self) -> Feature {
+        match self {
+            Self::Joint => Feature::JointConsensus,
+            Self::Learners => Feature::Learners,
+            Self::Transfers => Feature::Transfer,
+            Self::Wipes => Feature::Wipes,
+        }
+    }
+}
+
 impl Default for Rule {
     fn default() -> Self {
         Self {
+            needs: None,
             copies: [1, 1],
             on: Vec::new(),
             rate: Milli(0),

@@ -41,5 +41,12 @@ pub(crate) fn draw_world(world: &mut World, dealer: &Dealer<'_>) {
         clients.count = draw(2, 6);
         clients.keys = draw(1, 4);
         clients.timeout_ms = world.raft.election_ms[1] * draw(15, 25) / 10;
+        membership.joint = world.changes_membership() && draw(0, 1) == 0;
+        membership.learners = world.changes_membership() && draw(0, 1) == 0;
+        membership.wipes = world.changes_membership() && draw(0, 1) == 0;
+        membership.transfers = draw(0, 2) == 0;
+        raft.window = draw(0, 1) * draw(2, 6);
+        raft.follower_reads = draw(0, 2) == 0;
+        raft.apply_ms = draw(0, 1) * draw(1, world.raft.heartbeat_ms);
     }
 }

@@ -7,7 +7,7 @@
 use super::history::History;
 use super::{Check, Referee};
 use crate::cluster::Cluster;
-use crate::subject::{Change, ClientId, Index, NodeId, NodeSet, Time};
+use crate::subject::{Change, ClientId, Index, Membership, NodeId, NodeSet, Time};
 
 /// Windows without progress that confirm a stall.
 pub(crate) const SILENT_WINDOWS: u32 = 8;
@@ -140,8 +140,8 @@ impl Debt {
         }
         let leader = cluster.leader().map(|leader| cluster.replica(leader));
         // The leader owes nothing to a server that it is removing.
-        let members = cluster.ledger.roster().voters()
-            & leader.map_or(free, |leader| leader.roster().voters())
+        let members = cluster.ledger.roster().members()
+            & leader.map_or(free, |leader| leader.roster().members())
             & free;
         let behind = members.iter().find(|&node| cluster.replica(node).agreed < self.committed);
         // Without a no-op, a new leader may not learn of earlier commits until a client asks.
@@ -150,6 +150,11 @@ impl Debt {
             let replica = cluster.replica(node);
             cluster.ledger.has_command_between(replica.applied.max(replica.applied_before), known)
         });
+        // A joint change that has begun must end, whoever began it.
+        let Membership { voters, learners, .. } = cluster.ledger.roster().0;
+        let joint =
+            cluster.ledger.roster().is_joint().then_some((Change::To { voters, learners }, false));
+        let change = joint.or(change);
         cluster.is_viable(free).then_some(Stall {
             under_faults: false,
             behind: behind.map(|node| (node, self.committed)),

@@ -4,8 +4,10 @@ use super::debt::Stall;
 use super::history::History;
 use super::violation::Breach;
 use super::{Check, Doom, Findings};
-use crate::cluster::{Cluster, Replica, Standing};
-use crate::subject::{Change, ClientId, Command, Entry, Index, NodeId, Promise, Term, Time};
+use crate::cluster::{Cluster, Replica, Roster, Standing};
+use crate::subject::{
+    Change, ClientId, Command, Entry, Index, NodeId, NodeSet, Promise, Term, Time,
+};
 
 /// What a hook is given: the cluster, the node that acted, and a place for verdicts.
 pub(super) struct Scene<'a> {
@@ -25,6 +27,13 @@ impl<'a> Scene<'a> {
         if !holds {
             self.report(check, breach);
         }
+    }
+
+    /// The configuration by which a leader counts, and whether `nodes` are a quorum of it, or of
+    /// another that it may just have used.
+    pub(super) fn quorum(&self, nodes: NodeSet) -> Option<(Roster, bool)> {
+        let mut rosters = self.cluster.rosters_in_use(self.node);
+        Some((rosters.clone().next()?, rosters.any(|roster| roster.is_quorum(nodes))))
     }
 
     pub(super) fn exercise(&mut self, check: Check) {
@@ -131,8 +140,12 @@ hooks! {
     /// It has been stepped with a message of `from`, and still runs. A `timed` one left when
     /// that node's timer rang.
     fn handled(from: NodeId, promise: Promise, timed: bool);
-    /// A client's request is about to be given to it.
-    fn requested(command: &Command);
+    /// A client's request is about to be given to it, at the local time `clock`.
+    fn requested(command: &Command, clock: Time);
+    /// It has stood because its leader handed over. `clock` gives any node's local time.
+    fn handed_over(clock: &dyn Fn(NodeId) -> Time);
+    /// It has lost its disk.
+    fn wiped();
     /// The operator is about to ask it for a change.
     fn asked(change: Change);
     /// Its answer to a client's request left it, at the local time `clock`.

@@ -6,7 +6,7 @@ use super::duties::{Contradictions, Omissions};
 use super::history::History;
 use super::hooks::{BeforeRemoval, Oracle, Scene};
 use super::{CheckSet, Findings};
-use crate::cluster::{Application, Cluster, Moment, Standing};
+use crate::cluster::{Application, Cluster, Moment, Roster, Standing};
 use crate::subject::{
     Change, ClientId, Command, Entry, Index, MAX_NODES, NodeId, Observation, Payload, Promise,
     Role, Term, Time,
@@ -70,6 +70,9 @@ impl Referee {
             Observation::Restored { index, term, digest } => {
                 self.on_restored(node, index, term, digest)
             }
+            Observation::Configured(membership) => {
+                self.cluster.set_used_roster(node, Roster(membership))
+            }
             Observation::Lease(until) => {
                 self.cluster.set_lease(node, until);
                 self.step.leased = true;
@@ -118,6 +121,7 @@ impl Referee {
             self.step.ledger_grew = true;
             call!(self, node, ledger_grew());
         }
+        self.cluster.forget_used_rosters(node);
     }
 
     #[inline(always)]
@@ -220,9 +224,20 @@ impl Referee {
         call!(self, node, handled(from, promise, timed));
     }
 
-    pub(crate) fn requested(&mut self, node: NodeId, command: &Command) {
+    /// `node` has just stood as a successor. `clock` gives any node's local time.
+    pub(crate) fn handed_over(&mut self, node: NodeId, clock: impl Fn(NodeId) -> Time) {
+        call!(self, node, handed_over(&clock));
+    }
+
+    pub(crate) fn wiped(&mut self, node: NodeId) {
+        self.cluster.wipe(node);
+        self.cluster.moments.note(Moment::Wiped, node);
+        call!(self, node, wiped());
+    }
+
+    pub(crate) fn requested(&mut self, node: NodeId, command: &Command, clock: Time) {
         self.cluster.requests += 1;
-        call!(self, node, requested(command));
+        call!(self, node, requested(command, clock));
     }
 
     pub(crate) fn asked(&mut self, node: NodeId, change: Change) {

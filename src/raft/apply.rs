@@ -9,6 +9,9 @@ impl Server {
     /// Every node applies every entry. Only a leader answers the client.
     #[inline(always)]
     pub(super) fn apply_committed(&mut self, mut leader: Option<&mut Leader>, io: &mut Io) {
+        if self.options.apply_ms > 0 {
+            return self.apply_slowly(leader, io);
+        }
         let limit =
             if self.bug.is(Bug::ApplyBeforeCommit) { self.log.last_index() } else { self.commit };
         while self.applied < limit
@@ -19,7 +22,7 @@ impl Server {
     }
 
     #[inline(never)]
-    fn apply(&mut self, entry: Entry, leader: Option<&mut Leader>, io: &mut Io) {
+    pub(super) fn apply(&mut self, entry: Entry, leader: Option<&mut Leader>, io: &mut Io) {
         self.applied = self.applied.next();
         let mut executed = None;
         if let Payload::Command(command) = entry.payload {
@@ -28,7 +31,7 @@ impl Server {
             if let (Some(_), Some(answer)) = (leader, applied.answer()) {
                 io.answer(&command, answer);
             }
-        } else if let Payload::Config(members) = entry.payload {
+        } else if let Some(members) = entry.payload.membership() {
             self.applied_members = members;
             if self.bug.is(Bug::ConfigOnCommit)
                 && let Some(leader) = leader

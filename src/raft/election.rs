@@ -16,15 +16,13 @@ pub(super) struct Votes {
 impl Node {
     pub(super) fn on_election_timeout(&mut self, io: &mut Io) {
         self.server.reset_election_timer();
-        let abstains = self.server.bug.is(Bug::RemovedLeaderNeverStands)
-            && !self.server.members().contains(self.server.id);
-        if !self.server.may_campaign() || abstains {
+        if !self.server.stands_for_election() {
             // Stop sending clients to a leader that has gone quiet.
             self.set_role(RoleState::Follower { leader: None }, io);
         } else if self.server.options.pre_vote {
             self.ask_for_pre_votes(io);
         } else {
-            self.campaign(io);
+            self.campaign(false, io);
         }
     }
 
@@ -32,7 +30,7 @@ impl Node {
     fn ask_for_pre_votes(&mut self, io: &mut Io) {
         self.set_role(RoleState::PreCandidate(Votes::default()), io);
         let (term, last) = (self.server.term.next(), self.server.log.last());
-        for peer in self.server.peers().iter() {
+        for peer in self.server.members().electors().without(self.server.id).iter() {
             io.send(peer, Message { term, body: Body::PreVote { last } });
         }
         self.on_pre_vote_granted(self.server.id, term, io);
@@ -44,26 +42,28 @@ impl Node {
         {
             votes.voters = votes.voters.with(from);
             if self.server.members().has_quorum(votes.voters) {
-                self.campaign(io);
+                self.campaign(false, io);
             }
         }
     }
 
-    fn campaign(&mut self, io: &mut Io) {
+    pub(super) fn campaign(&mut self, forced: bool, io: &mut Io) {
         let (candidate, last) = (self.server.id, self.server.log.last());
         self.server.reset_election_timer();
         self.server.save_ballot(self.server.term.next(), Some(candidate), io);
         self.set_role(RoleState::Candidate(Votes::default()), io);
-        for peer in self.server.peers().iter() {
-            self.server.send_when_durable(peer, Body::Vote { candidate, last }, io);
+        for peer in self.server.members().electors().without(self.server.id).iter() {
+            self.server.send_when_durable(peer, Body::Vote { candidate, last, forced }, io);
         }
         // Its own vote counts like any other: once it is on disk.
         self.server.send_when_durable(candidate, Body::VoteGranted { candidate }, io);
     }
 
     pub(super) fn on_vote(&mut self, candidate: NodeId, last: Position, io: &mut Io) {
-        let is_free = self.server.vote.is_none_or(|vote| vote == candidate);
-        if is_free && self.server.is_up_to_date(last) {
+        let is_free = self.server.vote.is_none_or(|vote| vote == candidate)
+            || (self.server.bug.is(Bug::TransferTargetAlwaysGranted)
+                && self.server.successor == Some(candidate));
+        if is_free && self.server.takes_part_in_elections() && self.server.is_up_to_date(last) {
             self.server.save_ballot(self.server.term, Some(candidate), io);
             self.set_role(RoleState::Follower { leader: None }, io);
             self.server.reset_election_timer();
@@ -77,8 +77,10 @@ impl Node {
         // A set, because the network can deliver one vote twice.
         votes.voters = votes.voters.with(from);
         let won = if self.server.bug.is(Bug::DuplicateVotesCounted) {
-            votes.replies += usize::from(members.contains(from));
-            votes.replies >= members.majority()
+            votes.replies += usize::from(members.voters.contains(from));
+            votes.replies >= members.voters.majority()
+        } else if self.server.bug.is(Bug::JointVotesOverUnion) {
+            members.electors().has_quorum(votes.voters)
         } else {
             members.has_quorum(votes.voters)
         };
@@ -88,11 +90,16 @@ impl Node {
     }
 
     /// Whether to drop a request for a vote or a pre-vote without even adopting its term.
-    pub(super) fn ignores_candidate(&self, candidate: NodeId, last: Position) -> bool {
+    pub(super) fn ignores_candidate(
+        &self,
+        candidate: NodeId,
+        last: Position,
+        forced: bool,
+    ) -> bool {
         let server = &self.server;
         // A removed server is no longer sent the log, and would otherwise depose leaders for ever.
-        let removed = !server.members().contains(candidate) && !server.is_up_to_date(last);
-        removed || (server.options.stickiness && self.has_leader())
+        let removed = !server.is_voter(candidate) && !server.is_up_to_date(last);
+        removed || (server.options.stickiness && !forced && self.has_leader())
     }
 
     fn has_leader(&self) -> bool {

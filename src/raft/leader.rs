@@ -10,7 +10,7 @@ use super::progress::{Followers, Progress};
 use super::reads::Reads;
 use super::{Io, Server};
 use crate::bug::Bug;
-use crate::subject::{Command, Entry, NodeId, NodeSet, Payload, ReadPath, Time};
+use crate::subject::{Command, Entry, Index, NodeId, NodeSet, Payload, ReadPath, Time};
 
 /// The state that only a leader has.
 pub(super) struct Leader {
@@ -20,6 +20,10 @@ pub(super) struct Leader {
     /// When a quorum was last known to follow it.
     supported_at: Time,
     pub(super) reads: Reads,
+    /// When to give up the transfer that is under way.
+    pub(super) transfer_until: Option<Time>,
+    /// Serves only a planted bug.
+    pub(super) applied_when_elected: Index,
 }
 
 impl Leader {
@@ -29,6 +33,8 @@ impl Leader {
             serial: 0,
             supported_at: server.now,
             reads: Reads::default(),
+            transfer_until: None,
+            applied_when_elected: server.applied,
         };
         leader.followers.track(server.peers(), server.log.last_index().next());
         server.deadline = server.now + server.options.heartbeat_ms;
@@ -43,7 +49,9 @@ impl Leader {
 
     pub(super) fn on_request(&mut self, server: &mut Server, command: Command, io: &mut Io) {
         if server.bypasses_log(&command) {
-            self.on_read(server, command, io);
+            self.on_read(server, server.id, command, io);
+        } else if server.successor.is_some() {
+            io.redirect(&command, server.successor);
         } else {
             self.propose(server, Payload::Command(command), io);
         }
@@ -52,7 +60,7 @@ impl Leader {
     /// Appends an entry and sends it on, without waiting for its own disk (dissertation 10.2.1).
     pub(super) fn propose(&mut self, server: &mut Server, payload: Payload, io: &mut Io) {
         server.append(Entry { term: server.term, payload }, io);
-        if matches!(payload, Payload::Config(_)) && !server.bug.is(Bug::NewMemberNeverProbed) {
+        if payload.membership().is_some() && !server.bug.is(Bug::NewMemberNeverProbed) {
             self.track_new_members(server);
         }
         for peer in server.peers().iter() {
@@ -62,6 +70,7 @@ impl Leader {
 
     pub(super) fn on_heartbeat_timer(&mut self, server: &mut Server, io: &mut Io) {
         server.deadline = server.now + server.options.heartbeat_ms;
+        self.give_up_late_transfer(server);
         for peer in server.peers().iter() {
             self.keep_in_touch(server, peer, io);
         }
@@ -75,7 +84,8 @@ impl Leader {
             return;
         }
         progress.in_flight = None;
-        if progress.next <= server.log.last_index() {
+        progress.pipeline.expire(server);
+        if progress.next <= server.log.last_index() && !progress.can_stream(server) {
             self.replicate(server, peer, io);
         } else {
             self.send_append(server, peer, 0, io);
@@ -91,6 +101,9 @@ impl Leader {
     /// Sends a follower what it lacks, unless something is already in flight.
     fn replicate(&mut self, server: &Server, peer: NodeId, io: &mut Io) {
         let Some(progress) = self.followers.get_mut(peer) else { return };
+        if progress.can_stream(server) {
+            return self.stream(server, peer, io);
+        }
         if progress.in_flight.is_some() || progress.next > server.log.last_index() {
             return;
         }
@@ -104,7 +117,19 @@ impl Leader {
 
     fn send_append(&mut self, server: &Server, peer: NodeId, limit: u32, io: &mut Io) {
         let Some(progress) = self.followers.get(peer) else { return };
-        let (previous, entries) = server.log.after(progress.next.previous());
+        self.send_entries(server, peer, progress.next.previous(), limit, io);
+    }
+
+    /// Sends at most `limit` entries, from the one after `previous`.
+    pub(super) fn send_entries(
+        &mut self,
+        server: &Server,
+        peer: NodeId,
+        previous: Index,
+        limit: u32,
+        io: &mut Io,
+    ) {
+        let (previous, entries) = server.log.after(previous);
         let entries = SmallVec::from_slice(&entries[..entries.len().min(limit as usize)]);
         let append = Append { previous, entries, commit: server.commit, stamp: self.stamp(server) };
         io.send(peer, Message { term: server.term, body: Body::Append(append) });
@@ -124,12 +149,18 @@ impl Leader {
         io: &mut Io,
     ) {
         let Some(progress) = self.followers.get_mut(from) else { return };
+        if progress.predates(stamp) && !server.bug.is(Bug::AckFromEarlierMembership) {
+            return;
+        }
         let discarded = server.bug.is(Bug::ReadRoundStarvation) && stamp.serial < self.reads.round;
         if stamp.serial > progress.heard.serial && !discarded {
             progress.heard = stamp;
         }
         let matched_before = progress.matched;
         progress.learn(fit, stamp);
+        if server.options.window > 1 {
+            progress.pipeline.learn(server, fit, stamp, self.serial);
+        }
         if server.bug.is(Bug::RejectionSetsMatch)
             && let Fit::RetryFrom(hint) = fit
         {
@@ -143,16 +174,23 @@ impl Leader {
         }
         if server.bug.is(Bug::AckTriggersResend) {
             self.send_append(server, from, server.options.max_batch, io);
-        } else if server.members().contains(from) {
+        } else if server.peers().contains(from) {
             self.replicate(server, from, io);
         }
+        self.hand_over_if_ready(server, from, io);
     }
 
     pub(super) fn advance_commit(&self, server: &mut Server, io: &mut Io) {
         let members = server.members();
         let is_quorum = |holders: NodeSet| {
             if server.bug.is(Bug::EvenQuorumOffByOne) {
-                return holders.len() >= members.len().div_ceil(2);
+                return (holders & members.voters).len() >= members.voters.len().div_ceil(2);
+            }
+            if server.bug.is(Bug::JointLoneVoterCommits)
+                && members.outgoing.len() == 1
+                && members.outgoing.contains(server.id)
+            {
+                return holders.contains(server.id);
             }
             members.has_quorum(holders)
         };

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::subject::{Entry, Index, NodeSet, Payload, Term};
+use crate::subject::{Entry, Index, Membership, Term};
 
 /// Where an entry is. The order is the paper's "more up to date" (5.4.1): term first, then index.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,7 +15,7 @@ pub(super) struct Position {
 #[derive(Clone, Copy)]
 pub(super) struct Config {
     pub(super) index: Index,
-    pub(super) members: NodeSet,
+    pub(super) members: Membership,
 }
 
 /// The entries after the latest snapshot.
@@ -25,13 +25,13 @@ pub(super) struct Config {
 #[derive(Clone)]
 pub(super) struct Log {
     base: Position,
-    base_members: NodeSet,
+    base_members: Membership,
     entries: Vec<Entry>,
     config: Config,
 }
 
 impl Log {
-    pub(super) fn new(members: NodeSet) -> Self {
+    pub(super) fn new(members: Membership) -> Self {
         Self {
             base: Position::default(),
             base_members: members,
@@ -100,7 +100,7 @@ impl Log {
     pub(super) fn push(&mut self, entry: Entry) -> Index {
         self.entries.push(entry);
         let index = self.last_index();
-        if let Payload::Config(members) = entry.payload {
+        if let Some(members) = entry.payload.membership() {
             self.config = Config { index, members };
         }
         index
@@ -112,7 +112,7 @@ impl Log {
     }
 
     /// Drops the entries that a snapshot up to `base` covers.
-    pub(super) fn rebase(&mut self, base: Position, members: NodeSet) {
+    pub(super) fn rebase(&mut self, base: Position, members: Membership) {
         let covered = base.index.0.saturating_sub(self.base.index.0) as usize;
         self.entries.drain(..covered.min(self.entries.len()));
         self.base = base;
@@ -122,13 +122,10 @@ impl Log {
 
     /// Falls back to the last configuration that the log still holds.
     pub(super) fn find_config(&mut self) {
-        let latest =
-            self.entries.iter().enumerate().rev().find_map(|(offset, entry)| match entry.payload {
-                Payload::Config(members) => {
-                    Some(Config { index: Index(self.base.index.0 + 1 + offset as u32), members })
-                }
-                _ => None,
-            });
+        let latest = self.entries.iter().enumerate().rev().find_map(|(offset, entry)| {
+            let index = Index(self.base.index.0 + 1 + offset as u32);
+            Some(Config { index, members: entry.payload.membership()? })
+        });
         self.config =
             latest.unwrap_or(Config { index: self.base.index, members: self.base_members });
     }

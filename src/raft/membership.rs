@@ -5,12 +5,12 @@
 
 use super::{Io, Leader, Node, Server};
 use crate::bug::Bug;
-use crate::subject::{Change, NodeSet, Payload};
+use crate::subject::{Change, Membership, NodeId, NodeSet, Payload};
 
 impl Server {
-    /// The voters: those of the latest configuration in the log, committed or not. A node learns
-    /// of commits late and forgets them in a crash, so going by those it could fall two steps behind.
-    pub(super) fn members(&self) -> NodeSet {
+    /// The latest configuration in the log, committed or not. A node learns of commits late and
+    /// forgets them in a crash, so going by those it could fall two steps behind.
+    pub(super) fn members(&self) -> Membership {
         if self.bug.is(Bug::ConfigOnCommit) {
             self.applied_members
         } else {
@@ -18,8 +18,13 @@ impl Server {
         }
     }
 
+    /// The other servers that receive the log.
     pub(super) fn peers(&self) -> NodeSet {
-        self.members().without(self.id)
+        self.members().all().without(self.id)
+    }
+
+    pub(super) fn is_voter(&self, server: NodeId) -> bool {
+        self.members().electors().contains(server)
     }
 
     fn change_is_pending(&self) -> bool {
@@ -28,7 +33,7 @@ impl Server {
 
     /// A server whose removal may be uncommitted can hold the only log fit to lead, so it stands.
     pub(super) fn may_campaign(&self) -> bool {
-        self.members().contains(self.id) || self.change_is_pending()
+        self.is_voter(self.id) || self.change_is_pending()
     }
 }
 
@@ -42,9 +47,12 @@ impl Leader {
         if !server.has_committed_in_term() && !server.bug.is(Bug::ConfigBeforeTermCommit) {
             return;
         }
-        let members = change.applied_to(server.members());
-        if members != server.members() && !members.is_empty() {
-            self.propose(server, Payload::Config(members), io);
+        if let Change::To { voters, learners } = change {
+            return self.reshape(server, voters, learners, io);
+        }
+        let voters = change.applied_to(server.members().voters);
+        if voters != server.members().voters && !voters.is_empty() {
+            self.propose(server, Payload::Config(voters), io);
         }
     }
 

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::log::Position;
 use super::snapshot::Snapshot;
-use crate::subject::{Entry, Index, NodeId, Promise, Term, Time};
+use crate::subject::{Command, Entry, Index, NodeId, Promise, Term, Time};
 
 #[derive(Clone)]
 pub(crate) struct Message {
@@ -27,6 +27,8 @@ pub(super) enum Body {
     Vote {
         candidate: NodeId,
         last: Position,
+        /// The leader told it to stand, so stickiness does not apply.
+        forced: bool,
     },
     VoteGranted {
         candidate: NodeId,
@@ -44,6 +46,14 @@ pub(super) enum Body {
     /// The reply to a request of an older term. It echoes no stamp, because the asker may since
     /// have won the newer term, and would take an old stamp for a fresh one.
     StaleTerm,
+    /// The leader tells its successor to stand at once.
+    TimeoutNow,
+    /// A follower asks for the index at which it may answer this get.
+    ReadRequest(Command),
+    ReadGranted {
+        command: Command,
+        index: Index,
+    },
 }
 
 /// AppendEntries; a heartbeat if it has no entries.
@@ -119,6 +129,9 @@ impl fmt::Debug for Message {
                 write!(f, "no match, retry from {index}")
             }
             Body::StaleTerm => write!(f, "your term is stale"),
+            Body::TimeoutNow => write!(f, "stand at once"),
+            Body::ReadRequest(command) => write!(f, "which index for {command}?"),
+            Body::ReadGranted { command, index } => write!(f, "answer {command} at index {index}"),
         }
     }
 }

@@ -10,6 +10,8 @@
 //! - `follower`: the other side;
 //! - `storage`: what must be on disk before a message may leave, and recovery;
 //! - `apply`, `snapshot`, `membership` and `reads`: the parts that make it a service;
+//! - `joint`, `learners`, `rejoining`, `transfer`, `pipeline`, `forwarding` and `applier`: the
+//!   extensions, each of which can be skipped;
 //! - `log`, `message` and `progress`: the data, to look up as needed.
 //!
 //! Every `bug.is(..)` marks a planted mistake. Read it as `false` to get the correct protocol,
@@ -17,23 +19,29 @@
 //!
 //! The node asserts nothing and its log returns `Option`, so that a broken variant keeps running
 //! and the checks do the catching. It uses only the public contract, as any other Raft would.
-//! Left out: joint consensus, learners, leadership transfer, pipelined appends, chunked snapshots
-//! and session expiry.
+//! Left out: chunked snapshots and session expiry.
 
+mod applier;
 mod apply;
 mod election;
 mod follower;
+mod forwarding;
+mod joint;
 mod leader;
+mod learners;
 mod log;
 mod membership;
 mod message;
+mod pipeline;
 mod progress;
 mod reads;
+mod rejoining;
 mod server;
 mod snapshot;
 mod storage;
 #[cfg(test)]
 mod tests;
+mod transfer;
 
 use self::election::Votes;
 use self::leader::Leader;
@@ -42,8 +50,8 @@ use self::server::Server;
 use self::storage::Record;
 use crate::bug::{self, Bug};
 use crate::subject::{
-    self, About, Command, ConfigRule, Guarantee, Held, Input, Knob, NodeId, Promise, Role, Setup,
-    Slot, Subject, Term, Time,
+    self, About, Command, ConfigRule, Feature, Guarantee, Held, Input, Knob, NodeId, Promise, Role,
+    Setup, Slot, Subject, Term, Time,
 };
 
 type Io = subject::Io<Node>;
@@ -72,6 +80,15 @@ impl Subject for Node {
         let about = About::new("raft-mutants", ConfigRule::OnAppend)
             .knobs(&[MaxBatch, SnapshotEvery, Reads, PreVote, Stickiness, CheckQuorum])
             .leases()
+            .features(&[
+                Feature::JointConsensus,
+                Feature::Learners,
+                Feature::Transfer,
+                Feature::Wipes,
+                Feature::Pipelining,
+                Feature::FollowerReads,
+                Feature::SlowApply,
+            ])
             .guarantees(&[
                 Guarantee::SyncedPromises,
                 Guarantee::HeedsTerms,
@@ -115,6 +132,14 @@ impl Subject for Node {
                     leader.on_reconfigure(&mut self.server, change, io);
                 }
             }
+            Input::Transfer(successor) => {
+                if let RoleState::Leader(leader) = &mut self.role {
+                    leader.on_transfer(&mut self.server, successor, io);
+                }
+            }
+            // The state machine's deadline may be the only one that has passed.
+            Input::Timer if now < self.server.deadline && self.server.applier.deadline() <= now => {
+            }
             Input::Timer => self.on_timer(io),
             Input::Synced => self.on_synced(io),
             // A subject gets other inputs only if it declares them.
@@ -122,16 +147,23 @@ impl Subject for Node {
         }
         if let RoleState::Leader(leader) = &mut self.role {
             self.server.apply_committed(Some(leader), io);
-            leader.serve_reads(&self.server, io);
+            leader.serve_reads(&mut self.server, io);
+            leader.leave_joint(&mut self.server, io);
             self.leave_if_removed(io);
         } else {
             self.server.apply_committed(None, io);
+        }
+        if !self.server.ready_reads.is_empty() {
+            self.server.answer_ready_reads(io);
+        }
+        if self.server.bug.is(Bug::PromotedStaysLearner) {
+            self.server.was_learner |= self.server.members().learners.contains(self.server.id);
         }
         self.server.flush(io);
     }
 
     fn deadline(&self) -> Time {
-        self.server.deadline
+        self.server.deadline.min(self.server.applier.deadline())
     }
 
     fn promise(message: &Message) -> Promise {
@@ -149,7 +181,7 @@ impl Node {
     #[inline(always)]
     fn receive(&mut self, from: NodeId, Message { term, body }: Message, io: &mut Io) {
         if let Body::PreVote { last } | Body::Vote { last, .. } = body
-            && self.ignores_candidate(from, last)
+            && self.ignores_candidate(from, last, matches!(body, Body::Vote { forced: true, .. }))
         {
             return;
         }
@@ -188,12 +220,25 @@ impl Node {
                 }
             }
             Body::StaleTerm => {}
+            Body::TimeoutNow => self.on_timeout_now(from, io),
+            Body::ReadRequest(command) => {
+                if let RoleState::Leader(leader) = &mut self.role {
+                    leader.on_read(&mut self.server, from, command, io);
+                }
+            }
+            Body::ReadGranted { command, index } => {
+                self.follow(from, io);
+                self.server.on_read_granted(command, index);
+            }
         }
     }
 
     fn on_request(&mut self, command: Command, io: &mut Io) {
         match &mut self.role {
             RoleState::Leader(leader) => leader.on_request(&mut self.server, command, io),
+            &mut RoleState::Follower { leader: Some(leader) } if self.server.forwards(&command) => {
+                self.server.forward_read(leader, command, io)
+            }
             RoleState::Follower { leader } => io.redirect(&command, *leader),
             RoleState::PreCandidate(_) | RoleState::Candidate(_) => io.redirect(&command, None),
         }
@@ -241,10 +286,18 @@ impl Node {
         if self.leads() {
             self.server.reset_election_timer();
         }
+        // A transfer ends with the leadership that began it.
+        let remembers = self.server.bug.is(Bug::TransferTargetAlwaysGranted) && leader.is_none();
+        if !remembers && !self.server.bug.is(Bug::TransferOutlivesLeadership) {
+            self.server.successor = None;
+        }
         self.set_role(RoleState::Follower { leader }, io);
     }
 
     fn become_leader(&mut self, io: &mut Io) {
+        if self.server.bug.is(Bug::TransferTargetAlwaysGranted) {
+            self.server.successor = None;
+        }
         self.server.observe_state(Role::Leader, io);
         self.role = RoleState::Leader(Box::new(Leader::take_office(&mut self.server, io)));
     }

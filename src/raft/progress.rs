@@ -2,13 +2,13 @@
 
 use super::Server;
 use super::message::{Fit, Stamp};
+use super::pipeline::Pipeline;
 use crate::subject::{Index, NodeId, NodeSet, Time};
 
 /// The progress of each server that the leader has tracked in its term, by its number.
 #[derive(Default)]
 pub(super) struct Followers([Option<Progress>; 15]);
 
-#[derive(Clone, Copy)]
 pub(super) struct Progress {
     /// The next entry to send: a guess, corrected by rejections.
     pub(super) next: Index,
@@ -18,9 +18,24 @@ pub(super) struct Progress {
     pub(super) in_flight: Option<Stamp>,
     /// The latest message that the follower has answered.
     pub(super) heard: Stamp,
+    /// The serial number of the last message from before it was last added.
+    pub(super) admitted_after: u32,
+    pub(super) pipeline: Pipeline,
 }
 
 impl Progress {
+    pub(super) fn new(next: Index) -> Self {
+        let heard = Stamp { serial: 0, sent: Time(0) };
+        Self {
+            next,
+            matched: Index(0),
+            in_flight: None,
+            heard,
+            admitted_after: 0,
+            pipeline: Pipeline::default(),
+        }
+    }
+
     /// Takes in the follower's reply to the message with this stamp.
     pub(super) fn learn(&mut self, fit: Fit, stamp: Stamp) {
         // A duplicate or overtaken reply says nothing about the batch in flight, unless it moves
@@ -48,15 +63,13 @@ impl Progress {
 impl Followers {
     /// Starts to replicate to any of `peers` that is new, guessing that it lacks `next` onwards.
     pub(super) fn track(&mut self, peers: NodeSet, next: Index) {
-        let heard = Stamp { serial: 0, sent: Time(0) };
-        for peer in peers.iter().map(|peer| usize::from(peer.0)) {
-            self.0[peer].get_or_insert(Progress {
-                next,
-                matched: Index(0),
-                in_flight: None,
-                heard,
-            });
+        for peer in peers.iter() {
+            self.0[usize::from(peer.0)].get_or_insert_with(|| Progress::new(next));
         }
+    }
+
+    pub(super) fn replace(&mut self, peer: NodeId, progress: Progress) {
+        self.0[usize::from(peer.0)] = Some(progress);
     }
 
     pub(super) fn get(&self, peer: NodeId) -> Option<&Progress> {
@@ -78,7 +91,7 @@ impl Followers {
     ) -> Option<T> {
         let value =
             |member| if member == server.id { own } else { self.get(member).map_or(floor, &value) };
-        highest_reached(server.members(), floor, value, is_quorum)
+        highest_reached(server.members().all(), floor, value, is_quorum)
     }
 }
 

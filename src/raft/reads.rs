@@ -7,18 +7,22 @@
 
 use std::collections::VecDeque;
 
+use super::progress::Progress;
 use super::{Io, Leader, Server};
 use crate::bug::Bug;
-use crate::subject::{Answer, Command, Observation, Operation, ReadPath, Time};
+use crate::subject::{Command, NodeId, Observation, Operation, ReadPath, Time};
 
 /// The reads that a leader has yet to answer.
 #[derive(Default)]
 pub(super) struct Reads {
-    /// Each with the serial number of the first message sent after it arrived.
-    waiting: VecDeque<(u32, Command)>,
+    /// Each with the serial number of the first message sent after it arrived, and the node
+    /// that the client asked.
+    waiting: VecDeque<(u32, NodeId, Command)>,
     /// The serial number with which the latest round of heartbeats began.
     pub(super) round: u32,
     lease_until: Time,
+    /// A transfer has begun in this term.
+    lease_is_void: bool,
 }
 
 impl Server {
@@ -28,38 +32,52 @@ impl Server {
             && self.options.reads != ReadPath::Log
             && (self.options.noop || self.has_committed_in_term())
     }
+}
 
-    fn answer_read(&self, command: &Command, io: &mut Io) {
-        io.answer(command, Answer::Read(self.store.read(command.key)));
+impl Reads {
+    pub(super) fn give_up_lease(&mut self, io: &mut Io) {
+        (self.lease_until, self.lease_is_void) = (Time(0), true);
+        io.observe(Observation::Lease(Time(0)));
     }
 }
 
 impl Leader {
-    pub(super) fn on_read(&mut self, server: &Server, command: Command, io: &mut Io) {
+    /// `reader` is the node that the client asked.
+    pub(super) fn on_read(
+        &mut self,
+        server: &mut Server,
+        reader: NodeId,
+        command: Command,
+        io: &mut Io,
+    ) {
         if server.now < self.reads.lease_until {
-            return server.answer_read(&command, io);
+            return server.grant_read(reader, command, io);
         }
         // Serial number 0 needs no confirmation.
         let serial = if server.bug.is(Bug::ReadWithoutQuorum) { 0 } else { self.serial + 1 };
-        self.reads.waiting.push_back((serial, command));
+        self.reads.waiting.push_back((serial, reader, command));
         if server.bug.is(Bug::ReadRoundStarvation) {
             self.open_read_round(server, io);
         }
     }
 
-    pub(super) fn serve_reads(&mut self, server: &Server, io: &mut Io) {
-        let Some(&(newest, _)) = self.reads.waiting.back() else { return };
-        let is_quorum = |voters| server.members().has_quorum(voters);
-        let confirmed = self
-            .followers
-            .reached(server, [0, u32::MAX], |progress| progress.heard.serial, is_quorum)
-            .unwrap_or(0);
-        if server.has_committed_in_term() || server.bug.is(Bug::ReadBeforeTermCommit) {
-            while let Some((_, command)) =
-                self.reads.waiting.pop_front_if(|(serial, _)| *serial <= confirmed)
-            {
-                server.answer_read(&command, io);
-            }
+    pub(super) fn serve_reads(&mut self, server: &mut Server, io: &mut Io) {
+        let Some(&(newest, ..)) = self.reads.waiting.back() else { return };
+        let heard = |progress: &Progress| progress.heard.serial;
+        let is_quorum = |servers| server.confirms_reads(servers);
+        let confirmed =
+            self.followers.reached(server, [0, u32::MAX], heard, is_quorum).unwrap_or(0);
+        let is_current = |server: &Server, reader| {
+            server.has_committed_in_term()
+                || server.bug.is(Bug::ReadBeforeTermCommit)
+                || (server.bug.is(Bug::ForwardedReadBeforeTermCommit) && reader != server.id)
+        };
+        while let Some((_, reader, command)) =
+            self.reads.waiting.pop_front_if(|&mut (serial, reader, _)| {
+                serial <= confirmed && is_current(server, reader)
+            })
+        {
+            server.grant_read(reader, command, io);
         }
         // Reads that arrive during a round share the next one.
         if newest > confirmed && self.reads.round <= confirmed {
@@ -73,7 +91,7 @@ impl Leader {
     }
 
     pub(super) fn renew_lease(&mut self, server: &Server, io: &mut Io) {
-        if !server.has_committed_in_term() {
+        if !server.has_committed_in_term() || self.reads.lease_is_void {
             return;
         }
         // The lease is shorter than the followers' loyalty, to allow for drift and for rounding.

@@ -3,20 +3,21 @@
 use std::sync::Arc;
 
 use super::Io;
+use super::applier::Applier;
 use super::log::Log;
 use super::snapshot::Snapshot;
 use super::storage::Wal;
 use crate::bug::Planted;
 use crate::kv::Store;
 use crate::subject::{
-    Index, NodeId, NodeSet, Observation, RaftOptions, Random, Role, Setup, Term, Time,
+    Command, Index, Membership, NodeId, Observation, RaftOptions, Random, Role, Setup, Term, Time,
 };
 
 pub(super) struct Server {
     pub(super) id: NodeId,
     pub(super) options: RaftOptions,
     pub(super) bug: Planted,
-    random: Random,
+    pub(super) random: Random,
     pub(super) now: Time,
 
     // Durable: every change goes through `storage`.
@@ -30,17 +31,25 @@ pub(super) struct Server {
     pub(super) commit: Index,
     pub(super) applied: Index,
     /// The configuration as of `applied`.
-    pub(super) applied_members: NodeSet,
+    pub(super) applied_members: Membership,
     pub(super) store: Store,
+    pub(super) applier: Applier,
+    /// Confirmed reads, each with the index that must be applied first.
+    pub(super) ready_reads: Vec<(Index, Command)>,
     /// When a leader sends its next heartbeat, or any other node starts an election.
     pub(super) deadline: Time,
     /// Until then a leader may be counting on this node not to help replace it.
     pub(super) loyal_until: Time,
+    /// The server to which it is handing over as leader.
+    pub(super) successor: Option<NodeId>,
+    /// Serves only a planted bug.
+    pub(super) was_learner: bool,
 }
 
 impl Server {
     /// A server whose disk is empty.
     pub(super) fn new(setup: &Setup<'_>, now: Time) -> Self {
+        let members = Membership::of(setup.first_members);
         Self {
             id: setup.id,
             options: setup.raft,
@@ -49,15 +58,19 @@ impl Server {
             now,
             term: Term(0),
             vote: None,
-            log: Log::new(setup.first_members),
-            snapshot: Arc::new(Snapshot::empty(setup.first_members)),
+            log: Log::new(members),
+            snapshot: Arc::new(Snapshot::empty(members)),
             wal: Wal::default(),
             commit: Index(0),
             applied: Index(0),
-            applied_members: setup.first_members,
+            applied_members: members,
             store: Store::default(),
+            applier: Applier::default(),
+            ready_reads: Vec::new(),
             deadline: now,
             loyal_until: now,
+            successor: None,
+            was_learner: false,
         }
     }
 

@@ -7,17 +7,17 @@ use super::message::{Body, Fit, Message, Stamp};
 use super::{Io, Leader, Server};
 use crate::bug::Bug;
 use crate::kv::Store;
-use crate::subject::{NodeId, NodeSet, Observation, Term};
+use crate::subject::{Membership, NodeId, NodeSet, Observation, Term};
 
 /// Everything that the log up to `last` has produced.
 pub(super) struct Snapshot {
     pub(super) last: Position,
-    members: NodeSet,
+    members: Membership,
     store: Store,
 }
 
 impl Snapshot {
-    pub(super) fn empty(members: NodeSet) -> Self {
+    pub(super) fn empty(members: Membership) -> Self {
         Self { last: Position::default(), members, store: Store::default() }
     }
 }
@@ -34,7 +34,7 @@ impl Server {
     /// `term` is that of the entry just applied.
     pub(super) fn snapshot_if_due(&mut self, term: Term, io: &mut Io) {
         let every = self.options.snapshot_every;
-        if every > 0 && self.applied.0 - self.log.base().index.0 >= every {
+        if every > 0 && self.applied.0.saturating_sub(self.log.base().index.0) >= every {
             self.take_snapshot(term, io);
         }
     }
@@ -48,14 +48,18 @@ impl Server {
         };
         let members = if self.bug.is(Bug::SnapshotLosesMembership) {
             self.snapshot.members
+        } else if self.bug.is(Bug::SnapshotDropsOutgoing) {
+            Membership { outgoing: NodeSet::EMPTY, ..self.applied_members }
         } else {
             self.applied_members
         };
-        io.observe(Observation::Compacted(self.applied));
-        self.adopt(
-            Arc::new(Snapshot { last: Position { term, index: self.applied }, members, store }),
-            io,
-        );
+        let last = if self.bug.is(Bug::SnapshotAheadOfState) {
+            self.log.after(self.dispatched()).0
+        } else {
+            Position { term, index: self.applied }
+        };
+        io.observe(Observation::Compacted(last.index));
+        self.adopt(Arc::new(Snapshot { last, members, store }), io);
     }
 
     #[cold]
@@ -98,6 +102,7 @@ impl Server {
         self.store = Store::restore(&self.snapshot.store);
         self.applied_members = self.snapshot.members;
         self.applied = index;
+        self.applier.cancel();
         io.observe(Observation::Restored { index, term, digest: self.digest() });
         self.set_commit(index, io);
     }

@@ -13,6 +13,7 @@ const LONGEST_LEAD_MS: u32 = 12_000;
 pub(super) enum Activity {
     #[strum(serialize = "not a member")]
     Outside,
+    Learner,
     Follower,
     #[strum(serialize = "cut off")]
     CutOff,
@@ -26,7 +27,7 @@ pub(super) enum Activity {
 
 impl Activity {
     /// In the order of the legend.
-    pub(super) const ALL: [Self; 8] = [
+    pub(super) const ALL: [Self; 9] = [
         Self::Leader,
         Self::CutOffLeader,
         Self::Candidate,
@@ -34,12 +35,14 @@ impl Activity {
         Self::CutOff,
         Self::Crashed,
         Self::Paused,
+        Self::Learner,
         Self::Outside,
     ];
 
     pub(super) fn symbol(self) -> char {
         match self {
             Self::Outside => '_',
+            Self::Learner => 'o',
             Self::Follower => '.',
             Self::CutOff => '~',
             Self::Candidate => 'c',
@@ -106,6 +109,7 @@ impl Grid {
                             Role::Leader if cut => Activity::CutOffLeader,
                             Role::Leader => Activity::Leader,
                             Role::Candidate => Activity::Candidate,
+                            Role::Follower if status.learner => Activity::Learner,
                             Role::Follower if !status.member => Activity::Outside,
                             Role::Follower if cut => Activity::CutOff,
                             Role::Follower => Activity::Follower,

@@ -25,6 +25,7 @@ fn colours(state: Activity) -> (&'static str, &'static str) {
         Activity::CutOff => ("#a9b1ba", "#111"),
         Activity::Crashed => ("#3c4148", "#fff"),
         Activity::Paused => ("#cc79a7", "#111"),
+        Activity::Learner => ("#bfe3d6", "#111"),
         Activity::Outside => ("#f7f3dc", "#111"),
     }
 }
@@ -91,7 +92,7 @@ impl Recording {
             canvas.text([at - 4, y + 11], "end", None, focus.check.name());
         }
         y += ROW;
-        for (left, state) in (4..).step_by(114).zip(Activity::ALL) {
+        for (left, state) in (4..).step_by(101).zip(Activity::ALL) {
             let (fill, ink) = colours(state);
             canvas.rect([left, y, 16, 16], fill, state.name());
             canvas.text([left + 8, y + 12], "middle", Some(ink), &state.symbol().to_string());

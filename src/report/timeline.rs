@@ -130,8 +130,12 @@ impl Recording {
             if Some(index) == at_issue { format!("[{index}]") } else { format!("{index} ") }
         });
         let mut table = Table::new(
-            ["node".to_owned(), "role".to_owned(), "term".to_owned()].into_iter().chain(heads),
-            2..usize::MAX,
+            ["node", "role", "term"]
+                .map(str::to_owned)
+                .into_iter()
+                .chain(heads)
+                .chain(["configuration".to_owned()]),
+            2..3 + indices.clone().count(),
         );
         for (node, replica) in (0..).map(NodeId).zip(replicas) {
             let entries = indices.clone().map(|index| match replica.entry(index) {
@@ -149,7 +153,8 @@ impl Recording {
             table.push(
                 [node.to_string(), role.to_owned(), replica.term.to_string()]
                     .into_iter()
-                    .chain(entries),
+                    .chain(entries)
+                    .chain([replica.used.last().copied().unwrap_or(replica.roster()).to_string()]),
             );
         }
         table

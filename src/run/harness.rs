@@ -6,7 +6,7 @@ use crate::driver::Native;
 use crate::input::{plain, resolve};
 use crate::oracle::{Check, CheckSet, NEED_CONFIG_ON_APPEND};
 use crate::sim::{self, FaultSource, Outcome, Plan, Watcher};
-use crate::subject::{About, ConfigRule, Knob, Subject, Variant};
+use crate::subject::{About, ConfigRule, Feature, Knob, Subject, Variant};
 
 /// The name of the correct variant in every table and file.
 pub(crate) const CONTROL: &str = "correct";
@@ -90,7 +90,7 @@ impl Harness {
         if self.about.config_rule != ConfigRule::OnAppend {
             let checks = NEED_CONFIG_ON_APPEND.iter().map(Check::name);
             skipped.push(format!(
-                "Skipped once membership changes, because configurations take effect on apply: {}.\n",
+                "Skipped once membership changes, because configurations take effect on apply: {}. The checks of a leader's quorums go on if it reports `Configured`.\n",
                 checks.collect::<Vec<_>>().join(", ")
             ));
         }
@@ -102,6 +102,26 @@ impl Harness {
             skipped.push(format!(
                 "Skipped, because it reports no leases: {} and the knob reads=lease.\n",
                 Check::LeaseOverlap
+            ));
+        }
+        let features = [
+            Feature::JointConsensus,
+            Feature::Learners,
+            Feature::Transfer,
+            Feature::Wipes,
+            Feature::Pipelining,
+            Feature::FollowerReads,
+            Feature::SlowApply,
+        ];
+        let lacking: Vec<_> = features
+            .iter()
+            .filter(|feature| !self.about.features.contains(feature))
+            .map(|feature| format!("{feature:?}"))
+            .collect();
+        if !lacking.is_empty() {
+            skipped.push(format!(
+                "Left out of `rolling` and `swarm`, because it does not declare them: {}.\n",
+                lacking.join(", ")
             ));
         }
         let knobs = [

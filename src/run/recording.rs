@@ -8,7 +8,7 @@ use super::{Harness, Scenario};
 use crate::cluster::{Cluster, Replica};
 use crate::oracle::{Check, Violation};
 use crate::sim::{Note, Outcome, Watcher};
-use crate::subject::{Index, NodeId, NodeSet, Observation, Payload, Role, Term, Time};
+use crate::subject::{Index, NodeId, NodeSet, Observation, Role, Term, Time};
 
 /// How many of the messages and of the story's events before the violation are kept.
 const MESSAGES: usize = 60;
@@ -20,6 +20,7 @@ pub(crate) struct Status {
     pub(crate) role: Role,
     pub(crate) term: Term,
     pub(crate) member: bool,
+    pub(crate) learner: bool,
 }
 
 #[derive(Default)]
@@ -83,9 +84,10 @@ impl Tape {
     fn narrate(&mut self, now: Time, note: &Note<'_>, cluster: &Cluster) -> Option<String> {
         let at_issue = self.focus.as_ref().and_then(|focus| focus.breach.index());
         let &Note::Observed(node, observation) = note else {
-            let matters =
-                matches!(note, Note::Fault(_) | Note::Violated(_) | Note::RefusedToStart(..))
-                    || (matches!(note, Note::Started(_)) && now > Time(0));
+            let matters = matches!(
+                note,
+                Note::Fault(_) | Note::Wiped(_) | Note::Violated(_) | Note::RefusedToStart(..)
+            ) || (matches!(note, Note::Started(_)) && now > Time(0));
             return matters.then(|| describe(note));
         };
         let replica = cluster.replica(node);
@@ -111,8 +113,7 @@ impl Tape {
             }
             Observation::Appended(index, entry)
                 if Some(index) == at_issue
-                    || (matches!(entry.payload, Payload::Config(_))
-                        && replica.role == Role::Leader) =>
+                    || (entry.payload.membership().is_some() && replica.role == Role::Leader) =>
             {
                 Some(describe(note))
             }
@@ -125,8 +126,14 @@ impl Tape {
         let replica = cluster.replica(node);
         let member = (replica.role == Role::Leader && replica.roster().voters().contains(node))
             || cluster.ledger.roster().voters().contains(node);
-        let status =
-            Status { up: self.up.contains(node), role: replica.role, term: replica.term, member };
+        let learner = !member && cluster.ledger.roster().members().contains(node);
+        let status = Status {
+            up: self.up.contains(node),
+            role: replica.role,
+            term: replica.term,
+            member,
+            learner,
+        };
         let changes = &mut self.statuses[node.slot()];
         if changes.last().is_none_or(|(_, last)| *last != status) {
             changes.push((now, status));

@@ -76,6 +76,20 @@ impl Scenario {
                 }
                 other => other.targets(),
             };
+            let needs = match fault.kind {
+                FaultKind::Reshape { .. } => self.world.reshapes(),
+                FaultKind::Transfer { .. } => self.world.membership.transfers,
+                FaultKind::Wipe { .. } => self.world.membership.wipes,
+                FaultKind::Add { .. } | FaultKind::Remove { .. } => !self.world.reshapes(),
+                _ => true,
+            };
+            ensure!(needs, "fault {number} does not fit the keys of the world's `membership`");
+            if let FaultKind::Reshape { voters, learners, .. } = fault.kind {
+                ensure!(
+                    !voters.is_empty() && (voters & learners).is_empty(),
+                    "fault {number} must name a voter, and no server as both voter and learner"
+                );
+            }
             let strangers = named - NodeSet::first(self.world.nodes as u8);
             ensure!(
                 strangers.is_empty(),

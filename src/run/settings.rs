@@ -80,6 +80,16 @@ impl<'h> Settings<'h> {
     pub(crate) fn new(harness: &'h Harness, mut choices: Choices) -> Result<Self> {
         let worlds = input::world::load_all(&choices.worlds, &choices.set, &harness.about)?;
         for spec in &worlds {
+            let mut undeclared = spec
+                .world
+                .features()
+                .filter(|(feature, _)| !harness.about.features.contains(feature));
+            if let Some((feature, key)) = undeclared.find(|(_, key)| spec.pinned.contains(*key)) {
+                bail!(
+                    "`{key}` needs `Feature::{feature:?}`, which {} does not declare",
+                    harness.about.name
+                );
+            }
             spec.world
                 .validate_window()
                 .map_err(Error::msg)
@@ -115,6 +125,7 @@ impl<'h> Settings<'h> {
         if spec.swarm {
             nemesis::draw_world(&mut world, &dealer);
         }
+        world.keep_features(&self.harness.about.features);
         if self.choices.knobs == Some(true) {
             strategy.knobs.deal(
                 &mut world,

@@ -161,7 +161,7 @@ impl Shrinker<'_> {
     }
 
     fn simplify_world(&mut self) {
-        let simplifications: [fn(&mut World); 12] = [
+        let simplifications: [fn(&mut World); 15] = [
             |world| world.network.loss = Chance::NEVER,
             |world| world.network.duplication = Chance::NEVER,
             |world| world.network.uneven_links = false,
@@ -169,6 +169,9 @@ impl Shrinker<'_> {
             |world| world.clocks.offset_ms = 0,
             |world| world.disk.sync_ms = [0, 0],
             |world| world.disk.uneven_snapshots = false,
+            |world| world.raft.window = 0,
+            |world| world.raft.apply_ms = 0,
+            |world| world.raft.follower_reads = false,
             |world| world.healing.poll_ms = 0,
             |world| world.healing.change = false,
             |world| world.healing.calm = false,

@@ -22,6 +22,7 @@ pub(super) fn describe(note: &Note<'_>) -> String {
         Note::Observed(node, observation) => format!("{node} {}", change(observation)),
         Note::Started(node) => format!("{node} starts"),
         Note::RefusedToStart(node, reason) => format!("{node} refuses to start: {reason}"),
+        Note::Wiped(node) => format!("{node} loses its disk"),
         Note::Stopped(node) => format!("{node} goes down"),
         Note::Fault(fault) => format!("FAULT: {fault}"),
         Note::Violated(violation) => {
@@ -42,6 +43,7 @@ fn change(observation: &Observation) -> String {
         Observation::Applied { index, entry, .. } => format!("applies entry {index}, {entry}"),
         Observation::Compacted(index) => format!("takes a snapshot at {index}"),
         Observation::Restored { index, .. } => format!("restores a snapshot at {index}"),
+        Observation::Configured(membership) => format!("counts quorums by {membership}"),
         Observation::Lease(until) => format!("holds a lease until {until} by its clock"),
     }
 }

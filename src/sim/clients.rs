@@ -172,6 +172,11 @@ impl<D: Driver> Simulation<'_, '_, D> {
             return;
         } else {
             let command = client.next_command(self.world);
+            if self.world.reads_at_followers() && command.operation == Operation::Get {
+                let members =
+                    self.referee.cluster.ledger.roster().members() & self.referee.cluster.nodes;
+                client.target = client.random.pick(members.iter()).unwrap_or(client.target);
+            }
             client.open = Some((command, self.history.call(command, now)));
             (client.attempts, client.backing_off) = (1, false);
             command

@@ -2,6 +2,7 @@
 
 use super::event::Letter;
 use super::fault::Unsynced;
+use super::meetings::Upset;
 use super::watch::Note;
 use super::{Simulation, Situation};
 use crate::cluster::Moment;
@@ -85,6 +86,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
     #[inline(never)]
     pub(super) fn pass_on_observations(&mut self, id: NodeId) {
         let now = self.queue.now();
+        let leaders = self.referee.cluster.leaders;
         let observations = &mut self.driver.output().observations;
         for observation in &*observations {
             if let Observation::State { .. } | Observation::Truncated(_) = observation {
@@ -97,6 +99,9 @@ impl<D: Driver> Simulation<'_, '_, D> {
             }
         }
         observations.clear();
+        if !leaders.contains(id) && self.referee.cluster.leaders.contains(id) {
+            self.meet(Upset::NewLeader);
+        }
         self.referee.end_step(id, |node| self.hosts[node].clock.read(now));
     }
 

@@ -26,6 +26,8 @@ pub(super) enum Event {
     Straggler(Letter),
     Request(NodeId, Command),
     Reconfigure(NodeId, Change),
+    /// A leader is asked to hand over to the second node.
+    Transfer(NodeId, NodeId),
     /// A node's alarm, set for this local time.
     Timer(NodeId, Time),
     /// A sync that a node began in this life has completed.
@@ -61,6 +63,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
             Event::OperatorTimer => self.on_operator_timer(),
             Event::Request(id, _)
             | Event::Reconfigure(id, _)
+            | Event::Transfer(id, _)
             | Event::Timer(id, _)
             | Event::Synced(id, _) => {
                 if self.reaches(id, event) {
@@ -119,8 +122,12 @@ impl<D: Driver> Simulation<'_, '_, D> {
         self.tell_of(parcel, |message| Note::Delivered { from, to, message });
         self.referee.cluster.delivered(from, to, letter.sent);
         let message = self.driver.output().parcels.take(parcel);
+        let term = self.referee.cluster.replica(to).term;
         self.step(to, Input::Message(from, message));
         if self.checked && self.hosts[to].node.is_some() {
+            if self.referee.cluster.notice_handover(to, term, letter.promise) {
+                self.referee.handed_over(to, |node| self.hosts[node].clock.read(self.queue.now()));
+            }
             self.referee.handled(to, from, letter.promise, letter.timed);
         }
     }
@@ -131,7 +138,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
         let (id, input) = match *event {
             Event::Message(ref letter) => return self.deliver(letter),
             Event::Request(id, command) => {
-                self.referee.requested(id, &command);
+                self.referee.requested(id, &command, self.hosts[id].clock.read(self.queue.now()));
                 self.survey_read(id, &command);
                 self.tell(|| Note::Requested(id, command));
                 (id, Input::Request(command))
@@ -139,6 +146,11 @@ impl<D: Driver> Simulation<'_, '_, D> {
             Event::Reconfigure(id, change) => {
                 self.referee.asked(id, change);
                 (id, Input::Reconfigure(change))
+            }
+            Event::Transfer(id, successor) => {
+                self.referee.cluster.transfer_asked(id, successor);
+                self.recent.transfer = Some(self.queue.now());
+                (id, Input::Transfer(successor))
             }
             Event::Timer(id, alarm) if self.ring(id, alarm) => (id, Input::Timer),
             Event::Synced(id, life) if life == self.hosts[id].life => {
@@ -153,6 +165,12 @@ impl<D: Driver> Simulation<'_, '_, D> {
     }
 
     fn survey_read(&mut self, id: NodeId, command: &Command) {
+        if command.operation == Operation::Get
+            && self.world.reads_at_followers()
+            && !self.referee.cluster.leaders.contains(id)
+        {
+            self.recent.follower_read = Some(self.queue.now());
+        }
         if command.operation == Operation::Get && self.referee.cluster.leaders.contains(id) {
             let local = self.hosts[id].clock.read(self.queue.now());
             self.situations.note(Situation::ReadOutsideLog, self.world.raft.reads != ReadPath::Log);

@@ -85,6 +85,21 @@ pub(crate) enum FaultKind {
         node: NodeId,
         server: NodeId,
     },
+    /// The operator asks `node` for these voters and learners.
+    Reshape {
+        node: NodeId,
+        voters: NodeSet,
+        learners: NodeSet,
+    },
+    /// The operator asks `node` to hand over to a server.
+    Transfer {
+        node: NodeId,
+        server: NodeId,
+    },
+    /// The node loses its disk and starts again, if no quorum can depend on it. Otherwise nothing happens.
+    Wipe {
+        node: NodeId,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -143,14 +158,16 @@ impl FaultKind {
             | Self::OneWay { .. }
             | Self::Straggle(_)
             | Self::LateRequests { .. } => NodeSet::EMPTY,
-            Self::Add { node, server } | Self::Remove { node, server } => {
-                NodeSet::only(node).with(server)
-            }
+            Self::Reshape { node, voters, learners } => (voters | learners).with(node),
+            Self::Add { node, server }
+            | Self::Remove { node, server }
+            | Self::Transfer { node, server } => NodeSet::only(node).with(server),
             Self::Crash { node, .. }
             | Self::CrashInStep { node, .. }
             | Self::WriteError { node, .. }
             | Self::Pause { node, .. }
             | Self::SlowDisk { node, .. }
+            | Self::Wipe { node }
             | Self::StallDisk { node }
             | Self::DropReplies { node } => NodeSet::only(node),
         }
@@ -199,6 +216,13 @@ impl fmt::Display for Fault {
             ),
             FaultKind::StallDisk { node } => write!(f, "stall the syncs of {node}"),
             FaultKind::DropReplies { node } => write!(f, "lose the replies of {node} to clients"),
+            FaultKind::Reshape { node, voters, learners } => {
+                return write!(f, "ask {node} for the voters {voters} and the learners {learners}");
+            }
+            FaultKind::Transfer { node, server } => {
+                return write!(f, "ask {node} to hand over to {server}");
+            }
+            FaultKind::Wipe { node } => return write!(f, "wipe {node}, if that is safe"),
             FaultKind::Add { node, server } => return write!(f, "ask {node} to add {server}"),
             FaultKind::Remove { node, server } => {
                 return write!(f, "ask {node} to remove {server}");

@@ -3,6 +3,7 @@
 use super::clock::Clock;
 use super::disk::Disk;
 use super::fault::Unsynced;
+use super::meetings::Upset;
 use super::queue::Queue;
 use super::watch::Note;
 use super::world::World;
@@ -151,6 +152,9 @@ impl<D: Driver> Simulation<'_, '_, D> {
 
     pub(super) fn kill(&mut self, id: NodeId, unsynced: Unsynced) {
         let electing = self.is_electing();
+        if self.hosts[id].node.is_some() {
+            self.meet(Upset::Crash);
+        }
         let host = &mut self.hosts[id];
         if host.node.take().is_none() {
             return;
@@ -165,6 +169,19 @@ impl<D: Driver> Simulation<'_, '_, D> {
         std::mem::take(&mut host.inbox).iter().for_each(|event| self.discard(event));
         self.referee.cluster.stopped(id);
         self.tell(|| Note::Stopped(id));
+    }
+
+    /// The operator replaces a removed server's disk.
+    pub(super) fn wipe(&mut self, id: NodeId) {
+        if self.referee.cluster.may_wipe(id) {
+            self.kill(id, Unsynced::Lost);
+            self.hosts[id].disk = Disk::new(64);
+            self.hosts[id].restart_at = Time(0);
+            self.referee.wiped(id);
+            self.recent.wipe = Some(self.queue.now());
+            self.tell(|| Note::Wiped(id));
+            self.start_if_allowed(id);
+        }
     }
 
     /// The node stops by itself, and its supervisor starts it again.

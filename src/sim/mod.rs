@@ -12,7 +12,9 @@ mod disk;
 mod effects;
 mod event;
 mod fault;
+mod features;
 mod host;
+mod meetings;
 mod network;
 mod operator;
 mod outcome;
@@ -96,6 +98,7 @@ struct Simulation<'a, 'w, D: Driver> {
     checked: bool,
     history: History,
     situations: Situations,
+    recent: meetings::Recent,
     events: u64,
     /// Violations that the watcher has been shown.
     shown: usize,
@@ -137,6 +140,7 @@ pub(crate) fn run<D: Driver>(
         checked: !plan.checks.is_empty(),
         history: History::default(),
         situations: Situations::default(),
+        recent: meetings::Recent::default(),
         events: 0,
         shown: 0,
     };

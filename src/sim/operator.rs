@@ -3,7 +3,7 @@
 use super::{Event, Simulation};
 use crate::cluster::{Cluster, Roster};
 use crate::driver::Driver;
-use crate::subject::{Change, NodeSet, Random};
+use crate::subject::{Change, Membership, NodeSet, Random};
 
 /// A change, and the configuration to which it is to be made.
 #[derive(Clone, Copy)]
@@ -14,13 +14,21 @@ pub(super) struct Errand {
 
 impl Errand {
     fn is_committed(self, cluster: &Cluster) -> bool {
-        cluster.ledger.roster().voters() == self.change.applied_to(self.from.voters())
+        let goal = match self.change {
+            Change::To { voters, learners } => {
+                Roster(Membership { voters, learners, ..Membership::default() })
+            }
+            change => Roster::of(change.applied_to(self.from.voters())),
+        };
+        cluster.ledger.roster() == goal
     }
 
     /// The change, and whether it is committed with the cluster led by one of its members.
     pub(super) fn progress(self, cluster: &Cluster) -> (Change, bool) {
-        let removed_leads =
-            cluster.leader().is_some_and(|leader| self.change == Change::Remove(leader));
+        let removed_leads = cluster.leader().is_some_and(|leader| {
+            !self.change.applied_to(self.from.voters()).contains(leader)
+                && self.from.voters().contains(leader)
+        });
         (self.change, self.is_committed(cluster) && !removed_leads)
     }
 }
@@ -45,6 +53,9 @@ impl<D: Driver> Simulation<'_, '_, D> {
 
     /// Adds a spare server, removes any member, or removes the leader: whichever leaves a quorum running.
     fn choose_errand(&self, from: Roster) -> Option<Errand> {
+        if from.is_joint() {
+            return None;
+        }
         let cluster = &self.referee.cluster;
         let mut random = Random::stream(self.seed, "errand", from.voters().bits());
         let changes = [
@@ -58,9 +69,10 @@ impl<D: Driver> Simulation<'_, '_, D> {
             let voters = change.applied_to(from.voters());
             (least..=most).contains(&voters.len()) && Roster::of(voters).is_quorum(free)
         };
-        random
-            .pick(changes.into_iter().flatten().filter(is_safe))
-            .map(|change| Errand { from, change })
+        let change = random.pick(changes.into_iter().flatten().filter(is_safe))?;
+        let voters = change.applied_to(from.voters());
+        let whole = Change::To { voters, learners: from.0.learners - voters };
+        Some(Errand { from, change: if self.world.reshapes() { whole } else { change } })
     }
 }
 

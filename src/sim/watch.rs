@@ -25,6 +25,7 @@ pub(crate) enum Note<'a> {
     Started(NodeId),
     RefusedToStart(NodeId, &'a str),
     Stopped(NodeId),
+    Wiped(NodeId),
     Fault(&'a Fault),
     Violated(&'a Violation),
 }

@@ -2,6 +2,7 @@
 
 use super::fault::{Fault, FaultKind, Straggle, Unsynced};
 use super::host::Trap;
+use super::meetings::Upset;
 use super::network::lane;
 use super::watch::Note;
 use super::{Chance, Event, Simulation, Situation};
@@ -60,6 +61,9 @@ impl Weather {
             FaultKind::DropReplies { node } => self.mute = self.mute.with(node),
             FaultKind::CrashInStep { .. }
             | FaultKind::WriteError { .. }
+            | FaultKind::Reshape { .. }
+            | FaultKind::Transfer { .. }
+            | FaultKind::Wipe { .. }
             | FaultKind::Add { .. }
             | FaultKind::Remove { .. } => {}
         }
@@ -106,6 +110,9 @@ impl<D: Driver> Simulation<'_, '_, D> {
             self.tell(|| Note::Fault(&fault));
             let is_working = self.referee.cluster.moments.seen.contains(Moment::Elected);
             self.situations.note(Situation::FaultAfterFirstElection, is_working);
+            if fault.kind.is_cut() {
+                self.meet(Upset::Partition);
+            }
             self.strike(&fault);
             if let FaultKind::Crash { node, .. } = fault.kind {
                 to_start = to_start.with(node);
@@ -176,6 +183,13 @@ impl<D: Driver> Simulation<'_, '_, D> {
             FaultKind::StallDisk { node } => {
                 self.hosts[node].stall_disk(until.min(self.world.heal_time()))
             }
+            FaultKind::Reshape { node, voters, learners } => {
+                self.reconfigure(node, Change::To { voters, learners })
+            }
+            FaultKind::Transfer { node, server } => {
+                self.tell_node(node, Event::Transfer(node, server))
+            }
+            FaultKind::Wipe { node } => self.wipe(node),
             FaultKind::Add { node, server } => self.reconfigure(node, Change::Add(server)),
             FaultKind::Remove { node, server } => self.reconfigure(node, Change::Remove(server)),
             _ => {}
@@ -187,7 +201,10 @@ impl<D: Driver> Simulation<'_, '_, D> {
             self.referee.cluster.replica(node).roster() != self.referee.cluster.ledger.roster();
         self.situations.note(Situation::ChangeWhilePending, pending);
         self.situations.note(Situation::LeaderRemoved, change == Change::Remove(node));
-        let event = Event::Reconfigure(node, change);
+        self.tell_node(node, Event::Reconfigure(node, change));
+    }
+
+    fn tell_node(&mut self, node: NodeId, event: Event) {
         if self.reaches(node, &event) {
             self.hand_over(&event);
         }

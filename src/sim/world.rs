@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Chance, Milli};
 use crate::oracle::debt::SILENT_WINDOWS;
-use crate::subject::{MAX_NODES, RaftOptions, Time};
+use crate::subject::{MAX_NODES, OptionValue, RaftOptions, Time};
 
 pub(super) const MAX_CLIENTS: u32 = 64;
 const MAX_KEYS: u32 = 255;
@@ -30,7 +30,7 @@ pub(crate) struct World {
     pub(crate) raft: RaftOptions,
     /// The subject's own switches.
     #[serde(default)]
-    pub(crate) options: BTreeMap<String, bool>,
+    pub(crate) options: BTreeMap<String, OptionValue>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,6 +68,14 @@ pub(crate) struct Operator {
     pub(crate) changes_per_s: Milli,
     pub(crate) size: [u32; 2],
     pub(crate) burst: u32,
+    #[serde(default)]
+    pub(crate) joint: bool,
+    #[serde(default)]
+    pub(crate) learners: bool,
+    #[serde(default)]
+    pub(crate) transfers: bool,
+    #[serde(default)]
+    pub(crate) wipes: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -140,6 +148,8 @@ impl World {
             ("clients.timeout_ms", clients.timeout_ms, 1, MAX_MS, hour),
             ("healing.poll_ms", self.healing.poll_ms, 0, MAX_MS, hour),
             ("raft.heartbeat_ms", raft.heartbeat_ms, 1, MAX_MS, hour),
+            ("raft.window", raft.window, 0, 256, "256 appends"),
+            ("raft.apply_ms", raft.apply_ms, 0, MAX_MS, hour),
             ("raft.max_batch", raft.max_batch, 1, 1 << 16, "65,536 entries"),
         ];
         let weights = [

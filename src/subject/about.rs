@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::OptionValue;
+
 /// An implementation's name, variants and design choices.
 #[derive(Clone, Debug)]
 pub struct About {
@@ -9,8 +11,9 @@ pub struct About {
     pub(crate) config_rule: ConfigRule,
     pub(crate) knobs: Vec<Knob>,
     pub(crate) leases: bool,
+    pub(crate) features: Vec<Feature>,
     pub(crate) guarantees: Vec<Guarantee>,
-    pub(crate) options: BTreeMap<String, bool>,
+    pub(crate) options: BTreeMap<String, OptionValue>,
     pub(crate) variants: Vec<Variant>,
 }
 
@@ -20,7 +23,8 @@ pub struct About {
 pub enum ConfigRule {
     /// When its entry is appended, as in Ongaro's dissertation.
     OnAppend,
-    /// When its entry is applied. Checks that count a quorum are skipped once membership changes.
+    /// When its entry is applied. Checks that count a quorum are skipped once membership changes,
+    /// but for those on leaders if it reports [`Observation::Configured`](super::Observation::Configured).
     OnApply,
 }
 
@@ -40,6 +44,26 @@ pub enum Knob {
     Stickiness,
     /// `check_quorum`.
     CheckQuorum,
+}
+
+/// An extension of Raft. A subject gets its inputs and options only if it declares it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Feature {
+    /// [`Change::To`](super::Change::To) may change several voters at once.
+    JointConsensus,
+    /// [`Change::To`](super::Change::To) may add, promote, demote and remove learners.
+    Learners,
+    /// [`Input::Transfer`](super::Input::Transfer).
+    Transfer,
+    /// A removed server may lose its disk, and be added again under the same number.
+    Wipes,
+    /// It honours `window`.
+    Pipelining,
+    /// It honours `follower_reads`.
+    FollowerReads,
+    /// It honours `apply_ms`.
+    SlowApply,
 }
 
 /// Something that not every Raft owes. Its checks run for subjects that declare it, and for any
@@ -92,6 +116,7 @@ impl About {
             config_rule,
             knobs: Vec::new(),
             leases: false,
+            features: Vec::new(),
             guarantees: Vec::new(),
             options: BTreeMap::new(),
             variants: Vec::new(),
@@ -122,7 +147,21 @@ impl About {
     /// Declares a switch of its own, which users set with `--set options.NAME=true`.
     #[must_use]
     pub fn option(mut self, name: &str, default: bool) -> Self {
-        self.options.insert(name.to_owned(), default);
+        self.options.insert(name.to_owned(), OptionValue::Switch(default));
+        self
+    }
+
+    /// Declares a number of its own, which users set with `--set options.NAME=4`.
+    #[must_use]
+    pub fn number(mut self, name: &str, default: u32) -> Self {
+        self.options.insert(name.to_owned(), OptionValue::Number(default));
+        self
+    }
+
+    /// Declares the extensions of Raft that it has. A world uses only those.
+    #[must_use]
+    pub fn features(mut self, features: &[Feature]) -> Self {
+        self.features.extend(features);
         self
     }
 

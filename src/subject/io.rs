@@ -14,13 +14,16 @@ pub enum Input<M> {
     Request(Command),
     /// The operator asks for a membership change. A node may refuse by doing nothing.
     Reconfigure(Change),
+    /// The operator asks a leader to hand over to this server. A node may refuse by doing nothing.
+    /// Only a subject that declares [`Feature::Transfer`](super::Feature::Transfer) gets it.
+    Transfer(NodeId),
     /// The node's deadline has passed.
     Timer,
     /// The oldest outstanding [`Io::sync`] has completed.
     Synced,
 }
 
-/// A single-server membership change.
+/// A membership change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Change {
@@ -28,14 +31,24 @@ pub enum Change {
     Add(NodeId),
     /// Remove this voter, who may be the leader.
     Remove(NodeId),
+    /// Have these voters and learners, and nobody else. Only a subject that declares
+    /// [`Feature::JointConsensus`](super::Feature::JointConsensus), `Learners` or `Wipes` gets it,
+    /// and without the first, the voters differ from the present ones by at most one server.
+    To {
+        /// The voters afterwards.
+        voters: NodeSet,
+        /// The learners afterwards.
+        learners: NodeSet,
+    },
 }
 
 impl Change {
-    /// The configuration that results from making this change to `members`.
+    /// The voters that result from making this change to `members`.
     pub fn applied_to(self, members: NodeSet) -> NodeSet {
         match self {
             Self::Add(server) => members.with(server),
             Self::Remove(server) => members.without(server),
+            Self::To { voters, .. } => voters,
         }
     }
 }

@@ -10,22 +10,25 @@ mod command;
 mod digest;
 mod ids;
 mod io;
+mod membership;
 mod observation;
 mod output;
 mod parcels;
 mod random;
 mod setup;
 
-pub use about::{About, ConfigRule, Guarantee, Knob, Variant};
+pub use about::{About, ConfigRule, Feature, Guarantee, Knob, Variant};
 pub use command::{Answer, ClientId, Command, Key, Operation, Value};
 pub(crate) use ids::MAX_NODES;
 pub use ids::{Index, NodeId, NodeSet, Term, Time};
 pub use io::{Change, Input, Io, Slot};
+pub use membership::Membership;
 pub use observation::{Entry, Held, Observation, Payload, Promise, Role};
 pub(crate) use output::{Effect, Output, Reply};
 pub(crate) use parcels::{Parcel, Parcels};
 pub use random::Random;
 pub(crate) use random::mix;
+pub(crate) use setup::OptionValue;
 pub use setup::{RaftOptions, ReadPath, Setup};
 
 /// One node of a Raft implementation, as the simulator drives it.

@@ -4,7 +4,7 @@
 
 use std::fmt;
 
-use super::{Answer, Command, Index, NodeId, NodeSet, Term, Time};
+use super::{Answer, Command, Index, Membership, NodeId, NodeSet, Term, Time};
 
 /// A node's part in its term. A node that is only asking for pre-votes is still a follower.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +38,19 @@ pub enum Payload {
     Command(Command),
     /// The whole set of voters after a membership change.
     Config(NodeSet),
+    /// The whole configuration after a change that may be joint, or may have learners.
+    Membership(Membership),
+}
+
+impl Payload {
+    /// The configuration that it brings in, if it is a membership change of either form.
+    pub fn membership(self) -> Option<Membership> {
+        match self {
+            Self::Config(voters) => Some(Membership::of(voters)),
+            Self::Membership(membership) => Some(membership),
+            Self::Noop | Self::Command(_) => None,
+        }
+    }
 }
 
 /// A change in a node's memory.
@@ -85,6 +98,10 @@ pub enum Observation {
     },
     /// Until this local time, and while it leads, it would answer reads without asking anyone.
     Lease(Time),
+    /// It now counts quorums by this configuration. A subject of
+    /// [`ConfigRule::OnApply`](super::ConfigRule::OnApply) reports this at each start and each
+    /// change, and so keeps the checks that count a leader's quorums.
+    Configured(Membership),
 }
 
 /// What a node commits itself to by sending a message.
@@ -123,6 +140,7 @@ impl fmt::Display for Payload {
             Self::Noop => write!(f, "no-op"),
             Self::Command(command) => write!(f, "{command}"),
             Self::Config(members) => write!(f, "config {members}"),
+            Self::Membership(membership) => write!(f, "config {membership}"),
         }
     }
 }

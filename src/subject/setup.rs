@@ -20,13 +20,40 @@ pub struct Setup<'a> {
     pub raft: RaftOptions,
     /// The node's only source of randomness; different at each start.
     pub random: Random,
-    pub(crate) options: &'a BTreeMap<String, bool>,
+    pub(crate) options: &'a BTreeMap<String, OptionValue>,
 }
 
 impl Setup<'_> {
     /// The value of a switch declared with [`About::option`](super::About::option).
     pub fn option(&self, name: &str) -> bool {
-        self.options.get(name).copied().unwrap_or_default()
+        self.options.get(name) == Some(&OptionValue::Switch(true))
+    }
+
+    /// The value of a number declared with [`About::number`](super::About::number). It is `None` in
+    /// a repro from before the number was declared.
+    pub fn number(&self, name: &str) -> Option<u32> {
+        if let Some(&OptionValue::Number(number)) = self.options.get(name) {
+            Some(number)
+        } else {
+            None
+        }
+    }
+}
+
+/// The value of one of a subject's own options.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "write true, false or a whole number from 0 to 4294967295")]
+pub(crate) enum OptionValue {
+    Switch(bool),
+    Number(u32),
+}
+
+impl fmt::Display for OptionValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Switch(on) => on.fmt(f),
+            Self::Number(number) => number.fmt(f),
+        }
     }
 }
 
@@ -52,6 +79,18 @@ pub struct RaftOptions {
     pub snapshot_every: u32,
     /// How gets are served.
     pub reads: ReadPath,
+    /// Appends that may be in flight to one follower; 0 for the subject's own way. It is above 0
+    /// only under [`Feature::Pipelining`](super::Feature::Pipelining).
+    #[serde(default)]
+    pub window: u32,
+    /// Followers serve gets that bypass the log. It is on only under
+    /// [`Feature::FollowerReads`](super::Feature::FollowerReads).
+    #[serde(default)]
+    pub follower_reads: bool,
+    /// The longest that the state machine takes over a batch of entries. It is above 0 only under
+    /// [`Feature::SlowApply`](super::Feature::SlowApply).
+    #[serde(default)]
+    pub apply_ms: u32,
 }
 
 /// How a leader serves a get.
@@ -87,6 +126,9 @@ impl RaftOptions {
             max_batch: 8,
             snapshot_every: 0,
             reads: ReadPath::Log,
+            window: 0,
+            follower_reads: false,
+            apply_ms: 0,
         }
     }
 }

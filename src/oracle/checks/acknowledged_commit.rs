@@ -28,14 +28,24 @@ impl Oracle for AcknowledgedCommit {
 
     fn ledger_grew(&mut self, scene: &mut Scene<'_>) {
         let Scene { cluster, node, .. } = *scene;
-        if scene.replica().role != Role::Leader || !cluster.knows_quorums {
-            return;
+        let (term, index) = (scene.replica().term, cluster.ledger.last_index());
+        let holders = cluster
+            .nodes
+            .filter(|other| other == node || self.acknowledged[node][other] >= (term, index));
+        if scene.replica().role == Role::Leader
+            && let Some((roster, holds)) = scene.quorum(holders)
+        {
+            scene.require(Check::AcknowledgedCommit, holds, || {
+                breach!("{node} committed entry {index} in term {term}, on the word of only {holders} of {roster}.").at_index(index)
+            });
         }
-        let (term, index, roster) =
-            (scene.replica().term, cluster.ledger.last_index(), scene.replica().roster());
-        let holders = roster
-            .voters()
-            .filter(|voter| voter == node || self.acknowledged[node][voter] >= (term, index));
-        scene.require(Check::AcknowledgedCommit, roster.is_quorum(holders), || breach!("{node} committed entry {index} in term {term}, on the word of only {holders} of {roster}.").at_index(index));
+    }
+
+    fn wiped(&mut self, scene: &mut Scene<'_>) {
+        scene
+            .cluster
+            .nodes
+            .iter()
+            .for_each(|leader| self.acknowledged[leader][scene.node] = Default::default());
     }
 }

@@ -4,7 +4,7 @@
 //! later than their replies. `lease-overlap` needs a rival to use the gap. This check sees the gap.
 
 use super::prelude::*;
-use crate::subject::Time;
+use crate::subject::{NodeId, Time};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
@@ -16,6 +16,19 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct BackedLeases;
 
 impl Oracle for BackedLeases {
+    /// A successor's election passes over stickiness, so nobody is bound any more.
+    fn handed_over(&mut self, scene: &mut Scene<'_>, clock: &dyn Fn(NodeId) -> Time) {
+        let successor = scene.node;
+        for node in scene.cluster.leaders.without(successor).iter() {
+            let leader = scene.cluster.replica(node);
+            if leader.term < scene.replica().term && clock(node) < leader.lease_until {
+                scene.report(Check::BackedLeases, || {
+                    breach!("{node} still holds a lease, though it has told {successor} to stand.")
+                });
+            }
+        }
+    }
+
     fn leased(&mut self, scene: &mut Scene<'_>, clock: Time) {
         let (cluster, node, roster) = (scene.cluster, scene.node, scene.replica().roster());
         let left_ms = scene.replica().lease_until.since(clock);

@@ -4,7 +4,7 @@
 
 use super::prelude::*;
 use crate::oracle::debt::Stall;
-use crate::subject::Change;
+use crate::subject::{Change, Membership};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,

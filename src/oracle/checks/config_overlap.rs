@@ -25,9 +25,9 @@ impl Oracle for ConfigOverlap {
         for other in cluster.nodes.filter(|other| cluster.replica(other).roster() != ours).iter() {
             let theirs = cluster.replica(other).roster();
             scene.exercise(Check::ConfigOverlap);
-            if let Some(voters) = ours.disjoint_quorums(theirs)
-                && cluster.electorate(node).is_some()
+            if cluster.electorate(node).is_some()
                 && cluster.electorate(other).is_some()
+                && let Some(voters) = ours.disjoint_quorums(theirs)
             {
                 let [of_node, of_other] = voters;
                 scene.report(Check::ConfigOverlap, || breach!("{node} could be elected by {of_node} and {other} by {of_other}, with no voter in common. Their configurations are {ours} and {theirs}."));

@@ -25,10 +25,12 @@ struct Read {
     /// The end of the ledger at that time.
     committed: Index,
     logged: bool,
+    /// It arrived under a lease, which may end while the state machine catches up.
+    leased: bool,
 }
 
 impl Oracle for ConfirmedReads {
-    fn requested(&mut self, scene: &mut Scene<'_>, command: &Command) {
+    fn requested(&mut self, scene: &mut Scene<'_>, command: &Command, clock: Time) {
         if command.operation != Operation::Get || scene.cluster.options.reads == ReadPath::Log {
             return;
         }
@@ -36,8 +38,18 @@ impl Oracle for ConfirmedReads {
         self.reads.resize(self.reads.len().max(client + 1), None);
         if self.reads[client].is_none_or(|read| read.sequence < command.sequence) {
             let (arrived, committed) = (scene.cluster.now, scene.cluster.ledger.last_index());
-            self.reads[client] =
-                Some(Read { sequence: command.sequence, arrived, committed, logged: false });
+            self.reads[client] = Some(Read {
+                sequence: command.sequence,
+                arrived,
+                committed,
+                logged: false,
+                leased: false,
+            });
+        }
+        if clock < scene.replica().lease_until
+            && let Some(read) = self.find(command.client, command.sequence)
+        {
+            read.leased = true;
         }
     }
 
@@ -49,7 +61,8 @@ impl Oracle for ConfirmedReads {
     }
 
     fn answered(&mut self, scene: &mut Scene<'_>, client: ClientId, sequence: u32, clock: Time) {
-        let Some(&mut Read { arrived, committed, logged: false, .. }) = self.find(client, sequence)
+        let Some(&mut Read { arrived, committed, logged: false, leased, .. }) =
+            self.find(client, sequence)
         else {
             return;
         };
@@ -58,6 +71,7 @@ impl Oracle for ConfirmedReads {
         scene.require(Check::ConfirmedReads, !cluster.ledger.has_command_between(applied, committed), || breach!("{node} answered a read from its state at index {applied}, though entry {committed} was committed before the read arrived.").at_index(committed));
         if replica.role == Role::Leader
             && clock >= replica.lease_until
+            && !leased
             && cluster.knows_quorums
             && replica.roster() == cluster.ledger.roster_at(committed)
         {

@@ -18,13 +18,12 @@ pub(in crate::oracle) struct DurableCommit;
 impl Oracle for DurableCommit {
     fn ledger_grew(&mut self, scene: &mut Scene<'_>) {
         let Scene { cluster, node, .. } = *scene;
-        let (index, roster) = (cluster.ledger.last_index(), scene.replica().roster());
-        let Some((entry, _)) = cluster.ledger.get(index).filter(|_| cluster.knows_quorums) else {
-            return;
-        };
+        let index = cluster.ledger.last_index();
+        let Some((entry, _)) = cluster.ledger.get(index) else { return };
         let on_disk = cluster.nodes.filter(|other| cluster.stored[other].holds(index, entry.term));
+        let Some((roster, holds)) = scene.quorum(on_disk) else { return };
         scene.exercise(Check::DurableCommit);
-        if !roster.is_quorum(on_disk) {
+        if !holds {
             let synced = on_disk & roster.voters();
             scene.report(Check::DurableCommit, || {
                 breach!(

@@ -13,10 +13,10 @@ pub(in crate::oracle) struct ElectedByQuorum;
 
 impl Oracle for ElectedByQuorum {
     fn elected(&mut self, scene: &mut Scene<'_>) {
-        let (node, term, roster) = (scene.node, scene.replica().term, scene.replica().roster());
+        let (node, term) = (scene.node, scene.replica().term);
         let voters = scene.cluster.ballots.voters(term, node).with(node);
-        if scene.cluster.knows_quorums {
-            scene.require(Check::ElectedByQuorum, roster.is_quorum(voters), || {
+        if let Some((roster, holds)) = scene.quorum(voters) {
+            scene.require(Check::ElectedByQuorum, holds, || {
                 breach!("{node} leads term {term} with only the votes {voters} of {roster}.")
             });
         }

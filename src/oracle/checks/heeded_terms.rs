@@ -1,6 +1,9 @@
 //! `heeded-terms`.
 //!
-//! A request for a vote is the exception: stickiness lets a node ignore one. A leader's refusal
+//! A request for a vote is the exception: stickiness lets a node ignore one, unless it comes
+//! from a leader's successor.
+//!
+//! A leader's refusal
 //! of an old request shows its term but not that it leads, so only its heartbeats count for that.
 
 use super::prelude::*;
@@ -23,7 +26,12 @@ impl Oracle for HeededTerms {
         };
         let (node, own, role) = (scene.node, scene.replica().term, scene.replica().role);
         scene.exercise(Check::HeededTerms);
-        if own < term && promise != Promise::Vote(term, from) {
+        let may_ignore = || {
+            let is_successor = scene.cluster.transfers.has_begun(from, term)
+                && scene.replica().roster().voters().contains(from);
+            promise == Promise::Vote(term, from) && !is_successor
+        };
+        if own < term && !may_ignore() {
             scene.report(Check::HeededTerms, || {
                 breach!("{node} stays in term {own}, though {from} has told it of term {term}.")
             });

@@ -1,7 +1,8 @@
 //! `pre-vote`.
 //!
 //! A grant may be old, and a restart may lose a term or a log's end. So this counts any message that
-//! could be a grant, and goes by the highest term and the best log that the candidate has ever had.
+//! could be a grant, and goes by the highest term and the best log that the candidate has ever had. A
+//! successor needs no pre-vote.
 
 use super::prelude::*;
 use crate::cluster::{PerNode, Standing};
@@ -43,7 +44,11 @@ impl Oracle for PreVote {
         hopeful.highest_term = hopeful.highest_term.max(term);
         hopeful.best_log = hopeful.best_log.max(replica.freshness());
         let campaigns = replica.role == Role::Candidate && term > before.term;
-        if campaigns && cluster.options.pre_vote && cluster.knows_quorums {
+        if campaigns
+            && cluster.options.pre_vote
+            && cluster.knows_quorums
+            && !cluster.transfers.was_asked(node, term)
+        {
             let backs =
                 |voter| hopeful.backed_in[voter].is_some_and(|backed| backed >= before.term);
             let backers = cluster.nodes.filter(backs).with(node);

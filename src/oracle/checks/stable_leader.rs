@@ -88,6 +88,7 @@ fn is_secure(cluster: &Cluster, reign: &Reign) -> bool {
         cluster.running.iter().any(|node| !(cluster.running - cluster.linked_to(node)).is_empty());
     let has_strangers = cluster.moments.seen.contains(Moment::ConfigAppended);
     roster == cluster.ledger.roster()
+        && !roster.is_joint()
         && roster.voters().contains(reign.leader)
         && roster.is_quorum(linked)
         && ((linked & roster.voters()) - reign.answered).is_empty()

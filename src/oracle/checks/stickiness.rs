@@ -1,6 +1,7 @@
 //! `stickiness`.
 //!
-//! A node that has learnt of the new term in some other way is free to vote in it.
+//! A node that has learnt of the new term in some other way is free to vote in it, and any node
+//! may vote for its leader's successor.
 
 use super::prelude::*;
 use crate::cluster::{PerNode, Standing};
@@ -38,6 +39,7 @@ impl Oracle for Stickiness {
             && candidate != node
             && followed_in == left
             && left < term
+            && !scene.cluster.transfers.was_asked(candidate, term)
         {
             // Its clock may run fast, and may count in ticks.
             let (quiet_ms, least_ms) =

@@ -5,7 +5,7 @@
 
 use super::prelude::*;
 use crate::cluster::{Cluster, Roster};
-use crate::subject::{Change, Command, Index, NodeSet, Operation, Payload, Value};
+use crate::subject::{Change, Command, Index, NodeSet, Operation, Payload, Time, Value};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Safety,
@@ -20,11 +20,13 @@ pub(in crate::oracle) struct Validity {
     /// The servers that the operator has ever asked to add, and to remove.
     added: NodeSet,
     removed: NodeSet,
+    /// The voters and the learners that it has ever asked for.
+    targets: Vec<[NodeSet; 2]>,
     judged: Index,
 }
 
 impl Oracle for Validity {
-    fn requested(&mut self, _: &mut Scene<'_>, command: &Command) {
+    fn requested(&mut self, _: &mut Scene<'_>, command: &Command, _: Time) {
         let client = usize::from(command.client.0);
         self.commands.resize_with(self.commands.len().max(client + 1), Vec::new);
         let (commands, sequence) = (&mut self.commands[client], command.sequence as usize);
@@ -38,6 +40,7 @@ impl Oracle for Validity {
         match change {
             Change::Add(server) => self.added = self.added.with(server),
             Change::Remove(server) => self.removed = self.removed.with(server),
+            Change::To { voters, learners } => self.targets.push([voters, learners]),
         }
     }
 
@@ -70,7 +73,10 @@ impl Validity {
     }
 
     fn was_asked_for(&self, before: Roster, after: Roster) -> bool {
-        let (before, after) = (before.voters(), after.voters());
+        if self.targets.contains(&[after.0.voters, after.0.learners]) || before == after {
+            return true;
+        }
+        let (before, after) = (before.members(), after.members());
         (after - before - self.added).is_empty() && (before - after - self.removed).is_empty()
     }
 }

@@ -123,7 +123,7 @@ cases! {
     only_entries_without_a_command_may_be_passed_over: ApplyOrder, |s, bad| s.store(&[0], 1, if bad { put(1) } else { noop(1) }).store(&[0], 2, put(2)).commit(0, 2).apply(0, 2, put(2), 0);
     a_recovered_commit_index_need_not_be_reported: ApplyOrder, |s, bad| s.committed_in(1).store(&[2], 1, noop(1)).store(&[2], 2, noop(1)).apply(2, 1, noop(1), 0).when(bad, |s| s.apply(2, 2, noop(1), 0));
     a_log_may_begin_by_adding_the_first_members: Validity, |s, bad| {
-        s.with(|r| r.requested(NodeId(0), &command(Operation::Put, 1))).store(&[0], 1, if bad { put(1) } else { noop(1) });
+        s.with(|r| r.requested(NodeId(0), &command(Operation::Put, 1), Time(100))).store(&[0], 1, if bad { put(1) } else { noop(1) });
         s.store(&[0], 2, Entry { term: Term(1), payload: Payload::Config(NodeSet::first(1)) }).commit(0, 2)
     };
     an_entry_is_applied_once: ApplyOrder, |s, bad| s.committed_in(1).apply(0, 1, noop(1), 0).when(bad, |s| s.apply(0, 1, noop(1), 0));
@@ -164,7 +164,7 @@ cases! {
     a_candidate_yields_to_a_heartbeat_and_not_to_a_refusal: HeededTerms, |s, bad| s.state(1, Leader, 1).state(0, Candidate, 1).with(|r| r.handled(NodeId(0), NodeId(1), Promise::Term(Term(1)), bad));
     a_removed_server_stands_until_it_knows: VotersStand, |s, bad| s.store(&[0, 2], 1, Entry { term: Term(1), payload: Payload::Config(NodeSet::first(2)) }).when(bad, |s| s.commit(2, 1)).state(2, Candidate, 2);
     only_a_quorum_owes_a_change: ChangesTakeEffect, |s, bad| s.heal(&History::default(), if bad { 2 } else { 1 }, Some(Change::Add(NodeId(3))), |_| {});
-    a_committed_command_was_sent: Validity, |s, bad| s.with(|r| r.requested(NodeId(2), &command(Operation::Put, 1))).store(&[0, 1], 1, put(if bad { 2 } else { 1 })).commit(0, 1);
+    a_committed_command_was_sent: Validity, |s, bad| s.with(|r| r.requested(NodeId(2), &command(Operation::Put, 1), Time(100))).store(&[0, 1], 1, put(if bad { 2 } else { 1 })).commit(0, 1);
     a_committed_change_was_asked_for: Validity, |s, bad| {
         s.with(|r| r.asked(NodeId(0), Change::Add(NodeId(if bad { 4 } else { 3 }))));
         s.store(&[0, 1], 1, Entry { term: Term(1), payload: Payload::Config(NodeSet::first(4)) }).commit(0, 1)

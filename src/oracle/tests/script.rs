@@ -141,7 +141,7 @@ impl Script {
         self.0.cluster.options.reads = ReadPath::ReadIndex;
         self.state(0, Leader, 1).store(&[0, 1], 1, put(1)).commit(0, 1);
         self.when(applied, |script| script.apply(0, 1, put(1), 0)).at(20);
-        self.with(|referee| referee.requested(NodeId(0), &command(Operation::Get, 2)))
+        self.with(|referee| referee.requested(NodeId(0), &command(Operation::Get, 2), Time(100)))
     }
 
     pub(super) fn answer_read(&mut self) -> &mut Self {

@@ -212,14 +212,14 @@ scenarios! {
         let mut cluster = Puppets::led(variant, |_| {});
         cluster.add(0, 3);
         cluster.add(0, 4);
-        assert_eq!(cluster[0].server.log.config().members, NodeSet::first(4));
+        assert_eq!(cluster[0].server.log.config().members.voters, NodeSet::first(4));
     }
 
     fn a_new_leader_commits_before_it_changes_membership(variant) {
         let mut cluster = Puppets::led(variant, |_| {});
         cluster.elect(1, 2);
         cluster.add(1, 3);
-        assert_eq!(cluster[1].server.members(), NodeSet::first(3));
+        assert_eq!(cluster[1].server.members().voters, NodeSet::first(3));
     }
 
     fn an_overwritten_configuration_is_undone(variant) {
@@ -227,7 +227,7 @@ scenarios! {
         cluster.add(0, 3);
         cluster.elect(1, 2);
         cluster.settle(&[0, 1, 2]);
-        assert_eq!(cluster[0].server.members(), NodeSet::first(3));
+        assert_eq!(cluster[0].server.members().voters, NodeSet::first(3));
     }
 
     fn a_leader_that_removes_itself_leaves_once_that_commits(variant) {
@@ -284,7 +284,7 @@ scenarios! {
         cluster.restart(0);
         cluster.timeout(0);
         cluster.settle(&[0, 1, 2]);
-        assert_eq!(cluster[1].server.members(), NodeSet::first(3).without(NodeId(0)));
+        assert_eq!(cluster[1].server.members().voters, NodeSet::first(3).without(NodeId(0)));
     }
 
     fn a_candidate_answers_a_snapshot(variant) {

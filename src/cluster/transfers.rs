@@ -1,0 +1,43 @@
+//! Which elections a leader has ordered, by handing over.
+
+use super::Cluster;
+use crate::subject::{NodeId, Promise, Role, Term};
+
+/// Each entry is a successor, and the term for which it would stand.
+#[derive(Default)]
+pub(crate) struct Transfers {
+    asked: Vec<(NodeId, Term)>,
+    /// The successor did stand, on a message from the leader.
+    begun: Vec<(NodeId, Term)>,
+}
+
+impl Transfers {
+    pub(crate) fn was_asked(&self, candidate: NodeId, term: Term) -> bool {
+        self.asked.iter().rev().any(|&asked| asked == (candidate, term))
+    }
+
+    pub(crate) fn has_begun(&self, candidate: NodeId, term: Term) -> bool {
+        self.begun.iter().rev().any(|&begun| begun == (candidate, term))
+    }
+}
+
+impl Cluster {
+    pub(crate) fn transfer_asked(&mut self, leader: NodeId, successor: NodeId) {
+        self.transfers.asked.push((successor, Term(self.replica(leader).term.0.saturating_add(1))));
+    }
+
+    /// `node` was in the term `before` until a message with this promise. Returns whether that
+    /// made it stand as a successor.
+    #[inline(always)]
+    pub(crate) fn notice_handover(&mut self, node: NodeId, before: Term, promise: Promise) -> bool {
+        let (role, term) = (self.replica(node).role, self.replica(node).term);
+        let stands = term > before
+            && role != Role::Follower
+            && promise == Promise::Term(before)
+            && self.transfers.was_asked(node, term);
+        if stands {
+            self.transfers.begun.push((node, term));
+        }
+        stands
+    }
+}
