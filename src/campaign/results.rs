@@ -63,6 +63,11 @@ pub(crate) struct Tally {
     /// Runs without a fault once there was a leader.
     #[serde(default)]
     pub(crate) calm: u64,
+    /// Runs in which the adapter seemed to be at fault, and the first such seed.
+    #[serde(default)]
+    pub(crate) misreported: u64,
+    #[serde(default)]
+    pub(crate) first_misreported: Option<u64>,
     /// For the control: each check that was on, and the runs in which it had something to judge.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) exercised: BTreeMap<Check, u64>,
@@ -100,6 +105,8 @@ impl Tally {
             checks: checks.collect(),
             idle: (outcome.entries == 0).into(),
             calm: (!outcome.situations.contains(Situation::FaultAfterFirstElection)).into(),
+            misreported: outcome.misreport.is_some().into(),
+            first_misreported: outcome.misreport.as_ref().map(|_| seed),
             exercised: BTreeMap::new(),
             undecided: outcome.undecided.iter().map(|check| (check, 1)).collect(),
         }
@@ -109,7 +116,9 @@ impl Tally {
         macro_rules! add {
             ($to:ident, $from:ident: $($count:ident),*) => { $($to.$count = $to.$count.saturating_add($from.$count);)* };
         }
-        add!(self, other: seeds, caught, damage, client_visible, diverged, unknown, ops, ops_under_faults, idle, calm);
+        add!(self, other: seeds, caught, damage, client_visible, diverged, unknown, ops, ops_under_faults, idle, calm, misreported);
+        self.first_misreported =
+            self.first_misreported.into_iter().chain(other.first_misreported).min();
         for (sums, counts) in
             [(&mut self.exercised, &other.exercised), (&mut self.undecided, &other.undecided)]
         {
@@ -222,6 +231,27 @@ impl Campaign {
         let controls = self.cells.iter().take(settings.worlds.len()).enumerate();
         let mut failures = controls.filter_map(|(world, cell)| Some((world, cell.tally.first?.0)));
         failures.next().map(|(world, seed)| settings.excuses(world, seed)).unwrap_or_default()
+    }
+
+    /// A cell and a seed in which a bug is no wrong Raft, but a wrong adapter.
+    ///
+    /// A Raft that is wrong enough may contradict itself now and then. An adapter's mistake shows in
+    /// a good share of the runs in which anything does.
+    fn misreporting(&self) -> Option<(&Cell, u64)> {
+        let is_usual = |cell: &&Cell| cell.tally.misreported.saturating_mul(4) > cell.tally.caught;
+        self.cells
+            .iter()
+            .filter(is_usual)
+            .find_map(|cell| Some((cell, cell.tally.first_misreported?)))
+    }
+
+    /// Fails, with the evidence, if there is such a cell.
+    pub(crate) fn ensure_reported_truly(&self, settings: &Settings<'_>) -> anyhow::Result<()> {
+        let Some((cell, seed)) = self.misreporting() else { return Ok(()) };
+        let specs = settings.worlds.iter().filter(|spec| spec.world.name == cell.world);
+        specs.map(|spec| settings.trial(spec, seed)).try_for_each(|trial| {
+            trial.ensure_fair(Some(&cell.variant), &trial.run(Some(&cell.variant), None))
+        })
     }
 
     /// The control's runs in all worlds.

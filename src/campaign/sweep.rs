@@ -76,9 +76,12 @@ pub(crate) fn sweep(
     let run = |trial: &Trial<'_>, variant: Option<&str>| {
         ensure!(trial.seed <= first_unfair.load(Relaxed), "an earlier seed has failed");
         let outcome = trial.run(variant, None);
-        trial
-            .ensure_fair(variant, &outcome)
-            .inspect_err(|_| _ = first_unfair.fetch_min(trial.seed, Relaxed))?;
+        // A bug's misreports are weighed once the sweep is over.
+        if variant.is_none() || outcome.too_many_faults {
+            trial
+                .ensure_fair(variant, &outcome)
+                .inspect_err(|_| _ = first_unfair.fetch_min(trial.seed, Relaxed))?;
+        }
         Ok(outcome)
     };
     let run_all = |world: usize, trial: &Trial<'_>, bar: &ProgressBar| -> Result<_> {

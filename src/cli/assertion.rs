@@ -32,6 +32,7 @@ pub(crate) fn sweep_is_clean(harness: &Harness, flags: &[&str]) -> Result<()> {
     }
     let campaign =
         sweep(&settings, variant.as_slice(), (seeds, arguments.sweep.shard), None, &|_, _| {})?;
+    campaign.ensure_reported_truly(&settings)?;
     let row = campaign.rows().last().unwrap_or_default();
     let failures = row
         .iter()

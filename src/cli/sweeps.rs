@@ -60,13 +60,15 @@ impl Cli<'_> {
         let seeds = (arguments.seeds, arguments.shard);
         let Some(out) = arguments.out else {
             let campaign = sweep(&settings, variants, seeds, None, &announce)?;
-            return self.conclude(&campaign, &campaign.excuses(&settings));
+            let exit = self.conclude(&campaign, &campaign.excuses(&settings));
+            return campaign.ensure_reported_truly(&settings).and(exit);
         };
         let folder = Folder::open(&out)?;
         let campaign = folder.stream("seeds.csv", |records| {
             sweep(&settings, variants, seeds, Some(records), &announce)
         })?;
-        self.publish(folder, &campaign, &campaign.excuses(&settings))
+        let exit = self.publish(folder, &campaign, &campaign.excuses(&settings));
+        campaign.ensure_reported_truly(&settings).and(exit)
     }
 
     pub(super) fn merge(&self, parts: &[PathBuf], out: &Path) -> Result<Exit> {

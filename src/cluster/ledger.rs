@@ -30,7 +30,7 @@ impl Ledger {
         entries.any(|(entry, _)| matches!(entry.payload, Payload::Command(_)))
     }
 
-    pub(crate) fn entries(&self) -> impl Iterator<Item = &Entry> {
+    pub(crate) fn entries(&self) -> impl DoubleEndedIterator<Item = &Entry> {
         self.entries.iter().map(|(entry, _)| entry)
     }
 

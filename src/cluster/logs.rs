@@ -26,6 +26,9 @@ impl Cluster {
                 self.moments.note(Moment::ConfigAppended, node);
             }
         }
+        if leads {
+            self.start_round_trip(node, entry);
+        }
     }
 
     pub(crate) fn truncate(&mut self, node: NodeId, from: Index) {
@@ -64,6 +67,7 @@ impl Cluster {
                 self.moments.note(Moment::FirstCommit, node);
             }
             self.moments.note(Moment::Committed, node);
+            self.end_round_trip(node, commit);
         }
     }
 

@@ -13,6 +13,7 @@ mod per_node;
 mod promises;
 mod replica;
 mod roster;
+mod round_trips;
 mod stored;
 mod transfers;
 mod wipes;
@@ -27,6 +28,7 @@ pub(crate) use roster::Roster;
 use self::applications::Applications;
 use self::contacts::{Conditions, Contact};
 use self::promises::{Ballots, Promises};
+use self::round_trips::RoundTrips;
 use self::stored::Stored;
 use self::transfers::Transfers;
 use crate::subject::{
@@ -50,6 +52,7 @@ pub(crate) struct Cluster {
     pub(crate) ledger: Ledger,
     pub(crate) applications: Applications,
     pub(crate) ballots: Ballots,
+    pub(crate) round_trips: PerNode<RoundTrips>,
     pub(crate) transfers: Transfers,
     pub(crate) promises: PerNode<Promises>,
     pub(crate) stored: PerNode<Stored>,
@@ -84,6 +87,7 @@ impl Cluster {
             ledger: Ledger::new(first_roster),
             applications: Applications::default(),
             ballots: Ballots::default(),
+            round_trips: PerNode::default(),
             transfers: Transfers::default(),
             promises: PerNode::default(),
             stored: PerNode::default(),
@@ -183,6 +187,7 @@ impl Cluster {
         self.leaders = self.leaders.without(node);
         match role {
             Role::Leader => {
+                self.round_trips[node] = RoundTrips::default();
                 self.leaders = self.leaders.with(node);
                 self.moments.note(Moment::Elected, node);
             }

@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use crate::subject::{Membership, NodeSet, Payload};
+use crate::subject::{Change, Membership, NodeSet, Payload};
 
 /// A configuration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +19,16 @@ impl Roster {
     /// The configuration that an entry brings in, if it is a membership change.
     pub(crate) fn set_by(payload: Payload) -> Option<Self> {
         payload.membership().map(Self)
+    }
+
+    /// The configuration in which a change to this one ends.
+    pub(crate) fn after(self, change: Change) -> Self {
+        match change {
+            Change::To { voters, learners } => {
+                Self(Membership { voters, learners, ..Membership::default() })
+            }
+            change => Self::of(change.applied_to(self.voters())),
+        }
     }
 
     /// The voters of both halves.

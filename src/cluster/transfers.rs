@@ -16,6 +16,10 @@ impl Transfers {
         self.asked.iter().rev().any(|&asked| asked == (candidate, term))
     }
 
+    pub(crate) fn was_asked_in(&self, term: Term) -> bool {
+        self.asked.iter().rev().any(|&(_, next)| next.0.checked_sub(1) == Some(term.0))
+    }
+
     pub(crate) fn has_begun(&self, candidate: NodeId, term: Term) -> bool {
         self.begun.iter().rev().any(|&begun| begun == (candidate, term))
     }

@@ -150,6 +150,8 @@ hooks! {
     fn asked(change: Change);
     /// Its answer to a client's request left it, at the local time `clock`.
     fn answered(client: ClientId, sequence: u32, clock: Time);
+    /// It sent a client elsewhere.
+    fn redirected(client: ClientId, sequence: u32);
     fn panicked(message: &str);
     /// It was stepped this many times without time passing, and was stopped.
     fn livelocked(steps: u64);

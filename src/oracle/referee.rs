@@ -250,6 +250,10 @@ impl Referee {
         call!(self, node, answered(client, sequence, clock));
     }
 
+    pub(crate) fn redirected(&mut self, node: NodeId, client: ClientId, sequence: u32) {
+        call!(self, node, redirected(client, sequence));
+    }
+
     pub(crate) fn panicked(&mut self, node: NodeId, message: &str) {
         call!(self, node, panicked(message));
     }

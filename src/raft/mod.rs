@@ -94,6 +94,7 @@ impl Subject for Node {
                 Guarantee::HeedsTerms,
                 Guarantee::ConfirmedReads,
                 Guarantee::BoundedLog,
+                Guarantee::BoundedAppends,
                 Guarantee::MembershipChanges,
                 Guarantee::PreVote,
                 Guarantee::Stickiness,

@@ -148,6 +148,8 @@ impl<D: Driver> Simulation<'_, '_, D> {
                             sequence,
                             host.clock.read(self.queue.now()),
                         );
+                    } else {
+                        self.referee.redirected(id, client, sequence);
                     }
                     match self.clients.get_mut(usize::from(client.0)) {
                         Some(_) if self.weather.mute.contains(id) => {

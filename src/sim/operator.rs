@@ -3,7 +3,7 @@
 use super::{Event, Simulation};
 use crate::cluster::{Cluster, Roster};
 use crate::driver::Driver;
-use crate::subject::{Change, Membership, NodeSet, Random};
+use crate::subject::{Change, NodeSet, Random};
 
 /// A change, and the configuration to which it is to be made.
 #[derive(Clone, Copy)]
@@ -14,13 +14,7 @@ pub(super) struct Errand {
 
 impl Errand {
     fn is_committed(self, cluster: &Cluster) -> bool {
-        let goal = match self.change {
-            Change::To { voters, learners } => {
-                Roster(Membership { voters, learners, ..Membership::default() })
-            }
-            change => Roster::of(change.applied_to(self.from.voters())),
-        };
-        cluster.ledger.roster() == goal
+        cluster.ledger.roster() == self.from.after(self.change)
     }
 
     /// The change, and whether it is committed with the cluster led by one of its members.
@@ -46,7 +40,11 @@ impl<D: Driver> Simulation<'_, '_, D> {
         if let (Some(errand), Some(leader)) = (self.errand, cluster.leader())
             && cluster.replica(leader).roster() == from
         {
-            self.queue.push(1, LANE, Event::Reconfigure(leader, errand.change));
+            // A slip that any Raft must refuse, or it could never change again.
+            if from.voters() == NodeSet::only(leader) && !self.world.reshapes() {
+                self.queue.push(1, LANE, Event::Reconfigure(leader, Change::Remove(leader)));
+            }
+            self.queue.push(2, LANE, Event::Reconfigure(leader, errand.change));
         }
         self.queue.push(self.world.raft.election_ms[0], LANE, Event::OperatorTimer);
     }

@@ -77,12 +77,15 @@ pub enum Guarantee {
     /// It takes up every later term that it is told of, but for a candidate's, and reports that in
     /// the same step.
     HeedsTerms,
-    /// A get that bypasses the log sees every commit before it, on the strength of a quorum's
+    /// Gets take the path that the options choose. One that bypasses the log sees every commit before it, on the strength of a quorum's
     /// replies or of a lease that they back.
     ConfirmedReads,
-    /// It takes a snapshot about every `snapshot_every` applied entries.
+    /// It takes a snapshot about every `snapshot_every` applied entries, and writes it before later ones.
     BoundedLog,
-    /// A healed cluster makes the membership change that it is asked for, and only voters stand.
+    /// It honours `max_batch`, and reports each append in the step that takes it.
+    BoundedAppends,
+    /// A healed cluster makes the membership change that it is asked for, but never removes its last
+    /// voter. Only voters stand.
     MembershipChanges,
     /// It honours `pre_vote`.
     PreVote,

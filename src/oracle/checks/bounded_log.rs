@@ -1,18 +1,48 @@
 //! `bounded-log`.
 
 use super::prelude::*;
-use crate::subject::{Entry, Index};
+use crate::cluster::PerNode;
+use crate::subject::{Entry, Index, Term};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
     scope: Scope::Declared(Guarantee::BoundedLog),
-    rule: "A node applies no more than twice `snapshot_every` entries, and a few, beyond its snapshot.",
+    rule: "A node applies no more than twice `snapshot_every` entries, and a few, beyond a snapshot that reaches its disk.",
 };
 
 #[derive(Default)]
-pub(in crate::oracle) struct BoundedLog;
+pub(in crate::oracle) struct BoundedLog {
+    /// For each node, a snapshot that it has taken, and the end of its log at the time.
+    unwritten: PerNode<Option<[Index; 2]>>,
+}
 
 impl Oracle for BoundedLog {
+    fn starting(&mut self, scene: &mut Scene<'_>) {
+        self.unwritten[scene.node] = None;
+    }
+
+    fn truncated(&mut self, scene: &mut Scene<'_>, _: Index) {
+        self.starting(scene);
+    }
+
+    /// Writes are synced in order, so a later entry on the disk shows that the snapshot should be.
+    fn snapshotting(&mut self, scene: &mut Scene<'_>, index: Index, _: Option<Term>) {
+        let (node, replica, stored) =
+            (scene.node, scene.replica(), &scene.cluster.stored[scene.node]);
+        let is_overtaken = |[_, last]: &mut [Index; 2]| {
+            replica.entry(last.next()).is_some_and(|later| stored.holds(last.next(), later.term))
+        };
+        if let Some([taken, _]) = self.unwritten[node].take_if(is_overtaken) {
+            scene.require(Check::BoundedLog, stored.snapshot >= taken, || {
+                breach!(
+                    "{node} took a snapshot at {taken}, but its disk still holds the log instead."
+                )
+                .at_index(taken)
+            });
+        }
+        self.unwritten[node].get_or_insert([index, replica.last_index()]);
+    }
+
     fn applying(&mut self, scene: &mut Scene<'_>, index: Index, _: &Entry) {
         let (node, snapshot, every) = (
             scene.node,

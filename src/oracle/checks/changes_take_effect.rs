@@ -4,7 +4,6 @@
 
 use super::prelude::*;
 use crate::oracle::debt::Stall;
-use crate::subject::{Change, Membership};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
@@ -20,11 +19,16 @@ impl Oracle for ChangesTakeEffect {
         if stall.asked_for_change {
             scene.exercise(Check::ChangesTakeEffect);
         }
-        match stall.unchanged {
-        Some(Change::Add(server)) => scene.report(Check::ChangesTakeEffect, || breach!("The healed cluster was asked again and again to add {server}, and has not.")),
-        Some(Change::Remove(server)) if scene.cluster.ledger.roster().voters().contains(server) => scene.report(Check::ChangesTakeEffect, || breach!("The healed cluster was asked again and again to remove {server}, and has not.")),
-        Some(Change::Remove(server)) => scene.report(Check::ChangesTakeEffect, || breach!("{server} goes on leading, though its removal is committed.")),
-        None => {}
-    }
+        let roster = scene.cluster.ledger.roster();
+        let Some(change) = stall.unchanged else { return };
+        let goal = roster.after(change);
+        match scene.cluster.leader().filter(|_| roster == goal) {
+            Some(leader) => scene.report(Check::ChangesTakeEffect, || {
+                breach!("{leader} goes on leading, though it is no longer a voter.")
+            }),
+            None => scene.report(Check::ChangesTakeEffect, || {
+                breach!("The healed cluster should have come to {goal}, but stays at {roster}.")
+            }),
+        }
     }
 }

@@ -3,10 +3,12 @@
 mod acknowledged_commit;
 mod apply_order;
 mod backed_leases;
+mod bounded_appends;
 mod bounded_log;
 mod catch_up;
 mod changes_take_effect;
 mod check_quorum;
+mod chosen_read_path;
 mod commit_beyond_log;
 mod commit_regression;
 mod committed_entry_changed;
@@ -102,6 +104,8 @@ checks! {
     changes_take_effect::ChangesTakeEffect,
     heeded_terms::HeededTerms,
     voters_stand::VotersStand,
+    chosen_read_path::ChosenReadPath,
+    bounded_appends::BoundedAppends,
     election_safety::ElectionSafety,
     leader_append_only::LeaderAppendOnly,
     log_matching::LogMatching,

@@ -10,12 +10,13 @@ use crate::subject::{Entry, Index, Role, Term, Time};
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
     scope: Scope::Declared(Guarantee::Stickiness),
-    rule: "With stickiness on, a follower that has just taken entries from its leader lets no candidate move it to a new term.",
+    rule: "With stickiness on, a node that has just seen its leader at work lets no candidate move it to a new term.",
 };
 
 #[derive(Default)]
 pub(in crate::oracle) struct Stickiness {
-    /// The term and the time at which each node last stored an entry as a follower.
+    /// The term and the time at which each node last stored an entry as a follower, or as a
+    /// leader sent one that a quorum took.
     followed: PerNode<Option<(Term, Time)>>,
     term_before_step: Option<Term>,
 }
@@ -33,6 +34,11 @@ impl Oracle for Stickiness {
 
     fn stood(&mut self, scene: &mut Scene<'_>, before: Standing) {
         let (node, Standing { term, vote, .. }) = (scene.node, scene.replica().standing());
+        if before.role == Role::Leader
+            && let Some([supported_at, _]) = scene.cluster.round_trips[node].last
+        {
+            self.followed[node] = Some((before.term, supported_at)).filter(|_| term > before.term);
+        }
         let left = *self.term_before_step.get_or_insert(before.term);
         if let (Some(candidate), Some((followed_in, at))) = (vote, self.followed[node])
             && scene.cluster.options.stickiness
@@ -44,7 +50,7 @@ impl Oracle for Stickiness {
             // Its clock may run fast, and may count in ticks.
             let (quiet_ms, least_ms) =
                 (scene.cluster.now.since(at), scene.cluster.options.election_ms[0] * 3 / 4);
-            scene.require(Check::Stickiness, quiet_ms >= least_ms, || breach!("{node} voted for {candidate} in term {term}, only {quiet_ms} ms after hearing from the leader of term {left}."));
+            scene.require(Check::Stickiness, quiet_ms >= least_ms, || breach!("{node} voted for {candidate} in term {term}, only {quiet_ms} ms after it saw the leader of term {left} at work."));
         }
     }
 

@@ -73,6 +73,9 @@ impl Validity {
     }
 
     fn was_asked_for(&self, before: Roster, after: Roster) -> bool {
+        if after.voters().is_empty() {
+            return false;
+        }
         if self.targets.contains(&[after.0.voters, after.0.learners]) || before == after {
             return true;
         }
@@ -83,7 +86,8 @@ impl Validity {
 
 /// Some Rafts begin their log by adding the first members one at a time.
 fn is_founding(cluster: &Cluster, roster: Roster, after: Index) -> bool {
-    (roster.voters() - cluster.first_roster.voters()).is_empty()
+    !roster.voters().is_empty()
+        && (roster.voters() - cluster.first_roster.voters()).is_empty()
         && !cluster.ledger.has_command_between(Index(0), after)
 }
 

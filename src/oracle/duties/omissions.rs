@@ -4,8 +4,9 @@ use super::Duty;
 use crate::cluster::{Moment, Standing};
 use crate::oracle::history::History;
 use crate::oracle::hooks::{Oracle, Scene};
+use crate::oracle::linearizability::Action;
 use crate::oracle::violation::breach;
-use crate::subject::{Command, Entry, Index, NodeId, NodeSet, Operation, Payload, Promise, Term};
+use crate::subject::{Command, Entry, Index, NodeId, NodeSet, Payload, Promise, Term};
 
 /// Answered writes that show a cluster at work. With fewer, a silence may be innocent.
 const ENOUGH_WRITES: usize = 5;
@@ -46,7 +47,7 @@ impl Oracle for Omissions {
         }
         let answered = history.calls.iter().filter(|call| call.answered.is_some());
         if answered
-            .filter(|call| call.command.operation != Operation::Get)
+            .filter(|call| !call.is_get() && call.action() != Some(Action::Impossible))
             .nth(ENOUGH_WRITES)
             .is_some()
         {

@@ -10,7 +10,7 @@ use crate::cluster::Cluster;
 use crate::subject::Role::{Candidate, Follower, Leader};
 use crate::subject::{
     Answer, Change, ConfigRule, Entry, Held, Index, NodeId, NodeSet, Observation, Operation,
-    Payload, Promise, RaftOptions, Term, Time, Value,
+    Payload, Promise, RaftOptions, ReadPath, Term, Time, Value,
 };
 
 /// `script` gets `true` to break the rule, and `false` to stay just within it.
@@ -163,6 +163,19 @@ cases! {
     only_a_candidates_term_may_be_ignored: HeededTerms, |s, bad| s.with(|r| r.handled(NodeId(0), NodeId(1), Promise::Vote(Term(1), NodeId(u8::from(!bad))), false));
     a_candidate_yields_to_a_heartbeat_and_not_to_a_refusal: HeededTerms, |s, bad| s.state(1, Leader, 1).state(0, Candidate, 1).with(|r| r.handled(NodeId(0), NodeId(1), Promise::Term(Term(1)), bad));
     a_removed_server_stands_until_it_knows: VotersStand, |s, bad| s.store(&[0, 2], 1, Entry { term: Term(1), payload: Payload::Config(NodeSet::first(2)) }).when(bad, |s| s.commit(2, 1)).state(2, Candidate, 2);
+    an_append_is_no_longer_than_a_batch: BoundedAppends, |s, bad| {
+        (1..=if bad { 9 } else { 8 }).for_each(|index| s.0.observe(NodeId(1), &Observation::Appended(Index(index), noop(1))));
+        s
+    };
+    a_snapshot_reaches_the_disk: BoundedLog, |s, bad| {
+        s.committed_in(1).see(0, Observation::Compacted(Index(1))).when(!bad, |s| s.with(|r| r.cluster.stored[NodeId(0)].add(Held::Snapshot(Index(1)))));
+        s.store(&[0, 1], 2, noop(1)).commit(0, 2).see(0, Observation::Compacted(Index(2)))
+    };
+    a_get_bypasses_the_log_once_the_leader_has_committed: ChosenReadPath, |s, bad| {
+        s.with(|r| r.cluster.options.reads = ReadPath::ReadIndex).state(0, Leader, 1).store(&[0, 1], 1, noop(1)).when(bad, |s| s.commit(0, 1));
+        s.store(&[0], 2, Entry { term: Term(1), payload: Payload::Command(command(Operation::Get, 1)) })
+    };
+    a_quick_quorum_earns_a_lease: ChosenReadPath, |s, bad| s.with(|r| r.cluster.options.reads = ReadPath::Lease).committed_in(1).store(&[0, 1], 2, noop(1)).at(if bad { 75 } else { 76 }).commit(0, 2);
     only_a_quorum_owes_a_change: ChangesTakeEffect, |s, bad| s.heal(&History::default(), if bad { 2 } else { 1 }, Some(Change::Add(NodeId(3))), |_| {});
     a_committed_command_was_sent: Validity, |s, bad| s.with(|r| r.requested(NodeId(2), &command(Operation::Put, 1), Time(100))).store(&[0, 1], 1, put(if bad { 2 } else { 1 })).commit(0, 1);
     a_committed_change_was_asked_for: Validity, |s, bad| {
