@@ -64,6 +64,8 @@ pub(crate) struct Cluster {
     pub(crate) messages: u64,
     /// Requests of clients and of the operator that have reached a node.
     pub(crate) requests: u64,
+    /// Every membership change that a leader has appended.
+    proposed_changes: Vec<(Index, Entry)>,
     replicas: PerNode<Replica>,
     pub(crate) first_roster: Roster,
     config_rule: ConfigRule,
@@ -97,6 +99,7 @@ impl Cluster {
             running: NodeSet::EMPTY,
             messages: 0,
             requests: 0,
+            proposed_changes: Vec::new(),
             replicas: PerNode::new(|_| Replica::new(first_roster)),
             first_roster,
             config_rule,
@@ -156,6 +159,7 @@ impl Cluster {
     pub(crate) fn begin_boot(&mut self, node: NodeId) {
         debug_assert!(!self.leaders.contains(node), "{node} starts while it runs");
         self.replicas[node].reset(self.first_roster);
+        self.transfers.forget(node);
         self.booting = Some(node);
         self.running = self.running.with(node);
     }

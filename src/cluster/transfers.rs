@@ -12,6 +12,11 @@ pub(crate) struct Transfers {
 }
 
 impl Transfers {
+    /// A restart may lose its term, and it may then stand for the same one in the usual way.
+    pub(super) fn forget(&mut self, successor: NodeId) {
+        self.begun.retain(|&(node, _)| node != successor);
+    }
+
     pub(crate) fn was_asked(&self, candidate: NodeId, term: Term) -> bool {
         self.asked.iter().rev().any(|&asked| asked == (candidate, term))
     }

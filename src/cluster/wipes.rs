@@ -2,30 +2,40 @@
 //!
 //! Raft's safety rests on what voters remember. A removed server is no longer needed by the present
 //! configuration, but a lagging node, or the wiped server itself as it catches up, may still go by
-//! an earlier one. So each earlier configuration must keep enough voters that know it is over.
+//! an earlier one, or by one that never committed. So each of those must keep enough voters that
+//! know it is over.
 
 use super::{Cluster, Replica, Roster};
-use crate::subject::{Index, NodeId, NodeSet, Role};
+use crate::subject::{Entry, Index, NodeId, NodeSet, Payload, Role, Term};
 
 impl Cluster {
     pub(crate) fn may_wipe(&self, node: NodeId) -> bool {
-        let rosters = self.ledger.recent_rosters(usize::MAX);
-        let (latest, present) = rosters[rosters.len() - 1];
-        let mut pending =
-            self.nodes.iter().flat_map(|other| self.replica(other).rosters_after(latest));
         // An election under way may be counting its vote, which it could now cast again.
         let is_quiet = self.leaders.len() <= 1
             && self.nodes.iter().all(|other| self.replica(other).role != Role::Candidate);
-        let is_over = |pair: &[(Index, Roster)]| {
-            let (roster, ended) = (pair[0].1, pair[1].0);
-            !roster.voters().contains(node) || !roster.is_quorum(self.unaware_of(ended).with(node))
+        let is_harmless = |&(index, entry): &(Index, Entry)| {
+            let Some(roster) = Roster::set_by(entry.payload) else { return true };
+            match self.end_of(index, entry) {
+                Some(ended) => {
+                    !roster.voters().contains(node)
+                        || !roster.is_quorum(self.unaware_of(ended).with(node))
+                }
+                None => !roster.members().contains(node),
+            }
         };
+        let first = Entry { term: Term(0), payload: Payload::Membership(self.first_roster.0) };
         self.knows_quorums
             && is_quiet
             && !self.leaders.contains(node)
-            && !present.members().contains(node)
-            && pending.all(|roster| !roster.members().contains(node))
-            && rosters.windows(2).all(is_over)
+            && self.proposed_changes.iter().chain([&(Index(0), first)]).all(is_harmless)
+    }
+
+    /// The committed entry that ends a configuration: a rival in its place, or the next change.
+    fn end_of(&self, index: Index, entry: Entry) -> Option<Index> {
+        if self.ledger.get(index).is_some_and(|(committed, _)| *committed != entry) {
+            return Some(index);
+        }
+        self.ledger.recent_rosters(usize::MAX).iter().map(|&(at, _)| at).find(|&at| at > index)
     }
 
     /// The nodes whose disks do not show the entry at `index` to be beyond overwriting.

@@ -4,7 +4,7 @@
 //! leader may do so, and a transfer ends its lease.
 
 use super::prelude::*;
-use crate::cluster::PerNode;
+use crate::cluster::{PerNode, Standing};
 use crate::subject::{
     ClientId, Command, Entry, Index, NodeId, NodeSet, Operation, Payload, ReadPath, Role, Term,
     Time,
@@ -47,7 +47,8 @@ impl Oracle for ChosenReadPath {
         }
     }
 
-    fn starting(&mut self, scene: &mut Scene<'_>) {
+    /// It may have forgotten who leads.
+    fn stood(&mut self, scene: &mut Scene<'_>, _: Standing) {
         self.followed[scene.node] = None;
     }
 

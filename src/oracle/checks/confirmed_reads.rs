@@ -73,7 +73,7 @@ impl Oracle for ConfirmedReads {
             && clock >= replica.lease_until
             && !leased
             && cluster.knows_quorums
-            && replica.roster() == cluster.ledger.roster_at(committed)
+            && replica.rosters_after(committed).next().is_none()
         {
             let (heard, roster) =
                 (cluster.heard_by(node, |contact| contact.sent >= arrived), replica.roster());
