@@ -9,12 +9,17 @@ BUILD := $(if $(filter file,$(origin BIN)),build)
 
 # A suite's committed files. Other settings write elsewhere, unless OUT says otherwise.
 HOME_DIR := results$(if $(filter-out core,$(SUITE)),/$(SUITE))
-USUAL := $(and $(filter 2000,$(SEEDS)),$(filter core field,$(SUITE)),$(if $(strip $(ARGS)),,yes))
+USUAL := $(and $(filter 2000,$(SEEDS)),$(filter core field extended,$(SUITE)),$(if $(strip $(ARGS)),,yes))
 OUT ?= $(if $(USUAL),$(HOME_DIR),$(TARGET)/results)
 BASELINE ?= $(HOME_DIR)/baseline.csv
 GATE_SEEDS ?= $(if $(filter file,$(origin SEEDS)),5000,$(SEEDS))
-BASELINE_SEEDS ?= 1000001..=$(if $(filter field,$(SUITE)),1010000,1020000)
+BASELINE_SEEDS ?= 1000001..=$(if $(filter core,$(SUITE)),1020000,1010000)
 CONTROL_SEEDS ?= 2000001..=2250000
+
+# The extended bugs are in code that only the world `rolling` uses.
+WORLDS_extended := --world rolling
+WORLDS_all := --world all,rolling
+SWEEP = $(if $(findstring --world,$(ARGS)),,$(WORLDS_$(SUITE))) $(ARGS)
 
 # Exit code 3, a bug that survived, is for the gate to judge.
 SURVIVORS_OK := || test $$? = 3
@@ -30,10 +35,10 @@ build: ## target/release/raft-mutants, with every bug
 	cargo build --release --locked --features all-bugs
 
 matrix: $(BUILD) ## The detection table (SEEDS, OUT, SUITE, ARGS)
-	"$(BIN)" matrix --suite $(SUITE) --seeds $(SEEDS) --out "$(OUT)" $(ARGS)
+	"$(BIN)" matrix --suite $(SUITE) --seeds $(SEEDS) --out "$(OUT)" $(SWEEP)
 
 matrix-isolated: $(BUILD) ## The same files, from one build for each feature
-	scripts/matrix-isolated.sh "$(BIN)" $(SUITE) "$(OUT)" --seeds $(SEEDS) $(ARGS)
+	scripts/matrix-isolated.sh "$(BIN)" $(SUITE) "$(OUT)" --seeds $(SEEDS) $(SWEEP)
 
 test: ## Every test
 	cargo test --locked --features all-bugs,mutate
@@ -52,27 +57,28 @@ test-raft-rs: ## The raft-rs adapter, its defects and its repros
 	cargo test --locked --features raft-rs --example raft-rs
 
 gate: $(BUILD) ## Sweep 5,000 seeds, and judge them against the baseline (SUITE, SEEDS, ARGS)
-	"$(BIN)" matrix --suite $(SUITE) --seeds $(GATE_SEEDS) --out "$(TARGET)/gate" $(ARGS) || case $$? in 1 | 3) ;; *) exit 2 ;; esac
+	"$(BIN)" matrix --suite $(SUITE) --seeds $(GATE_SEEDS) --out "$(TARGET)/gate" $(SWEEP) || case $$? in 1 | 3) ;; *) exit 2 ;; esac
 	"$(BIN)" gate --baseline "$(BASELINE)" "$(TARGET)/gate/matrix.csv"
 
 baseline: $(BUILD) ## A new baseline; significant drops need ACCEPT=1 (SUITE)
-	"$(BIN)" matrix --suite $(SUITE) --seeds $(BASELINE_SEEDS) --out "$(TARGET)/baseline" $(ARGS) $(SURVIVORS_OK)
+	"$(BIN)" matrix --suite $(SUITE) --seeds $(BASELINE_SEEDS) --out "$(TARGET)/baseline" $(SWEEP) $(SURVIVORS_OK)
 	@test ! -e "$(BASELINE)" || "$(BIN)" gate --baseline "$(BASELINE)" "$(TARGET)/baseline/matrix.csv" \
 		|| test "$(ACCEPT)" = 1 || { echo "The old baseline stays. Add ACCEPT=1 to replace it all the same."; exit 1; }
 	cp "$(TARGET)/baseline/matrix.csv" "$(BASELINE).new" && mv "$(BASELINE).new" "$(BASELINE)"
 
-control: $(BUILD) ## The correct Raft on 250,000 seeds of each world and of swarm
-	"$(BIN)" --bug none --world all,swarm --seeds $(CONTROL_SEEDS) $(ARGS)
+control: $(BUILD) ## The correct Raft on 250,000 seeds of each world
+	"$(BIN)" --bug none --world all,rolling,swarm --seeds $(CONTROL_SEEDS) $(ARGS)
 
 mutate: ## Every small mistake in our Raft; fails on a survivor without a reason (SEEDS, OUT, ARGS)
 	$(if $(BUILD),cargo run --release --locked --features mutate --,"$(BIN)") mutate --files src/raft src/kv \
 		--skip-calls digest,value_hash,session_hash,without_sessions --survivors tests/survivors.toml \
-		--world all,tests/no-noop.toml --seeds $(if $(filter file,$(origin SEEDS)),1000,$(SEEDS)) \
+		--world all,rolling,tests/no-noop.toml --seeds $(if $(filter file,$(origin SEEDS)),830,$(SEEDS)) \
 		--out "$(if $(filter file,$(origin OUT)),$(TARGET)/mutate,$(OUT))" $(ARGS)
 
 witnesses: $(BUILD) ## A small damaging run of each bug, in mutants/
 	"$(BIN)" witnesses --suite core --level safety --seeds 300 --out mutants
 	"$(BIN)" witnesses --suite field --level client --seeds 1000 --out mutants
+	"$(BIN)" witnesses --suite extended --level client --seeds 500 --out mutants
 
 studies: $(BUILD) ## Recovery time, read paths and coverage, in results/
 	"$(BIN)" recovery --out results
@@ -80,8 +86,9 @@ studies: $(BUILD) ## Recovery time, read paths and coverage, in results/
 	"$(BIN)" coverage --out results
 	"$(BIN)" coverage --nemesis mixed --out results/mixed
 
-comparisons: $(BUILD) ## The classic table, and each strategy alone, in results/
+comparisons: $(BUILD) ## The classic table, the general strategies, and each strategy alone, in results/
 	"$(BIN)" matrix --nemesis classic --oracles classic --out results/classic $(SURVIVORS_OK)
+	"$(BIN)" matrix --suite all --world all,rolling --nemesis general --seeds 500 --out results/general $(SURVIVORS_OK)
 	scripts/strategies.sh "$(BIN)" >"$(TARGET)/strategies.csv" && mv "$(TARGET)/strategies.csv" results/strategies.csv
 
 tables: ## Rewrite the generated parts of the docs, and the pinned digests
@@ -92,6 +99,7 @@ refresh: ## Everything that a change to the engine outdates, but the baseline
 	$(MAKE) witnesses
 	$(MAKE) studies comparisons matrix
 	$(MAKE) matrix SUITE=field
+	$(MAKE) matrix SUITE=extended
 	$(MAKE) tables
 
 bench: $(BUILD) ## Speed beside the bare event loop; FEATURES=raft-rs adds raft-rs

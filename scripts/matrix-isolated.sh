@@ -10,7 +10,7 @@ trap 'rm -rf "$parts"' EXIT
 # Building a feature may overwrite the binary that will merge.
 cp "$binary" "$parts/all-bugs"
 
-bugs=${BUGS:-$("$binary" list | awk -v suite="$suite" '$3 == "yes" && ($2 == suite || suite == "all" && $2 ~ /^(core|field)$/) { print $1 }')}
+bugs=${BUGS:-$("$binary" list | awk -v suite="$suite" '$3 == "yes" && ($2 == suite || suite == "all" && $2 ~ /^(core|field|extended)$/) { print $1 }')}
 for bug in $bugs; do
   echo "building and sweeping $bug" >&2
   # A failed control or a surviving bug is for the merge to report.

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use protobuf::Message as _;
 use raft::eraftpb::{self, ConfState, EntryType, MessageType};
 use raft_mutants::subject::{
-    ClientId, Command, Entry, Index, Key, NodeId, NodeSet, Operation, Payload, Promise, Term, Value,
+    ClientId, Command, Entry, Index, Key, Membership, NodeId, NodeSet, Operation, Payload, Promise,
+    Term, Value,
 };
 
 const OPERATIONS: [Operation; 4] =
@@ -27,12 +29,24 @@ pub fn index(index: u64) -> Index {
     Index(index as u32)
 }
 
-pub fn members(state: &ConfState) -> NodeSet {
-    state.voters.iter().filter_map(|&voter| node(voter)).collect()
+pub fn members(state: &ConfState) -> Membership {
+    let set = |peers: &[u64]| peers.iter().filter_map(|&peer| node(peer)).collect::<NodeSet>();
+    Membership {
+        voters: set(&state.voters),
+        outgoing: set(&state.voters_outgoing),
+        learners: set(&state.learners) | set(&state.learners_next),
+    }
 }
 
-pub fn conf_state(members: NodeSet) -> ConfState {
-    ConfState { voters: members.iter().map(peer).collect(), ..ConfState::default() }
+pub fn conf_state(members: Membership) -> ConfState {
+    let peers = |nodes: NodeSet| nodes.iter().map(peer).collect();
+    ConfState {
+        voters: peers(members.voters),
+        voters_outgoing: peers(members.outgoing),
+        learners: peers(members.learners - members.outgoing),
+        learners_next: peers(members.learners & members.outgoing),
+        ..ConfState::default()
+    }
 }
 
 pub fn encode(command: &Command) -> Vec<u8> {
@@ -62,11 +76,16 @@ pub fn decode(bytes: &[u8]) -> Option<Command> {
     })
 }
 
-/// A membership change carries the resulting voters as its context, for the oracles to read.
+/// A membership change carries the resulting configuration as its context, for the oracles to read.
 pub fn entry(entry: &eraftpb::Entry) -> Entry {
     let payload = match entry.entry_type {
         EntryType::EntryNormal => decode(&entry.data).map_or(Payload::Noop, Payload::Command),
-        _ => Payload::Config(entry.context.iter().copied().map(NodeId).collect()),
+        EntryType::EntryConfChange => {
+            Payload::Config(entry.context.iter().copied().map(NodeId).collect())
+        }
+        EntryType::EntryConfChangeV2 => Payload::Membership(members(
+            &ConfState::parse_from_bytes(&entry.context).expect("the adapter encoded it"),
+        )),
     };
     Entry { term: term(entry.term), payload }
 }

@@ -5,6 +5,7 @@
 mod codec;
 #[cfg(test)]
 mod defects;
+mod membership;
 mod node;
 mod ready;
 #[cfg(test)]
@@ -17,5 +18,5 @@ fn main() -> std::process::ExitCode {
 
 #[test]
 fn the_defaults_are_clean() {
-    raft_mutants::assert_clean::<node::Node>(&["--seeds", "100"]);
+    raft_mutants::assert_clean::<node::Node>(&["--seeds", "100", "--world", "all,rolling"]);
 }

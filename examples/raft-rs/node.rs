@@ -1,13 +1,12 @@
-//! The adapter's inputs: configuration, ticks, messages, requests and membership changes.
+//! The adapter's inputs: configuration, ticks, messages and requests.
 
 use std::collections::BTreeMap;
 
-use raft::eraftpb::{ConfChange, ConfChangeType};
 use raft::{Config, RawNode, ReadOnlyOption, SnapshotStatus, StateRole};
 use raft_mutants::kv::Store;
 use raft_mutants::subject::{
-    self, About, Change, Command, ConfigRule, Held, Input, Knob, NodeSet, Observation, Operation,
-    Promise, RaftOptions, Random, ReadPath, Setup, Slot, Subject, Time, Variant,
+    self, About, Command, ConfigRule, Feature, Held, Input, Knob, Membership, NodeSet, Observation,
+    Operation, Promise, RaftOptions, Random, ReadPath, Setup, Slot, Subject, Time, Variant,
 };
 
 use crate::codec::{self, Wire};
@@ -21,7 +20,7 @@ const TICKS_PER_HEARTBEAT: u32 = 2;
 const ENTRY_BYTES: u64 = 24;
 /// Each rejection sends a whole window again, so on a network that reorders, the default of 256
 /// small appends passes the message budget.
-const MAX_IN_FLIGHT: usize = 4;
+const MAX_IN_FLIGHT: u32 = 4;
 
 /// Mistakes that an application can make with this library: the adapter's variants.
 #[derive(Clone, Copy, PartialEq)]
@@ -56,7 +55,7 @@ pub struct Node {
     await_snapshots: bool,
 
     pub store: Store,
-    pub members: NodeSet,
+    pub members: Membership,
     pub applied: u64,
     /// Reads that the library has confirmed, each with the index to wait for.
     pub reads: Vec<(u64, Command)>,
@@ -91,6 +90,8 @@ impl Subject for Node {
                 Knob::PreVote,
                 Knob::CheckQuorum,
             ])
+            .features(&[Feature::JointConsensus, Feature::Learners, Feature::Transfer])
+            .number("max_in_flight", MAX_IN_FLIGHT)
             .option("forward_reads", false)
             .option("batch_append", false)
             .option("report_unreachable", false)
@@ -108,7 +109,8 @@ impl Subject for Node {
         now: Time,
         io: &mut Io,
     ) -> Result<Self, String> {
-        let mut storage = Storage::new(codec::conf_state(setup.first_members));
+        let members = Membership::of(setup.first_members);
+        let mut storage = Storage::new(codec::conf_state(members));
         let whole = storage.recover(disk);
         let (options, mut random) = (setup.raft, setup.random.clone());
         let election_ticks = options
@@ -122,7 +124,7 @@ impl Subject for Node {
             election_tick: election_ticks[0] as usize,
             max_election_tick: election_ticks[1] as usize + 1,
             max_size_per_msg: u64::from(options.max_batch) * ENTRY_BYTES,
-            max_inflight_msgs: MAX_IN_FLIGHT,
+            max_inflight_msgs: setup.number("max_in_flight").unwrap_or(MAX_IN_FLIGHT) as usize,
             pre_vote: options.pre_vote,
             check_quorum: options.check_quorum || leases,
             read_only_option: if leases {
@@ -148,7 +150,7 @@ impl Subject for Node {
             tick_during_install: setup.option("tick_during_install"),
             await_snapshots: setup.option("await_snapshots"),
             store: Store::default(),
-            members: setup.first_members,
+            members,
             applied: 0,
             reads: Vec::new(),
             unsynced: None,
@@ -173,10 +175,14 @@ impl Subject for Node {
             }
             Input::Request(command) => self.request(&command, io),
             Input::Reconfigure(change) => self.reconfigure(change),
+            Input::Transfer(successor) if self.leads() => {
+                self.raw.transfer_leader(codec::peer(successor))
+            }
             Input::Timer => self.tick(now),
             Input::Synced => self.finish_ready(io),
             _ => {}
         }
+        self.leave_joint();
         self.handle_ready(io);
     }
 
@@ -207,7 +213,7 @@ impl Node {
         if self.raw.raft.election_elapsed == 0 {
             self.timeout_ticks = self.random.between(self.election_ticks);
             if self.report_unreachable && self.leads() {
-                let silent = self.members - std::mem::take(&mut self.heard);
+                let silent = self.members.all() - std::mem::take(&mut self.heard);
                 let own = self.raw.raft.id;
                 silent
                     .iter()
@@ -258,24 +264,5 @@ impl Node {
         } else if !self.leads() || self.raw.propose(Vec::new(), codec::encode(command)).is_err() {
             io.redirect(command, leader.filter(|_| !self.leads()));
         }
-    }
-
-    fn reconfigure(&mut self, change: Change) {
-        let members = change.applied_to(self.members);
-        if !self.leads()
-            || self.raw.raft.has_pending_conf()
-            || members == self.members
-            || members.is_empty()
-        {
-            return;
-        }
-        let (change_type, server) = match change {
-            Change::Add(server) => (ConfChangeType::AddNode, server),
-            Change::Remove(server) => (ConfChangeType::RemoveNode, server),
-            _ => return,
-        };
-        let change =
-            ConfChange { change_type, node_id: codec::peer(server), ..ConfChange::default() };
-        _ = self.raw.propose_conf_change(members.iter().map(|node| node.0).collect(), change);
     }
 }

@@ -4,10 +4,7 @@
 //! messages leave at once. Other messages, and applying, wait for the sync: the commit index must
 //! be on disk before a membership change takes effect.
 
-use protobuf::Message as _;
-use raft::eraftpb::{
-    ConfChange, ConfChangeType, Entry, EntryType, HardState, Message, MessageType, Snapshot,
-};
+use raft::eraftpb::{Entry, EntryType, HardState, Message, MessageType, Snapshot};
 use raft::{Ready, StateRole};
 use raft_mutants::kv::Store;
 use raft_mutants::subject::{Answer, Observation, Payload, Role};
@@ -28,6 +25,7 @@ pub struct Unsynced {
 impl Node {
     pub fn report_recovery(&mut self, disk_was_whole: bool, io: &mut Io) {
         self.observe_state(io);
+        io.observe(Observation::Configured(self.members));
         if self.raw.store().base() > 0 {
             self.restore(io);
         }
@@ -163,19 +161,11 @@ impl Node {
                 .filter(|_| self.leads())
                 .into_iter()
                 .for_each(|answer| io.answer(&command, answer));
-        } else if let Payload::Config(_) = observed.payload {
-            let change = ConfChange::parse_from_bytes(&entry.data).expect("the adapter encoded it");
-            self.members =
-                codec::members(&self.raw.apply_conf_change(&change).expect("a voter is left"));
-            grew = change.change_type == ConfChangeType::AddNode;
-            let raft = &mut self.raw.raft;
-            if self.step_down_removed
-                && raft.state == StateRole::Leader
-                && !grew
-                && change.node_id == raft.id
-            {
-                raft.become_follower(raft.term, raft::INVALID_ID);
-            }
+        } else if observed.payload.membership().is_some() {
+            let before = self.members;
+            self.apply_change(entry);
+            io.observe(Observation::Configured(self.members));
+            grew = !(self.members.all() - before.all()).is_empty();
         }
         self.applied = entry.index;
         io.observe(Observation::Applied {
@@ -222,6 +212,7 @@ impl Node {
             term: codec::term(metadata.term),
             digest: self.digest(),
         });
+        io.observe(Observation::Configured(self.members));
     }
 
     fn digest(&self) -> u64 {

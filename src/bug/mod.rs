@@ -82,7 +82,7 @@ catalogue! {
     LeaseReadDuringTransfer = "bug-lease-read-during-transfer",
     TransferBlockedByStickiness = "bug-transfer-blocked-by-stickiness",
     WindowLeak = "bug-window-leak",
-    AckFromEarlierMembership = "bug-ack-from-earlier-membership",
+    RejoinerReplaysRemoval = "bug-rejoiner-replays-removal",
     ForwardedReadBeforeTermCommit = "bug-forwarded-read-before-term-commit",
     AppliedOnDispatch = "bug-applied-on-dispatch",
     SnapshotAheadOfState = "bug-snapshot-ahead-of-state",

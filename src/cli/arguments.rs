@@ -52,7 +52,7 @@ pub(super) struct Arguments {
 pub(super) enum CliCommand {
     /// Sweep the correct variant and a suite of bugs
     Matrix {
-        /// core, field or all
+        /// core, field, extended or all
         #[arg(long, default_value = "core")]
         suite: String,
         #[command(flatten)]
@@ -142,7 +142,7 @@ pub(super) enum CliCommand {
     },
     /// Write a small failing run of each bug to DIR/<bug>/witness.json
     Witnesses {
-        /// core, field or all
+        /// core, field, extended or all
         #[arg(long, default_value = "core")]
         suite: String,
         /// The level to aim for; a bug that never reaches it gets its worst
@@ -178,7 +178,7 @@ enum Switch {
 
 #[derive(Args)]
 pub(super) struct Setting {
-    /// normal, hostile, slow, churn, swarm, all, or a .toml file; several with commas
+    /// normal, hostile, slow, churn, all (those four), rolling, swarm, or a .toml file; several with commas
     #[arg(long, value_delimiter = ',')]
     world: Vec<String>,
     /// mixed, classic, another strategy, or a .toml file [default: mixed; classic in studies]

@@ -56,7 +56,8 @@ fn pointers(campaign: &Campaign) -> String {
 
 impl Cli<'_> {
     pub(super) fn sweep(&self, variants: &[&str], arguments: arguments::Sweep) -> Result<Exit> {
-        let settings = Settings::new(self.harness, arguments.setting.choices(&["all"], "mixed"))?;
+        let worlds = self.harness.usual_worlds(variants);
+        let settings = Settings::new(self.harness, arguments.setting.choices(worlds, "mixed"))?;
         let seeds = (arguments.seeds, arguments.shard);
         let Some(out) = arguments.out else {
             let campaign = sweep(&settings, variants, seeds, None, &announce)?;
@@ -163,8 +164,10 @@ impl Cli<'_> {
         seeds: Seeds,
         out: &Path,
     ) -> Result<Exit> {
-        let (settings, variants) =
-            (Settings::new(self.harness, Choices::default())?, self.harness.suite(suite)?);
+        let variants = self.harness.suite(suite)?;
+        let worlds =
+            self.harness.usual_worlds(&variants).iter().map(|&world| world.into()).collect();
+        let settings = Settings::new(self.harness, Choices { worlds, ..Choices::default() })?;
         ensure!(!out.is_file(), "{} is a file: --out needs a folder", out.display());
         let (mut text, mut exit) = (String::new(), Exit::Success);
         for (variant, repro) in

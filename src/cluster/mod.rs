@@ -149,10 +149,17 @@ impl Cluster {
     pub(crate) fn is_viable(&self, nodes: NodeSet) -> bool {
         // A node that takes up configurations as it applies them may be using any of the past.
         let recent = self.ledger.recent_rosters(if self.knows_quorums { 2 } else { usize::MAX });
-        let pending =
-            self.nodes.iter().flat_map(|node| self.replica(node).rosters_after(recent[0].0));
-        let mut rosters = recent.iter().map(|&(_, roster)| roster).chain(pending);
-        rosters.all(|roster| roster.is_quorum(nodes))
+        let rosters_from = |first: usize| {
+            let after = recent[first].0;
+            let held =
+                self.nodes.iter().flat_map(move |node| self.replica(node).rosters_after(after));
+            recent[first..].iter().map(|&(_, roster)| roster).chain(held)
+        };
+        // A learner whose promotion is not committed may hold the best log, and then it neither
+        // stands nor votes for anyone.
+        let able =
+            rosters_from(recent.len() - 1).fold(nodes, |able, roster| able - roster.0.learners);
+        rosters_from(0).all(|roster| roster.is_quorum(able))
     }
 
     /// The node is about to report what it recovered.

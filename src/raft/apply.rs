@@ -32,6 +32,9 @@ impl Server {
                 io.answer(&command, answer);
             }
         } else if let Some(members) = entry.payload.membership() {
+            if self.bug.is(Bug::RejoinerReplaysRemoval) {
+                self.has_retired |= self.is_earlier_removal(members);
+            }
             self.applied_members = members;
             if self.bug.is(Bug::ConfigOnCommit)
                 && let Some(leader) = leader

@@ -149,7 +149,7 @@ impl Leader {
         io: &mut Io,
     ) {
         let Some(progress) = self.followers.get_mut(from) else { return };
-        if progress.predates(stamp) && !server.bug.is(Bug::AckFromEarlierMembership) {
+        if progress.predates(stamp) {
             return;
         }
         let discarded = server.bug.is(Bug::ReadRoundStarvation) && stamp.serial < self.reads.round;

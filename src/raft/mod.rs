@@ -125,6 +125,10 @@ impl Subject for Node {
     #[allow(unreachable_patterns)]
     fn step(&mut self, input: Input<Message>, now: Time, io: &mut Io) {
         self.server.now = now;
+        if self.server.bug.is(Bug::RejoinerReplaysRemoval) && self.server.has_retired {
+            self.server.applier.cancel();
+            return self.server.reset_election_timer();
+        }
         match input {
             Input::Message(from, message) => self.receive(from, message, io),
             Input::Request(command) => self.on_request(command, io),

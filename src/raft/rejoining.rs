@@ -1,12 +1,13 @@
 //! Servers that are added again after a removal, perhaps with an empty disk.
 //!
 //! All that a leader knew of such a server is void, and so is any reply that is still on its way
-//! from the server's earlier membership.
+//! from the server's earlier membership. The server in turn meets its own removal in the log as it
+//! catches up, and must take no notice: only the latest configuration counts.
 
 use super::message::Stamp;
 use super::progress::Progress;
 use super::{Leader, Server};
-use crate::subject::NodeSet;
+use crate::subject::{Membership, NodeSet};
 
 impl Leader {
     pub(super) fn admit(&mut self, server: &Server, newcomers: NodeSet) {
@@ -14,6 +15,13 @@ impl Leader {
             let fresh = Progress::new(server.log.last_index().next());
             self.followers.replace(newcomer, Progress { admitted_after: self.serial, ..fresh });
         }
+    }
+}
+
+impl Server {
+    /// Whether `next`, about to be applied, removes this server, which a later entry adds again.
+    pub(super) fn is_earlier_removal(&self, next: Membership) -> bool {
+        ((self.applied_members.all() - next.all()) & self.members().all()).contains(self.id)
     }
 }
 

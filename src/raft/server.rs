@@ -42,8 +42,9 @@ pub(super) struct Server {
     pub(super) loyal_until: Time,
     /// The server to which it is handing over as leader.
     pub(super) successor: Option<NodeId>,
-    /// Serves only a planted bug.
+    // These serve only planted bugs.
     pub(super) was_learner: bool,
+    pub(super) has_retired: bool,
 }
 
 impl Server {
@@ -71,6 +72,7 @@ impl Server {
             loyal_until: now,
             successor: None,
             was_learner: false,
+            has_retired: false,
         }
     }
 

@@ -76,6 +76,14 @@ impl Harness {
         Ok(members.map(|variant| variant.name.as_str()).collect())
     }
 
+    /// Where to run these variants unless told otherwise: the extended suite needs `rolling`.
+    pub(crate) fn usual_worlds(&self, variants: &[&str]) -> &'static [&'static str] {
+        let mut extended = self.about.variants.iter().filter(|variant| variant.suite == "extended");
+        let needs_rolling = !self.about.features.is_empty()
+            && extended.any(|variant| variants.contains(&variant.name.as_str()));
+        if needs_rolling { &["all", "rolling"] } else { &["all"] }
+    }
+
     /// The checks that every Raft owes, and those that this subject has declared.
     pub(crate) fn owed_checks(&self) -> CheckSet {
         let is_owed = |check: &Check| {

@@ -22,7 +22,7 @@ fn hold(path: &str, expected: &str) {
 #[test]
 fn runs_match_their_pinned_digests() {
     let sandbox = Sandbox::new();
-    sandbox.run(0, "--bug blind-truncate --world all,swarm --seeds 6 --out out");
+    sandbox.run(0, "--bug blind-truncate --world all,rolling,swarm --seeds 6 --out out");
     let rows = read_csv(&sandbox.path("out/seeds.csv"));
     let lines = rows.iter().map(|row| {
         ["variant", "world", "seed", "digest"].map(|column| row[column].as_str()).join(" ") + "\n"

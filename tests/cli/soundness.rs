@@ -14,7 +14,7 @@ fn the_correct_raft_is_clean_and_deterministic() {
         "--seeds 100 --set raft.noop=false",
         "--seeds 100 --set raft.reads=lease",
     ] {
-        sandbox.run(0, &format!("--bug none --world all,swarm {flags}"));
+        sandbox.run(0, &format!("--bug none --world all,rolling,swarm {flags}"));
     }
     sandbox.run(0, "self-check --bug none --seeds 3");
 }

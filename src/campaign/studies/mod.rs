@@ -37,7 +37,7 @@ impl Study {
         match self {
             Self::Recovery => (&["hostile", "slow"], 1000),
             Self::Reads => (&["hostile"], 3000),
-            Self::Coverage => (&["all"], 1000),
+            Self::Coverage => (&["all", "rolling"], 1000),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Reports that never come, in a whole run that shows they were due.
 
 use super::Duty;
-use crate::cluster::{Moment, Standing};
+use crate::cluster::{Moment, PerNode, Standing};
 use crate::oracle::history::History;
 use crate::oracle::hooks::{Oracle, Scene};
 use crate::oracle::linearizability::Action;
@@ -19,6 +19,10 @@ pub(in crate::oracle) struct Omissions {
     /// A node reported its vote for another.
     voted: bool,
     acknowledged: bool,
+    /// For each node, the last term whose leader heard it acknowledge an entry of that term.
+    heard: PerNode<Term>,
+    /// A leader has heard that a quorum holds an entry of its term.
+    could_commit: bool,
 }
 
 impl Oracle for Omissions {
@@ -36,6 +40,17 @@ impl Oracle for Omissions {
 
     fn sent(&mut self, _: &mut Scene<'_>, _: NodeId, promise: Promise) {
         self.acknowledged |= matches!(promise, Promise::Ack(..));
+    }
+
+    fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, _: bool) {
+        if let (false, Promise::Ack(term, index)) = (self.committed, promise)
+            && scene.cluster.leaders.contains(scene.node)
+            && scene.replica().entry(index).is_some_and(|entry| entry.term == term)
+        {
+            self.heard[from] = term;
+            let holders = scene.cluster.nodes.filter(|node| self.heard[node] == term);
+            self.could_commit |= scene.replica().roster().is_quorum(holders.with(scene.node));
+        }
     }
 
     fn ended(&mut self, scene: &mut Scene<'_>, history: &History) {
@@ -77,7 +92,7 @@ impl Omissions {
             (Duty::Applied, first_digest.is_none(), "no node reported `Applied`"),
             (Duty::State, !seen.contains(Moment::Elected), "no node reported that it leads"),
             (Duty::Appended, !logs_commands, "no node reported a command in its log"),
-            (Duty::Committed, !self.committed, "no node reported `Committed`"),
+            (Duty::Committed, self.could_commit && !self.committed, "no node reported `Committed`"),
             (
                 Duty::Compacted,
                 stores_snapshots && !seen.contains(Moment::Compacted),

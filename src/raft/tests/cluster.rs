@@ -132,6 +132,22 @@ impl Puppets {
         self.step(node, Input::Reconfigure(Change::Add(NodeId(server))));
     }
 
+    pub(super) fn reshape(&mut self, node: u8, voters: &[u8], learners: &[u8]) {
+        let [voters, learners] =
+            [voters, learners].map(|servers| servers.iter().copied().map(NodeId).collect());
+        self.step(node, Input::Reconfigure(Change::To { voters, learners }));
+    }
+
+    pub(super) fn transfer(&mut self, node: u8, successor: u8) {
+        self.step(node, Input::Transfer(NodeId(successor)));
+    }
+
+    /// Lets the node's slow state machine finish its batch.
+    pub(super) fn finish_applying(&mut self, node: u8) {
+        self.now = self.now + self.options.apply_ms;
+        self.step(node, Input::Timer);
+    }
+
     /// Takes the messages of one link off the wire.
     pub(super) fn intercept(&mut self, from: u8, to: u8) -> Vec<Packet> {
         self.wire.extract_if(.., |packet| (packet.0, packet.1) == (from, to)).collect()

@@ -1,6 +1,15 @@
-//! One scripted scenario for each rule. The correct Raft passes all; each core bug fails some.
+//! One scripted scenario for each rule. The correct Raft passes all; each core or extended bug
+//! fails some.
+
+macro_rules! scenarios {
+    ($(fn $name:ident($variant:ident) $body:block)*) => {
+        pub(super) const SCENARIOS: &[fn(BugName)] = &[$(|$variant| $body),*];
+        $(#[test] fn $name() { let $variant: BugName = None; $body })*
+    };
+}
 
 mod cluster;
+mod extensions;
 
 use self::cluster::Puppets;
 use crate::bug::{self, Bug};
@@ -10,25 +19,20 @@ use crate::subject::{Answer, Change, Index, Input, NodeId, NodeSet, ReadPath, Sl
 
 type BugName = Option<&'static str>;
 
-macro_rules! scenarios {
-    ($(fn $name:ident($variant:ident) $body:block)*) => {
-        const SCENARIOS: &[fn(BugName)] = &[$(|$variant| $body),*];
-        $(#[test] fn $name() { let $variant: BugName = None; $body })*
-    };
-}
-
 #[test]
-fn each_core_bug_fails_a_scenario() {
-    for (bug, _) in Bug::ALL
-        .iter()
-        .zip(bug::variants())
-        .filter(|(bug, variant)| bug.is_built() && variant.suite == "core")
-    {
-        let fails = |scenario: &fn(BugName)| {
-            std::panic::catch_unwind(|| scenario(Some(bug.name()))).is_err()
-        };
-        assert!(SCENARIOS.iter().any(fails), "{} passes every scenario", bug.name());
-    }
+fn each_core_and_extended_bug_fails_a_scenario() {
+    let passes_all = |name| {
+        let passes =
+            |scenario: &fn(BugName)| std::panic::catch_unwind(|| scenario(Some(name))).is_ok();
+        SCENARIOS.iter().chain(extensions::SCENARIOS).all(passes)
+    };
+    let missed: Vec<_> = (Bug::ALL.iter().zip(bug::variants()))
+        .filter(|(bug, variant)| {
+            bug.is_built() && variant.suite != "field" && passes_all(bug.name())
+        })
+        .map(|(bug, _)| bug.name())
+        .collect();
+    assert!(missed.is_empty(), "these pass every scenario: {missed:?}");
 }
 
 /// Node 0 holds an unreplicated entry 2 of term 1. Node 1 leads term 2, with entries 2 and 3 committed.
