@@ -237,3 +237,55 @@ fn a_timeout_panics_while_a_snapshot_is_being_synced() {
     follower.advance_append_async(ready);
     (0..100).for_each(|_| _ = follower.tick());
 }
+
+#[test]
+fn a_lone_voter_sends_entries_before_its_term_is_on_disk_and_its_learner_diverges() {
+    let start = |id| {
+        let storage = MemStorage::new_with_conf_state((vec![1], vec![2]));
+        let config = Config { id, max_size_per_msg: u64::MAX, ..Config::default() };
+        RawNode::new(&config, storage, &slog::Logger::root(slog::Discard, slog::o!())).unwrap()
+    };
+    let mut nodes = [start(1), start(2)];
+    nodes[0].campaign().unwrap();
+    nodes[0].propose(vec![], b"lost".to_vec()).unwrap();
+    // `messages` are those that may leave before the Ready is persisted.
+    let early = nodes[0].ready().take_messages();
+    deliver(&mut nodes[1], &early);
+
+    // The voter crashes with nothing persisted, and leads the same term again.
+    nodes[0] = start(1);
+    nodes[0].campaign().unwrap();
+    nodes[0].propose(vec![], b"kept".to_vec()).unwrap();
+    settle(&mut nodes);
+    let committed = nodes.map(|node| {
+        assert_eq!(node.raft.raft_log.committed, 2);
+        node.raft.raft_log.all_entries()[1].data.to_vec()
+    });
+    assert_eq!(committed, [b"kept", b"lost"]);
+}
+
+#[test]
+#[should_panic = "left == right"]
+fn a_follower_that_is_left_the_only_voter_panics_if_it_times_out_during_a_sync() {
+    let mut nodes = [1, 2].map(|id| node_among(vec![1, 2], Config { id, ..Config::default() }));
+    nodes[0].campaign().unwrap();
+    settle(&mut nodes);
+    let removal =
+        ConfChange { change_type: ConfChangeType::RemoveNode, node_id: 1, ..ConfChange::default() };
+    nodes[0].propose_conf_change(vec![], removal).unwrap();
+    let change = drain(&mut nodes[0]);
+    let acknowledgement = deliver(&mut nodes[1], &change);
+    nodes[0].propose(vec![], b"late".to_vec()).unwrap();
+    let late = drain(&mut nodes[0]);
+    let commit = deliver(&mut nodes[0], &acknowledgement);
+
+    let [_, survivor] = &mut nodes;
+    late.into_iter().chain(commit).for_each(|message| survivor.step(message).unwrap());
+    let mut ready = survivor.ready();
+    survivor.store().wl().append(ready.entries()).unwrap();
+    let committed = ready.take_committed_entries();
+    survivor.advance_append_async(ready);
+    apply(survivor, committed);
+    survivor.advance_apply_to(2);
+    (0..40).for_each(|_| _ = survivor.tick());
+}

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use raft::eraftpb::MessageType;
 use raft::{Config, RawNode, ReadOnlyOption, SnapshotStatus, StateRole};
 use raft_mutants::kv::Store;
 use raft_mutants::subject::{
@@ -49,10 +50,12 @@ pub struct Node {
     pub options: RaftOptions,
     pub mistake: Option<Mistake>,
     pub step_down_removed: bool,
+    pub sync_term_first: bool,
     forward_reads: bool,
     report_unreachable: bool,
     tick_during_install: bool,
     await_snapshots: bool,
+    sync_before_standing: bool,
 
     pub store: Store,
     pub members: Membership,
@@ -97,6 +100,8 @@ impl Subject for Node {
             .option("report_unreachable", false)
             .option("tick_during_install", false)
             .option("await_snapshots", true)
+            .option("sync_term_first", true)
+            .option("sync_before_standing", true)
             .option("step_down_removed", true);
         MISTAKES
             .iter()
@@ -145,6 +150,8 @@ impl Subject for Node {
                 .find(|(_, name, _)| setup.variant == Some(name))
                 .map(|&(mistake, ..)| mistake),
             step_down_removed: setup.option("step_down_removed"),
+            sync_term_first: setup.option("sync_term_first"),
+            sync_before_standing: setup.option("sync_before_standing"),
             forward_reads: setup.option("forward_reads"),
             report_unreachable: setup.option("report_unreachable"),
             tick_during_install: setup.option("tick_during_install"),
@@ -168,6 +175,9 @@ impl Subject for Node {
 
     fn step(&mut self, input: Input<Wire>, now: Time, io: &mut Io) {
         match input {
+            Input::Message(_, Wire(message))
+                if message.msg_type == MessageType::MsgTimeoutNow && self.would_lead_unsynced() => {
+            }
             Input::Message(from, Wire(message)) => {
                 self.heard = self.heard.with(from);
                 // It refuses replies from servers outside its configuration, which is normal.
@@ -204,8 +214,20 @@ impl Node {
         self.raw.raft.state == StateRole::Leader
     }
 
+    /// A lone voter wins at once, and panics if its log is not all on disk: see `defects.rs`.
+    fn would_lead_unsynced(&self) -> bool {
+        let (raft, log) = (&self.raw.raft, &self.raw.raft.raft_log);
+        self.sync_before_standing
+            && !self.leads()
+            && log.persisted < log.last_index()
+            && self.members.has_quorum(codec::node(raft.id).into_iter().collect())
+    }
+
     fn tick(&mut self, now: Time) {
         self.next_tick = now + tick_ms(&self.options);
+        if self.would_lead_unsynced() {
+            return;
+        }
         // A campaign panics while a snapshot is on its way to disk: see `defects.rs`.
         if self.raw.raft.raft_log.applied < self.raw.store().base() && !self.tick_during_install {
             return;

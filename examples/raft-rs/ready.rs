@@ -39,7 +39,11 @@ impl Node {
         while self.unsynced.is_none() && self.raw.has_ready() {
             let mut ready = self.raw.ready();
             self.observe_state(io);
-            self.send(ready.take_messages(), io);
+            let mut held = ready.take_messages();
+            // A lone voter leads before its term is on disk: see `defects.rs`.
+            if !self.sync_term_first || self.raw.raft.term == self.raw.store().hard.term {
+                self.send(std::mem::take(&mut held), io);
+            }
             if self.mistake == Some(Mistake::SendBeforePersist) {
                 self.send(ready.take_persisted_messages(), io);
             }
@@ -49,9 +53,10 @@ impl Node {
             self.reads.extend(
                 confirmed.filter_map(|read| Some((read.index, codec::decode(&read.request_ctx)?))),
             );
+            held.extend(ready.take_persisted_messages());
             self.unsynced = Some(Unsynced {
                 ready: Some(ready.number()),
-                messages: ready.take_persisted_messages(),
+                messages: held,
                 committed: ready.take_committed_entries(),
             });
             self.raw.advance_append_async(ready);

@@ -43,7 +43,7 @@ impl Ledger {
     }
 
     /// The last `count` committed configurations, oldest first.
-    pub(super) fn recent_rosters(&self, count: usize) -> &[(Index, Roster)] {
+    pub(crate) fn recent_rosters(&self, count: usize) -> &[(Index, Roster)] {
         &self.rosters[self.rosters.len().saturating_sub(count)..]
     }
 

@@ -49,7 +49,11 @@ impl Source {
             if ["struct", "enum", "trait"].contains(&word(place).as_str()) {
                 self.types.push(word(place + 1));
             }
-            self.words.push(word(place));
+            // A Cargo feature is named in `feature = ".."`; the extensions of Raft share the word.
+            let is_assigned = tokens.get(place + 1).is_some_and(|next| next.to_string() == "=");
+            if word(place) != "feature" || is_assigned {
+                self.words.push(word(place));
+            }
         }
     }
 }

@@ -1,20 +1,58 @@
 //! `changes-take-effect`.
 //!
-//! `debt` decides when to stop waiting.
+//! After healing, `debt` decides when to stop waiting. Before it, only a leader that keeps
+//! committing has shown that nothing holds it back.
 
 use super::prelude::*;
 use crate::oracle::debt::Stall;
+use crate::subject::{Index, Term, Time};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
     scope: Scope::Declared(Guarantee::MembershipChanges),
-    rule: "After healing, a membership change that the operator keeps asking for commits, and a removed leader steps down.",
+    rule: "After healing, a membership change that the operator keeps asking for commits, and a removed leader steps down. A leader that keeps committing finishes a joint change.",
 };
 
+/// Commits that show a leader at work, and not paused or waiting for its disk.
+const ENOUGH_COMMITS: u32 = 8;
+
 #[derive(Default)]
-pub(in crate::oracle) struct ChangesTakeEffect;
+pub(in crate::oracle) struct ChangesTakeEffect {
+    unfinished: Option<Unfinished>,
+}
+
+/// A joint entry that the leader of `term` has applied, and not yet followed with another.
+struct Unfinished {
+    term: Term,
+    index: Index,
+    since: Time,
+    commits: u32,
+}
 
 impl Oracle for ChangesTakeEffect {
+    fn committed(&mut self, scene: &mut Scene<'_>) {
+        let (cluster, node, leader) = (scene.cluster, scene.node, scene.replica());
+        if !cluster.ledger.roster().is_joint() || !cluster.leaders.contains(node) {
+            return;
+        }
+        let (term, (index, joint)) = (leader.term, cluster.ledger.recent_rosters(1)[0]);
+        if leader.applied < index || leader.roster() != joint {
+            return;
+        }
+        self.unfinished.take_if(|earlier| (earlier.term, earlier.index) != (term, index));
+        let unfinished = self.unfinished.get_or_insert(Unfinished {
+            term,
+            index,
+            since: cluster.now,
+            commits: 0,
+        });
+        let waited_ms = cluster.now.since(unfinished.since);
+        unfinished.commits += u32::from(waited_ms > cluster.options.election_ms[1]);
+        scene.require(Check::ChangesTakeEffect, unfinished.commits < ENOUGH_COMMITS, || {
+            breach!("{node} has gone on committing for {waited_ms} ms, and stays at {joint}.")
+        });
+    }
+
     fn settled(&mut self, scene: &mut Scene<'_>, stall: Stall) {
         if stall.asked_for_change {
             scene.exercise(Check::ChangesTakeEffect);
