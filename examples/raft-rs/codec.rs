@@ -65,7 +65,7 @@ pub fn decode(bytes: &[u8]) -> Option<Command> {
         return None;
     };
     let [sequence, value, expected] = [sequence, value, expected].map(u32::from_le_bytes);
-    let operation = OPERATIONS[usize::from(operation)];
+    let operation = *OPERATIONS.get(usize::from(operation))?;
     Some(Command {
         client: ClientId(client),
         sequence,

@@ -38,7 +38,10 @@ impl Node {
     pub fn handle_ready(&mut self, io: &mut Io) {
         while self.unsynced.is_none() && self.raw.has_ready() {
             let mut ready = self.raw.ready();
-            self.observe_state(io);
+            let spans_terms = self.observe_passed_term(&ready, io);
+            if !spans_terms {
+                self.observe_state(io);
+            }
             let mut held = ready.take_messages();
             // A lone voter leads before its term is on disk: see `defects.rs`.
             if !self.sync_term_first || self.raw.raft.term == self.raw.store().hard.term {
@@ -48,6 +51,7 @@ impl Node {
                 self.send(ready.take_persisted_messages(), io);
             }
             let wrote = self.persist(&ready, io);
+            self.observe_state(io);
             self.observe_commit(io);
             let confirmed = ready.take_read_states().into_iter();
             self.reads.extend(
@@ -222,6 +226,25 @@ impl Node {
 
     fn digest(&self) -> u64 {
         self.store.digest() ^ self.members.bits()
+    }
+
+    /// During a long sync a follower may take entries from one leader, and then hear of the next.
+    /// One Ready has both, and the checks need the entries in the term in which they came.
+    fn observe_passed_term(&self, ready: &Ready, io: &mut Io) -> bool {
+        let (raft, stored) = (&self.raw.raft, self.raw.store());
+        let Some(last) = ready.entries().last() else { return false };
+        let overwrites = ready.entries()[0].index <= stored.last();
+        let passed = overwrites
+            && raft.state == StateRole::Follower
+            && (stored.hard.term + 1..raft.term).contains(&last.term);
+        if passed {
+            io.observe(Observation::State {
+                role: Role::Follower,
+                term: codec::term(last.term),
+                vote: None,
+            });
+        }
+        passed
     }
 
     fn observe_state(&mut self, io: &mut Io) {

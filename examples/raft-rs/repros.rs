@@ -40,3 +40,11 @@ fn each_repro_reproduces_with_its_recorded_digest() {
 fn so_does_each_repro_that_was_released() {
     assert_each_reproduces("tests/frozen/format-1/raft-rs");
 }
+
+#[test]
+fn false_alarms_stay_fixed() {
+    for file in repros_in("examples/raft-rs/fixed") {
+        let text = replay(&file);
+        assert!(text.contains("No check fired."), "{text}");
+    }
+}

@@ -13,6 +13,11 @@ impl Cluster {
         // An election under way may be counting its vote, which it could now cast again.
         let is_quiet = self.leaders.len() <= 1
             && self.nodes.iter().all(|other| self.replica(other).role != Role::Candidate);
+        // A deposed leader could add it again, to a configuration that the others never saw.
+        let is_current = |leader| {
+            let last = self.ledger.get(self.ledger.last_index());
+            last.is_none_or(|&(_, committed_in)| self.replica(leader).term >= committed_in)
+        };
         let is_harmless = |&(index, entry): &(Index, Entry)| {
             let Some(roster) = Roster::set_by(entry.payload) else { return true };
             match self.end_of(index, entry) {
@@ -26,6 +31,7 @@ impl Cluster {
         let first = Entry { term: Term(0), payload: Payload::Membership(self.first_roster.0) };
         self.knows_quorums
             && is_quiet
+            && self.leaders.iter().all(is_current)
             && !self.leaders.contains(node)
             && self.proposed_changes.iter().chain([&(Index(0), first)]).all(is_harmless)
     }

@@ -52,6 +52,7 @@ impl<'a> Scene<'a> {
 /// A node as it was before a step removed entries. The same step may put them back.
 #[derive(Clone, Copy)]
 pub(super) struct BeforeRemoval {
+    pub(super) term: Term,
     pub(super) agreed: Index,
     pub(super) commit: Index,
     /// The term of the last entry that it had acknowledged.

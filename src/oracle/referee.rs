@@ -164,6 +164,7 @@ impl Referee {
         let replica = self.cluster.replica(node);
         self.step.log_changed = true;
         self.step.before_removal.get_or_insert(BeforeRemoval {
+            term: replica.term,
             agreed: replica.agreed,
             commit: replica.commit,
             acknowledged: replica.term_at(self.cluster.promises[node].to_leader.1),

@@ -119,6 +119,9 @@ impl<D: Driver> Simulation<'_, '_, D> {
     #[inline(always)]
     fn deliver(&mut self, letter: &Letter) {
         let Letter { from, to, parcel, .. } = *letter;
+        if self.recent.wipe.is_some() && self.is_void_after_wipe(letter) {
+            return self.driver.output().parcels.discard(parcel);
+        }
         self.tell_of(parcel, |message| Note::Delivered { from, to, message });
         self.referee.cluster.delivered(from, to, letter.sent);
         let message = self.driver.output().parcels.take(parcel);
@@ -130,6 +133,14 @@ impl<D: Driver> Simulation<'_, '_, D> {
             }
             self.referee.handled(to, from, letter.promise, letter.timed);
         }
+    }
+
+    /// A wiped server goes through its old terms again, and would take the replies of its former
+    /// life, or the votes that it asked for then, for its own. No Raft survives that.
+    fn is_void_after_wipe(&self, letter: &Letter) -> bool {
+        let predates = |node: NodeId| Some(letter.sent) <= self.hosts[node].wiped_at;
+        predates(letter.to)
+            || (predates(letter.from) && matches!(letter.promise, Promise::Vote(..)))
     }
 
     /// Gives a node an event that has reached it.

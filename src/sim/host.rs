@@ -30,6 +30,7 @@ pub(super) struct Host<D: Driver> {
     pub(super) trap: Option<Trap>,
     /// After it stops by itself, its supervisor waits until then.
     pub(super) restart_at: Time,
+    pub(super) wiped_at: Option<Time>,
 }
 
 /// A crash that waits for the node's next step with a write.
@@ -58,6 +59,7 @@ impl<D: Driver> Host<D> {
             inbox: Vec::new(),
             trap: None,
             restart_at: Time(0),
+            wiped_at: None,
         }
     }
 
@@ -177,6 +179,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
             self.kill(id, Unsynced::Lost);
             self.hosts[id].disk = Disk::new(64);
             self.hosts[id].restart_at = Time(0);
+            self.hosts[id].wiped_at = Some(self.queue.now());
             self.referee.wiped(id);
             self.recent.wipe = Some(self.queue.now());
             self.tell(|| Note::Wiped(id));

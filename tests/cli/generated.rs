@@ -180,7 +180,9 @@ fn strategies() -> String {
 }
 
 fn oracles() -> String {
-    let rows = [results("invariants.csv"), results("field/invariants.csv")].concat();
+    let rows = ["", "field/", "extended/"]
+        .map(|suite| results(&format!("{suite}invariants.csv")))
+        .concat();
     let checks: BTreeSet<_> = rows.iter().map(|row| &row["invariant"]).collect();
     let row = |check: &String| {
         let own: Vec<_> = rows.iter().filter(|row| row["invariant"] == *check).cloned().collect();

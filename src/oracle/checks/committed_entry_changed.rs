@@ -37,7 +37,7 @@ impl Oracle for CommittedEntryChanged {
     fn lost(&mut self, scene: &mut Scene<'_>, index: Index, before: BeforeRemoval) {
         let node = scene.node;
         if let Some(&(entry, committed_in)) = scene.cluster.ledger.get(index)
-            && (index <= before.commit || scene.replica().term >= committed_in)
+            && (index <= before.commit || before.term >= committed_in)
         {
             scene.report(Check::CommittedEntryChanged, || {
                 breach!("{node} dropped committed entry {index}, {entry}.").at_index(index)
