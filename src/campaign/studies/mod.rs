@@ -126,10 +126,13 @@ impl Study {
 
     /// Whether nothing went wrong in a run but what a frozen clock does to a lease.
     fn excuses(self, reads: ReadPath, outcome: &Outcome) -> bool {
-        let is_of_leases = |check| matches!(check, Check::Linearizability | Check::LeaseOverlap);
+        let of_leases = Check::Linearizability
+            | Check::LeaseOverlap
+            | Check::BackedLeases
+            | Check::ConfirmedReads;
         self == Self::Reads
             && reads == ReadPath::Lease
             && outcome.situations.contains(Situation::ClockFrozen)
-            && outcome.fired().iter().all(is_of_leases)
+            && outcome.fired().is_subset(of_leases)
     }
 }

@@ -1,4 +1,7 @@
 //! `election-safety`.
+//!
+//! A lone voter may take office before its new term is on disk. If it crashes with nothing sent and
+//! nothing committed in that term, nobody can tell that it ever led.
 
 use std::collections::BTreeMap;
 
@@ -26,5 +29,14 @@ impl Oracle for ElectionSafety {
                 breach!("{first} and {node} both became leader of term {term}.")
             });
         }
+    }
+
+    fn recovered(&mut self, scene: &mut Scene<'_>) {
+        let (cluster, node) = (scene.cluster, scene.node);
+        let committed_in = cluster.ledger.get(cluster.ledger.last_index()).map(|&(_, term)| term);
+        let known = scene.replica().term.max(cluster.promises[node].term);
+        self.leaders.retain(|&term, &mut leader| {
+            leader != node || term <= known || Some(term) <= committed_in
+        });
     }
 }

@@ -1,11 +1,11 @@
 //! `stickiness`.
 //!
 //! A node that has learnt of the new term in some other way is free to vote in it, and any node
-//! may vote for its leader's successor.
+//! may vote for its leader's successor. A restart frees it too, unless a lease may rest on it.
 
 use super::prelude::*;
 use crate::cluster::{PerNode, Standing};
-use crate::subject::{Entry, Index, Role, Term, Time};
+use crate::subject::{Entry, Index, ReadPath, Role, Term, Time};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
@@ -29,7 +29,9 @@ impl Oracle for Stickiness {
     }
 
     fn starting(&mut self, scene: &mut Scene<'_>) {
-        self.followed[scene.node] = None;
+        if scene.cluster.options.reads != ReadPath::Lease {
+            self.followed[scene.node] = None;
+        }
     }
 
     fn stood(&mut self, scene: &mut Scene<'_>, before: Standing) {

@@ -89,6 +89,7 @@ cases! {
         if bad { s.0.panicked(NodeId(0), "oops") } else { s.0.cluster.stopped(NodeId(0)) }
         s
     };
+    a_leadership_that_nobody_heard_of_may_be_lost: ElectionSafety, |s, bad| s.state(0, Leader, 2).when(bad, |s| s.send(0, Promise::Term(Term(2)))).restart(0, 1).state(1, Leader, 2);
     a_term_has_one_leader: ElectionSafety, |s, bad| s.state(0, Leader, 1).state(1, Leader, if bad { 1 } else { 2 });
     only_followers_truncate: LeaderAppendOnly, |s, bad| s.state(0, if bad { Leader } else { Follower }, 1).store(&[0], 1, noop(1)).truncate(0, 1);
     equal_entries_have_equal_pasts: LogMatching, |s, bad| s.store(&[0], 1, noop(1)).store(&[1], 1, noop(if bad { 2 } else { 1 })).store(&[0, 1], 2, noop(3));
