@@ -159,7 +159,8 @@ impl Cluster {
         // stands nor votes for anyone.
         let able =
             rosters_from(recent.len() - 1).fold(nodes, |able, roster| able - roster.0.learners);
-        rosters_from(0).all(|roster| roster.is_quorum(able))
+        // A configuration without voters is the Raft's own fault, and excuses nothing.
+        rosters_from(0).all(|roster| roster.voters().is_empty() || roster.is_quorum(able))
     }
 
     /// The node is about to report what it recovered.

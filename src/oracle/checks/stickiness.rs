@@ -5,7 +5,7 @@
 
 use super::prelude::*;
 use crate::cluster::{PerNode, Standing};
-use crate::subject::{Entry, Index, ReadPath, Role, Term, Time};
+use crate::subject::{Entry, Index, NodeId, Promise, ReadPath, Role, Term, Time};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
@@ -25,6 +25,20 @@ impl Oracle for Stickiness {
     fn appended(&mut self, scene: &mut Scene<'_>, _: Index, _: &Entry, _: Term) {
         if scene.cluster.booting.is_none() && scene.replica().role == Role::Follower {
             self.followed[scene.node] = Some((scene.replica().term, scene.cluster.now));
+        }
+    }
+
+    /// A lease rests on heartbeats as much as on entries.
+    fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, timed: bool) {
+        let (cluster, term) = (scene.cluster, scene.replica().term);
+        if timed
+            && cluster.options.reads == ReadPath::Lease
+            && promise == Promise::Term(term)
+            && scene.replica().role == Role::Follower
+            && cluster.leaders.contains(from)
+            && cluster.replica(from).term == term
+        {
+            self.followed[scene.node] = Some((term, cluster.now));
         }
     }
 
