@@ -8,7 +8,7 @@ const CONTROL: &str = "--bug none --world normal --seeds 5";
 
 #[test]
 fn a_sweep_that_commits_nothing_proves_nothing() {
-    let flags = "--set clients.count=0 --set network.loss=1";
+    let flags = "--knobs off --set clients.count=0 --set network.loss=1";
     Sandbox::new().says(3, &format!("{CONTROL} {flags}"), "no run committed anything");
 }
 
