@@ -25,9 +25,10 @@ pub(crate) fn sweep_is_clean(harness: &Harness, flags: &[&str]) -> Result<()> {
         Settings::new(harness, arguments.sweep.setting.choices(&["all"], "mixed"))?,
         arguments.sweep.seeds,
     );
-    if let Some(difference) =
-        determinism::first_difference(&settings.trial(&settings.worlds[0], seeds.first), variant)
-    {
+    let first = settings.trial(&settings.worlds[0], seeds.first);
+    // Traced runs have no watchdog, so a node that never returns must show itself in this one.
+    first.run(variant, None);
+    if let Some(difference) = determinism::first_difference(&first, variant) {
         bail!(difference);
     }
     let campaign =

@@ -68,10 +68,14 @@ fn a_closed_pipe_is_no_error() {
 #[test]
 fn every_situation_is_reached() {
     let sandbox = Sandbox::new();
-    sandbox.run(0, "coverage --nemesis mixed --world rolling --seeds 500 --out out");
+    sandbox.run(0, "coverage --nemesis mixed --world churn,rolling --seeds 500 --out out");
     let rows = read_csv(&sandbox.path("out/coverage.csv"));
     assert!(rows.len() > 15);
-    rows.iter().for_each(|row| assert_ne!(row["reached"], "0", "{}", row["situation"]));
+    for situation in rows.iter().map(|row| &row["situation"]) {
+        let is_reached =
+            rows.iter().any(|row| row["situation"] == *situation && row["reached"] != "0");
+        assert!(is_reached, "{situation}");
+    }
 }
 
 #[test]

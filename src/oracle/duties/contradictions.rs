@@ -52,6 +52,10 @@ impl Oracle for Contradictions {
     }
 
     fn left_gap(&mut self, scene: &mut Scene<'_>, index: Index) {
+        // A Raft that has already broken a rule may really have a hole in its log.
+        if !scene.findings.violations.is_empty() {
+            return;
+        }
         let (node, last) = (scene.node, scene.replica().last_index());
         scene.blame(Duty::Appended, || {
             breach!(
