@@ -52,8 +52,8 @@ impl Oracle for Contradictions {
     }
 
     fn left_gap(&mut self, scene: &mut Scene<'_>, index: Index) {
-        // A Raft that has already broken a rule may really have a hole in its log.
-        if !scene.findings.violations.is_empty() {
+        // A Raft whose nodes have applied different entries may really have a hole in its log.
+        if scene.findings.fired.contains(Check::StateMachineSafety) {
             return;
         }
         let (node, last) = (scene.node, scene.replica().last_index());

@@ -87,12 +87,13 @@ impl Omissions {
             cluster.nodes.filter(|node| cluster.replica(node).freshness().0 > Term(0));
         let stores_snapshots =
             cluster.nodes.iter().any(|node| cluster.stored[node].snapshot > Index(0));
+        let could_commit = self.could_commit || cluster.first_roster.voters().len() == 1;
 
         let silences = [
             (Duty::Applied, first_digest.is_none(), "no node reported `Applied`"),
             (Duty::State, !seen.contains(Moment::Elected), "no node reported that it leads"),
             (Duty::Appended, !logs_commands, "no node reported a command in its log"),
-            (Duty::Committed, self.could_commit && !self.committed, "no node reported `Committed`"),
+            (Duty::Committed, could_commit && !self.committed, "no node reported `Committed`"),
             (
                 Duty::Compacted,
                 stores_snapshots && !seen.contains(Moment::Compacted),
