@@ -52,8 +52,12 @@ impl Oracle for Contradictions {
     }
 
     fn left_gap(&mut self, scene: &mut Scene<'_>, index: Index) {
-        // A Raft whose nodes have applied different entries may really have a hole in its log.
-        if scene.findings.fired.contains(Check::StateMachineSafety) {
+        // A Raft that has lost or mixed up committed entries may really have a hole in its log.
+        if !scene
+            .findings
+            .fired
+            .is_disjoint(Check::StateMachineSafety | Check::CommittedEntryChanged)
+        {
             return;
         }
         let (node, last) = (scene.node, scene.replica().last_index());
