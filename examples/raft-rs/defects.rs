@@ -249,8 +249,15 @@ fn a_lone_voter_sends_entries_before_its_term_is_on_disk_and_its_learner_diverge
     nodes[0].campaign().unwrap();
     nodes[0].propose(vec![], b"lost".to_vec()).unwrap();
     // `messages` are those that may leave before the Ready is persisted.
-    let early = nodes[0].ready().take_messages();
-    deliver(&mut nodes[1], &early);
+    for _ in 0..2 {
+        let mut ready = nodes[0].ready();
+        let early = ready.take_messages();
+        nodes[0].store().wl().append(ready.entries()).unwrap();
+        nodes[0].advance_append_async(ready);
+        for reply in deliver(&mut nodes[1], &early) {
+            nodes[0].step(reply).unwrap();
+        }
+    }
 
     // The voter crashes with nothing persisted, and leads the same term again.
     nodes[0] = start(1);
