@@ -107,6 +107,10 @@ pub(super) enum CliCommand {
     Mutate(Box<super::mutate::MutateFlags>),
     #[command(hide = true)]
     MutateWorker { assignment: PathBuf },
+    /// Run another harness against the correct Raft and each bug, and time its catches
+    Grade(super::grade::GradeFlags),
+    /// Be one real node, which speaks Maelstrom's protocol on standard input and output
+    Serve(super::serve::ServeFlags),
     /// Check a client history for linearizability, in our JSON or in Jepsen's EDN or JSON
     CheckHistory {
         file: PathBuf,

@@ -2,9 +2,11 @@
 
 mod arguments;
 pub(crate) mod assertion;
+mod grade;
 mod judging;
 mod mutate;
 mod runs;
+mod serve;
 mod sweeps;
 
 use std::io::{ErrorKind, Write};
@@ -41,6 +43,7 @@ pub(crate) fn main(harness: &Harness) -> ExitCode {
     let matches = Arguments::command()
         .name(&harness.about.name)
         .after_help(arguments::examples(&harness.about))
+        .mut_subcommand("serve", |serve| serve.hide(harness.serve.is_none()))
         .args_override_self(true)
         .get_matches();
     if let Some(name) = matches.subcommand_name() {
@@ -108,6 +111,8 @@ impl<'h> Cli<'h> {
             CliCommand::CheckHistory { file, initial } => self.check_history(&file, &initial),
             CliCommand::Mutate(flags) => self.mutate(*flags),
             CliCommand::MutateWorker { assignment } => self.mutate_worker(&assignment),
+            CliCommand::Grade(flags) => self.grade(flags),
+            CliCommand::Serve(flags) => self.serve(flags),
             CliCommand::List => {
                 let catalogue = Catalogue::of(self.harness)?;
                 self.answer(

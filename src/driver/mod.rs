@@ -1,10 +1,12 @@
 //! Stepping one node, whatever it is written in. A failure of the node's code becomes a value.
 
+mod group;
 mod native;
 mod panics;
 
 use std::fmt::Debug;
 
+pub(crate) use group::ProcessGroup;
 pub(crate) use native::Native;
 pub(crate) use panics::Panic;
 

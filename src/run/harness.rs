@@ -1,5 +1,7 @@
 //! A subject with its types erased, so that everything above the simulator is compiled once.
 
+use std::path::Path;
+
 use anyhow::{Result, bail};
 
 use crate::driver::Native;
@@ -14,13 +16,30 @@ pub(crate) const CONTROL: &str = "correct";
 pub(crate) struct Harness {
     pub(crate) about: About,
     pub(crate) run: fn(Plan<'_>, &mut dyn FaultSource, Option<&mut dyn Watcher>) -> Outcome,
+    /// Runs one real node with this bug and this folder. Only the built-in Raft has it.
+    pub(crate) serve: Option<Serve>,
+    /// The value of `--subject`, if the subject is a child process.
+    pub(crate) child_command: Option<String>,
 }
+
+type Serve = fn(Option<&str>, Option<&Path>) -> Result<()>;
 
 impl Harness {
     pub(crate) fn of<S: Subject>() -> Self {
         Self {
             about: S::about(),
             run: |plan, source, watcher| sim::run(Native::<S>::new(), plan, source, watcher),
+            serve: None,
+            child_command: None,
+        }
+    }
+
+    /// How a command for this subject begins, quoted for a shell.
+    pub(crate) fn program(&self) -> String {
+        let quoted = |text| shlex::try_quote(text).unwrap_or_default();
+        match &self.child_command {
+            Some(command) => format!("raft-mutants --subject {}", quoted(command)),
+            None => quoted(&self.about.name).into_owned(),
         }
     }
 
