@@ -82,12 +82,10 @@ fn layers(classic: &Settings<'_>, mixed: &Settings<'_>, seeds: Seeds) -> [LayerC
         });
         let unchecked = Plan { checks: CheckSet::default(), ..trial.plan(None) };
         time(1, &|| {
-            (classic.harness.run)(
-                unchecked,
-                &mut Nemesis::new(trial.strategy, &trial.world, seed),
-                None,
-            )
-            .events
+            classic
+                .harness
+                .run(unchecked, &mut Nemesis::new(trial.strategy, &trial.world, seed), None)
+                .events
         });
         time(3, &|| mixed.trial(&mixed.worlds[0], seed).run(None, None).events);
     }

@@ -40,6 +40,9 @@ pub(super) struct Arguments {
     pub(super) bug: BugFlag,
     #[command(flatten)]
     pub(super) sweep: Sweep,
+    /// Test this program, which speaks the protocol for subjects, and not the built-in Raft
+    #[arg(long, global = true, value_name = "COMMAND")]
+    pub(super) subject: Option<String>,
     /// Threads to use [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub(super) jobs: Option<u16>,
@@ -111,6 +114,8 @@ pub(super) enum CliCommand {
     Grade(super::grade::GradeFlags),
     /// Be one real node, which speaks Maelstrom's protocol on standard input and output
     Serve(super::serve::ServeFlags),
+    /// Be the child process of another harness: `--subject "PROGRAM as-subject"`
+    AsSubject,
     /// Check a client history for linearizability, in our JSON or in Jepsen's EDN or JSON
     CheckHistory {
         file: PathBuf,

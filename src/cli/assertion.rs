@@ -17,8 +17,9 @@ pub(crate) fn sweep_is_clean(harness: &Harness, flags: &[&str]) -> Result<()> {
         arguments.command.is_none()
             && arguments.sweep.out.is_none()
             && arguments.jobs.is_none()
+            && arguments.subject.is_none()
             && !arguments.json,
-        "give only the flags of a sweep, without --out, --json or --jobs (set RAYON_NUM_THREADS)"
+        "give only the flags of a sweep, without --out, --json, --subject or --jobs (set RAYON_NUM_THREADS)"
     );
     let variant = arguments.bug.name.map_or(Ok(None), |name| harness.variant(&name))?;
     let (settings, seeds) = (
@@ -26,8 +27,6 @@ pub(crate) fn sweep_is_clean(harness: &Harness, flags: &[&str]) -> Result<()> {
         arguments.sweep.seeds,
     );
     let first = settings.trial(&settings.worlds[0], seeds.first);
-    // Traced runs have no watchdog, so a node that never returns must show itself in this one.
-    first.run(variant, None);
     if let Some(difference) = determinism::first_difference(&first, variant) {
         bail!(difference);
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::{Cli, Exit, command};
+use super::{Cli, Exit};
 use crate::campaign::gate::{self, Rerun};
 use crate::campaign::history::{self, HistoryVerdict};
 use crate::input::history::HistoryFile;
@@ -21,7 +21,7 @@ impl Cli<'_> {
             judgement.notes.extend(report::gate::missing_files(&rerun));
         }
         let text = report::gate::render(&judgement, markdown, |variant, world| {
-            command(&rerun.arguments(variant, world))
+            self.command(&rerun.arguments(variant, world))
         });
         let mut json = serde_json::to_value(&judgement)?;
         json["passed"] = judgement.passed().into();

@@ -12,7 +12,7 @@ mod sweeps;
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches};
 
@@ -21,7 +21,7 @@ use crate::campaign::bench;
 use crate::campaign::studies::Study;
 use crate::report;
 use crate::report::catalogue::{self, Catalogue};
-use crate::run::Harness;
+use crate::run::{Engine, Harness};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Exit {
@@ -48,7 +48,7 @@ pub(crate) fn main(harness: &Harness) -> ExitCode {
         .get_matches();
     if let Some(name) = matches.subcommand_name() {
         let is_misplaced = |id: &str| {
-            !["jobs", "json"].contains(&id)
+            !["jobs", "json", "subject"].contains(&id)
                 && matches.value_source(id) == Some(ValueSource::CommandLine)
         };
         if matches.ids().map(clap::Id::as_str).any(is_misplaced) {
@@ -57,11 +57,21 @@ pub(crate) fn main(harness: &Harness) -> ExitCode {
         }
     }
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let exit = Cli { harness, json: arguments.json }.dispatch(arguments).unwrap_or_else(|error| {
+    let exit = dispatch(harness, arguments).unwrap_or_else(|error| {
         warn(&format!("error: {error:#}"));
         Exit::BadInput
     });
     ExitCode::from(exit as u8)
+}
+
+fn dispatch(built_in: &Harness, arguments: Arguments) -> Result<Exit> {
+    let tests_our_own = matches!(
+        arguments.command,
+        Some(CliCommand::Mutate(_) | CliCommand::Grade(_) | CliCommand::Serve(_))
+    );
+    ensure!(!tests_our_own || arguments.subject.is_none(), "this command takes no --subject");
+    let child = arguments.subject.as_deref().map(Harness::of_child).transpose()?;
+    Cli { harness: child.as_ref().unwrap_or(built_in), json: arguments.json }.dispatch(arguments)
 }
 
 /// Writes to standard output. A reader that has left is no error.
@@ -75,12 +85,6 @@ fn print(text: &str) -> Result<()> {
 
 fn warn(line: &str) {
     _ = writeln!(std::io::stderr(), "{line}");
-}
-
-/// A command to paste, which runs this very program.
-fn command(arguments: &[String]) -> String {
-    let program = std::env::args_os().next().unwrap_or_default();
-    report::command(&shlex::try_quote(&program.to_string_lossy()).unwrap_or_default(), arguments)
 }
 
 impl<'h> Cli<'h> {
@@ -113,6 +117,7 @@ impl<'h> Cli<'h> {
             CliCommand::MutateWorker { assignment } => self.mutate_worker(&assignment),
             CliCommand::Grade(flags) => self.grade(flags),
             CliCommand::Serve(flags) => self.serve(flags),
+            CliCommand::AsSubject => self.as_subject(),
             CliCommand::List => {
                 let catalogue = Catalogue::of(self.harness)?;
                 self.answer(
@@ -132,6 +137,26 @@ impl<'h> Cli<'h> {
                 )
             }
         }
+    }
+
+    fn as_subject(&self) -> Result<Exit> {
+        let Engine::Native { answer_calls, .. } = self.harness.engine else {
+            bail!("this command takes no --subject");
+        };
+        answer_calls(&mut std::io::stdin().lock(), &mut std::io::stdout().lock())?;
+        Ok(Exit::Success)
+    }
+
+    /// A command to paste, which runs this very program on this subject.
+    fn command(&self, arguments: &[String]) -> String {
+        let program = std::env::args_os().next().unwrap_or_default();
+        let subject =
+            self.harness.child_command().into_iter().flat_map(|child| ["--subject", child]);
+        let arguments: Vec<_> = subject.map(str::to_owned).chain(arguments.to_vec()).collect();
+        report::command(
+            &shlex::try_quote(&program.to_string_lossy()).unwrap_or_default(),
+            &arguments,
+        )
     }
 
     fn variant(&self, bug: &BugFlag) -> Result<Option<&'h str>> {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::arguments::{BugFlag, OneRun, Setting, Views};
-use super::{Cli, Exit, command, print};
+use super::{Cli, Exit, print};
 use crate::campaign::folder::write_file;
 use crate::campaign::{Seeds, Shard};
 use crate::input::read_text;
@@ -180,8 +180,11 @@ impl<'h> Cli<'h> {
             None => "This is a failure of the correct variant.",
         };
         let (before, after) = (size(&ran.scenario), size(&shrunk.repro.scenario));
-        let replay =
-            command(&["replay".to_owned(), out.display().to_string(), "--timeline".to_owned()]);
+        let replay = self.command(&[
+            "replay".to_owned(),
+            out.display().to_string(),
+            "--timeline".to_owned(),
+        ]);
         let text = format!(
             "Shrank {} in {} replays.\nbefore: {before}\nafter:  {after}\n{control}\nTo see it:\n  {replay}\n",
             violation.check, shrunk.replays

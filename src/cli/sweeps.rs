@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::{Cli, Exit, arguments, command, warn};
+use super::{Cli, Exit, arguments, warn};
 use crate::campaign::folder::{Folder, write_file};
 use crate::campaign::studies::{Sheet, Study};
 use crate::campaign::sweep::sweep;
@@ -12,53 +12,58 @@ use crate::campaign::witness;
 use crate::campaign::{Campaign, Cell, Seeds, Shard, merge};
 use crate::oracle::Level;
 use crate::report::{self, matrix};
-use crate::run::{Choices, Settings};
+use crate::run::{Choices, Settings, determinism};
 use crate::sim::Outcome;
 
-fn announce(outcome: &Outcome, arguments: Vec<String>) {
-    let first = &outcome.violations[0];
-    warn(&format!(
-        "The correct variant failed {}: {}\n  {}",
-        first.check,
-        first.breach,
-        command(&arguments)
-    ));
-}
-
-/// Commands that show failing seeds: each of the control's, and one bug's first catch and damage.
-fn pointers(campaign: &Campaign) -> String {
-    let point = |what: &str, cell: &Cell, seed: u64| {
-        format!("{what}:\n  {}\n", command(&campaign.arguments(cell, seed)))
-    };
-    let first = |what: &str, cell: &Cell| Some(point(what, cell, cell.tally.first?.0));
-    let mut text: String = campaign
-        .cells
-        .iter()
-        .filter(|cell| cell.is_control())
-        .filter_map(|cell| first(&format!("To see the control fail in {}", cell.world), cell))
-        .collect();
-    if let Some(row) = campaign.rows().skip(1).find(|row| matrix::best(row).tally.first.is_some()) {
-        let best = matrix::best(row);
-        text.extend(first("To see a first seed", best));
-        let damaged = row
-            .iter()
-            .filter(|_| campaign.rows().count() == 2)
-            .max_by_key(|cell| cell.tally.damage);
-        if let Some(cell) = damaged
-            && let Some(seed) = cell.tally.first_damage
-            && (cell.world != best.world || best.tally.first.is_none_or(|first| first.0 != seed))
-        {
-            text += &point("To see damage", cell, seed);
-        }
-    }
-    text
-}
-
 impl Cli<'_> {
+    fn announce(&self, outcome: &Outcome, arguments: Vec<String>) {
+        let first = &outcome.violations[0];
+        warn(&format!(
+            "The correct variant failed {}: {}\n  {}",
+            first.check,
+            first.breach,
+            self.command(&arguments)
+        ));
+    }
+
+    /// Commands that show failing seeds: each of the control's, and one bug's first catch and damage.
+    fn pointers(&self, campaign: &Campaign) -> String {
+        let point = |what: &str, cell: &Cell, seed: u64| {
+            format!("{what}:\n  {}\n", self.command(&campaign.arguments(cell, seed)))
+        };
+        let first = |what: &str, cell: &Cell| Some(point(what, cell, cell.tally.first?.0));
+        let mut text: String = campaign
+            .cells
+            .iter()
+            .filter(|cell| cell.is_control())
+            .filter_map(|cell| first(&format!("To see the control fail in {}", cell.world), cell))
+            .collect();
+        if let Some(row) =
+            campaign.rows().skip(1).find(|row| matrix::best(row).tally.first.is_some())
+        {
+            let best = matrix::best(row);
+            text.extend(first("To see a first seed", best));
+            let damaged = row
+                .iter()
+                .filter(|_| campaign.rows().count() == 2)
+                .max_by_key(|cell| cell.tally.damage);
+            if let Some(cell) = damaged
+                && let Some(seed) = cell.tally.first_damage
+                && (cell.world != best.world
+                    || best.tally.first.is_none_or(|first| first.0 != seed))
+            {
+                text += &point("To see damage", cell, seed);
+            }
+        }
+        text
+    }
+
     pub(super) fn sweep(&self, variants: &[&str], arguments: arguments::Sweep) -> Result<Exit> {
         let worlds = self.harness.usual_worlds(variants);
         let settings = Settings::new(self.harness, arguments.setting.choices(worlds, "mixed"))?;
         let seeds = (arguments.seeds, arguments.shard);
+        determinism::vet_child(&settings, None, arguments.seeds.first)?;
+        let announce = |outcome: &Outcome, arguments| self.announce(outcome, arguments);
         let Some(out) = arguments.out else {
             let campaign = sweep(&settings, variants, seeds, None, &announce)?;
             let exit = self.conclude(&campaign, &campaign.excuses(&settings));
@@ -104,7 +109,7 @@ impl Cli<'_> {
         let skipped =
             self.harness.skipped(campaign.control().exercised.into_keys().collect()).concat();
         self.answer(
-            &(matrix::plain(campaign) + &skipped + &pointers(campaign) + reason),
+            &(matrix::plain(campaign) + &skipped + &self.pointers(campaign) + reason),
             campaign,
             exit,
         )
@@ -136,7 +141,7 @@ impl Cli<'_> {
             } else {
                 "THE CORRECT VARIANT FAILED"
             };
-            text += &format!("\n{what}:\n  {}\n", command(&failure.arguments));
+            text += &format!("\n{what}:\n  {}\n", self.command(&failure.arguments));
         }
         if let Some(folder) = folder {
             let mut files = report::study_files(&sheet);

@@ -1,14 +1,23 @@
 //! Stepping one node, whatever it is written in. A failure of the node's code becomes a value.
 
+mod as_child;
+mod child;
 mod group;
 mod native;
 mod panics;
+mod process;
+mod watchdog;
+mod wire;
 
 use std::fmt::Debug;
 
+pub(crate) use as_child::answer_calls;
+pub(crate) use child::Nursery;
 pub(crate) use group::ProcessGroup;
 pub(crate) use native::Native;
 pub(crate) use panics::Panic;
+pub(crate) use process::{LastWords, Process};
+pub(crate) use watchdog::Pulse;
 
 use crate::subject::{Held, Input, Output, Setup, Slot, Time};
 
@@ -38,6 +47,11 @@ pub(crate) trait Driver {
 
     /// What the last call produced. The caller empties it.
     fn output(&mut self) -> &mut Output<Self::Message, Self::Record>;
+
+    /// Where a child process's standard error is kept.
+    fn last_words(&self) -> Option<LastWords> {
+        None
+    }
 }
 
 pub(crate) enum BootFailure {

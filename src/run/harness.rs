@@ -1,10 +1,11 @@
 //! A subject with its types erased, so that everything above the simulator is compiled once.
 
+use std::io::{BufRead, Write};
 use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use crate::driver::Native;
+use crate::driver::{self, Native, Nursery};
 use crate::input::{plain, resolve};
 use crate::oracle::{Check, CheckSet, NEED_CONFIG_ON_APPEND};
 use crate::sim::{self, FaultSource, Outcome, Plan, Watcher};
@@ -15,29 +16,62 @@ pub(crate) const CONTROL: &str = "correct";
 
 pub(crate) struct Harness {
     pub(crate) about: About,
-    pub(crate) run: fn(Plan<'_>, &mut dyn FaultSource, Option<&mut dyn Watcher>) -> Outcome,
+    pub(crate) engine: Engine,
     /// Runs one real node with this bug and this folder. Only the built-in Raft has it.
     pub(crate) serve: Option<Serve>,
-    /// The value of `--subject`, if the subject is a child process.
-    pub(crate) child_command: Option<String>,
 }
 
 type Serve = fn(Option<&str>, Option<&Path>) -> Result<()>;
 
+pub(crate) enum Engine {
+    /// The subject is compiled into this program.
+    Native {
+        run: fn(Plan<'_>, &mut dyn FaultSource, Option<&mut dyn Watcher>) -> Outcome,
+        answer_calls: fn(&mut dyn BufRead, &mut dyn Write) -> Result<()>,
+    },
+    /// `command` is the value of `--subject`.
+    Child { command: String, nursery: Nursery },
+}
+
 impl Harness {
     pub(crate) fn of<S: Subject>() -> Self {
-        Self {
-            about: S::about(),
+        let engine = Engine::Native {
             run: |plan, source, watcher| sim::run(Native::<S>::new(), plan, source, watcher),
-            serve: None,
-            child_command: None,
+            answer_calls: driver::answer_calls::<S>,
+        };
+        Self { about: S::about(), engine, serve: None }
+    }
+
+    pub(crate) fn of_child(command: &str) -> Result<Self> {
+        let (nursery, about) = Nursery::open(command)?;
+        let engine = Engine::Child { command: command.to_owned(), nursery };
+        Ok(Self { about, engine, serve: None })
+    }
+
+    pub(crate) fn run(
+        &self,
+        plan: Plan<'_>,
+        source: &mut dyn FaultSource,
+        watcher: Option<&mut dyn Watcher>,
+    ) -> Outcome {
+        match &self.engine {
+            Engine::Native { run, .. } => run(plan, source, watcher),
+            Engine::Child { nursery, .. } => {
+                let traced = watcher.is_some();
+                nursery
+                    .lend(&plan.occasion(), traced, |child| sim::run(child, plan, source, watcher))
+            }
         }
+    }
+
+    pub(crate) fn child_command(&self) -> Option<&str> {
+        if let Engine::Child { command, .. } = &self.engine { Some(command) } else { None }
     }
 
     /// How a command for this subject begins, quoted for a shell.
     pub(crate) fn program(&self) -> String {
         let quoted = |text| shlex::try_quote(text).unwrap_or_default();
-        match &self.child_command {
+        match self.child_command() {
             Some(command) => format!("raft-mutants --subject {}", quoted(command)),
             None => quoted(&self.about.name).into_owned(),
         }

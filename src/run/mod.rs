@@ -12,7 +12,7 @@ mod tests;
 pub(crate) mod trace;
 mod values;
 
-pub(crate) use harness::{CONTROL, Harness};
+pub(crate) use harness::{CONTROL, Engine, Harness};
 pub(crate) use recording::Recording;
 pub(crate) use repro::{Claim, Repro};
 pub(crate) use scenario::Scenario;

@@ -44,7 +44,7 @@ impl Scenario {
             checks: harness.owed_checks() | self.forced.iter().copied().collect::<CheckSet>(),
             stop: self.stop,
         };
-        (harness.run)(plan, &mut &self.faults[..], watcher)
+        harness.run(plan, &mut &self.faults[..], watcher)
     }
 
     pub(crate) fn duration(&self) -> Time {

@@ -68,7 +68,7 @@ pub(crate) struct Settings<'h> {
 
 /// One seed in one world, ready to run with any variant.
 pub(crate) struct Trial<'a> {
-    settings: &'a Settings<'a>,
+    pub(super) settings: &'a Settings<'a>,
     pub(crate) seed: u64,
     pub(crate) world: World,
     pub(crate) strategy: &'a Strategy,
@@ -175,7 +175,7 @@ impl Trial<'_> {
     }
 
     pub(crate) fn run(&self, variant: Option<&str>, watcher: Option<&mut dyn Watcher>) -> Outcome {
-        (self.settings.harness.run)(
+        self.settings.harness.run(
             self.plan(variant),
             &mut Nemesis::new(self.strategy, &self.world, self.seed),
             watcher,

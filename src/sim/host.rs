@@ -104,12 +104,14 @@ impl<D: Driver> Simulation<'_, '_, D> {
                 .between([every.div_ceil(2), every.saturating_mul(3)]);
         }
         self.referee.cluster.conditions.snapshot_every[id] = raft.snapshot_every;
+        let seed = Random::seed_of(self.seed, "node", start);
         let setup = Setup {
             id,
             first_members: NodeSet::first(self.world.members as u8),
             variant: self.variant,
             raft,
-            random: Random::stream(self.seed, "node", start),
+            random: Random::seeded(seed),
+            seed,
             options: &self.world.options,
         };
         let slots = host.disk.slots();

@@ -23,7 +23,6 @@ mod situation;
 mod stragglers;
 mod units;
 mod watch;
-mod watchdog;
 mod weather;
 mod world;
 
@@ -46,9 +45,9 @@ use self::network::Network;
 use self::operator::Errand;
 use self::queue::Queue;
 use self::stragglers::Stragglers;
-use self::watchdog::Pulse;
+use self::watch::Leisurely;
 use crate::cluster::{Cluster, PerNode};
-use crate::driver::Driver;
+use crate::driver::{Driver, Pulse};
 use crate::oracle::debt::{Debt, Remains, Ruling};
 use crate::oracle::history::History;
 use crate::oracle::{Check, CheckSet, Referee};
@@ -65,6 +64,14 @@ pub(crate) struct Plan<'a> {
     pub(crate) checks: CheckSet,
     /// Ends the run early, without judging liveness.
     pub(crate) stop: Option<Time>,
+}
+
+impl Plan<'_> {
+    /// Names the run in an error.
+    pub(crate) fn occasion(&self) -> String {
+        let bug = self.variant.unwrap_or("none");
+        format!("on seed {} in {} with --bug {bug}", self.seed, self.world.name)
+    }
 }
 
 struct Simulation<'a, 'w, D: Driver> {
@@ -88,8 +95,7 @@ struct Simulation<'a, 'w, D: Driver> {
     stragglers: Stragglers,
     /// The change that the operator asks for after healing.
     errand: Option<Errand>,
-    /// A watcher may keep a run waiting for as long as it likes, so such a run has none.
-    pulse: Option<Pulse>,
+    pulse: &'a Pulse,
     /// The step under way is a timer's.
     timer_rang: bool,
 
@@ -116,13 +122,14 @@ pub(crate) fn run<D: Driver>(
     let members = NodeSet::first(world.members as u8);
     let mut cluster = Cluster::new(nodes, members, world.raft, plan.config_rule);
     cluster.moments.wanted = source.interests();
-    let pulse = watcher.is_none().then(|| Pulse::begin(&world.name, seed, plan.variant));
+    let pulse = &Pulse::begin(plan.occasion(), driver.last_words());
+    let mut watcher = watcher.map(|watcher| Leisurely { watcher, pulse });
     let mut simulation = Simulation {
         world,
         seed,
         variant: plan.variant,
         source,
-        watcher,
+        watcher: watcher.as_mut().map(|watcher| watcher as &mut dyn Watcher),
         queue: Queue::new(Random::stream(seed, "ties", 0).word() as u32),
         network: Network::new(seed, world.nodes as u8, &world.network),
         hosts: PerNode::new(|id| Host::new(seed, id, world)),
@@ -240,7 +247,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
                 debug_assert!(self.referee.cluster.now <= self.queue.now(), "time runs backwards");
                 self.events += 1;
                 if self.events.is_multiple_of(256) {
-                    self.pulse.iter().for_each(Pulse::beat);
+                    self.pulse.beat();
                 }
                 self.referee.cluster.now = self.queue.now();
                 self.handle(&event);
@@ -299,8 +306,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
         if self.referee.findings.runaway && self.referee.findings.violations.is_empty() {
             self.referee.findings.undecided = self.referee.findings.enabled;
         }
-        self.pulse = None;
-        self.referee.end_run(&self.history);
+        self.pulse.excusing(|| self.referee.end_run(&self.history));
         self.pass_on_news();
         let Referee { cluster, findings, .. } = &mut self.referee;
         self.situations.survey_moments(cluster.moments.seen);

@@ -4,6 +4,7 @@ use std::fmt::Debug;
 
 use super::Fault;
 use crate::cluster::Cluster;
+use crate::driver::Pulse;
 use crate::oracle::Violation;
 use crate::subject::{Command, NodeId, Observation, Time};
 
@@ -33,4 +34,16 @@ pub(crate) enum Note<'a> {
 pub(crate) trait Watcher {
     /// `cluster` is the state just after the noted event.
     fn note(&mut self, now: Time, note: Note<'_>, cluster: &Cluster);
+}
+
+/// A watcher that may keep the run waiting, as a pager does, without alarming the watchdog.
+pub(super) struct Leisurely<'a, 'w> {
+    pub(super) watcher: &'w mut dyn Watcher,
+    pub(super) pulse: &'a Pulse,
+}
+
+impl Watcher for Leisurely<'_, '_> {
+    fn note(&mut self, now: Time, note: Note<'_>, cluster: &Cluster) {
+        self.pulse.excusing(|| self.watcher.note(now, note, cluster));
+    }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::OptionValue;
 
 /// An implementation's name, variants and design choices.
@@ -18,7 +20,8 @@ pub struct About {
 }
 
 /// When a membership change takes effect on a node.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ConfigRule {
     /// When its entry is appended, as in Ongaro's dissertation.
@@ -29,7 +32,8 @@ pub enum ConfigRule {
 }
 
 /// A field of [`RaftOptions`](super::RaftOptions) that the nemesis may vary from seed to seed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Knob {
     /// `max_batch`.
@@ -47,7 +51,8 @@ pub enum Knob {
 }
 
 /// An extension of Raft. A subject gets its inputs and options only if it declares it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Feature {
     /// [`Change::To`](super::Change::To) may change several voters at once.
@@ -68,7 +73,8 @@ pub enum Feature {
 
 /// Something that not every Raft owes. Its checks run for subjects that declare it, and for any
 /// subject under `--oracles strict`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Guarantee {
     /// Every term, vote and acknowledgement is promised, and is synced before its message leaves.
@@ -97,6 +103,10 @@ pub enum Guarantee {
     StableLeader,
     /// With those three options on, a connected quorum serves clients, whatever other links stay cut.
     ProgressUnderFaults,
+    /// A healed cluster whose leader is asked, again and again, to hand over to a voter does so.
+    Transfers,
+    /// With a `window` above 1, a leader sends a new entry on without waiting for earlier replies.
+    Pipelines,
 }
 
 /// A deliberately wrong version of an implementation.

@@ -34,7 +34,7 @@ impl Digest {
         self.add(word ^ u64::from(to.0) << 54);
     }
 
-    pub(super) fn write(&mut self, held: Held) {
+    pub(crate) fn write(&mut self, held: Held) {
         self.add(match held {
             Held::Ballot(term, vote) => pack(6, term.0, number(vote)),
             Held::Entry(index, term) => pack(7, term.0, index.0),

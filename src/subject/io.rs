@@ -100,12 +100,12 @@ impl<S: Subject> Io<S> {
 
     /// Answers a client.
     pub fn answer(&mut self, command: &Command, answer: Answer) {
-        self.0.reply(command, Reply::Answer(answer));
+        self.0.reply(command.client, command.sequence, Reply::Answer(answer));
     }
 
     /// Tells a client to try elsewhere, at `leader` if one is known.
     pub fn redirect(&mut self, command: &Command, leader: Option<NodeId>) {
-        self.0.reply(command, Reply::Redirect(leader));
+        self.0.reply(command.client, command.sequence, Reply::Redirect(leader));
     }
 
     /// Tells the oracles about a change of state, in the order in which changes happen.
@@ -117,7 +117,6 @@ impl<S: Subject> Io<S> {
     #[inline(always)]
     fn record(&mut self, record: S::Record, replaces: bool) {
         S::contents(&record, |held| self.0.digest.write(held));
-        self.0.records.push(Slot::Whole(record));
-        self.0.effect(Effect::Write { replaces });
+        self.0.write(record, replaces);
     }
 }

@@ -1,7 +1,7 @@
 //! What an [`Io`](super::Io) has collected, as the simulator reads it.
 
 use super::digest::Digest;
-use super::{Answer, ClientId, Command, NodeId, Observation, Parcel, Parcels, Promise, Slot};
+use super::{Answer, ClientId, NodeId, Observation, Parcel, Parcels, Promise, Slot};
 
 /// A step that produces this much is in a loop, which must not take all memory with it.
 const MAX_PER_STEP: usize = 1 << 22;
@@ -41,6 +41,8 @@ pub(crate) struct Output<M, R> {
     pub(crate) parcels: Parcels<M>,
     /// Covers every step of the run so far.
     pub(crate) digest: Digest,
+    /// If wanted: for each effect, the number of observations before it.
+    pub(crate) interleaving: Option<Vec<usize>>,
 }
 
 impl<M, R> Output<M, R> {
@@ -51,11 +53,22 @@ impl<M, R> Output<M, R> {
             records: Vec::with_capacity(32),
             parcels: Parcels::new(),
             digest: Digest::default(),
+            interleaving: None,
         }
     }
 
     pub(crate) fn effect(&mut self, effect: Effect) {
+        if let Some(interleaving) = &mut self.interleaving {
+            interleaving.push(self.observations.len());
+        }
         push(&mut self.effects, effect);
+    }
+
+    /// The caller adds what the record holds to the digest.
+    #[inline(always)]
+    pub(crate) fn write(&mut self, record: R, replaces: bool) {
+        self.records.push(Slot::Whole(record));
+        self.effect(Effect::Write { replaces });
     }
 
     /// Takes back all effects but the first `count`.
@@ -76,8 +89,7 @@ impl<M, R> Output<M, R> {
         self.effect(Effect::Send { to, promise, parcel });
     }
 
-    pub(crate) fn reply(&mut self, command: &Command, reply: Reply) {
-        let Command { client, sequence, .. } = *command;
+    pub(crate) fn reply(&mut self, client: ClientId, sequence: u32, reply: Reply) {
         self.digest.reply(sequence, reply);
         self.effect(Effect::Reply { client, sequence, reply });
     }

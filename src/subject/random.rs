@@ -16,10 +16,18 @@ pub(crate) fn mix(a: u64, b: u64) -> u64 {
 impl Random {
     /// The stream that a seed gives to one purpose. Streams do not disturb each other.
     pub(crate) fn stream(seed: u64, purpose: &str, which: u64) -> Self {
+        Self::seeded(Self::seed_of(seed, purpose, which))
+    }
+
+    pub(crate) fn seeded(seed: u64) -> Self {
+        Self(Xoroshiro128PlusPlus::seed_from_u64(seed))
+    }
+
+    pub(crate) fn seed_of(seed: u64, purpose: &str, which: u64) -> u64 {
         let purpose = purpose
             .bytes()
             .fold(which, |hash, byte| hash.wrapping_mul(257).wrapping_add(byte.into()));
-        Self(Xoroshiro128PlusPlus::seed_from_u64(mix(mix(seed, 0), purpose)))
+        mix(mix(seed, 0), purpose)
     }
 
     pub(crate) fn word(&mut self) -> u64 {

@@ -20,6 +20,8 @@ pub struct Setup<'a> {
     pub raft: RaftOptions,
     /// The node's only source of randomness; different at each start.
     pub random: Random,
+    /// What `random` began from, for a child process.
+    pub(crate) seed: u64,
     pub(crate) options: &'a BTreeMap<String, OptionValue>,
 }
 

@@ -136,11 +136,28 @@ fn block(name: &str) -> String {
                 .take(4)
                 .map(|row| vec![row["world"].clone(), row["ops_per_run"].clone()]),
         ),
+        "exchange" => exchange(),
         "strategies" => strategies(),
         "oracles" => oracles(),
         "coverage" => coverage(),
         _ => panic!("no block is named {name}"),
     }
+}
+
+/// What passes between the harness and a child, after the greeting and up to the first answer.
+fn exchange() -> String {
+    let sandbox = Sandbox::new();
+    sandbox.write("tapped.sh", format!("tee calls | {} | tee answers", crate::children::ours()));
+    let world = "--set nodes=1 --set clients.count=1 --set clients.backoff_ms=[300,300]";
+    sandbox.run(
+        0,
+        &format!("--subject 'sh tapped.sh' run --bug none --seed 1 --nemesis classic {world}"),
+    );
+    let (calls, answers) = (sandbox.read("calls"), sandbox.read("answers"));
+    let length = answers.lines().position(|line| line.contains(r#"{"answer":"#)).unwrap();
+    let pairs = calls.lines().zip(answers.lines()).skip(1).take(length);
+    let lines: Vec<_> = pairs.map(|(call, answer)| format!("> {call}\n  {answer}\n")).collect();
+    format!("```text\n{}```\n", lines.concat())
 }
 
 fn strategies() -> String {

@@ -1,5 +1,6 @@
 //! Tests through the real binary. Those that need bugs run with `--features all-bugs`.
 
+mod children;
 mod folders;
 #[cfg(feature = "all-bugs")]
 mod frozen;

@@ -82,6 +82,7 @@ impl Puppets {
 
     fn boot(&self, node: u8) -> Node {
         let setup = Setup {
+            seed: 0,
             id: NodeId(node),
             first_members: self.members,
             variant: self.variant,

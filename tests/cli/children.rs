@@ -1,0 +1,123 @@
+//! Subjects that are child processes.
+
+use std::io::Read;
+use std::process::Stdio;
+
+use crate::{Sandbox, repository};
+
+/// The command of the built-in Raft as a child.
+pub(crate) fn ours() -> String {
+    format!("{} as-subject", shlex::try_quote(env!("CARGO_BIN_EXE_raft-mutants")).unwrap())
+}
+
+fn subject(command: &str) -> String {
+    format!("--subject {}", shlex::try_quote(command).unwrap())
+}
+
+const GREETING: &str = r#"{"protocol":1,"name":"fake","config_rule":"on_append"}"#;
+
+/// A sandbox with `fake.sh`: a child that does this in place of its first boot.
+fn faking(greeting: &str, misdeed: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let manners = format!(r#"read -r _; echo '{greeting}'; read -r _; echo '{{"ready":{{}}}}'"#);
+    sandbox.write("fake.sh", format!("{manners}; read -r _; echo 'my last words' >&2; {misdeed}"));
+    sandbox
+}
+
+const FAKE: &str = "--subject 'sh fake.sh' --seeds 1";
+
+#[test]
+fn our_raft_as_a_child_gives_the_same_results() {
+    let sandbox = Sandbox::new();
+    let bug = if cfg!(feature = "all-bugs") { "torn-tail-is-fatal" } else { "none" };
+    let sweep = format!("--bug {bug} --world churn,rolling,swarm --seeds 16");
+    let code = sandbox.command(&format!("{sweep} --out own")).output().unwrap().status.code();
+    sandbox.run(code.unwrap(), &format!("{} {sweep} --out child", subject(&ours())));
+    for file in ["seeds.csv", "matrix.csv"] {
+        assert_eq!(sandbox.read(&format!("own/{file}")), sandbox.read(&format!("child/{file}")));
+    }
+    let trace = "run --bug none --seed 3 --trace";
+    assert!(sandbox.run(0, trace) == sandbox.run(0, &format!("{trace} {}", subject(&ours()))));
+}
+
+#[cfg(feature = "all-bugs")]
+#[test]
+fn a_child_replays_a_repro_and_the_commands_shown_name_it() {
+    let (sandbox, child) = (Sandbox::new(), subject(&ours()));
+    let witness = repository("mutants/figure8-commit/witness.json");
+    sandbox.says(0, &format!("{child} replay {witness:?} --html run.html"), "recorded digest");
+    sandbox.says(0, &format!("{child} --bug blind-truncate --seeds 2"), "as-subject' run --bug");
+}
+
+#[test]
+fn each_misdeed_of_a_child_is_named_with_its_last_words() {
+    for (misdeed, complaint) in [
+        ("exit 7", "crashed, or ended without answering (exit status: 7)"),
+        ("echo starting up; sleep 60", "stray line"),
+        (r#"echo '{"out":[],"dedline":5}'"#, "unknown field `dedline`"),
+        (r#"echo '{"out":[{"lease":{"until":-1}}]}'"#, "does not follow the protocol"),
+        ("yes | tr -d '\\n'", "past the limit of 16 MiB"),
+    ] {
+        let text = faking(GREETING, misdeed).run(2, FAKE);
+        for part in [complaint, "on seed 1 in normal", r#"{"boot":"#, "my last words"] {
+            assert!(text.contains(part), "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_child_that_hangs_is_named() {
+    let sandbox = faking(GREETING, "sleep 60");
+    let output = sandbox.command(FAKE).env("RAFT_MUTANTS_WATCHDOG", "1").output().unwrap();
+    let text = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert!(text.contains("the subject hangs") && text.contains("my last words"), "{text}");
+}
+
+#[test]
+fn a_wrong_greeting_or_command_is_refused() {
+    let with = |keys: &str| GREETING.replace('}', &format!(",{keys}}}"));
+    for (greeting, complaint) in [
+        (GREETING.replace('1', "2"), "it speaks version 2"),
+        (with(r#""features":["joint"]"#), "`joint_consensus`"),
+        (with(r#""variants":[{"name":"../up","mistake":""}]"#), "small letters"),
+        (with(r#""variants":[{"name":"none","mistake":""}]"#), "is taken"),
+    ] {
+        faking(&greeting, "").says(2, FAKE, complaint);
+    }
+    Sandbox::new().says(2, "--subject ./missing list", "cannot start the subject `./missing`");
+}
+
+#[test]
+fn a_child_that_draws_something_once_for_each_process_is_not_deterministic() {
+    let sandbox = Sandbox::new();
+    let turn = r#"{\"out\":[{\"state\":{\"role\":\"follower\",\"term\":$$}}]}"#;
+    let script = format!(
+        r#"read -r _; echo '{GREETING}'
+        while read -r line; do
+            case $line in *begin*) echo '{{"ready":{{}}}}' ;; *) echo "{turn}" ;; esac
+        done"#
+    );
+    sandbox.write("fake.sh", script);
+    sandbox.says(2, &format!("{FAKE} --set clients.count=0"), "is not deterministic");
+}
+
+#[test]
+fn nothing_that_a_child_started_outlives_a_killed_harness() {
+    let sandbox = faking(GREETING, "(echo up; sleep 600) >pipe & wait");
+    let made = std::process::Command::new("mkfifo").arg(sandbox.path("pipe")).status();
+    assert!(made.unwrap().success());
+    let mut harness = sandbox.command(FAKE).stderr(Stdio::null()).spawn().unwrap();
+    let mut pipe = std::fs::File::open(sandbox.path("pipe")).unwrap();
+    pipe.read_exact(&mut [0; 3]).unwrap();
+    harness.kill().and_then(|()| harness.wait()).unwrap();
+    // The pipe ends only when its last writer is gone.
+    assert_eq!(pipe.read(&mut [0]).unwrap(), 0);
+}
+
+#[test]
+fn the_page_s_join_is_the_contract_s() {
+    use raft_mutants::subject::Value;
+    let page = std::fs::read_to_string(repository("docs/protocol.md")).unwrap();
+    assert!(page.contains(&format!("`join(64, 129)` is {}.", Value(64).appended(Value(129)).0)));
+}
