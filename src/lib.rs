@@ -48,6 +48,20 @@ pub fn assert_clean<S: Subject>(flags: &[&str]) {
     }
 }
 
+/// Replays every repro in a folder, as `replay FOLDER --expect clean` does. It keeps the failures
+/// that you have fixed as a test.
+///
+/// # Panics
+///
+/// If a check fires, with its timeline; if one is undecided; or if the folder has no repro, or a
+/// `.json` file that is not a repro of `S`.
+#[track_caller]
+pub fn assert_replays_clean<S: Subject>(folder: impl AsRef<std::path::Path>) {
+    if let Err(error) = cli::replay::corpus_is_clean(&Harness::of::<S>(), folder.as_ref()) {
+        panic!("{error:#}");
+    }
+}
+
 /// The `raft-mutants` binary: [`main`] on this crate's own Raft.
 #[doc(hidden)]
 pub fn main_of_binary() -> ExitCode {

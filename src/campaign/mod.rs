@@ -5,6 +5,7 @@ pub(crate) mod csv_rows;
 pub(crate) mod folder;
 pub(crate) mod gate;
 pub(crate) mod history;
+pub(crate) mod hunt;
 pub(crate) mod merge;
 pub(crate) mod mutate;
 mod results;

@@ -1,6 +1,8 @@
 //! Ranges of seeds, and shards of them.
 
 use std::fmt;
+use std::iter::StepBy;
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -27,8 +29,12 @@ impl Shard {
 }
 
 impl Seeds {
-    pub(crate) fn iter(self, shard: Shard) -> impl Iterator<Item = u64> + Clone {
-        (self.first..=self.last).skip(shard.index as usize).step_by(shard.count.max(1) as usize)
+    pub(crate) fn iter(self, shard: Shard) -> StepBy<RangeInclusive<u64>> {
+        let mut seeds = self.first..=self.last;
+        if let Some(skipped) = shard.index.checked_sub(1) {
+ seeds.nth(skipped as usize);
+}
+        seeds.step_by(shard.count.max(1) as usize)
     }
 
     pub(crate) fn count(self, shard: Shard) -> u64 {

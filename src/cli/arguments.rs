@@ -79,15 +79,10 @@ pub(super) enum CliCommand {
         #[arg(long, default_value = "early", ignore_case = true)]
         level: Level,
     },
-    /// Replay a repro file
-    Replay {
-        file: PathBuf,
-        /// Run another variant through the same faults; `none` for the correct one
-        #[arg(long, value_name = "NAME")]
-        bug: Option<String>,
-        #[command(flatten)]
-        views: Views,
-    },
+    /// Search for failures for a set time, and save a small repro of each distinct one
+    Hunt(Box<super::hunt::HuntFlags>),
+    /// Replay repro files, or a folder of them
+    Replay(super::replay::ReplayFlags),
     /// Judge a matrix.csv against a baseline
     Gate {
         /// An earlier matrix.csv, of other seeds
@@ -180,7 +175,7 @@ pub(super) struct BugFlag {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Switch {
+pub(super) enum Switch {
     On,
     Off,
 }

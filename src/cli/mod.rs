@@ -3,8 +3,10 @@
 mod arguments;
 pub(crate) mod assertion;
 mod grade;
+mod hunt;
 mod judging;
 mod mutate;
+pub(crate) mod replay;
 mod runs;
 mod serve;
 mod sweeps;
@@ -107,7 +109,8 @@ impl<'h> Cli<'h> {
             }
             CliCommand::Run { one, views } => self.run(one, &views),
             CliCommand::Shrink { one, out, level } => self.shrink(one, &out, level),
-            CliCommand::Replay { file, bug, views } => self.replay(&file, bug.as_deref(), &views),
+            CliCommand::Hunt(flags) => self.hunt(*flags),
+            CliCommand::Replay(flags) => self.replay(&flags),
             CliCommand::SelfCheck { bug, setting, seeds } => self.self_check(&bug, setting, seeds),
             CliCommand::Gate { baseline, matrix, markdown } => {
                 self.gate(&baseline, &matrix, markdown)

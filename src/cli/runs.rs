@@ -2,31 +2,30 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::arguments::{BugFlag, OneRun, Setting, Views};
 use super::{Cli, Exit, print};
 use crate::campaign::folder::write_file;
 use crate::campaign::{Seeds, Shard};
-use crate::input::read_text;
 use crate::oracle::{Check, Level};
 use crate::run::shrink::shrink;
 use crate::run::trace::Trace;
-use crate::run::{CONTROL, Claim, Recording, Repro, Scenario, Settings, determinism};
+use crate::run::{CONTROL, Claim, Recording, Scenario, Settings, determinism};
 use crate::sim::Outcome;
 
 /// A run, and how it came about.
-struct Ran<'h> {
-    variant: Option<&'h str>,
-    scenario: Scenario,
-    outcome: Outcome,
+pub(super) struct Ran<'h> {
+    pub(super) variant: Option<&'h str>,
+    pub(super) scenario: Scenario,
+    pub(super) outcome: Outcome,
     /// Its strategy and knobs, or its file.
-    origin: String,
+    pub(super) origin: String,
 }
 
 impl Ran<'_> {
-    fn summary(&self) -> String {
+    pub(super) fn summary(&self) -> String {
         let Self { variant, scenario, outcome, origin } = self;
         let mut text = format!(
             "{} in {}, seed {} ({origin})\nfaults {}, events {}, operations {}, digest {:016x}\n",
@@ -69,7 +68,7 @@ impl Ran<'_> {
         text
     }
 
-    fn json(&self) -> serde_json::Value {
+    pub(super) fn json(&self) -> serde_json::Value {
         json!({
             "variant": self.variant.unwrap_or(CONTROL),
             "world": self.scenario.world.name,
@@ -116,7 +115,7 @@ impl<'h> Cli<'h> {
     }
 
     /// Prints and writes the views asked for, which explain the violation of `check`.
-    fn show(&self, ran: &Ran<'_>, check: Option<Check>, views: &Views) -> Result<()> {
+    pub(super) fn show(&self, ran: &Ran<'_>, check: Option<Check>, views: &Views) -> Result<()> {
         if views.trace {
             let mut printed = Ok(());
             let mut trace = Trace(|line: String| {
@@ -190,51 +189,6 @@ impl<'h> Cli<'h> {
             violation.check, shrunk.replays
         );
         self.answer(&text, &json!({ "before": before, "after": after, "replays": shrunk.replays, "control_passes": shrunk.control_passes, "repro": shrunk.repro }), Exit::Success)
-    }
-
-    pub(super) fn replay(&self, file: &Path, bug: Option<&str>, views: &Views) -> Result<Exit> {
-        for output in
-            views.html.iter().chain(&views.history).filter_map(|path| path.canonicalize().ok())
-        {
-            ensure!(
-                file.canonicalize().ok() != Some(output),
-                "that would overwrite the repro {}: choose another file",
-                file.display()
-            );
-        }
-        let repro = Repro::parse(self.harness, &read_text(file)?)
-            .with_context(|| format!("cannot replay {}", file.display()))?;
-        let (variant, check) =
-            (self.harness.variant(bug.unwrap_or(&repro.variant))?, repro.violation.invariant);
-        let outcome = repro.scenario.run(self.harness, variant, None);
-        let (reproduced, exact) =
-            (outcome.fired().contains(check), format!("{:016x}", outcome.digest) == repro.digest);
-        let ran =
-            Ran { variant, scenario: repro.scenario, outcome, origin: file.display().to_string() };
-        self.show(
-            &ran,
-            if reproduced {
-                Some(check)
-            } else {
-                ran.outcome.most_telling().map(|violation| violation.check)
-            },
-            views,
-        )?;
-        let verdict = match (reproduced, exact) {
-            (true, true) => format!("Reproduced {check}, with the recorded digest."),
-            (true, false) => format!(
-                "Reproduced {check}, but not the recorded run: the file (from version {}) or the code has changed.",
-                repro.version
-            ),
-            (false, _) => format!("{check} did not reproduce."),
-        };
-        let mut json = ran.json();
-        (json["reproduced"], json["same_digest"]) = (reproduced.into(), exact.into());
-        self.answer(
-            &format!("{}{verdict}\n", ran.summary()),
-            &json,
-            if reproduced { Exit::Success } else { Exit::Failure },
-        )
     }
 
     pub(super) fn self_check(&self, bug: &BugFlag, setting: Setting, seeds: Seeds) -> Result<Exit> {

@@ -46,6 +46,15 @@ impl Cluster {
         self.nodes.filter(|other| recent(self.contacts[node][other])).with(node)
     }
 
+    /// Whom a leader has heard in two election timeouts and a little more. `None` if it has not been
+    /// awake for that long since `excused_at`, or if its quorums are not known.
+    pub(crate) fn lately_heard_by(&self, node: NodeId, excused_at: Time) -> Option<NodeSet> {
+        let limit_ms = 2 * (self.options.election_ms[1] + self.options.heartbeat_ms);
+        let awake_ms = self.now.since(excused_at.max(self.conditions.resumed[node]));
+        (awake_ms > limit_ms && self.knows_quorums)
+            .then(|| self.heard_by(node, |contact| self.now.since(contact.arrived) <= limit_ms))
+    }
+
     /// The nodes that reach `node` and that it reaches, itself included.
     pub(crate) fn linked_to(&self, node: NodeId) -> NodeSet {
         let blocked = &self.conditions.blocked;

@@ -23,6 +23,11 @@ impl Ledger {
         self.entries.get(index.offset_after(Index(0))?)
     }
 
+    /// The term of the node that made the latest commit.
+    pub(crate) fn latest_commit_term(&self) -> Option<Term> {
+        self.entries.last().map(|&(_, committed_in)| committed_in)
+    }
+
     /// Whether any entry after `applied`, up to `index`, is a client's command. Some Rafts give
     /// their state machines nothing else.
     pub(crate) fn has_command_between(&self, applied: Index, index: Index) -> bool {

@@ -9,6 +9,7 @@ mod contacts;
 mod ledger;
 mod logs;
 mod moment;
+mod outline;
 mod per_node;
 mod promises;
 mod replica;

@@ -14,10 +14,7 @@ impl Cluster {
         let is_quiet = self.leaders.len() <= 1
             && self.nodes.iter().all(|other| self.replica(other).role != Role::Candidate);
         // A deposed leader could add it again, to a configuration that the others never saw.
-        let is_current = |leader| {
-            let last = self.ledger.get(self.ledger.last_index());
-            last.is_none_or(|&(_, committed_in)| self.replica(leader).term >= committed_in)
-        };
+        let is_current = |leader| Some(self.replica(leader).term) >= self.ledger.latest_commit_term();
         let is_harmless = |&(index, entry): &(Index, Entry)| {
             let Some(roster) = Roster::set_by(entry.payload) else { return true };
             match self.end_of(index, entry) {

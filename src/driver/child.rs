@@ -63,6 +63,11 @@ impl Nursery {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// The lines that the idle children have answered.
+    pub(crate) fn exchanges(&self) -> u64 {
+        self.idle().iter().map(|process| process.exchanges).sum()
+    }
+
     /// The next run gets a new process.
     pub(crate) fn dismiss_all(&self) {
         self.idle().clear();

@@ -25,6 +25,7 @@ pub(crate) struct Process {
     output: BufReader<ChildStdout>,
     listener: Option<JoinHandle<()>>,
     pub(super) last_words: LastWords,
+    pub(super) exchanges: u64,
     question: Vec<u8>,
     answer: Vec<u8>,
 }
@@ -46,11 +47,11 @@ impl Process {
         let heard = last_words.clone();
         let listener = Some(std::thread::spawn(move || heard.listen(errors)));
         let (output, question, answer) = (BufReader::new(output), Vec::new(), Vec::new());
-        Ok(Self { group, child, input, output, listener, last_words, question, answer })
+        Ok(Self { group, child, input, output, listener, last_words, exchanges: 0, question, answer })
     }
 
     /// After an error, the child is gone.
-    pub(super) fn ask<T: DeserializeOwned>(&mut self, question: &impl Serialize) -> Result<T> {
+    pub(crate) fn ask<T: DeserializeOwned>(&mut self, question: &impl Serialize) -> Result<T> {
         self.question.clear();
         serde_json::to_writer(&mut self.question, question)?;
         self.question.push(b'\n');
@@ -69,6 +70,7 @@ impl Process {
     pub(crate) fn repeat_question(&mut self) -> Result<()> {
         // A child that has stopped reading is found out by what it says, or does not say.
         _ = self.input.write_all(&self.question);
+        self.exchanges += 1;
         self.answer.clear();
         let mut output = self.output.by_ref().take(MAX_LINE_BYTES as u64 + 1);
         output.read_until(b'\n', &mut self.answer).context("cannot read from the subject")?;

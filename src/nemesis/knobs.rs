@@ -24,6 +24,8 @@ pub(crate) struct Knobs {
     calm: Vec<bool>,
     partial: Vec<bool>,
     change: Vec<bool>,
+    transfer: Vec<bool>,
+    far: Vec<bool>,
     bare_majority: Vec<bool>,
     quiet: Vec<bool>,
     poll_ms: Vec<u32>,
@@ -93,6 +95,8 @@ impl Knobs {
             calm,
             partial,
             change,
+            transfer,
+            far,
             burst,
             sync_ms,
             get,
@@ -160,6 +164,11 @@ impl Knobs {
             dealer.set("disk.sync_ms", &mut world.disk.sync_ms[1], Some(longest));
             world.disk.sync_ms[0] = longest.div_ceil(4);
         }
+        // No round trip is quick, so a Raft cannot count on a lucky one.
+        if dealer.draw("network.latency_ms", &self.far) == Some(true) {
+            let [least, most] = &mut world.network.latency_ms;
+            dealer.set("network.least_latency_ms", least, Some((*least).max(*most * 4 / 5)));
+        }
 
         let has = |knob| about.knobs.contains(&knob);
         let raft = &mut world.raft;
@@ -219,6 +228,13 @@ impl Knobs {
             && checks.contains(Check::ChangesTakeEffect)
         {
             dealer.deal("healing.change", &mut world.healing.change, &self.change);
+        }
+        if world.membership.transfers
+            && !world.healing.partial
+            && !world.healing.change
+            && checks.contains(Check::TransfersHappen)
+        {
+            dealer.deal("healing.transfer", &mut world.healing.transfer, &self.transfer);
         }
         dealer.deal("healing.bare_majority", &mut world.healing.bare_majority, &self.bare_majority);
         dealer.deal("healing.quiet", &mut world.healing.quiet, &self.quiet);

@@ -11,6 +11,7 @@ mod links;
 mod orders;
 mod reshaping;
 mod rules;
+mod scout;
 mod strategy;
 mod swarm;
 #[cfg(test)]
@@ -20,6 +21,7 @@ use std::collections::BTreeMap;
 
 use enumset::EnumSet;
 pub(crate) use knobs::Dealer;
+pub(crate) use scout::{Scout, Sighting};
 pub(crate) use strategy::{BUILT_IN, Strategy};
 pub(crate) use swarm::draw_world;
 

@@ -40,6 +40,14 @@ pub(crate) struct Remains {
     pub(crate) free: NodeSet,
     /// What the operator has asked for since healing, and whether it is done.
     pub(crate) change: Option<(Change, bool)>,
+    pub(crate) handover: Option<Handover>,
+}
+
+/// A transfer of leadership that the operator has asked for since healing.
+#[derive(Clone, Copy)]
+pub(crate) struct Handover {
+    pub(crate) successor: NodeId,
+    pub(crate) is_done: bool,
 }
 
 /// What is still owed.
@@ -55,6 +63,7 @@ pub(super) struct Stall {
     pub(super) unanswered: Option<(ClientId, Time)>,
     pub(super) asked_for_change: bool,
     pub(super) unchanged: Option<Change>,
+    pub(super) handover: Option<Handover>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -73,7 +82,9 @@ impl Stall {
             }
             Self { unanswered: Some(_), .. } => Some(Check::Liveness),
             Self { behind: Some(_), .. } | Self { unapplied: Some(_), .. } => Some(Check::CatchUp),
-            Self { unchanged, .. } => unchanged.map(|_| Check::ChangesTakeEffect),
+            Self { unchanged: Some(_), .. } => Some(Check::ChangesTakeEffect),
+            Self { handover: Some(Handover { is_done: false, .. }), .. } => Some(Check::TransfersHappen),
+            _ => None,
         }
     }
 }
@@ -120,7 +131,7 @@ impl Debt {
         &self,
         referee: &Referee,
         history: &History,
-        Remains { free, change }: Remains,
+        Remains { free, change, handover }: Remains,
     ) -> Option<Stall> {
         let cluster = &referee.cluster;
         let owed = history.owed_since(self.healed_at, self.overdue);
@@ -166,6 +177,7 @@ impl Debt {
                     !done && referee.findings.enabled.contains(Check::ChangesTakeEffect)
                 })
                 .map(|(change, _)| change),
+            handover: handover.filter(|_| referee.findings.enabled.contains(Check::TransfersHappen)),
         })
     }
 

@@ -34,6 +34,8 @@ pub(crate) struct Findings {
     pub(crate) misreport: Option<Misreport>,
     /// The run would never end, and must be cut short.
     pub(crate) runaway: bool,
+    /// Cut the run short at its first violation, too.
+    pub(crate) halts: bool,
 }
 
 impl Findings {
@@ -50,6 +52,7 @@ impl Findings {
         self.exercised |= check;
         if self.enabled.contains(check) && self.fired.insert(check) {
             self.violations.push(Violation { check, at, breach: breach() });
+            self.runaway |= self.halts;
         }
     }
 }

@@ -101,6 +101,8 @@ impl Subject for Node {
                 Guarantee::CheckQuorum,
                 Guarantee::StableLeader,
                 Guarantee::ProgressUnderFaults,
+                Guarantee::Transfers,
+                Guarantee::Pipelines,
             ]);
         bug::variants().fold(about, About::variant)
     }

@@ -3,15 +3,18 @@
 use super::table::Table;
 use crate::campaign::Shard;
 use crate::campaign::bench::Benchmark;
+use crate::campaign::bench::piping::Piping;
+use crate::campaign::bench::races::{HEATS, Race, geometric_mean};
 
 pub(crate) fn render(subject: &str, benchmark: &Benchmark) -> String {
     format!(
-        "{subject}, seeds {}\n\n{}\n{} jobs give {:.2} times the throughput of one.\n\n{}",
+        "{subject}, seeds {}\n\n{}\n{} jobs give {:.2} times the throughput of one.\n{}{}",
         benchmark.seeds,
         layers(benchmark).plain(),
         benchmark.jobs,
         benchmark.speedup,
-        first_catches(benchmark).plain()
+        benchmark.piping.as_ref().map(piping).unwrap_or_default(),
+ races(&benchmark.races)
     )
 }
 
@@ -35,14 +38,29 @@ fn layers(benchmark: &Benchmark) -> Table {
     table
 }
 
-fn first_catches(benchmark: &Benchmark) -> Table {
-    let mut table = Table::new(["first catch of", "runs", "CPU ms"], 1..3);
-    for catch in &benchmark.first_catches {
-        table.push([
-            catch.variant.clone(),
-            catch.runs.map_or("never".to_owned(), |runs| runs.to_string()),
-            format!("{:.1}", catch.cpu_seconds * 1e3),
-        ]);
+fn piping(piping: &Piping) -> String {
+    let [child, bare] = [piping.child_seconds, piping.bare_seconds].map(|seconds| seconds * 1e6 / piping.steps as f64);
+    format!(
+        "In a child process a step takes {child:.1} µs, {:.1} times a bare round trip over pipes ({bare:.1} µs).\n",
+        child / bare
+    )
+}
+
+fn races(races: &[Race]) -> String {
+    if races.is_empty() {
+        return String::new();
     }
-    table
+    let mut table = Table::new(["hardest bugs", "% caught", "--search off", "on", "off / on"], 1..5);
+    let mut push = |name: &str, rate: String, [off, on]: [f64; 2]| {
+        let [off_ms, on_ms, ratio] = [off * 1e3, on * 1e3, off / on].map(|value| format!("{value:.1}"));
+        table.push([name.to_owned(), rate, off_ms, on_ms, ratio]);
+    };
+    races.iter().for_each(|race| push(&race.variant, format!("{:.1}", race.rate * 100.0), race.cpu_seconds));
+    let means = [0, 1].map(|lane| geometric_mean(races.iter().map(|race| race.cpu_seconds[lane])));
+    push("geometric mean", String::new(), means);
+    let given_up: usize = races.iter().map(|race| race.given_up).sum();
+    format!(
+        "\nCPU ms to a hunt's first catch, as geometric means of {HEATS} trials. Trials given up: {given_up}.\n\n{}",
+        table.plain()
+    )
 }

@@ -7,6 +7,7 @@ pub(crate) mod gate;
 mod grid;
 mod history;
 pub(crate) mod history_verdict;
+pub(crate) mod hunt;
 pub(crate) mod matrix;
 mod matrix_page;
 #[cfg(feature = "mutate")]

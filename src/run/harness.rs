@@ -137,6 +137,11 @@ impl Harness {
         if needs_rolling { &["all", "rolling"] } else { &["all"] }
     }
 
+    /// Where to hunt unless told otherwise. Without extensions, `rolling` is only `churn` again.
+    pub(crate) fn hunting_grounds(&self) -> &'static [&'static str] {
+        if self.about.features.is_empty() { &["all", "swarm"] } else { &["all", "rolling", "swarm"] }
+    }
+
     /// The checks that every Raft owes, and those that this subject has declared.
     pub(crate) fn owed_checks(&self) -> CheckSet {
         let is_owed = |check: &Check| {

@@ -1,5 +1,6 @@
 //! One run: its settings, its recording, and the way from a failure to a small repro.
 
+pub(crate) mod corpus;
 pub(crate) mod determinism;
 mod harness;
 pub(crate) mod recording;

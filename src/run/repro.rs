@@ -1,12 +1,14 @@
 //! A failure as a file: a scenario, with the violation and the digest that it gave.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{CONTROL, Harness, Scenario};
 use crate::input::unknown_keys::refuse_unknown_keys;
-use crate::input::{resolve, typed};
+use crate::input::{read_text, resolve, typed};
 use crate::oracle::{Check, Level, Violation};
 use crate::sim::FaultKind;
 use crate::subject::Time;
@@ -29,7 +31,7 @@ pub(crate) struct Claim {
     pub(crate) invariant: Check,
     pub(crate) level: Level,
     at_ms: Time,
-    message: String,
+    pub(crate) message: String,
 }
 
 impl From<&Violation> for Claim {
@@ -46,7 +48,7 @@ impl From<&Violation> for Claim {
 impl Repro {
     const FORMAT: u32 = 1;
 
-    pub(super) fn new(
+    pub(crate) fn new(
         harness: &Harness,
         variant: Option<&str>,
         scenario: Scenario,
@@ -62,6 +64,10 @@ impl Repro {
             digest: format!("{digest:016x}"),
             scenario,
         }
+    }
+
+    pub(crate) fn read(harness: &Harness, file: &Path) -> Result<Self> {
+        Self::parse(harness, &read_text(file)?).with_context(|| format!("cannot replay {}", file.display()))
     }
 
     pub(crate) fn parse(harness: &Harness, text: &str) -> Result<Self> {

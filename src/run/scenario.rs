@@ -43,6 +43,7 @@ impl Scenario {
             config_rule: harness.about.config_rule,
             checks: harness.owed_checks() | self.forced.iter().copied().collect::<CheckSet>(),
             stop: self.stop,
+            hasty: false,
         };
         harness.run(plan, &mut &self.faults[..], watcher)
     }

@@ -148,6 +148,7 @@ impl Trial<'_> {
             config_rule: self.settings.harness.about.config_rule,
             checks: self.settings.checks,
             stop: None,
+            hasty: false,
         }
     }
 

@@ -1,7 +1,8 @@
 //! Delta debugging: makes a failure smaller while the same check still fires.
 //!
 //! A run is chaotic: without an early fault, everything later happens at slightly other times.
-//! So after the systematic passes, removals are retried with the remaining faults nudged in time.
+//! So after the systematic passes, removals are retried with the remaining faults nudged in time,
+//! and with other seeds, in which the cluster may come by itself to where a fault had to put it.
 
 use super::{Harness, Repro, Scenario};
 use crate::oracle::{Check, Violation};
@@ -10,6 +11,8 @@ use crate::subject::{NodeSet, Random, Time};
 
 /// Simulated events that one shrink may spend. A budget in events keeps the result reproducible.
 const EVENT_BUDGET: u64 = 20_000_000;
+/// An event of a child process costs about this many of a native subject.
+const CHILD_COST: u64 = 10;
 /// Nudged removals in a row that may fail before giving up.
 const PATIENCE: u32 = 1200;
 
@@ -40,17 +43,11 @@ pub(crate) fn shrink(
         Shrinker { harness, variant, best: scenario, violation, replays: 0, events: 0 };
     shrinker.stop_early();
     shrinker.remove_faults();
-    shrinker.remove_with_nudges();
-    loop {
-        let before = shrinker.best.clone();
-        shrinker.simplify_world();
-        shrinker.start_sooner();
-        shrinker.remove_faults();
-        shrinker.shorten_faults();
-        if shrinker.best == before {
-            break;
-        }
-    }
+    shrinker.remove_with_nudges(EVENT_BUDGET / 3);
+    shrinker.simplify();
+    // A smaller world has fewer ways to go, so another seed is likelier to go the same way.
+    shrinker.remove_with_nudges(EVENT_BUDGET * 3 / 4);
+    shrinker.simplify();
     let Shrinker { best, violation, replays, .. } = shrinker;
     let outcome = best.run(harness, variant, None);
     let control_passes = variant.map(|_| best.run(harness, None, None).violations.is_empty());
@@ -75,10 +72,24 @@ fn shift(scenario: &mut Scenario, place: usize, ms: i32) {
 }
 
 impl Shrinker<'_> {
+    fn simplify(&mut self) {
+        loop {
+            let before = self.best.clone();
+            self.simplify_world();
+            self.start_sooner();
+            self.remove_faults();
+            self.shorten_faults();
+            if self.best == before {
+                return;
+            }
+        }
+    }
+
     fn fails(&mut self, scenario: &Scenario) -> Option<Violation> {
         let outcome = scenario.run(self.harness, self.variant, None);
         self.replays += 1;
-        self.events += outcome.events + 200;
+        let cost = if self.harness.child_command().is_some() { CHILD_COST } else { 1 };
+        self.events += cost * (outcome.events + 200);
         let violation = outcome.violation(self.violation.check)?;
         let is_the_bugs =
             self.variant.is_none() || scenario.run(self.harness, None, None).violations.is_empty();
@@ -113,6 +124,7 @@ impl Shrinker<'_> {
             Check::Liveness
                 | Check::CatchUp
                 | Check::ChangesTakeEffect
+| Check::TransfersHappen
                 | Check::ProgressUnderFaults
         ) || stop > self.best.duration()
         {
@@ -139,11 +151,11 @@ impl Shrinker<'_> {
         }
     }
 
-    fn remove_with_nudges(&mut self) {
-        let mut random = Random::stream(self.best.seed, "shrink", 0);
+    fn remove_with_nudges(&mut self, budget: u64) {
+        let mut random = Random::stream(self.best.seed, "shrink", budget);
         let reach = self.best.world.raft.election_ms[1];
         let mut failures = 0;
-        while failures < PATIENCE && self.events < EVENT_BUDGET / 2 && !self.best.faults.is_empty()
+        while failures < PATIENCE && self.events < budget && !self.best.faults.is_empty()
         {
             let last = self.best.faults.len() as u32 - 1;
             let place = random.between([0, last]) as usize;
@@ -155,13 +167,18 @@ impl Shrinker<'_> {
             let removed = self.attempt(|scenario| {
                 scenario.faults.drain(start..=place);
                 shift(scenario, from, nudge);
+                if random.percent(50) {
+                    scenario.seed = random.between([1, 1_000_000]).into();
+                    let first = scenario.faults.first().map_or(0, |fault| fault.at.0);
+                    shift(scenario, 0, -(random.between([0, first.saturating_sub(2 * reach)]) as i32));
+                }
             });
             failures = if removed { 0 } else { failures + 1 };
         }
     }
 
     fn simplify_world(&mut self) {
-        let simplifications: [fn(&mut World); 15] = [
+        let simplifications: [fn(&mut World); 16] = [
             |world| world.network.loss = Chance::NEVER,
             |world| world.network.duplication = Chance::NEVER,
             |world| world.network.uneven_links = false,
@@ -174,6 +191,7 @@ impl Shrinker<'_> {
             |world| world.raft.follower_reads = false,
             |world| world.healing.poll_ms = 0,
             |world| world.healing.change = false,
+            |world| world.healing.transfer = false,
             |world| world.healing.calm = false,
             |world| world.clients.count /= 2,
             |world| world.clients.count = world.clients.count.saturating_sub(1),

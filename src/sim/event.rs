@@ -42,6 +42,7 @@ pub(super) enum Event {
     ClientTimer(ClientId, u32),
     Poll(u32),
     OperatorTimer,
+    HandoverTimer,
 }
 
 impl<D: Driver> Simulation<'_, '_, D> {
@@ -60,6 +61,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
                     self.hand_over(&Event::Message(letter));
                 }
             }
+            Event::HandoverTimer => self.on_handover_timer(),
             Event::OperatorTimer => self.on_operator_timer(),
             Event::Request(id, _)
             | Event::Reconfigure(id, _)

@@ -48,7 +48,7 @@ use self::stragglers::Stragglers;
 use self::watch::Leisurely;
 use crate::cluster::{Cluster, PerNode};
 use crate::driver::{Driver, Pulse};
-use crate::oracle::debt::{Debt, Remains, Ruling};
+use crate::oracle::debt::{Debt, Handover, Remains, Ruling};
 use crate::oracle::history::History;
 use crate::oracle::{Check, CheckSet, Referee};
 use crate::subject::{ClientId, ConfigRule, NodeSet, Parcel, Random, ReadPath, Time};
@@ -64,6 +64,8 @@ pub(crate) struct Plan<'a> {
     pub(crate) checks: CheckSet,
     /// Ends the run early, without judging liveness.
     pub(crate) stop: Option<Time>,
+    /// Ends the run at its first violation, or as soon as the healed cluster has recovered.
+    pub(crate) hasty: bool,
 }
 
 impl Plan<'_> {
@@ -95,6 +97,7 @@ struct Simulation<'a, 'w, D: Driver> {
     stragglers: Stragglers,
     /// The change that the operator asks for after healing.
     errand: Option<Errand>,
+    handover: Option<Handover>,
     pulse: &'a Pulse,
     /// The step under way is a timer's.
     timer_rang: bool,
@@ -141,6 +144,7 @@ pub(crate) fn run<D: Driver>(
         held: Vec::new(),
         stragglers: Stragglers::new(seed),
         errand: None,
+handover: None,
         timer_rang: false,
         pulse,
         referee: Referee::new(cluster, plan.checks),
@@ -151,6 +155,7 @@ pub(crate) fn run<D: Driver>(
         events: 0,
         shown: 0,
     };
+    simulation.referee.findings.halts = plan.hasty;
     nodes.iter().for_each(|id| simulation.boot(id));
     (0..world.clients.count as u8).for_each(|id| simulation.set_client_timer(ClientId(id), 0));
     if world.healing.poll_ms > 0 && world.raft.reads != ReadPath::Log {
@@ -177,6 +182,9 @@ impl<D: Driver> Simulation<'_, '_, D> {
         let overdue = Time(end.0.saturating_sub(2 * world.clients.timeout_ms));
         let mut debt = Debt::new(&self.referee.cluster, overdue);
         self.heal();
+        if self.referee.findings.halts && self.recovers_before(end) {
+            return;
+        }
         self.run_until(end);
         self.situations.note(
             Situation::FaultsNeverHealed,
@@ -198,6 +206,20 @@ impl<D: Driver> Simulation<'_, '_, D> {
         }
     }
 
+    /// Runs until each client has been served, each member has caught up and the operator is content.
+    fn recovers_before(&mut self, end: Time) -> bool {
+        let debt = Debt::new(&self.referee.cluster, self.queue.now());
+        let (healing, timeout_ms) = (self.world.healing, self.world.raft.election_ms[1]);
+        self.run_until(end.min(self.queue.now() + timeout_ms * u32::from(healing.change || healing.transfer) + 3));
+        while self.queue.now() < end && !self.referee.findings.runaway {
+            if !debt.is_open(&self.referee, &self.history, self.remains()) {
+                return true;
+            }
+            self.run_until(end.min(self.queue.now() + self.world.raft.heartbeat_ms));
+        }
+        false
+    }
+
     /// Runs for one more window, or until nothing is owed.
     fn extend(&mut self, debt: &Debt) {
         self.calm_network();
@@ -214,7 +236,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
     fn remains(&self) -> Remains {
         let cluster = &self.referee.cluster;
         let change = self.errand.map(|errand| errand.progress(cluster));
-        Remains { free: self.weather.free(cluster.nodes), change }
+        Remains { free: self.weather.free(cluster.nodes), change, handover: self.handover_now() }
     }
 
     /// Raft promises progress only when round trips are well within its timeouts.
@@ -231,6 +253,9 @@ impl<D: Driver> Simulation<'_, '_, D> {
         }
         if self.world.healing.change {
             self.queue.push(self.world.raft.election_ms[1], operator::LANE, Event::OperatorTimer);
+        }
+        if self.world.healing.transfer && self.world.membership.transfers {
+            self.queue.push(self.world.raft.election_ms[1], operator::LANE, Event::HandoverTimer);
         }
     }
 

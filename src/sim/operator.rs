@@ -1,8 +1,10 @@
-//! The operator of a healed cluster: asks for one membership change, again and again, until it is made.
+//! The operator of a healed cluster: asks for one membership change, or one transfer of
+//! leadership, again and again until it is made.
 
 use super::{Event, Simulation};
 use crate::cluster::{Cluster, Roster};
 use crate::driver::Driver;
+use crate::oracle::debt::Handover;
 use crate::subject::{Change, NodeSet, Random};
 
 /// A change, and the configuration to which it is to be made.
@@ -47,6 +49,35 @@ impl<D: Driver> Simulation<'_, '_, D> {
             self.queue.push(2, LANE, Event::Reconfigure(leader, errand.change));
         }
         self.queue.push(self.world.raft.election_ms[0], LANE, Event::OperatorTimer);
+    }
+
+    pub(super) fn on_handover_timer(&mut self) {
+        self.handover = self.handover_now();
+        if self.handover.is_some_and(|handover| handover.is_done) {
+            return;
+        }
+        let cluster = &self.referee.cluster;
+        let roster = cluster.ledger.roster();
+        if let Some(leader) = cluster.leader()
+            && cluster.replica(leader).roster() == roster
+            && !roster.is_joint()
+        {
+            let fit = roster.voters().without(leader) & self.weather.free(cluster.nodes);
+            let drawn = Random::stream(self.seed, "successor", 0).pick(fit.iter());
+            self.handover = self.handover.or(drawn.map(|successor| Handover { successor, is_done: false }));
+            if let Some(Handover { successor, .. }) = self.handover {
+                self.queue.push(1, LANE, Event::Transfer(leader, successor));
+            }
+        }
+        // A transfer may hold up writes for an election timeout, so leave the clients time as well.
+        self.queue.push(3 * self.world.raft.election_ms[1], LANE, Event::HandoverTimer);
+    }
+
+    /// The transfer asked for, unless a change has since taken its successor's vote.
+    pub(super) fn handover_now(&self) -> Option<Handover> {
+        let (cluster, Handover { successor, is_done }) = (&self.referee.cluster, self.handover?);
+        let is_done = is_done || cluster.leader() == Some(successor);
+        cluster.ledger.roster().voters().contains(successor).then_some(Handover { successor, is_done })
     }
 
     /// Adds a spare server, removes any member, or removes the leader: whichever leaves a quorum running.

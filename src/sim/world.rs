@@ -103,6 +103,8 @@ pub(crate) struct Healing {
     pub(crate) partial: bool,
     #[serde(default)]
     pub(crate) change: bool,
+    #[serde(default)]
+    pub(crate) transfer: bool,
 }
 
 impl World {

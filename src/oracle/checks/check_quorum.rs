@@ -41,12 +41,8 @@ impl Oracle for CheckQuorum {
 impl CheckQuorum {
     fn review(&mut self, scene: &mut Scene<'_>) {
         let (cluster, node, roster) = (scene.cluster, scene.node, scene.replica().roster());
-        let limit_ms = 2 * (cluster.options.election_ms[1] + cluster.options.heartbeat_ms);
-        let excused_at = self.excused_at[node].max(cluster.conditions.resumed[node]);
-        if cluster.now.since(excused_at) > limit_ms && cluster.knows_quorums {
-            let heard =
-                cluster.heard_by(node, |contact| cluster.now.since(contact.arrived) <= limit_ms);
-            scene.require(Check::CheckQuorum, roster.is_quorum(heard), || breach!("{node} still leads, having heard from only {heard} of {roster} in {limit_ms} ms."));
+        if let Some(heard) = cluster.lately_heard_by(node, self.excused_at[node]) {
+            scene.require(Check::CheckQuorum, roster.is_quorum(heard), || breach!("{node} still leads, though it has heard from only {heard} of {roster} in two election timeouts."));
         }
     }
 }

@@ -33,7 +33,7 @@ impl Oracle for ElectionSafety {
 
     fn recovered(&mut self, scene: &mut Scene<'_>) {
         let (cluster, node) = (scene.cluster, scene.node);
-        let committed_in = cluster.ledger.get(cluster.ledger.last_index()).map(|&(_, term)| term);
+        let committed_in = cluster.ledger.latest_commit_term();
         let known = scene.replica().term.max(cluster.promises[node].term);
         self.leaders.retain(|&term, &mut leader| {
             leader != node || term <= known || Some(term) <= committed_in

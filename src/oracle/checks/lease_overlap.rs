@@ -17,7 +17,7 @@ pub(in crate::oracle) struct LeaseOverlap;
 impl Oracle for LeaseOverlap {
     fn leases_matter(&mut self, scene: &mut Scene<'_>, clock: &dyn Fn(NodeId) -> Time) {
         let cluster = scene.cluster;
-        let Some(&(_, latest)) = cluster.ledger.get(cluster.ledger.last_index()) else { return };
+        let Some(latest) = cluster.ledger.latest_commit_term() else { return };
         for node in cluster.leaders.iter() {
             let (term, until) = (cluster.replica(node).term, cluster.replica(node).lease_until);
             if term < latest && until > Time(0) {

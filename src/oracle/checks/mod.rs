@@ -42,6 +42,9 @@ mod term_regression;
 mod validity;
 mod vote_safety;
 mod voters_stand;
+mod pipelining;
+mod served_reads;
+mod transfers_happen;
 
 use enumset::EnumSetType;
 use serde::{Deserialize, Serialize};
@@ -107,6 +110,9 @@ checks! {
     voters_stand::VotersStand,
     chosen_read_path::ChosenReadPath,
     bounded_appends::BoundedAppends,
+    transfers_happen::TransfersHappen,
+    served_reads::ServedReads,
+    pipelining::Pipelining,
     election_safety::ElectionSafety,
     leader_append_only::LeaderAppendOnly,
     log_matching::LogMatching,

@@ -53,7 +53,7 @@ impl Oracle for StableLeader {
             && scene.replica().role != Role::Leader
         {
             self.reign = None;
-            if since >= scene.cluster.conditions.steady_from {
+            if since >= scene.cluster.conditions.steady_from && !scene.cluster.transfers.was_asked_in(term) {
                 scene.report(Check::StableLeader, || breach!("{node} stopped leading term {term}, though its followers had all heard it on a timely network since {since}."));
             }
         }

@@ -10,7 +10,7 @@ use crate::subject::{Entry, Index, NodeId, Promise, ReadPath, Role, Term, Time};
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
     scope: Scope::Declared(Guarantee::Stickiness),
-    rule: "With stickiness on, a node that has just seen its leader at work lets no candidate move it to a new term.",
+    rule: "With stickiness on, a node that has just seen its leader at work lets no candidate move it to a new term. A leader that has long heard from no quorum does.",
 };
 
 #[derive(Default)]
@@ -19,6 +19,8 @@ pub(in crate::oracle) struct Stickiness {
     /// leader sent one that a quorum took.
     followed: PerNode<Option<(Term, Time)>>,
     term_before_step: Option<Term>,
+    /// A leader that has just taken up a later term, and when.
+    deposed: Option<(NodeId, Time)>,
 }
 
 impl Oracle for Stickiness {
@@ -28,9 +30,18 @@ impl Oracle for Stickiness {
         }
     }
 
-    /// A lease rests on heartbeats as much as on entries.
+    #[inline(always)]
     fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, timed: bool) {
         let (cluster, term) = (scene.cluster, scene.replica().term);
+        let deposed = self.deposed.take();
+        if let Promise::Vote(asked_for, candidate) = promise && candidate == from {
+            if deposed == Some((scene.node, cluster.now)) {
+                self.judge_move(scene, candidate);
+            } else if term < asked_for && scene.replica().role == Role::Leader {
+                judge_refusal(scene, candidate);
+            }
+        }
+        // A lease rests on heartbeats as much as on entries.
         if timed
             && cluster.options.reads == ReadPath::Lease
             && promise == Promise::Term(term)
@@ -54,23 +65,45 @@ impl Oracle for Stickiness {
             && let Some([supported_at, _]) = scene.cluster.round_trips[node].last
         {
             self.followed[node] = Some((before.term, supported_at)).filter(|_| term > before.term);
+            self.deposed = Some((node, scene.cluster.now));
         }
         let left = *self.term_before_step.get_or_insert(before.term);
-        if let (Some(candidate), Some((followed_in, at))) = (vote, self.followed[node])
-            && scene.cluster.options.stickiness
-            && candidate != node
-            && followed_in == left
-            && left < term
-            && !scene.cluster.transfers.was_asked(candidate, term)
+        if let Some(candidate) = vote.filter(|&candidate| candidate != node)
+            && self.followed[node].is_some_and(|(followed_in, _)| followed_in == left)
         {
-            // Its clock may run fast, and may count in ticks.
-            let (quiet_ms, least_ms) =
-                (scene.cluster.now.since(at), scene.cluster.options.election_ms[0] * 3 / 4);
-            scene.require(Check::Stickiness, quiet_ms >= least_ms, || breach!("{node} voted for {candidate} in term {term}, only {quiet_ms} ms after it saw the leader of term {left} at work."));
+            self.judge_move(scene, candidate);
         }
     }
 
     fn step_ended(&mut self, _: &mut Scene<'_>) {
         self.term_before_step = None;
+    }
+}
+
+impl Stickiness {
+    /// The node is now in the candidate's term.
+    fn judge_move(&self, scene: &mut Scene<'_>, candidate: NodeId) {
+        let (cluster, node, term) = (scene.cluster, scene.node, scene.replica().term);
+        if let Some((left, at)) = self.followed[node]
+            && cluster.options.stickiness
+            && left < term
+            && !cluster.transfers.was_asked(candidate, term)
+        {
+            // Its clock may run fast, and may count in ticks.
+            let (quiet_ms, least_ms) = (cluster.now.since(at), cluster.options.election_ms[0] * 3 / 4);
+            scene.require(Check::Stickiness, quiet_ms >= least_ms, || breach!("{node} let {candidate} move it to term {term}, only {quiet_ms} ms after it saw the leader of term {left} at work."));
+        }
+    }
+}
+
+/// A leader has ignored a request for its vote. If it would for ever, it could block every election.
+fn judge_refusal(scene: &mut Scene<'_>, candidate: NodeId) {
+    let (cluster, node, leader) = (scene.cluster, scene.node, scene.replica());
+    if let Some(heard) = cluster.lately_heard_by(node, Time(0))
+        && leader.term_at(leader.commit) == Some(leader.term)
+        && leader.roster() == cluster.ledger.roster_at(leader.commit)
+        && leader.roster().voters().contains(candidate)
+    {
+        scene.require(Check::Stickiness, leader.roster().is_quorum(heard), || breach!("{node} ignores the election of {candidate}, though it has long heard from only {heard}."));
     }
 }

@@ -1,19 +1,21 @@
 //! The benchmark: each layer's cost beside the bare event loop, measured in one run.
 
+pub(crate) mod piping;
+pub(crate) mod races;
+
 use std::time::Instant;
 
 use anyhow::Result;
 use cpu_time::ThreadTime;
 
+use self::piping::Piping;
+use self::races::Race;
 use super::sweep::sweep;
 use super::{Seeds, Shard};
 use crate::nemesis::Nemesis;
 use crate::oracle::CheckSet;
 use crate::run::{Choices, Harness, Settings};
 use crate::sim::{self, Plan};
-
-/// Seeds tried for a first catch.
-const HUNT: u64 = 20_000;
 
 pub(crate) struct Benchmark {
     pub(crate) seeds: Seeds,
@@ -22,7 +24,8 @@ pub(crate) struct Benchmark {
     pub(crate) jobs: usize,
     /// The throughput of that many jobs, over that of one.
     pub(crate) speedup: f64,
-    pub(crate) first_catches: Vec<FirstCatch>,
+    pub(crate) piping: Option<Piping>,
+    pub(crate) races: Vec<Race>,
 }
 
 /// What all the seeds cost, with so much of the harness at work.
@@ -32,14 +35,28 @@ pub(crate) struct LayerCost {
     pub(crate) events: u64,
 }
 
-pub(crate) struct FirstCatch {
-    pub(crate) variant: String,
-    /// The runs that it took, if the bug was caught.
-    pub(crate) runs: Option<usize>,
-    pub(crate) cpu_seconds: f64,
-}
-
 pub(crate) fn run(harness: &Harness, seeds: Seeds) -> Result<Benchmark> {
+    if let Ok(names) = std::env::var("RACE") {
+        let worlds = std::env::var("WORLDS").unwrap_or("all,rolling,swarm".into()).split(',').map(str::to_owned).collect();
+        let settings = Settings::new(harness, Choices { worlds, nemesis: std::env::var("NEM").unwrap_or("mixed".into()), ..Choices::default() })?;
+        let mut all = Vec::new();
+        for name in names.split(',') {
+            let (start, mut hits, mut runs) = (ThreadTime::now(), 0, 0);
+            let mut logs = 0.0;
+            while hits < seeds.last {
+                let t = ThreadTime::now();
+                let hound = crate::campaign::hunt::Hound::new(&settings, Some(name), std::env::var("OFF").is_err());
+                loop { runs += 1; if !hound.run(runs, 7_000_000 + runs as u64).1.violations.is_empty() || t.elapsed().as_secs_f64() > 2.0 { break } }
+                hits += 1; logs += t.elapsed().as_secs_f64().ln();
+            }
+            let _ = logs;
+            let ms = start.elapsed().as_secs_f64() * 1e3 / hits as f64;
+            print!("{ms:5.0}/{:<4}", runs as u64 / hits);
+            all.push(ms);
+        }
+        println!(" => {:.1}", races::geometric_mean(all.into_iter()));
+        std::process::exit(0);
+    }
     let in_normal = |nemesis: &str| {
         Settings::new(
             harness,
@@ -58,7 +75,8 @@ pub(crate) fn run(harness: &Harness, seeds: Seeds) -> Result<Benchmark> {
         layers: layers(&classic, &mixed, seeds),
         jobs,
         speedup: speedup(&everywhere, seeds, jobs)?,
-        first_catches: first_catches(&everywhere),
+        piping: piping::measure(&mixed, seeds)?,
+        races: races::hardest(harness, seeds)?,
     })
 }
 
@@ -104,19 +122,3 @@ fn speedup(settings: &Settings<'_>, seeds: Seeds, jobs: usize) -> Result<f64> {
     Ok(seconds(1)? / seconds(jobs)?)
 }
 
-fn first_catches(settings: &Settings<'_>) -> Vec<FirstCatch> {
-    let mut catches = Vec::new();
-    for variant in settings.harness.about.variants.iter().filter(|variant| variant.built) {
-        let start = ThreadTime::now();
-        let mut trials = (1..=HUNT)
-            .flat_map(|seed| settings.worlds.iter().map(move |spec| settings.trial(spec, seed)));
-        let runs =
-            trials.position(|trial| !trial.run(Some(&variant.name), None).violations.is_empty());
-        catches.push(FirstCatch {
-            variant: variant.name.clone(),
-            runs: runs.map(|before| before + 1),
-            cpu_seconds: start.elapsed().as_secs_f64(),
-        });
-    }
-    catches
-}

@@ -1,0 +1,109 @@
+//! The command `hunt`.
+
+use std::hash::{BuildHasher, RandomState};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use indicatif::ProgressBar;
+use serde_json::json;
+
+use super::arguments::{BugFlag, Setting, Switch};
+use super::{Cli, Exit, warn};
+use crate::campaign::hunt::{Bag, Find, Hunt, Spectator};
+use crate::campaign::{Seeds, Shard};
+use crate::report;
+use crate::run::{Settings, determinism};
+
+#[derive(Args)]
+pub(super) struct HuntFlags {
+    /// How long to hunt, such as 30s, 10m or 8h
+    #[arg(long = "for", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    budget: Duration,
+    /// The folder for the repros. A later hunt adds to it
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Stop at the first failure
+    #[arg(long)]
+    first: bool,
+    /// `off` runs plain seeds, as a sweep does
+    #[arg(long, default_value = "on", ignore_case = true)]
+    search: Switch,
+    /// Save each failure as it was found
+    #[arg(long)]
+    no_shrink: bool,
+    #[command(flatten)]
+    bug: BugFlag,
+    #[command(flatten)]
+    setting: Setting,
+    /// One for each run: N for 1..=N, A..B or A..=B [default: fresh ones, without end]
+    #[arg(long)]
+    seeds: Option<Seeds>,
+    /// Use only every Nth seed, starting with the Kth (from 0)
+    #[arg(long, value_name = "K/N", default_value = "0/1")]
+    shard: Shard,
+}
+
+/// Shows a hunt on standard error. The live line is only for a terminal.
+struct Ticker(ProgressBar);
+
+impl Spectator for Ticker {
+    fn progress(&self, bag: &Bag) {
+        self.0.set_message(report::hunt::progress(bag));
+    }
+
+    fn found(&self, find: &Find) {
+        self.0.suspend(|| warn(&format!("Saved {}: {}", find.path.display(), find.message)));
+    }
+}
+
+/// Far apart for any two hunts, and small enough for any reader of JSON.
+fn fresh_seeds() -> Seeds {
+    let first = RandomState::new().hash_one(()) >> 12;
+    Seeds { first, last: u64::MAX }
+}
+
+impl Cli<'_> {
+    pub(super) fn hunt(&self, flags: HuntFlags) -> Result<Exit> {
+        ensure!(!flags.budget.is_zero(), "--for must be above 0, such as 30s");
+        let choices = flags.setting.choices(self.harness.hunting_grounds(), "mixed");
+        let (settings, variant) = (Settings::new(self.harness, choices)?, self.variant(&flags.bug)?);
+        let seeds = flags.seeds.unwrap_or_else(fresh_seeds);
+        ensure!(seeds.iter(flags.shard).next().is_some(), "this shard has no seeds");
+        determinism::vet_child(&settings, variant, seeds.first)?;
+        let hunt = Hunt {
+            settings: &settings,
+            variant,
+            seeds: seeds.iter(flags.shard),
+            budget: flags.budget,
+            searches: flags.search == Switch::On,
+            shrinks: !flags.no_shrink,
+            stops_at_first: flags.first,
+            folder: &flags.out,
+        };
+        let ticker = Ticker(ProgressBar::new_spinner());
+        let bag = hunt.run(&ticker);
+        ticker.0.finish_and_clear();
+        let bag = bag?;
+
+        let (exit, ending) = match (bag.finds.first(), bag.tally.why_empty()) {
+            (Some(find), _) => {
+                let replay = ["replay".to_owned(), find.path.display().to_string(), "--timeline".to_owned()];
+                (Exit::Failure, format!("To see one:\n  {}\n", self.command(&replay)))
+            }
+            (None, Some(reason)) => (Exit::Inconclusive, format!("The hunt proves nothing: {reason}.\n")),
+            (None, None) if bag.tally.seeds == 0 => (Exit::Inconclusive, "There was no time for a run.\n".to_owned()),
+            (None, None) => (Exit::Success, self.harness.skipped(settings.checks()).concat()),
+        };
+        let json = json!({
+            "first_seed": seeds.first,
+            "seconds": bag.elapsed.as_secs_f64(),
+            "runs": bag.tally.seeds,
+            "undecided": bag.tally.unknown,
+            "states": bag.states,
+            "finds": bag.finds,
+        });
+        self.answer(&(report::hunt::summary(&bag, &settings, seeds.first) + &ending), &json, exit)
+    }
+}

@@ -1,0 +1,27 @@
+//! A hunt, as text.
+
+use std::time::Duration;
+
+use super::table::Table;
+use crate::campaign::hunt::Bag;
+use crate::run::Settings;
+
+pub(crate) fn progress(bag: &Bag) -> String {
+    let elapsed = humantime::format_duration(Duration::from_secs(bag.elapsed.as_secs()));
+    let states = bag.states.map_or(String::new(), |states| format!(", states {states}"));
+    format!("{elapsed}: runs {}{states}, finds {}", bag.tally.seeds, bag.finds.len())
+}
+
+pub(crate) fn summary(bag: &Bag, settings: &Settings<'_>, first_seed: u64) -> String {
+    let worlds = settings.choices.worlds.join(", ");
+    let mut text = format!("Hunted in {worlds}, from seed {first_seed}, for {}.\n", progress(bag));
+    if bag.tally.unknown > 0 {
+        text += &format!("Undecided runs: {}.\n", bag.tally.unknown);
+    }
+    let mut table = Table::new(["repro", "saved", "failures", "first check"], 2..3);
+    for find in &bag.finds {
+        let saved = if find.is_new { "now" } else { "earlier" };
+        table.push([find.path.display().to_string(), saved.to_owned(), find.count.to_string(), find.check.clone()]);
+    }
+    if bag.finds.is_empty() { text } else { format!("{text}\n{}\n", table.plain()) }
+}
