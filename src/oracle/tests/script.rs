@@ -109,6 +109,7 @@ impl Script {
             Remains {
                 free: NodeSet::first(reachable),
                 change: change.map(|change| (change, false)),
+                handover: None,
             },
         ) == Ruling::Extend
         {
