@@ -1,0 +1,67 @@
+// Command etcd is go.etcd.io/raft/v3 as a subject of raft-mutants. See docs/etcd.md.
+//
+//	go build && raft-mutants --subject ./etcd --world all,rolling
+package main
+
+import "raft-mutants/examples/etcd/subject"
+
+// options are set with `--set options.NAME=VALUE`. Limits count entries, and 0 lifts them.
+type options struct {
+	// The library's own.
+	ForwardProposals  bool   `json:"forward_proposals"`
+	StepDownOnRemoval bool   `json:"step_down_on_removal"`
+	ValidateChanges   bool   `json:"validate_changes"`
+	MaxInflightMsgs   int    `json:"max_inflight_msgs"` // unless the world has a `window`
+	MaxInflight       uint64 `json:"max_inflight"`
+	MaxUncommitted    uint64 `json:"max_uncommitted"`
+	MaxApplying       uint64 `json:"max_applying"`
+
+	// Ways to use it.
+	AutoLeave         bool   `json:"auto_leave"`
+	ForgetLeader      bool   `json:"forget_leader"`
+	ReportUnreachable bool   `json:"report_unreachable"`
+	AwaitSnapshots    bool   `json:"await_snapshots"`
+	TrailingEntries   uint64 `json:"trailing_entries"`
+
+	// Guards, which its documentation does not ask for. Each keeps a defect from showing.
+	SyncBeforeAsking bool `json:"sync_before_asking"`
+	CommitBeforeRead bool `json:"commit_before_read"`
+	SkipOvertaken    bool `json:"skip_overtaken"`
+	QuietRemoval     bool `json:"quiet_removal"`
+	AtomicWrites     bool `json:"atomic_writes"`
+}
+
+var defaults = options{
+	StepDownOnRemoval: true,
+	ValidateChanges:   true,
+	MaxInflightMsgs:   4,
+	AwaitSnapshots:    true,
+	SyncBeforeAsking:  true,
+	CommitBeforeRead:  true,
+	SkipOvertaken:     true,
+	QuietRemoval:      true,
+	AtomicWrites:      true,
+}
+
+// Mistakes that an application can make with this library.
+const (
+	noPersistVote     = "no-persist-vote"
+	respondBeforeSync = "respond-before-sync"
+	readBeforeApply   = "read-before-apply"
+)
+
+var about = subject.About{
+	Name:       "etcd",
+	ConfigRule: "on_apply",
+	Knobs:      []string{"max_batch", "snapshot_every", "reads", "pre_vote", "check_quorum"},
+	Features:   []string{"joint_consensus", "learners", "transfer", "pipelining", "follower_reads", "slow_apply"},
+	Guarantees: []string{},
+	Options:    defaults,
+	Variants: []subject.Variant{
+		{Name: noPersistVote, Mistake: "The vote is left out of the hard state on disk."},
+		{Name: respondBeforeSync, Mistake: "The responses of a MsgStorageAppend are delivered before its sync."},
+		{Name: readBeforeApply, Mistake: "A read is answered once it is confirmed, before its index is applied."},
+	},
+}
+
+func main() { subject.Main(about, start) }

@@ -1,0 +1,160 @@
+// A node: its start, and its inputs.
+
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"math"
+
+	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
+
+	"raft-mutants/examples/etcd/subject"
+)
+
+// The library's limits are in bytes. An encoded entry with a command has about this many.
+const entryBytes = subject.CommandSize + 8
+
+type turn = subject.Turn[*pb.Message, record]
+
+type node struct {
+	options
+	id       subject.ID
+	settings subject.Settings
+	mistake  string
+	dice     dice
+	out      *turn
+	now      subject.Time
+
+	raw *raft.RawNode
+	// The library's state as of its latest Ready.
+	soft raft.SoftState
+	hard *pb.HardState
+
+	clock   clock
+	disk    disk
+	machine machine
+	changes changes
+}
+
+// The library numbers nodes from 1, and means nobody by 0.
+func peer(id subject.ID) uint64     { return uint64(id + 1) }
+func nodeOf(peer uint64) subject.ID { return subject.ID(peer) - 1 }
+
+func start(boot *subject.Boot[record], out *turn) (subject.Node[*pb.Message], error) {
+	n := &node{
+		options: defaults, id: boot.Node, settings: boot.Raft, mistake: boot.Variant,
+		dice: newDice(boot.Seed), out: out, now: boot.Now,
+	}
+	if err := json.Unmarshal(boot.Options, &n.options); err != nil {
+		return nil, err
+	}
+	n.dice.lend()
+	n.startClock()
+	n.recoverDisk(boot)
+	n.raw = must(raft.NewRawNode(n.config()))
+	n.work()
+	return n, nil
+}
+
+func (n *node) config() *raft.Config {
+	leases := n.settings.Reads == "lease"
+	batch := n.settings.MaxBatch * entryBytes
+	config := &raft.Config{
+		ID:                          peer(n.id),
+		Storage:                     n.disk.log,
+		Applied:                     n.machine.applied,
+		Logger:                      silent{},
+		AsyncStorageWrites:          true,
+		HeartbeatTick:               heartbeatTicks,
+		ElectionTick:                n.clock.electionTicks,
+		PreVote:                     n.settings.PreVote,
+		CheckQuorum:                 n.settings.CheckQuorum || leases,
+		MaxSizePerMsg:               batch,
+		MaxInflightMsgs:             cmp.Or(n.settings.Window, n.MaxInflightMsgs, 256),
+		MaxUncommittedEntriesSize:   n.MaxUncommitted * subject.CommandSize,
+		MaxCommittedSizePerReady:    cmp.Or(n.MaxApplying*entryBytes, math.MaxUint64),
+		DisableProposalForwarding:   !n.ForwardProposals,
+		DisableConfChangeValidation: !n.ValidateChanges,
+		StepDownOnRemoval:           n.StepDownOnRemoval,
+	}
+	if n.MaxInflight > 0 {
+		config.MaxInflightBytes = max(batch, n.MaxInflight*subject.CommandSize)
+	}
+	if leases {
+		config.ReadOnlyOption = raft.ReadOnlyLeaseBased
+	}
+	return config
+}
+
+func (n *node) Step(input *subject.Input[*pb.Message], now subject.Time) {
+	n.now = now
+	n.dice.lend()
+	n.tick(input.Kind == subject.Timer)
+	switch input.Kind {
+	case subject.Synced:
+		n.synced()
+	case subject.Message:
+		n.receive(input.Body)
+	case subject.Request:
+		n.request(input.Command)
+	case subject.Add:
+		n.changeVoter(pb.ConfChangeAddNode, input.Server)
+	case subject.Remove:
+		n.changeVoter(pb.ConfChangeRemoveNode, input.Server)
+	case subject.Reshape:
+		n.reshape(input.Target)
+	case subject.Transfer:
+		n.raw.TransferLeader(peer(input.Server))
+		n.ready()
+	}
+	n.work()
+}
+
+// work runs the append and apply threads until both wait.
+func (n *node) work() {
+	for n.ready(); n.appendNext() || n.applyNext() || n.leaveJoint(); {
+	}
+	n.answerReads()
+}
+
+func (n *node) Deadline() subject.Time { return min(n.clock.deadline(), n.machine.deadline()) }
+
+func (n *node) leads() bool { return n.soft.RaftState == raft.StateLeader }
+
+// step gives the library a message. It may drop proposals and the replies of strangers.
+func (n *node) step(m *pb.Message) (accepted bool) {
+	err := n.raw.Step(m)
+	n.ready()
+	return err == nil
+}
+
+func (n *node) receive(m *pb.Message) {
+	switch kind := m.GetType(); {
+	case kind == pb.MsgProp && n.isLeaving(), kind == pb.MsgReadIndex && n.wouldReadUnsettled():
+	case kind == pb.MsgProp, kind == pb.MsgReadIndex, kind == pb.MsgTransferLeader:
+		// The library changes a message as it forwards it, and the network may still hold this one.
+		n.step(proto.CloneOf(m))
+	default:
+		n.step(m)
+		n.heard(m)
+	}
+}
+
+func (n *node) request(command subject.Command) {
+	if command.Operation == subject.Get && n.settings.Reads != "log" {
+		if n.read(command) {
+			return
+		}
+	} else if !n.isLeaving() && n.raw.Propose(command.Encode()) == nil {
+		n.machine.await(command)
+		return
+	}
+	leader := nodeOf(n.soft.Lead)
+	if leader == n.id {
+		leader = subject.Nobody
+	}
+	n.out.Redirect(command, leader)
+}
