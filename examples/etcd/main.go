@@ -55,8 +55,11 @@ var about = subject.About{
 	ConfigRule: "on_apply",
 	Knobs:      []string{"max_batch", "snapshot_every", "reads", "pre_vote", "check_quorum"},
 	Features:   []string{"joint_consensus", "learners", "transfer", "pipelining", "follower_reads", "slow_apply"},
-	Guarantees: []string{},
-	Options:    defaults,
+	Guarantees: []string{
+		"synced_promises", "confirmed_reads", "bounded_log", "membership_changes",
+		"check_quorum", "stable_leader", "progress_under_faults",
+	},
+	Options: defaults,
 	Variants: []subject.Variant{
 		{Name: noPersistVote, Mistake: "The vote is left out of the hard state on disk."},
 		{Name: respondBeforeSync, Mistake: "The responses of a MsgStorageAppend are delivered before its sync."},

@@ -11,7 +11,6 @@ import (
 	"math"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"slices"
 )
 
@@ -20,12 +19,13 @@ const (
 	maxNodes = 15
 )
 
+var errNoCall = errors.New("it has no call of this protocol")
+
 // Main serves the harness on standard input and output, until the input ends.
 func Main[M, R any](about About, start Start[M, R]) {
-	// The harness runs a copy for each core, and little outlives a run.
+	// The harness runs a copy for each core.
 	runtime.GOMAXPROCS(1)
-	debug.SetGCPercent(400)
-	if err := Serve(os.Stdin, os.Stdout, about, start); err != nil {
+	if err := Serve(stdin, stdout, about, start); err != nil {
 		fmt.Fprintf(os.Stderr, "%v\nThis program is for `raft-mutants --subject %s`.\n", err, os.Args[0])
 		os.Exit(2)
 	}
@@ -60,7 +60,7 @@ type host[M, R any] struct {
 // answer leaves the answer to a line in h.turn.line.
 func (h *host[M, R]) answer(line []byte) error {
 	s := scanner{rest: line}
-	err := errors.New("it has no call of this protocol")
+	err := errNoCall
 	s.object(func(call []byte) {
 		switch string(call) {
 		case "step":
