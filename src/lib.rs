@@ -4,6 +4,8 @@
 //! line (sweeps, `run`, `shrink`, `replay`, timelines, reports, `matrix` and `gate`), and
 //! [`assert_clean`] puts a sweep in a `#[test]`. [`kv::Store`] is a state machine to reuse.
 //!
+//! To measure a harness of your own instead, have it test the Raft in [`node`].
+//!
 #![doc = include_str!("../docs/your-raft.md")]
 #![forbid(unsafe_code)]
 
@@ -15,10 +17,12 @@ mod driver;
 mod input;
 pub mod kv;
 mod nemesis;
+pub mod node;
 mod oracle;
 mod raft;
 mod report;
 mod run;
+mod serve;
 mod sim;
 pub mod subject;
 #[cfg(test)]
@@ -51,5 +55,5 @@ pub fn assert_clean<S: Subject>(flags: &[&str]) {
 /// The `raft-mutants` binary: [`main`] on this crate's own Raft.
 #[doc(hidden)]
 pub fn main_of_binary() -> ExitCode {
-    main::<raft::Node>()
+    cli::main(&Harness { serve: Some(serve::run), ..Harness::of::<raft::Node>() })
 }

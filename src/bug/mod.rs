@@ -11,7 +11,7 @@ pub(crate) use manifest::variants;
 macro_rules! catalogue {
     ($($bug:ident = $feature:literal,)*) => {
         /// A deliberate mistake. `mutants/<name>/mutant.toml` describes each.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub(crate) enum Bug { $($bug,)* }
 
         impl Bug {
@@ -95,7 +95,7 @@ impl Bug {
 }
 
 /// The bug that a node has, if any. A node never has two.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Planted(Option<Bug>);
 
 impl Planted {

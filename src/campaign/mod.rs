@@ -4,6 +4,7 @@ pub(crate) mod bench;
 pub(crate) mod csv_rows;
 pub(crate) mod folder;
 pub(crate) mod gate;
+pub(crate) mod grade;
 pub(crate) mod history;
 pub(crate) mod merge;
 pub(crate) mod mutate;

@@ -21,8 +21,15 @@ const REQUIRED: [&str; 9] = [
     "settings",
 ];
 /// Those that it uses if they are there.
-const OPTIONAL: [&str; 6] =
-    ["unknown", "ops_per_run", "top_invariant", "fired", "world_argument", "nemesis_argument"];
+const OPTIONAL: [&str; 7] = [
+    "unknown",
+    "ops_per_run",
+    "top_invariant",
+    "fired",
+    "world_argument",
+    "nemesis_argument",
+    "command",
+];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct MatrixRow {
@@ -42,6 +49,8 @@ pub(crate) struct MatrixRow {
     fired: Option<BTreeMap<String, u64>>,
     pub(crate) world_argument: Option<String>,
     pub(crate) nemesis_argument: Option<String>,
+    /// The outside harness, if `grade` wrote the row.
+    pub(crate) command: Option<String>,
 }
 
 impl MatrixRow {
@@ -208,6 +217,7 @@ impl MatrixLine<'_> {
             fired: self.optional("fired", Self::counts_by_check)?,
             world_argument: self.optional("world_argument", Self::name)?,
             nemesis_argument: self.optional("nemesis_argument", Self::name)?,
+            command: self.optional("command", Self::name)?,
         })
     }
 }

@@ -11,7 +11,7 @@ use crate::subject::{Answer, Command, Key, Operation, Value, mix};
 
 /// The data and the sessions of one replica. Clone or serialise it for a snapshot, and pass the
 /// copy through [`Store::restore`]. The serialised form is meant for one run, and may change.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Store {
     values: Vec<Value>,
     sessions: Vec<Option<Session>>,
@@ -19,7 +19,7 @@ pub struct Store {
     digest: u64,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 struct Session {
     sequence: u32,
     answer: Answer,

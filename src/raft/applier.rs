@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use super::{Io, Leader, Server};
 use crate::subject::{Entry, Index, Time};
 
-#[derive(Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Applier {
     /// The entries after `applied` that have been handed over.
     batch: VecDeque<Entry>,

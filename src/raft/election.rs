@@ -7,7 +7,7 @@ use crate::bug::Bug;
 use crate::subject::{NodeId, NodeSet, Term};
 
 /// The votes or pre-votes received so far.
-#[derive(Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Votes {
     voters: NodeSet,
     replies: usize,

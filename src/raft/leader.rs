@@ -13,6 +13,7 @@ use crate::bug::Bug;
 use crate::subject::{Command, Entry, Index, NodeId, NodeSet, Payload, ReadPath, Time};
 
 /// The state that only a leader has.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Leader {
     pub(super) followers: Followers,
     /// The serial number of the last message sent.

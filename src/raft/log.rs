@@ -2,17 +2,21 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::subject::{Entry, Index, Membership, Term};
 
 /// Where an entry is. The order is the paper's "more up to date" (5.4.1): term first, then index.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub(super) struct Position {
     pub(super) term: Term,
     pub(super) index: Index,
 }
 
 /// A configuration, and the index from which it holds.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Config {
     pub(super) index: Index,
     pub(super) members: Membership,
@@ -22,7 +26,7 @@ pub(super) struct Config {
 ///
 /// - Indices have no gaps: `entries[0]` follows `base`.
 /// - `config` is the last configuration among the entries, or else the snapshot's.
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Log {
     base: Position,
     base_members: Membership,

@@ -3,13 +3,14 @@
 use std::fmt;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::log::Position;
 use super::snapshot::Snapshot;
 use crate::subject::{Command, Entry, Index, NodeId, Promise, Term, Time};
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Message {
     /// The sender's term; in a pre-vote and its grant, the term that the election would have.
     pub(super) term: Term,
@@ -17,7 +18,7 @@ pub(crate) struct Message {
 }
 
 /// A refused vote gets no reply: silence and refusal mean the same to a candidate.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[repr(u32)]
 pub(super) enum Body {
     PreVote {
@@ -57,7 +58,7 @@ pub(super) enum Body {
 }
 
 /// AppendEntries; a heartbeat if it has no entries.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(super) struct Append {
     pub(super) previous: Position,
     /// Most appends carry one or two.
@@ -67,7 +68,7 @@ pub(super) struct Append {
 }
 
 /// Echoed in a reply, so that the leader knows how recent a message the follower has seen.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(super) struct Stamp {
     /// Counts the leader's messages in this term, from 1.
     pub(super) serial: u32,
@@ -76,7 +77,7 @@ pub(super) struct Stamp {
 }
 
 /// How an append fitted the follower's log.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(super) enum Fit {
     /// The follower's log matches the leader's up to here.
     Matched(Index),

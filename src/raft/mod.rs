@@ -57,12 +57,14 @@ use crate::subject::{
 type Io = subject::Io<Node>;
 
 /// One member of a cluster.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Node {
-    server: Server,
+    pub(crate) server: Server,
     role: RoleState,
 }
 
 /// A role, with the state that only it has.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[repr(u8)]
 enum RoleState {
     Follower { leader: Option<NodeId> },

@@ -13,7 +13,7 @@ use crate::bug::Bug;
 use crate::subject::{Index, NodeId, Time};
 
 /// The batches on their way to one follower.
-#[derive(Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Pipeline {
     /// The serial number after which it began to stream; `None` while it does not.
     streaming_after: Option<u32>,
@@ -22,6 +22,7 @@ pub(super) struct Pipeline {
     entries: u32,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Batch {
     last: Index,
     entries: u32,

@@ -6,9 +6,10 @@ use super::pipeline::Pipeline;
 use crate::subject::{Index, NodeId, NodeSet, Time};
 
 /// The progress of each server that the leader has tracked in its term, by its number.
-#[derive(Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Followers([Option<Progress>; 15]);
 
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Progress {
     /// The next entry to send: a guess, corrected by rejections.
     pub(super) next: Index,

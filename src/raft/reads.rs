@@ -13,7 +13,7 @@ use crate::bug::Bug;
 use crate::subject::{Command, NodeId, Observation, Operation, ReadPath, Time};
 
 /// The reads that a leader has yet to answer.
-#[derive(Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Reads {
     /// Each with the serial number of the first message sent after it arrived, and the node
     /// that the client asked.

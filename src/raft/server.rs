@@ -13,11 +13,12 @@ use crate::subject::{
     Command, Index, Membership, NodeId, Observation, RaftOptions, Random, Role, Setup, Term, Time,
 };
 
-pub(super) struct Server {
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Server {
     pub(super) id: NodeId,
     pub(super) options: RaftOptions,
     pub(super) bug: Planted,
-    pub(super) random: Random,
+    pub(crate) random: Random,
     pub(super) now: Time,
 
     // Durable: every change goes through `storage`.

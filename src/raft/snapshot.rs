@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::log::Position;
 use super::message::{Body, Fit, Message, Stamp};
 use super::{Io, Leader, Server};
@@ -10,6 +12,7 @@ use crate::kv::Store;
 use crate::subject::{Membership, NodeId, NodeSet, Observation, Term};
 
 /// Everything that the log up to `last` has produced.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(super) struct Snapshot {
     pub(super) last: Position,
     members: Membership,

@@ -7,6 +7,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::log::Log;
 use super::message::{Body, Message};
 use super::snapshot::Snapshot;
@@ -15,6 +17,7 @@ use crate::bug::Bug;
 use crate::subject::{Entry, Held, Index, NodeId, Observation, Role, Slot, Term};
 
 /// One record of the write-ahead log.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Record {
     Ballot(Ballot),
     Entry(Index, Entry),
@@ -23,12 +26,13 @@ pub(crate) enum Record {
     Checkpoint(Box<Checkpoint>),
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Ballot {
     term: Term,
     vote: Option<NodeId>,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Checkpoint {
     ballot: Ballot,
     snapshot: Arc<Snapshot>,
@@ -36,7 +40,7 @@ pub(crate) struct Checkpoint {
 }
 
 /// Which writes are synced, and what is waiting for the rest.
-#[derive(Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Wal {
     /// The log is on disk up to here.
     pub(super) durable: Index,

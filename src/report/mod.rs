@@ -4,9 +4,11 @@ pub(crate) mod bench;
 pub(crate) mod catalogue;
 pub(crate) mod csv_files;
 pub(crate) mod gate;
+pub(crate) mod grade;
 mod grid;
 mod history;
 pub(crate) mod history_verdict;
+pub(crate) mod leaderboard;
 pub(crate) mod matrix;
 mod matrix_page;
 #[cfg(feature = "mutate")]

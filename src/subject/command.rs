@@ -7,15 +7,17 @@ use serde::{Deserialize, Serialize};
 use super::mix;
 
 /// A client, numbered from 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ClientId(pub u8);
 
 /// A key of the store.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Key(pub u8);
 
 /// A stored value. Appending hashes two values into one, so that values stay four bytes long.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Value(pub u32);
 
 impl Value {
@@ -34,7 +36,7 @@ impl Value {
 }
 
 /// The four things that a client can do to a key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Operation {
     /// Read it.
     Get,
@@ -47,7 +49,7 @@ pub enum Operation {
 }
 
 /// A client's request. A retry repeats it exactly, so `(client, sequence)` names it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[repr(C)] // With no gaps between the fields, two commands compare as two words.
 pub struct Command {
     /// Rises with each new request of this client, from 1.
@@ -65,7 +67,7 @@ pub struct Command {
 }
 
 /// The result of a command.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Answer {
     /// A get found this value.
     Read(Value),

@@ -1,11 +1,20 @@
 //! Seeded randomness, in integers only, so that a run is the same on every platform.
 
+use std::hash::{Hash, Hasher};
+
 use rand_xoshiro::Xoroshiro128PlusPlus;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 
 /// A stream of random numbers.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Random(Xoroshiro128PlusPlus);
+
+impl Hash for Random {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        // The generator hides its state, so its next word stands for it.
+        self.clone().word().hash(hasher);
+    }
+}
 
 /// Hashes two words into one.
 pub(crate) fn mix(a: u64, b: u64) -> u64 {

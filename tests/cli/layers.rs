@@ -8,12 +8,14 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use crate::repository;
 
 /// The folders of `src`, lowest first. Each may import only those before it.
-const LAYERS: [&str; 14] = [
+const LAYERS: [&str; 16] = [
     "subject", "kv", "bug", "raft", "driver", "cluster", "oracle", "sim", "nemesis", "input",
-    "run", "campaign", "report", "cli",
+    "run", "campaign", "report", "cli", "node", "serve",
 ];
-/// No layer above these may import them: the harness tests a subject that it cannot see.
+/// The harness may not import these: it tests a subject that it cannot see.
 const HIDDEN: [&str; 3] = ["kv", "bug", "raft"];
+/// These hand our Raft to other harnesses. They come last, so that ours cannot import them.
+const EXPORTERS: [&str; 2] = ["node", "serve"];
 /// These never learn which variant runs.
 const BLIND: [&str; 4] = ["cluster", "oracle", "sim", "nemesis"];
 /// These only hand the variant's name on to the subject.
@@ -81,7 +83,7 @@ fn offences(name: &str, text: &str) -> Vec<String> {
     let rank = |layer: &str| LAYERS.iter().position(|known| *known == layer);
     let (layer, source) = (name.split('/').next().unwrap(), parse(name, text));
     let own = rank(layer).unwrap_or_else(|| panic!("list `{layer}` in LAYERS"));
-    let is_harness = Some(own) >= rank("driver");
+    let is_harness = Some(own) >= rank("driver") && !EXPORTERS.contains(&layer);
     let forbidden = |import: &&String| {
         rank(import).is_none_or(|rank| rank > own)
             || (is_harness && HIDDEN.contains(&import.as_str()))
@@ -140,6 +142,7 @@ fn each_way_of_breaking_the_order_is_seen() {
         ("use crate::report::Table;", "imports report"),
         ("use crate::{subject::Time, raft::{Node, Other}};", "imports raft"),
         ("use super::super::kv::Store;", "imports kv"),
+        ("use crate::node::MutantNode;", "imports node"),
         ("use crate::*;", "imports *"),
         ("fn f() { assert!(crate::bug::is_in()) }", "imports bug"),
         ("mod inner { use super::super::super::cli; }", "imports cli"),

@@ -17,6 +17,8 @@ pub(crate) struct Rerun {
     worlds: BTreeMap<String, String>,
     /// The flags other than `--bug` and `--world`.
     flags: Vec<String>,
+    /// Whether the matrix is of an outside harness, which `grade` runs in no world of ours.
+    is_graded: bool,
     /// Files that the arguments name, and that were not found.
     pub(crate) missing: Vec<String>,
 }
@@ -80,6 +82,9 @@ impl Provenance {
 impl Rerun {
     /// `matrix` was read from `path`.
     pub(crate) fn new(harness: &Harness, matrix: &[MatrixRow], path: &Path) -> Self {
+        if let Some(flags) = grade_flags(&matrix[0]) {
+            return Self { worlds: BTreeMap::new(), flags, is_graded: true, missing: Vec::new() };
+        }
         let folder = path.parent().unwrap_or(Path::new(""));
         let folders = [Path::new("")].into_iter().chain(folder.ancestors().take(2)).collect();
         let mut finder = Finder { folders, missing: Vec::new() };
@@ -103,7 +108,7 @@ impl Rerun {
         let nemesis = finder.argument(&first.nemesis, recorded.map(String::as_str), |argument| {
             Some(strategy::load(argument).ok()?.name)
         });
-        Self { worlds, flags: flags(first, &nemesis), missing: finder.missing }
+        Self { worlds, flags: flags(first, &nemesis), is_graded: false, missing: finder.missing }
     }
 
     /// The arguments that sweep a variant in one world of the matrix, or in all of them.
@@ -111,9 +116,21 @@ impl Rerun {
         let worlds =
             self.worlds.iter().filter(|(name, _)| world.is_none_or(|world| plain(world) == **name));
         let worlds: Vec<_> = worlds.map(|(_, argument)| argument.as_str()).collect();
-        let start = ["--bug", variant, "--world", &worlds.join(",")].map(str::to_owned);
-        start.into_iter().chain(self.flags.iter().cloned()).collect()
+        let worlds = worlds.join(",");
+        let start: &[&str] = if self.is_graded {
+            &["grade", "--bug", variant]
+        } else {
+            &["--bug", variant, "--world", &worlds]
+        };
+        start.iter().map(|&word| word.to_owned()).chain(self.flags.iter().cloned()).collect()
     }
+}
+
+/// The rest of the `grade` command that wrote this row, if one did.
+fn grade_flags(row: &MatrixRow) -> Option<Vec<String>> {
+    let timeout = row.settings.strip_prefix("timeout=")?;
+    let flags = ["--trials", &row.seeds.to_string(), "--timeout", timeout, "--"].map(str::to_owned);
+    Some([flags.to_vec(), shlex::split(row.command.as_ref()?)?].concat())
 }
 
 fn flags(row: &MatrixRow, nemesis: &str) -> Vec<String> {

@@ -1,0 +1,73 @@
+//! A black-box tester of `raft-mutants serve`, in the manner of Jepsen and Maelstrom.
+//!
+//! It runs real processes in real time, and sees only what clients see. Each run has faults for a
+//! while. Then it heals the network, kills every node at once, and reads every key. The nodes must
+//! not exit, those last reads must be answered, and the whole history must be linearizable.
+
+mod clients;
+mod cluster;
+#[path = "../common/mod.rs"]
+mod common;
+#[path = "../common/history.rs"]
+mod history;
+mod nemesis;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::{Error, Result, ensure};
+use clap::Parser;
+use clients::Clients;
+use cluster::Cluster;
+use common::{Budget, Plan, Work};
+use fastrand::Rng;
+use nemesis::Nemesis;
+use raft_mutants::subject::NodeId;
+
+const FAULTS_LAST: Duration = Duration::from_millis(1500);
+/// How long a healed cluster may take to answer. It is generous, for the sake of a busy machine.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+#[derive(Parser)]
+struct Flags {
+    #[command(flatten)]
+    budget: Budget,
+    /// Always this many nodes [default: from 3 to 5]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(3..=15))]
+    nodes: Option<u8>,
+    /// The `raft-mutants` binary
+    binary: PathBuf,
+}
+
+fn main() -> ExitCode {
+    let flags = Flags::parse();
+    flags.budget.spend(|mut plan, random| {
+        plan.nodes = flags.nodes.unwrap_or(plan.nodes);
+        plan.config.voters = plan.config.voters.filter(|voter| voter < NodeId(plan.nodes));
+        // Short timeouts put more elections into each second.
+        let raft = &mut plan.config.raft;
+        (raft.election_ms, raft.heartbeat_ms, raft.apply_ms) = ([30, 60], 10, raft.apply_ms / 5);
+        test(&flags, &plan, random).map_err(|error| format!("{error:#}"))
+    })
+}
+
+fn test(flags: &Flags, plan: &Plan, random: &mut Rng) -> Result<Work> {
+    let mut cluster = Cluster::start(&flags.binary, plan, random.fork())?;
+    let (mut clients, mut nemesis) =
+        (Clients::new(plan, random.fork()), Nemesis::new(plan, random));
+    let faults_end = Instant::now() + FAULTS_LAST;
+    while Instant::now() < faults_end {
+        nemesis.act(&mut cluster)?;
+        clients.work(&mut cluster)?;
+    }
+    nemesis.heal(&mut cluster)?;
+    clients.begin_last_reads();
+    let deadline = Instant::now() + PATIENCE;
+    while !clients.are_done() {
+        ensure!(Instant::now() < deadline, "the healed cluster does not answer");
+        clients.work(&mut cluster)?;
+    }
+    let children = cluster.stop();
+    Ok(Work { operations: clients.history.check().map_err(Error::msg)?, children })
+}

@@ -1,0 +1,188 @@
+//! Raft's safety, judged from what the nodes report: the five properties of the paper's Figure 3,
+//! the rules of its Figure 2 that a node's state shows, and those of membership and sessions.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use raft_mutants::node::{NodeOutput, PeerMessage};
+use raft_mutants::subject::{
+    Change, ClientId, Entry, Index, Input, Membership, NodeId, NodeSet, Observation, Payload, Role,
+    Term,
+};
+
+use crate::common::{Order, Plan};
+
+/// The name of the property that is broken.
+pub type Verdict = Result<(), &'static str>;
+type Ballot = (Term, Option<NodeId>);
+
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub struct Properties {
+    all: NodeSet,
+    first_voters: NodeSet,
+    nodes: Vec<Mirror>,
+    leaders: BTreeMap<Term, NodeId>,
+    /// Each term, candidate and voter.
+    votes: BTreeSet<(Term, NodeId, NodeId)>,
+    /// Each entry that any log has held, and the term of the one before it.
+    created: BTreeMap<(Index, Term), (Entry, Option<Term>)>,
+    /// Each committed entry, and the term in which it was committed.
+    committed: Vec<(Entry, Term)>,
+    /// The state after each entry.
+    digests: BTreeMap<Index, u64>,
+    executed: BTreeMap<(ClientId, u32), Index>,
+}
+
+/// A node's state. Its log begins at index 1, even if the node has compacted its own.
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
+struct Mirror {
+    leads: bool,
+    ballot: Ballot,
+    syncing: VecDeque<Ballot>,
+    durable: Ballot,
+    log: Vec<Entry>,
+    commit: usize,
+}
+
+fn require(holds: bool, property: &'static str) -> Verdict {
+    if holds { Ok(()) } else { Err(property) }
+}
+
+impl Order {
+    pub fn input(self) -> Input<PeerMessage> {
+        match self {
+            Self::Add(node) => Input::Reconfigure(Change::Add(node)),
+            Self::Remove(node) => Input::Reconfigure(Change::Remove(node)),
+            Self::Reshape { voters, learners } => {
+                Input::Reconfigure(Change::To { voters, learners })
+            }
+            Self::Transfer(node) => Input::Transfer(node),
+        }
+    }
+}
+
+impl Properties {
+    pub fn new(plan: &Plan) -> Self {
+        Self {
+            all: plan.all(),
+            first_voters: plan.config.voters,
+            nodes: vec![Mirror::default(); plan.nodes.into()],
+            leaders: BTreeMap::new(),
+            votes: BTreeSet::new(),
+            created: BTreeMap::new(),
+            committed: Vec::new(),
+            digests: BTreeMap::new(),
+            executed: BTreeMap::new(),
+        }
+    }
+
+    /// The leader of the latest term that has had one.
+    pub fn leader(&self) -> Option<NodeId> {
+        self.leaders.values().next_back().copied()
+    }
+
+    /// Call this before passing on the outputs of a start.
+    pub fn started(&mut self, id: NodeId) {
+        let node = &mut self.nodes[usize::from(id.0)];
+        *node = Mirror { ballot: node.durable, durable: node.durable, ..Mirror::default() };
+    }
+
+    pub fn synced(&mut self, id: NodeId) {
+        let node = &mut self.nodes[usize::from(id.0)];
+        node.durable = node.syncing.pop_front().expect("a sync was asked for");
+    }
+
+    pub fn see(&mut self, id: NodeId, output: &NodeOutput) -> Verdict {
+        let node = &mut self.nodes[usize::from(id.0)];
+        if *output == NodeOutput::Sync {
+            node.syncing.push_back(node.ballot);
+        }
+        let &NodeOutput::Observed(observation) = output else { return Ok(()) };
+        match observation {
+            Observation::State { role, term, vote } => self.on_state(id, role, (term, vote)),
+            Observation::Appended(index, entry) => self.on_appended(id, index, entry),
+            Observation::Truncated(from) => {
+                node.log.truncate(from.previous().0 as usize);
+                require(!node.leads, "Leader Append-Only")?;
+                require(node.log.len() >= node.commit, "a committed entry stays")
+            }
+            Observation::Committed(index) => self.on_committed(id, index.0 as usize),
+            Observation::Applied { index, entry, executed, digest } => {
+                require(index.0 as usize <= node.commit, "only committed entries are applied")?;
+                require(self.committed[index.0 as usize - 1].0 == entry, "State Machine Safety")?;
+                if let (Payload::Command(command), Some(_)) = (entry.payload, executed) {
+                    let first = self.executed.entry((command.client, command.sequence));
+                    require(*first.or_insert(index) == index, "a command is executed once")?;
+                }
+                require(*self.digests.entry(index).or_insert(digest) == digest, "replicas agree")
+            }
+            Observation::Restored { index, digest, .. } => {
+                require(self.digests.get(&index) == Some(&digest), "a snapshot holds the state")?;
+                let covered = self.committed[..index.0 as usize].iter().map(|&(entry, _)| entry);
+                node.log.splice(..node.log.len().min(index.0 as usize), covered);
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn on_state(&mut self, id: NodeId, role: Role, (term, vote): Ballot) -> Verdict {
+        let node = &mut self.nodes[usize::from(id.0)];
+        let (term_before, vote_before) = std::mem::replace(&mut node.ballot, (term, vote));
+        node.leads = role == Role::Leader;
+        require(term >= term_before, "a term never falls")?;
+        require(
+            term > term_before || vote_before.is_none() || vote == vote_before,
+            "a vote stands",
+        )?;
+        self.votes.extend(vote.map(|candidate| (term, candidate, id)));
+        if !node.leads {
+            return Ok(());
+        }
+        require(*self.leaders.entry(term).or_insert(id) == id, "Election Safety")?;
+        for (place, &(entry, when)) in self.committed.iter().enumerate() {
+            require(when > term || node.log.get(place) == Some(&entry), "Leader Completeness")?;
+        }
+        let voters = self.all.filter(|voter| self.votes.contains(&(term, id, voter)));
+        require(self.configuration(id).1.has_quorum(voters), "a quorum elects a leader")
+    }
+
+    fn on_appended(&mut self, id: NodeId, index: Index, entry: Entry) -> Verdict {
+        let node = &self.nodes[usize::from(id.0)];
+        if node.leads && entry.payload.membership().is_some() {
+            require(self.configuration(id).0 <= node.commit, "one membership change at a time")?;
+        }
+        let log = &mut self.nodes[usize::from(id.0)].log;
+        require(log.len() == index.previous().0 as usize, "a log has no gaps")?;
+        let link = (entry, log.last().map(|previous| previous.term));
+        log.push(entry);
+        require(*self.created.entry((index, entry.term)).or_insert(link) == link, "Log Matching")
+    }
+
+    fn on_committed(&mut self, id: NodeId, commit: usize) -> Verdict {
+        let node = &mut self.nodes[usize::from(id.0)];
+        let before = std::mem::replace(&mut node.commit, commit);
+        require(before <= commit, "a commit index never falls")?;
+        require(commit <= node.log.len(), "a commit index is within the log")?;
+        for (place, &entry) in node.log.iter().enumerate().take(commit).skip(before) {
+            match self.committed.get(place) {
+                Some(&(first, _)) => require(first == entry, "State Machine Safety")?,
+                None => self.committed.push((entry, node.ballot.0)),
+            }
+        }
+        let Some(&last) = node.log[..commit].last().filter(|_| node.leads) else { return Ok(()) };
+        let log = |other: NodeId| &self.nodes[usize::from(other.0)].log;
+        let holders = self.all.filter(|other| log(other).get(commit - 1) == Some(&last));
+        require(self.configuration(id).1.has_quorum(holders), "a quorum holds what is committed")?;
+        let is_behind = |other| {
+            log(other).last().is_none_or(|end| (end.term, log(other).len()) < (last.term, commit))
+        };
+        require((self.all - holders).iter().all(is_behind), "a log as recent holds it too")
+    }
+
+    /// The latest one in a node's log, and its index.
+    fn configuration(&self, id: NodeId) -> (usize, Membership) {
+        let mut log = self.nodes[usize::from(id.0)].log.iter().enumerate().rev();
+        log.find_map(|(place, entry)| Some((place + 1, entry.payload.membership()?)))
+            .unwrap_or((0, Membership::of(self.first_voters)))
+    }
+}

@@ -1,0 +1,202 @@
+//! A server and a client, as actors.
+
+use std::borrow::Cow;
+
+use raft_mutants::node::{DiskRecord, MutantNode, NodeConfig, NodeOutput, PeerMessage};
+use raft_mutants::subject::{Answer, Command, Input, NodeId, Operation, Slot, Time, Value};
+use stateright::actor::{Actor, Id, Out, model_timeout};
+
+use crate::common::{self, Order};
+
+/// The servers come first, so an actor's number is its node's, or its client's.
+pub enum Party {
+    Server { config: NodeConfig, has_slow_disk: bool, orders: Vec<Order> },
+    Client { servers: u8, script: Vec<Operation> },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Packet {
+    Peer(PeerMessage),
+    Request(Command),
+    Answer(u32, Answer),
+    Redirect(u32, NodeId),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Alarm {
+    Raft,
+    /// A slow disk completes its syncs.
+    Disk,
+    /// A client tries the next server.
+    Retry,
+    Operator(Order),
+}
+
+/// What the properties must hear of.
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub enum News {
+    Started,
+    Refused,
+    Output(NodeOutput),
+    Synced,
+    Invoked(Command),
+    Returned(Answer),
+}
+
+/// A server uses the first three fields, and a client the next two.
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
+pub struct Local {
+    node: Option<MutantNode>,
+    written: Vec<DiskRecord>,
+    syncs: usize,
+    /// The command that awaits its answer, and the server that was last asked.
+    asked: Option<(Command, u8)>,
+    seen: Value,
+    /// The model takes this away after each step.
+    pub news: Vec<News>,
+}
+
+fn number(id: Id) -> u8 {
+    usize::from(id) as u8
+}
+
+fn actor(number: u8) -> Id {
+    usize::from(number).into()
+}
+
+impl Actor for Party {
+    type Msg = Packet;
+    type Timer = Alarm;
+    type State = Local;
+    type Storage = Vec<DiskRecord>;
+    type Random = ();
+
+    fn on_start(&self, id: Id, storage: &Option<Self::Storage>, out: &mut Out<Self>) -> Local {
+        let mut local = Local { written: storage.clone().unwrap_or_default(), ..Local::default() };
+        let Self::Server { config, orders, .. } = self else {
+            self.ask(id, &mut local, 1, 0, out);
+            return local;
+        };
+        let disk = local.written.iter().cloned().map(Slot::Whole);
+        let Ok((node, outputs)) = MutantNode::start(config, NodeId(number(id)), disk, Time(0))
+        else {
+            return Local { news: vec![News::Refused], ..local };
+        };
+        (local.node, local.news) = (Some(node), vec![News::Started]);
+        for alarm in orders.iter().copied().map(Alarm::Operator).chain([Alarm::Raft]) {
+            out.set_timer(alarm, model_timeout());
+        }
+        self.carry_out(&mut local, outputs, out);
+        local
+    }
+
+    fn on_msg(
+        &self,
+        id: Id,
+        local: &mut Cow<Local>,
+        from: Id,
+        packet: Packet,
+        out: &mut Out<Self>,
+    ) {
+        match (packet, local.asked) {
+            (Packet::Peer(message), _) => {
+                self.step(local.to_mut(), Input::Message(NodeId(number(from)), message), out);
+            }
+            (Packet::Request(command), _) => {
+                self.step(local.to_mut(), Input::Request(command), out)
+            }
+            (Packet::Answer(sequence, answer), Some((command, _)))
+                if sequence == command.sequence =>
+            {
+                let local = local.to_mut();
+                local.news.push(News::Returned(answer));
+                local.seen = common::learnt(&command, answer).unwrap_or(local.seen);
+                self.ask(id, local, sequence + 1, number(from), out);
+            }
+            (Packet::Redirect(sequence, leader), Some((command, server)))
+                if sequence == command.sequence && server != leader.0 =>
+            {
+                send(local.to_mut(), command, leader.0, out);
+            }
+            _ => {}
+        }
+    }
+
+    fn on_timeout(&self, _: Id, local: &mut Cow<Local>, alarm: &Alarm, out: &mut Out<Self>) {
+        let local = local.to_mut();
+        match (alarm, self, local.asked) {
+            (Alarm::Raft, ..) => {
+                out.set_timer(Alarm::Raft, model_timeout());
+                self.step(local, Input::Timer, out);
+            }
+            (Alarm::Operator(order), ..) => {
+                out.set_timer(alarm.clone(), model_timeout());
+                self.step(local, order.input(), out);
+            }
+            (Alarm::Disk, ..) => self.sync(local, out),
+            (Alarm::Retry, Self::Client { servers, .. }, Some((command, server))) => {
+                send(local, command, (server + 1) % servers, out);
+            }
+            (Alarm::Retry, ..) => {}
+        }
+    }
+}
+
+fn send(local: &mut Local, command: Command, server: u8, out: &mut Out<Party>) {
+    local.asked = Some((command, server));
+    out.send(actor(server), Packet::Request(command));
+    out.set_timer(Alarm::Retry, model_timeout());
+}
+
+impl Party {
+    /// A client begins its next command, if it has one left.
+    fn ask(&self, id: Id, local: &mut Local, sequence: u32, server: u8, out: &mut Out<Self>) {
+        local.asked = None;
+        if let Self::Client { script, .. } = self
+            && let Some(&operation) = script.get(sequence as usize - 1)
+        {
+            let command = common::command(number(id), sequence, 0, operation, local.seen);
+            local.news.push(News::Invoked(command));
+            send(local, command, server, out);
+        }
+    }
+
+    fn step(&self, local: &mut Local, input: Input<PeerMessage>, out: &mut Out<Self>) {
+        let outputs = local.node.as_mut().map(|node| node.step(input, Time(0)));
+        self.carry_out(local, outputs.unwrap_or_default(), out);
+    }
+
+    fn sync(&self, local: &mut Local, out: &mut Out<Self>) {
+        out.save(local.written.clone());
+        for _ in 0..std::mem::take(&mut local.syncs) {
+            local.news.push(News::Synced);
+            self.step(local, Input::Synced, out);
+        }
+    }
+
+    fn carry_out(&self, local: &mut Local, outputs: Vec<NodeOutput>, out: &mut Out<Self>) {
+        let syncs_before = local.syncs;
+        for output in outputs {
+            match output {
+                NodeOutput::Send(to, message) => out.send(actor(to.0), Packet::Peer(message)),
+                NodeOutput::Write { record, replaces: true } => local.written = vec![record],
+                NodeOutput::Write { record, .. } => local.written.push(record),
+                NodeOutput::Answer { client, sequence, answer } => {
+                    out.send(actor(client.0), Packet::Answer(sequence, answer));
+                }
+                NodeOutput::Redirect { client, sequence, leader: Some(leader) } => {
+                    out.send(actor(client.0), Packet::Redirect(sequence, leader));
+                }
+                output => {
+                    local.syncs += usize::from(output == NodeOutput::Sync);
+                    local.news.push(News::Output(output));
+                }
+            }
+        }
+        match self {
+            _ if local.syncs == syncs_before => {}
+            Self::Server { has_slow_disk: true, .. } => out.set_timer(Alarm::Disk, model_timeout()),
+            _ => self.sync(local, out),
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! The software of the hosts: a server with a write-ahead log, the clients and the operator.
+
+use std::net::IpAddr;
+use std::rc::Rc;
+use std::time::Duration;
+
+use fastrand::Rng;
+use raft_mutants::node::{DiskRecord, MutantNode, NodeOutput, PeerMessage};
+use raft_mutants::subject::{Answer, Command, Input, NodeId, Operation, Slot, Time, Value};
+use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::time::{Instant, sleep, sleep_until, timeout_at};
+use turmoil::Result;
+use turmoil::fs::shim::tokio::fs::{self, OpenOptions};
+use turmoil::net::UdpSocket;
+
+use crate::common::{self, Order, pick};
+use crate::{FAULTS_END, Run};
+
+/// The host of the clients. Client `n` has the port `PORT + n`, and the operator the one below.
+pub const CLIENTS: &str = "clients";
+const PORT: u16 = 9000;
+const LOG: &str = "/log";
+const KEYS: u8 = 2;
+
+#[derive(Serialize, Deserialize)]
+enum Packet {
+    Peer(NodeId, PeerMessage),
+    Request(Command),
+    Order(Order),
+    Answer(u32, Answer),
+    Redirect(u32, Option<NodeId>),
+}
+
+struct Endpoint {
+    socket: UdpSocket,
+    servers: Vec<IpAddr>,
+    buffer: Vec<u8>,
+}
+
+impl Endpoint {
+    async fn bind(run: &Run, port: u16) -> Result<Self> {
+        // The address is the simulation's own: no real socket is opened.
+        let socket = UdpSocket::bind((IpAddr::from([0; 4]), port)).await?;
+        let servers = (0..run.plan.nodes).map(|id| turmoil::lookup(NodeId(id).to_string()));
+        Ok(Self { socket, servers: servers.collect(), buffer: vec![0; 1 << 14] })
+    }
+
+    fn send(&self, to: (IpAddr, u16), packet: &Packet) -> Result {
+        Ok(self.socket.try_send_to(&serde_json::to_vec(packet)?, to).map(drop)?)
+    }
+
+    fn tell(&self, server: NodeId, packet: &Packet) -> Result {
+        self.send((self.servers[usize::from(server.0)], PORT), packet)
+    }
+
+    async fn receive(&mut self) -> Result<Packet> {
+        let (length, _) = self.socket.recv_from(&mut self.buffer).await?;
+        Ok(serde_json::from_slice(&self.buffer[..length])?)
+    }
+}
+
+fn ms(count: u32) -> Duration {
+    Duration::from_millis(count.into())
+}
+
+fn elapsed() -> Duration {
+    turmoil::sim_elapsed().unwrap_or_default()
+}
+
+pub async fn server(run: Rc<Run>, id: NodeId) -> Result {
+    // The log has a record on each line. A torn one is reported, and cut off.
+    let file = OpenOptions::new().write(true).create(true).open(LOG).await?;
+    fs::sync_dir("/").await?;
+    let (mut disk, mut length) = (Vec::new(), 0);
+    for line in fs::read(LOG).await?.split_inclusive(|&byte| byte == b'\n') {
+        let record = serde_json::from_slice(line).ok().filter(|_| line.ends_with(b"\n"));
+        let Some(record) = record else {
+            disk.push(Slot::Torn);
+            break;
+        };
+        disk.push(Slot::Whole(record));
+        length += line.len() as u64;
+    }
+    file.set_len(length).await?;
+    file.sync_all().await?;
+
+    let ((write, mut batches), (report, synced)) =
+        (unbounded_channel::<Vec<u8>>(), unbounded_channel());
+    let writer = async {
+        while let Some(batch) = batches.recv().await {
+            length += file.write_at(&batch, length).await? as u64;
+            file.sync_data().await?;
+            report.send(())?;
+        }
+        Ok(())
+    };
+    tokio::select! {
+        biased;
+        result = writer => result,
+        result = drive(&run, id, disk, write, synced) => result,
+    }
+}
+
+async fn drive(
+    run: &Run,
+    id: NodeId,
+    disk: Vec<Slot<DiskRecord>>,
+    write: UnboundedSender<Vec<u8>>,
+    mut synced: UnboundedReceiver<()>,
+) -> Result {
+    let mut endpoint = Endpoint::bind(run, PORT).await?;
+    let (clients, started, first) = (turmoil::lookup(CLIENTS), Instant::now(), elapsed());
+    let now = || Time((first + started.elapsed()).as_millis() as u32);
+    let (mut node, mut outputs) = MutantNode::start(&run.plan.config, id, disk, now())?;
+    run.properties.borrow_mut().started(id);
+    let mut batch = Vec::new();
+    loop {
+        for output in outputs {
+            let verdict = run.properties.borrow_mut().see(id, &output);
+            verdict.map_err(|property| format!("\"{property}\" is broken at {}", now()))?;
+            let port = |client: u8| (clients, PORT + u16::from(client));
+            match output {
+                NodeOutput::Send(to, message) => endpoint.tell(to, &Packet::Peer(id, message))?,
+                NodeOutput::Write { record, .. } => {
+                    serde_json::to_writer(&mut batch, &record)?;
+                    batch.push(b'\n');
+                }
+                NodeOutput::Sync => write.send(std::mem::take(&mut batch))?,
+                NodeOutput::Answer { client, sequence, answer } => {
+                    endpoint.send(port(client.0), &Packet::Answer(sequence, answer))?;
+                }
+                NodeOutput::Redirect { client, sequence, leader } => {
+                    endpoint.send(port(client.0), &Packet::Redirect(sequence, leader))?;
+                }
+                _ => {}
+            }
+        }
+        let input = tokio::select! {
+            biased;
+            _ = synced.recv() => {
+                run.properties.borrow_mut().synced(id);
+                Input::Synced
+            }
+            () = sleep_until(started + ms(node.deadline().0).saturating_sub(first)) => Input::Timer,
+            packet = endpoint.receive() => match packet? {
+                Packet::Peer(from, message) => Input::Message(from, message),
+                Packet::Request(command) => Input::Request(command),
+                Packet::Order(order) => order.input(),
+                Packet::Answer(..) | Packet::Redirect(..) => unreachable!("only clients get these"),
+            },
+        };
+        outputs = node.step(input, now());
+    }
+}
+
+pub async fn clients(run: Rc<Run>, mut random: Rng) -> Result {
+    let [a, b, c] = [0, 1, 2].map(|number| client(&run, number, random.fork()));
+    tokio::try_join!(biased; a, b, c, operator(&run, random)).map(drop)
+}
+
+async fn operator(run: &Run, mut random: Rng) -> Result {
+    let endpoint = Endpoint::bind(run, PORT - 1).await?;
+    while run.plan.has_operator && elapsed() < FAULTS_END {
+        let order = Packet::Order(run.plan.any_order(&mut random));
+        (0..run.plan.nodes).try_for_each(|server| endpoint.tell(NodeId(server), &order))?;
+        sleep(ms(pick(&mut random, &[5, 50, 300]))).await;
+    }
+    Ok(())
+}
+
+/// Its last commands come after the healing, and read every key.
+async fn client(run: &Run, number: u8, mut random: Rng) -> Result {
+    use Operation::{Append, Cas, Get, Put};
+    let mut endpoint = Endpoint::bind(run, PORT + u16::from(number)).await?;
+    let (mut server, mut seen) = (run.plan.any_node(&mut random), [Value::ABSENT; KEYS as usize]);
+    let mut last_reads = (0..KEYS).map(|key| (key, Get));
+    for sequence in 1.. {
+        let usual = (random.u8(..KEYS), pick(&mut random, &[Get, Get, Put, Cas, Append]));
+        let next = if elapsed() < FAULTS_END { Some(usual) } else { last_reads.next() };
+        let Some((key, operation)) = next else { break };
+        let seen = &mut seen[usize::from(key)];
+        let command = common::command(number, sequence, key, operation, *seen);
+        let call = run.history.borrow_mut().invoke(command);
+        let answer = loop {
+            endpoint.tell(server, &Packet::Request(command))?;
+            match reply(&mut endpoint, sequence).await? {
+                Some(Packet::Answer(_, answer)) => break answer,
+                Some(Packet::Redirect(_, Some(leader))) => server = leader,
+                _ => server = run.plan.any_node(&mut random),
+            }
+            sleep(ms(20)).await;
+        };
+        run.history.borrow_mut().complete(call, Some(answer));
+        *seen = common::learnt(&command, answer).unwrap_or(*seen);
+    }
+    Ok(())
+}
+
+/// The reply to this command, unless it takes too long.
+async fn reply(endpoint: &mut Endpoint, sequence: u32) -> Result<Option<Packet>> {
+    let deadline = Instant::now() + ms(300);
+    while let Ok(packet) = timeout_at(deadline, endpoint.receive()).await {
+        if let packet @ (Packet::Answer(number, _) | Packet::Redirect(number, _)) = packet?
+            && number == sequence
+        {
+            return Ok(Some(packet));
+        }
+    }
+    Ok(None)
+}

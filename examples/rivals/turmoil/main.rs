@@ -1,0 +1,84 @@
+//! The mutant Raft under turmoil, which simulates tokio hosts, their network and their disks.
+//!
+//! Each run has faults for a while, then heals, and must then serve every client.
+
+#[path = "../common/mod.rs"]
+mod common;
+#[path = "../common/history.rs"]
+mod history;
+mod hosts;
+mod nemesis;
+#[path = "../common/properties.rs"]
+mod properties;
+
+use std::cell::RefCell;
+use std::process::ExitCode;
+use std::rc::Rc;
+use std::time::Duration;
+
+use clap::Parser;
+use common::{Budget, Plan, Work, pick};
+use fastrand::Rng;
+use history::History;
+use nemesis::Nemesis;
+use properties::Properties;
+
+const FAULTS_END: Duration = Duration::from_secs(5);
+/// turmoil fails a run that has not ended by then.
+const DEADLINE: Duration = Duration::from_secs(60);
+
+#[derive(Parser)]
+struct Flags {
+    #[command(flatten)]
+    budget: Budget,
+}
+
+/// What the hosts of a run share with the test.
+struct Run {
+    plan: Plan,
+    properties: RefCell<Properties>,
+    history: RefCell<History>,
+}
+
+fn main() -> ExitCode {
+    Flags::parse().budget.spend(|plan, random| {
+        let properties = RefCell::new(Properties::new(&plan));
+        let run = Rc::new(Run { plan, properties, history: RefCell::default() });
+        simulate(&run, random).map_err(|error| error.to_string())?;
+        Ok(Work { operations: run.history.borrow().check()?, ..Work::default() })
+    })
+}
+
+fn simulate(run: &Rc<Run>, random: &mut Rng) -> turmoil::Result {
+    let ms = Duration::from_millis;
+    let latency = ms(pick(random, &[20, 50, 100]));
+    let mut builder = turmoil::Builder::new();
+    builder
+        .rng_seed(random.u64(..))
+        .simulation_duration(DEADLINE)
+        // A tick costs the same whether or not anything happens in it.
+        .tick_duration(ms(5))
+        .max_message_latency(latency)
+        .fail_rate(pick(random, &[0.0, 0.01, 0.05]))
+        .repair_rate(0.5)
+        .enable_random_order();
+    // A crash loses the writes that are not synced, or tears them at a block.
+    builder.fs().block_size(32).sync_probability(0.05);
+    if random.bool() {
+        builder.fs().io_latency().min_latency(ms(1)).max_latency(ms(20));
+    }
+    let mut sim = builder.build();
+    for id in run.plan.all().iter() {
+        let run = Rc::clone(run);
+        sim.host(id.to_string(), move || hosts::server(Rc::clone(&run), id));
+    }
+    sim.client(hosts::CLIENTS, hosts::clients(Rc::clone(run), random.fork()));
+
+    let mut nemesis = Nemesis::new(run, latency, random);
+    while sim.elapsed() < FAULTS_END {
+        nemesis.act(&mut sim);
+        sim.step()?;
+    }
+    nemesis.heal(&mut sim);
+    sim.run()
+}
