@@ -61,7 +61,7 @@ impl<'a> GradedRow<'a> {
 
 /// CPU seconds, or a dash if there was no such catch.
 pub(super) fn seconds(time: Option<f64>) -> String {
-    time.map_or("-".to_owned(), |time| format!("{time:.3}"))
+    time.map_or("-".to_owned(), |time| format!("{time:.4}"))
 }
 
 fn table(all: &[Marks]) -> Table {

@@ -158,7 +158,7 @@ impl Member {
                 NodeOutput::Redirect { leader: Some(leader), .. } => {
                     self.send(leader, Inquiry::Forward { command }, outbox);
                 }
-                NodeOutput::Redirect { client, .. } => self.proxy.on_refused(client),
+                NodeOutput::Redirect { client, .. } => self.proxy.on_refused(client, self.now()),
                 _ => {}
             }
         }

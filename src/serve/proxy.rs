@@ -14,6 +14,8 @@ use crate::subject::{Answer, ClientId, Command, Key, NodeId, Operation, RaftOpti
 const SESSIONS: u8 = 16;
 /// The most requests that may wait for a session.
 const MAX_WAITING: usize = 4096;
+/// The election timeouts after which a request gets an error.
+const PATIENCE: u32 = 4;
 
 /// What a client wants. The store's 0 means absent, so each value is held as one more.
 #[derive(Clone, Copy)]
@@ -43,8 +45,9 @@ struct Attempt {
 
 pub(super) struct Proxy {
     id: NodeId,
-    retry_ms: u32,
-    patience_ms: u32,
+    heartbeat_ms: u32,
+    /// The longest election timeout.
+    election_ms: u32,
     /// The last sequence number used, in any session.
     pub(super) sequence: u32,
     sessions: [Option<Attempt>; SESSIONS as usize],
@@ -83,8 +86,8 @@ impl Proxy {
     pub(super) fn new(id: NodeId, options: &RaftOptions, sequence: u32) -> Self {
         Self {
             id,
-            retry_ms: 2 * options.heartbeat_ms,
-            patience_ms: 4 * options.election_ms[1],
+            heartbeat_ms: options.heartbeat_ms,
+            election_ms: options.election_ms[1],
             sequence,
             sessions: Default::default(),
             waiting: VecDeque::new(),
@@ -101,7 +104,7 @@ impl Proxy {
         if self.waiting.len() >= MAX_WAITING {
             return Err(Complaint::unavailable(format!("{MAX_WAITING} requests are waiting")));
         }
-        let gives_up_at = now + self.patience_ms;
+        let gives_up_at = now + PATIENCE * self.election_ms;
         self.waiting.push_back(Ticket { caller: caller.clone(), wish, gives_up_at });
         Ok(())
     }
@@ -139,8 +142,9 @@ impl Proxy {
                 self.begin(place, ticket.wish.operation, ticket);
             }
             if let Some(attempt) = self.sessions[place].as_mut().filter(|due| due.sends_at <= now) {
-                attempt.sends_at = now + self.retry_ms;
+                // Each copy takes a place in the log, so hasty retries would swamp a slow leader.
                 attempt.copies += 1;
+                attempt.sends_at = now + attempt.copies * self.election_ms;
                 commands.push(attempt.command);
             }
         }
@@ -158,9 +162,10 @@ impl Proxy {
     }
 
     /// The copy that was just sent went nowhere, because no leader is known.
-    pub(super) fn on_refused(&mut self, client: ClientId) {
+    pub(super) fn on_refused(&mut self, client: ClientId, now: Time) {
         if let Some(attempt) = &mut self.sessions[usize::from(client.0 % SESSIONS)] {
             attempt.copies -= 1;
+            attempt.sends_at = now + self.heartbeat_ms;
         }
     }
 

@@ -6,13 +6,16 @@ mod frozen;
 mod gate;
 #[cfg(feature = "all-bugs")]
 mod generated;
+mod grade;
 mod histories;
 mod inputs;
 mod layers;
 #[cfg(feature = "mutate")]
 mod mutate;
+mod node;
 #[cfg(feature = "all-bugs")]
 mod repros;
+mod serve;
 mod soundness;
 mod subjects;
 mod sweeps;

@@ -17,7 +17,7 @@ const CONCURRENCY: usize = 8;
 const KEYS_AT_A_TIME: u32 = 2;
 /// A key is left after about this many requests, as in Jepsen, so that it stays easy to check.
 const REQUESTS_PER_KEY: u32 = 40;
-/// A request that has waited this long makes room for another. Its reply still counts.
+/// During the faults, a request this old makes room for another. Its reply still counts.
 const TIMEOUT: Duration = Duration::from_millis(60);
 
 pub struct Clients<'a> {
@@ -51,6 +51,7 @@ impl<'a> Clients<'a> {
     pub fn begin_last_reads(&mut self) {
         // An earlier read must not pass for one of these.
         self.unanswered.retain(|_, command| command.operation != Operation::Get);
+        self.waiting.clear();
         self.unread = Some(self.seen.keys().copied().collect());
     }
 
@@ -59,7 +60,7 @@ impl<'a> Clients<'a> {
     }
 
     pub fn work(&mut self, cluster: &mut Cluster<'_>) -> Result<()> {
-        self.waiting.retain(|(_, since)| since.elapsed() < TIMEOUT);
+        self.waiting.retain(|(_, since)| since.elapsed() < TIMEOUT || self.unread.is_some());
         if self.waiting.len() < CONCURRENCY {
             self.send(cluster);
         }

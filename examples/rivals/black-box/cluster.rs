@@ -20,7 +20,7 @@ use wait4::Wait4;
 use crate::common::{Plan, pick};
 
 /// The longest that a message usually takes, in microseconds.
-const LATENCY_US: u64 = 4000;
+const LATENCY_US: u64 = 2000;
 
 #[derive(Deserialize)]
 struct Address<'a> {
@@ -178,7 +178,7 @@ impl<'a> Cluster<'a> {
             if doubled {
                 self.post(to, line.clone(), 20 * LATENCY_US);
             }
-            self.post(to, line, if delayed { 50 * LATENCY_US } else { LATENCY_US });
+            self.post(to, line, if delayed { 100 * LATENCY_US } else { LATENCY_US });
         }
         Ok(None)
     }

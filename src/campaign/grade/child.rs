@@ -17,6 +17,7 @@ const KEPT_BYTES: usize = 1 << 16;
 
 pub(super) struct Ended {
     pub(super) outcome: Ending,
+    pub(super) exit_code: Option<i32>,
     /// User and system time, with that of every descendant that was waited for.
     pub(super) cpu: Duration,
     pub(super) wall: Duration,
@@ -54,7 +55,8 @@ pub(super) fn run(
     };
     // A daemon that has left the group may keep the pipe open for ever.
     let printed = printed.recv_timeout(Duration::from_secs(1)).unwrap_or_default();
-    Ok(Ended { outcome, cpu: ended.rusage.utime + ended.rusage.stime, wall, printed })
+    let cpu = ended.rusage.utime + ended.rusage.stime;
+    Ok(Ended { outcome, exit_code: ended.status.code(), cpu, wall, printed })
 }
 
 fn tail(mut output: PipeReader) -> String {

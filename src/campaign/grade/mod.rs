@@ -41,6 +41,8 @@ pub(crate) struct Timing {
     pub(crate) variant: String,
     pub(crate) trial: u32,
     pub(crate) outcome: Ending,
+    /// None if a signal ended it.
+    pub(crate) exit_code: Option<i32>,
     /// Unknown after a timeout, because a killed process does not account for its children.
     pub(crate) cpu_seconds: Option<f64>,
     pub(crate) wall_seconds: f64,
@@ -96,6 +98,7 @@ impl Exam<'_> {
             variant: variant.to_owned(),
             trial,
             outcome: ended.outcome,
+            exit_code: ended.exit_code,
             cpu_seconds: (ended.outcome != Ending::Timeout).then(|| seconds(ended.cpu)),
             wall_seconds: seconds(ended.wall),
             printed: if is_false_alarm { ended.printed } else { String::new() },

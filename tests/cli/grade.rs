@@ -1,0 +1,118 @@
+//! `grade`, with shell commands as the harnesses.
+
+use std::io::Read;
+use std::process::Stdio;
+
+use crate::{Sandbox, read_csv};
+
+const CATCHES_ALL: &str = r#"-- sh -c 'test "$RAFT_MUTANT" = none'"#;
+const MISSES_ONE: &str =
+    r#"-- sh -c 'test "$RAFT_MUTANT" = none || test "$RAFT_MUTANT" = blind-truncate'"#;
+
+fn column(sandbox: &Sandbox, file: &str, name: &str) -> Vec<String> {
+    read_csv(&sandbox.path(file)).iter().map(|row| row[name].clone()).collect()
+}
+
+#[test]
+fn each_trial_gets_its_bug_and_its_seed() {
+    let sandbox = Sandbox::new();
+    let command = r#"sh -c 'test "$RAFT_MUTANT$RAFT_MUTANT_SEED" != blind-truncate2'"#;
+    let line =
+        format!("grade --bug Blind_Truncate,figure8-commit --trials 3 --out out -- {command}");
+    sandbox.says(3, &line, "Bugs caught: 1 of 2. False alarms: 0 of 3 trials.");
+    let matrix = |name| column(&sandbox, "out/matrix.csv", name);
+    assert_eq!(matrix("variant"), ["correct", "figure8-commit", "blind-truncate"]);
+    assert_eq!(
+        (matrix("caught"), matrix("first_seed")),
+        (["0", "0", "1"].map(String::from).into(), ["", "", "2"].map(String::from).into())
+    );
+    assert_eq!(matrix("world"), ["outside"; 3]);
+    assert_eq!(column(&sandbox, "out/times.csv", "outcome")[6..], ["missed", "caught", "missed"]);
+}
+
+#[test]
+fn a_false_alarm_fails_and_shows_what_was_printed() {
+    let text = Sandbox::new().run(1, "grade --trials 1 -- sh -c 'echo two $0 >&2; exit 7' leaders");
+    assert!(text.contains("RAFT_MUTANT=none RAFT_MUTANT_SEED=1 sh -c"), "{text}");
+    assert!(text.contains("| two leaders"), "{text}");
+}
+
+#[test]
+fn a_command_that_cannot_test_the_bugs_is_an_error_and_keeps_the_old_results() {
+    let sandbox = Sandbox::new();
+    sandbox.run(0, &format!("grade --trials 1 --out out {CATCHES_ALL}"));
+    let before = sandbox.read("out/matrix.csv");
+    sandbox.says(2, "grade --out out -- ./missing", "cannot start `./missing`");
+    let lacks = r#"test $RAFT_MUTANT = none || ! echo "this build lacks $RAFT_MUTANT""#;
+    sandbox.says(2, &format!("grade --out out -- sh -c '{lacks}'"), "feature `all-bugs`");
+    sandbox.says(2, "grade --suite cor --out out -- true", "did you mean `core`");
+    sandbox.says(2, "grade --timeout 0s --out out -- true", "longer than 0");
+    assert_eq!(sandbox.read("out/matrix.csv"), before);
+}
+
+#[test]
+fn a_timeout_is_a_miss_and_no_child_outlives_its_trial() {
+    for (script, timeout, outcome) in [("wait", "500ms", "timeout"), ("exit 0", "1h", "missed")] {
+        let sandbox = Sandbox::new();
+        assert!(
+            std::process::Command::new("mkfifo")
+                .arg(sandbox.path("pipe"))
+                .status()
+                .unwrap()
+                .success()
+        );
+        let command = format!("sh -c 'exec 3>pipe; sleep 1000 & {script}'");
+        let line =
+            format!("grade --bug none --trials 1 --timeout {timeout} --out out -- {command}");
+        let mut grade = sandbox.command(&line).stdout(Stdio::null()).spawn().unwrap();
+        // The pipe ends only once `sleep`, which holds it too, has been killed.
+        std::fs::File::open(sandbox.path("pipe")).unwrap().read_to_end(&mut Vec::new()).unwrap();
+        assert!(grade.wait().unwrap().success());
+        assert_eq!(column(&sandbox, "out/times.csv", "outcome"), [outcome]);
+    }
+}
+
+#[test]
+fn the_gate_judges_a_graded_matrix_and_says_how_to_grade_again() {
+    let sandbox = Sandbox::new();
+    sandbox.run(0, &format!("grade --out before {CATCHES_ALL}"));
+    sandbox.run(3, &format!("grade --timeout 90s --out after {MISSES_ONE}"));
+    sandbox.run(0, "gate --baseline before/matrix.csv before/matrix.csv");
+    let text = sandbox.run(1, "gate --baseline before/matrix.csv after/matrix.csv");
+    let again = text.lines().find_map(|line| line.split_once("raft-mutants grade ")).unwrap().1;
+    assert!(
+        again.starts_with("--bug blind-truncate --trials 10 --timeout 1m30s -- sh -c"),
+        "{again}"
+    );
+    sandbox.says(3, &format!("grade {again}"), "Bugs caught: 0 of 1");
+}
+
+#[test]
+fn a_leaderboard_counts_the_bugs_that_most_trials_catch_in_time() {
+    let sandbox = Sandbox::new();
+    let result = |name: &str, bugs: &[(&str, [&str; 3])]| {
+        let mut text = "variant,trial,outcome,exit_code,cpu_seconds,wall_seconds\n".to_owned();
+        for (bug, times) in [("correct", [""; 3])].iter().chain(bugs) {
+            for (trial, time) in (1..).zip(times) {
+                let outcome = if time.is_empty() { "timeout" } else { "caught" };
+                text += &format!("{bug},{trial},{outcome},,{time},20\n");
+            }
+        }
+        std::fs::create_dir(sandbox.path(name)).unwrap();
+        sandbox.write(&format!("{name}/times.csv"), text);
+    };
+    result("quick", &[("a", ["0.01", "5", "0.05"]), ("b", ["0.5", "", "0.01"])]);
+    result("s<low", &[("a", ["2", "2", "2"]), ("b", ["0.01", "", ""])]);
+    result("other", &[("a", ["1"; 3])]);
+    sandbox.run(0, "grade --rank quick s<low --out board");
+    let standings = sandbox.read("board/leaderboard.md");
+    assert!(standings.contains("| quick | 1 | 2 | 2 | 2 of 2 | 0 of 3 |"), "{standings}");
+    assert!(standings.contains("| s&lt;low | 0 | 0 | 1 | 2 of 2 | 0 of 3 |"), "{standings}");
+    let bugs = sandbox.read("board/leaderboard.bugs.md");
+    assert!(
+        bugs.ends_with("| a | 0.0500 | 2.0000 | 40.0× |\n| b | 0.5000 | - | alone |\n"),
+        "{bugs}"
+    );
+    assert!(sandbox.read("board/leaderboard.svg").contains("s&lt;low: 1"));
+    sandbox.says(2, "grade --rank quick other", "graded on different bugs");
+}
