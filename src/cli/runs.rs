@@ -11,6 +11,7 @@ use crate::campaign::folder::write_file;
 use crate::campaign::{Seeds, Shard};
 use crate::input::read_text;
 use crate::oracle::{Check, Level};
+use crate::report::run_page::{self, Recipe};
 use crate::run::shrink::shrink;
 use crate::run::trace::Trace;
 use crate::run::{CONTROL, Claim, Recording, Repro, Scenario, Settings, determinism};
@@ -99,7 +100,8 @@ fn size(scenario: &Scenario) -> String {
 }
 
 impl<'h> Cli<'h> {
-    fn simulate(&self, one: OneRun) -> Result<Ran<'h>> {
+    /// The run, and the arguments that make it again.
+    fn simulate(&self, one: OneRun) -> Result<(Ran<'h>, Vec<String>)> {
         let settings = Settings::new(self.harness, one.setting.choices(&["normal"], "mixed"))?;
         ensure!(
             settings.worlds.len() == 1,
@@ -112,11 +114,28 @@ impl<'h> Cli<'h> {
             trial.ensure_fair(variant, &outcome)?;
         }
         let origin = format!("{} {}", trial.strategy.name, trial.knobs).trim_end().to_owned();
-        Ok(Ran { variant, scenario: trial.scenario(outcome.faults.clone()), outcome, origin })
+        let (bug, world) = (variant.unwrap_or("none"), &settings.worlds[0].argument);
+        let arguments = settings.choices.arguments(bug, world, one.seed);
+        let scenario = trial.scenario(outcome.faults.clone());
+        Ok((Ran { variant, scenario, outcome, origin }, arguments))
+    }
+
+    /// As `show_with`, for a run whose `origin` is the path of its repro.
+    fn show(&self, ran: &Ran<'_>, check: Option<Check>, views: &Views) -> Result<()> {
+        let arguments =
+            ["replay", &ran.origin, "--bug", ran.variant.unwrap_or("none"), "--timeline"];
+        self.show_with(&arguments.map(str::to_owned), ran, check, views)
     }
 
     /// Prints and writes the views asked for, which explain the violation of `check`.
-    fn show(&self, ran: &Ran<'_>, check: Option<Check>, views: &Views) -> Result<()> {
+    /// A page gives `arguments` as the way to make the run again.
+    fn show_with(
+        &self,
+        arguments: &[String],
+        ran: &Ran<'_>,
+        check: Option<Check>,
+        views: &Views,
+    ) -> Result<()> {
         if views.trace {
             let mut printed = Ok(());
             let mut trace = Trace(|line: String| {
@@ -137,17 +156,18 @@ impl<'h> Cli<'h> {
                 .unwrap_or(80);
             print(&(recording.timeline(width.into()) + "\n"))?;
         }
-        if let Some(path) = &views.html {
-            let control =
-                ran.variant.map(|_| Recording::new(self.harness, None, ran.scenario.clone(), None));
-            write_file(path, &recording.page(control.as_ref()))?;
+        if let Some(path) = &views.history {
+            write_file(path, &recording.history_lines())?;
         }
-        views.history.as_ref().map_or(Ok(()), |path| write_file(path, &recording.history_lines()))
+        let Some(path) = &views.html else { return Ok(()) };
+        let recipe = Recipe { arguments, origin: &ran.origin, fired: ran.outcome.fired() };
+        write_file(path, &run_page::render(self.harness, recording, &recipe))
     }
 
     pub(super) fn run(&self, one: OneRun, views: &Views) -> Result<Exit> {
-        let ran = self.simulate(one)?;
-        self.show(&ran, ran.outcome.most_telling().map(|violation| violation.check), views)?;
+        let (ran, arguments) = self.simulate(one)?;
+        let check = ran.outcome.most_telling().map(|violation| violation.check);
+        self.show_with(&arguments, &ran, check, views)?;
         let exit = if ran.outcome.misreport.is_some() {
             Exit::BadInput
         } else if !ran.outcome.violations.is_empty() {
@@ -161,7 +181,7 @@ impl<'h> Cli<'h> {
     }
 
     pub(super) fn shrink(&self, one: OneRun, out: &Path, level: Level) -> Result<Exit> {
-        let ran = self.simulate(one)?;
+        let (ran, _) = self.simulate(one)?;
         let Some(violation) = ran.outcome.first_at(level) else {
             return self.answer(
                 &format!(

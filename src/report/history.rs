@@ -36,31 +36,32 @@ impl Recording {
         lines.into_values().collect()
     }
 
+    /// What a call asked, as in `put k2 [c3#4]`, and what it was told, if anything.
+    pub(super) fn exchange(&self, call: &Call) -> (String, Option<String>) {
+        let (command, brief) = (call.command, |value| self.tape.values.brief(value));
+        let argument = match command.operation {
+            Operation::Get => String::new(),
+            Operation::Put | Operation::Append => format!(" {}", brief(command.value)),
+            Operation::Cas => format!(" {} to {}", brief(command.expected), brief(command.value)),
+        };
+        let answer = call.answered.map(|answered| match answered.answer {
+            Answer::Read(value) => brief(value),
+            Answer::Replaced(_) => "done".to_owned(),
+            Answer::Swapped(swapped) => if swapped { "swapped" } else { "not swapped" }.to_owned(),
+        });
+        (format!("{} k{}{argument}", command.operation, command.key.0), answer)
+    }
+
     pub(super) fn calls_table(&self, calls: &[Call]) -> Table {
-        let brief = |value| self.tape.values.brief(value);
         let mut table = Table::new(["client", "called", "answered", "operation", "answer"], 1..3);
-        for Call { command, at, answered, .. } in calls {
-            let argument = match command.operation {
-                Operation::Get => String::new(),
-                Operation::Put | Operation::Append => brief(command.value),
-                Operation::Cas => {
-                    format!("{} to {}", brief(command.expected), brief(command.value))
-                }
-            };
-            let answer = answered.map_or(String::new(), |answered| match answered.answer {
-                Answer::Read(value) => brief(value),
-                Answer::Replaced(_) => "done".to_owned(),
-                Answer::Swapped(swapped) => {
-                    if swapped { "swapped" } else { "not swapped" }.to_owned()
-                }
-            });
-            let answered = answered.map_or("never".to_owned(), |answered| answered.at.to_string());
+        for call in calls {
+            let (request, answer) = self.exchange(call);
             table.push([
-                format!("c{}", command.client.0),
-                at.to_string(),
-                answered,
-                format!("{} k{} {argument}", command.operation, command.key.0),
-                answer,
+                format!("c{}", call.command.client.0),
+                call.at.to_string(),
+                call.answered.map_or("never".to_owned(), |answered| answered.at.to_string()),
+                request,
+                answer.unwrap_or_default(),
             ]);
         }
         table

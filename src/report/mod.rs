@@ -1,8 +1,11 @@
 //! Everything that people read: terminal text, CSV, Markdown, SVG and HTML, derived from records.
 
+mod bands;
 pub(crate) mod bench;
 pub(crate) mod catalogue;
+mod conflict;
 pub(crate) mod csv_files;
+mod evidence;
 pub(crate) mod gate;
 mod grid;
 mod history;
@@ -12,11 +15,12 @@ mod matrix_page;
 #[cfg(feature = "mutate")]
 pub(crate) mod mutation;
 mod page;
-mod run_page;
+pub(crate) mod run_page;
 pub(crate) mod studies;
 mod svg;
 pub(crate) mod table;
 mod timeline;
+mod viewer;
 
 use anyhow::Result;
 
@@ -56,10 +60,11 @@ pub(crate) fn page_file(
     ("report.html".into(), matrix_page::render(harness, campaign, sheets))
 }
 
-/// A study's table and its plot.
+/// A study's table, its plot, and the settings that it was made with.
 pub(crate) fn study_files(sheet: &Sheet) -> Vec<(String, String)> {
     let study = sheet.study();
     vec![
+        (format!("{study}.json"), format!("{:#}\n", serde_json::json!(sheet.setting))),
         (format!("{study}.csv"), csv_rows::file(&sheet.records())),
         (format!("{study}.svg"), studies::plot(sheet).into_string()),
     ]

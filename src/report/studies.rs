@@ -6,7 +6,7 @@ use maud::Markup;
 
 use super::svg::{Bar, bar_chart};
 use super::table::Table;
-use crate::campaign::studies::{CoverageRow, Percentile, Sheet};
+use crate::campaign::studies::{CoverageRow, Percentile, Sheet, StudyRows};
 
 pub(crate) fn table(sheet: &Sheet) -> Table {
     let records = sheet.records();
@@ -16,21 +16,25 @@ pub(crate) fn table(sheet: &Sheet) -> Table {
 }
 
 pub(super) fn plot(sheet: &Sheet) -> Markup {
-    match sheet {
-        Sheet::Recovery(rows) => {
+    let (title, bars) = bars(sheet);
+    bar_chart(title, &bars)
+}
+
+/// The title of a study's plot, and its bars.
+pub(super) fn bars(sheet: &Sheet) -> (&'static str, Vec<Bar>) {
+    match &sheet.rows {
+        StudyRows::Recovery(rows) => {
             let medians =
                 rows.iter().map(|row| bar(&row.world, &row.build, "median_ms", row.median_ms));
             let tails = rows.iter().map(|row| bar(&row.world, &row.build, "p99_ms", row.p99_ms));
-            let bars: Vec<_> = medians.chain(tails).collect();
-            bar_chart("From the last heal to the next answer, ms", &bars)
+            ("From the last heal to the next answer, ms", medians.chain(tails).collect())
         }
-        Sheet::Reads(rows) => {
+        StudyRows::Reads(rows) => {
             let medians = rows.iter().map(|row| bar(&row.world, &row.path, "p50_ms", row.p50_ms));
             let tails = rows.iter().map(|row| bar(&row.world, &row.path, "p99_ms", row.p99_ms));
-            let bars: Vec<_> = medians.chain(tails).collect();
-            bar_chart("Latency of a get, ms", &bars)
+            ("Latency of a get, ms", medians.chain(tails).collect())
         }
-        Sheet::Coverage(rows) => bar_chart("Runs that reach each situation, %", &shares(rows)),
+        StudyRows::Coverage(rows) => ("Runs that reach each situation, %", shares(rows)),
     }
 }
 

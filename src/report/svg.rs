@@ -9,8 +9,7 @@ use super::matrix::{level_name, percent};
 use crate::campaign::Campaign;
 use crate::oracle::Level;
 
-pub(super) const BLUE: &str = "#0b61a4";
-pub(super) const ORANGE: &str = "#e69f00";
+const ORANGE: &str = "#e69f00";
 /// The pixels that a character takes, generously.
 const CHARACTER: usize = 7;
 const ROW: usize = 22;
@@ -62,6 +61,11 @@ fn widest<'a>(texts: impl Iterator<Item = &'a str>) -> usize {
     texts.map(|text| text.chars().count()).max().unwrap_or(0) * CHARACTER + 12
 }
 
+/// How dark a share is drawn, from 0 for none to 5.
+pub(super) fn shade(share: f64) -> usize {
+    [0.0, 0.02, 0.1, 0.25, 0.6].iter().filter(|&&step| share > step).count()
+}
+
 /// One panel for each of `levels`: variants down, worlds across.
 pub(crate) fn heat_map(campaign: &Campaign, levels: &[Level]) -> Markup {
     let worlds = &campaign.settings.world_names;
@@ -81,8 +85,7 @@ pub(crate) fn heat_map(campaign: &Campaign, levels: &[Level]) -> Markup {
             }
             for (world, cell) in row.iter().enumerate() {
                 let share = cell.tally.per_seed(cell.tally.at(level));
-                let shade =
-                    [0.0, 0.02, 0.1, 0.25, 0.6].iter().filter(|&&step| share > step).count();
+                let shade = shade(share);
                 let fill =
                     ["#eceff2", "#d3e5f5", "#a3c9ea", "#6aaadd", "#2673b5", "#0a447a"][shade];
                 let (fill, ink) = if cell.is_control() && share > 0.0 {

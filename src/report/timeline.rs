@@ -1,13 +1,18 @@
 //! A run in the terminal: the grid, then the story.
 
-use super::grid::{Activity, Grid, span};
+use super::bands::Activity;
+use super::evidence::{Passage, logs_at_violation};
+use super::grid::{Grid, span};
 use super::table::Table;
 use crate::run::Recording;
-use crate::subject::{Index, NodeId, Role};
+use crate::subject::Index;
 
 const MARGIN: usize = 8;
 /// Faults that get a row of their own; the latest ones.
 const FAULT_ROWS: usize = 8;
+/// The lines of the story before the violation, and the most entries of each log.
+const STORY: usize = 26;
+const ENTRIES: u32 = 9;
 
 /// Writes `text` over a row from `column` on, if there is room.
 fn label(row: &mut [char], column: usize, text: &str) {
@@ -100,62 +105,43 @@ impl Recording {
                 focus.check.rule(),
                 focus.breach
             );
+            text.extend(self.causes().iter().map(|cause| format!("{cause}\n")));
         }
         text
     }
 
     /// The story, and the evidence for the violation, each under a title.
-    pub(super) fn explanation(&self) -> Vec<(&'static str, Table)> {
+    fn explanation(&self) -> Vec<(&'static str, Table)> {
         let mut story = Table::new(["time", "event"], 0..1);
-        self.tape.story.iter().for_each(|(at, line)| story.push([&at.to_string(), line]));
+        for passage in self.excerpt(STORY, None) {
+            match passage {
+                Passage::Told(line) => story.push([&line.at.to_string(), &line.text]),
+                Passage::LeftOut(count) => story.push(["", &format!("({count} left out)")]),
+            }
+        }
         let mut parts = vec![("What happened", story)];
         let Some(focus) = &self.tape.focus else { return parts };
-        match focus.breach.key() {
-            Some(key) => {
-                let calls = self.outcome.history.conflict(key);
-                parts.push(("Operations that cannot be ordered", self.calls_table(&calls[calls.len().saturating_sub(30)..])));
-            }
-            None => parts.push(("The logs at that moment: each entry's term, * if the node has committed it, S if in a snapshot", self.logs(focus.breach.index()))),
-        }
+        parts.push(match focus.breach.key() {
+            Some(_) => ("Operations that cannot be ordered", self.calls_table(&self.conflict())),
+            None => ("The logs at that moment: each entry's term, * if the node has committed it, S if in a snapshot", self.logs()),
+        });
         parts
     }
 
-    fn logs(&self, at_issue: Option<Index>) -> Table {
-        let replicas = &self.tape.replicas;
-        let longest = replicas.iter().map(|replica| replica.last_index().0).max().unwrap_or(0);
-        let last =
-            at_issue.map_or(longest, |index| longest.min(index.0.saturating_add(4)).max(index.0));
-        let indices = (last.saturating_sub(8).max(1)..=last).map(Index);
-        let heads = indices.clone().map(|index| {
-            if Some(index) == at_issue { format!("[{index}]") } else { format!("{index} ") }
+    fn logs(&self) -> Table {
+        let logs = logs_at_violation(self, ENTRIES);
+        let heads = logs.indices.iter().map(|&index| {
+            if Some(index) == logs.at_issue { format!("[{index}]") } else { format!("{index} ") }
         });
-        let mut table = Table::new(
-            ["node", "role", "term"]
-                .map(str::to_owned)
-                .into_iter()
-                .chain(heads)
-                .chain(["configuration".to_owned()]),
-            2..3 + indices.clone().count(),
-        );
-        for (node, replica) in (0..).map(NodeId).zip(replicas) {
-            let entries = indices.clone().map(|index| match replica.entry(index) {
-                Some(entry) => {
-                    format!("{}{}", entry.term, if index <= replica.commit { "*" } else { " " })
-                }
-                None if index <= replica.base() => "S ".to_owned(),
-                None => "- ".to_owned(),
+        let header = ["node", "role", "term"].map(str::to_owned).into_iter().chain(heads);
+        let mut table =
+            Table::new(header.chain(["configuration".to_owned()]), 2..3 + logs.indices.len());
+        for row in logs.rows {
+            let entries = row.entries.iter().map(|entry| {
+                format!("{}{}", entry.symbol, if entry.is_committed { "*" } else { " " })
             });
-            let role = match replica.role {
-                Role::Leader => "leader",
-                Role::Candidate => "candidate",
-                Role::Follower => "follower",
-            };
-            table.push(
-                [node.to_string(), role.to_owned(), replica.term.to_string()]
-                    .into_iter()
-                    .chain(entries)
-                    .chain([replica.used.last().copied().unwrap_or(replica.roster()).to_string()]),
-            );
+            let standing = [row.node.to_string(), row.role, row.term.to_string()];
+            table.push(standing.into_iter().chain(entries).chain([row.roster.to_string()]));
         }
         table
     }

@@ -1,17 +1,22 @@
 //! One run: its settings, its recording, and the way from a failure to a small repro.
 
+pub(crate) mod comparison;
 pub(crate) mod determinism;
+pub(crate) mod film;
 mod harness;
 pub(crate) mod recording;
 mod repro;
 mod scenario;
 mod settings;
 pub(crate) mod shrink;
+pub(crate) mod steps;
+pub(crate) mod story;
 #[cfg(test)]
 mod tests;
 pub(crate) mod trace;
 mod values;
 
+pub(crate) use comparison::Comparison;
 pub(crate) use harness::{CONTROL, Harness};
 pub(crate) use recording::Recording;
 pub(crate) use repro::{Claim, Repro};

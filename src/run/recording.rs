@@ -1,18 +1,12 @@
 //! A recording of one run: what timelines, stories and pages are drawn from.
 
-use std::collections::VecDeque;
-
-use super::trace::describe;
+use super::story::Story;
 use super::values::Values;
-use super::{Harness, Scenario};
-use crate::cluster::{Cluster, Replica};
+use super::{Harness, Repro, Scenario};
+use crate::cluster::{Cluster, Replica, Roster};
 use crate::oracle::{Check, Violation};
 use crate::sim::{Note, Outcome, Watcher};
-use crate::subject::{Index, NodeId, NodeSet, Observation, Role, Term, Time};
-
-/// How many of the messages and of the story's events before the violation are kept.
-const MESSAGES: usize = 60;
-const STORY: usize = 26;
+use crate::subject::{Index, NodeId, Observation, Role, Term, Time};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Status {
@@ -21,6 +15,8 @@ pub(crate) struct Status {
     pub(crate) term: Term,
     pub(crate) member: bool,
     pub(crate) learner: bool,
+    /// The latest configuration in its log.
+    pub(crate) roster: Roster,
 }
 
 #[derive(Default)]
@@ -30,16 +26,10 @@ pub(crate) struct Tape {
     /// For each node, each change of status.
     pub(crate) statuses: Vec<Vec<(Time, Status)>>,
     pub(crate) commits: Vec<(Time, Index)>,
-    pub(crate) story: VecDeque<(Time, String)>,
-    pub(crate) messages: VecDeque<(Time, String)>,
-    /// The nodes as they were at the violation.
-    pub(crate) replicas: Vec<Replica>,
+    pub(crate) story: Story,
+    /// The nodes as they were at the violation, and whether each was running.
+    pub(crate) replicas: Vec<(Replica, bool)>,
     pub(crate) values: Values,
-    up: NodeSet,
-    /// A node that is reporting what it recovered, which is no news.
-    booting: Option<NodeId>,
-    /// The last term in which each node was seen to commit as leader.
-    committing: Vec<Term>,
 }
 
 /// A run with its recording.
@@ -60,79 +50,46 @@ impl Recording {
     ) -> Self {
         let focus =
             check.and_then(|check| scenario.run(harness, variant, None).violation(check).cloned());
-        let nodes = scenario.world.nodes as usize;
         let mut tape = Tape {
+            story: Story::about(focus.clone()),
             focus,
-            statuses: vec![Vec::new(); nodes],
-            committing: vec![Term(0); nodes],
+            statuses: vec![Vec::new(); scenario.world.nodes as usize],
             ..Tape::default()
         };
         let outcome = scenario.run(harness, variant, Some(&mut tape));
         Self { variant: variant.map(str::to_owned), scenario, outcome, tape }
     }
-}
 
-fn keep_last(lines: &mut VecDeque<(Time, String)>, most: usize, line: (Time, String)) {
-    lines.push_back(line);
-    if lines.len() > most {
-        lines.pop_front();
+    /// The same run again, for another watcher.
+    pub(super) fn replay(&self, harness: &Harness, watcher: &mut dyn Watcher) {
+        self.scenario.run(harness, self.variant.as_deref(), Some(watcher));
+    }
+
+    /// The run as a file, if it has a violation to explain.
+    pub(crate) fn repro(&self, harness: &Harness) -> Option<Repro> {
+        let (variant, focus) = (self.variant.as_deref(), self.tape.focus.as_ref()?);
+        Some(Repro::new(harness, variant, self.scenario.clone(), focus, self.outcome.digest))
     }
 }
 
 impl Tape {
-    /// The line that an event adds to the story, if it matters.
-    fn narrate(&mut self, now: Time, note: &Note<'_>, cluster: &Cluster) -> Option<String> {
-        let at_issue = self.focus.as_ref().and_then(|focus| focus.breach.index());
-        let &Note::Observed(node, observation) = note else {
-            let matters = matches!(
-                note,
-                Note::Fault(_) | Note::Wiped(_) | Note::Violated(_) | Note::RefusedToStart(..)
-            ) || (matches!(note, Note::Started(_)) && now > Time(0));
-            return matters.then(|| describe(note));
-        };
-        let replica = cluster.replica(node);
-        let was = self.statuses[node.slot()].last().map(|(_, status)| status.role);
-        match observation {
-            _ if self.booting == Some(node) => None,
-            Observation::State { role: Role::Leader, term, .. } if was != Some(Role::Leader) => {
-                let (last_term, last) = replica.freshness();
-                Some(format!(
-                    "{node} is elected leader of term {term}; its log ends at entry {last}, of term {last_term}"
-                ))
-            }
-            Observation::Committed(index) if replica.role == Role::Leader => {
-                let first = std::mem::replace(&mut self.committing[node.slot()], replica.term)
-                    != replica.term;
-                let before = self.commits.last().map_or(Index(0), |&(_, index)| index);
-                let covers_issue = at_issue.is_some_and(|issue| before < issue && issue <= index);
-                let of = replica.term_at(index).filter(|_| first || covers_issue)?;
-                Some(format!(
-                    "{node}, leading term {}, commits up to entry {index}, of term {of}",
-                    replica.term
-                ))
-            }
-            Observation::Appended(index, entry)
-                if Some(index) == at_issue
-                    || (entry.payload.membership().is_some() && replica.role == Role::Leader) =>
-            {
-                Some(describe(note))
-            }
-            Observation::Truncated(_) | Observation::Restored { .. } => Some(describe(note)),
-            _ => None,
-        }
+    /// The highest index that was committed before `time`.
+    pub(crate) fn committed_before(&self, time: Time) -> Index {
+        let earlier = &self.commits[..self.commits.partition_point(|&(at, _)| at < time)];
+        earlier.last().map_or(Index(0), |&(_, index)| index)
     }
 
     fn update_status(&mut self, now: Time, node: NodeId, cluster: &Cluster) {
         let replica = cluster.replica(node);
         let member = (replica.role == Role::Leader && replica.roster().voters().contains(node))
             || cluster.ledger.roster().voters().contains(node);
-        let learner = !member && cluster.ledger.roster().members().contains(node);
         let status = Status {
-            up: self.up.contains(node),
+            up: cluster.running.contains(node),
             role: replica.role,
             term: replica.term,
             member,
-            learner,
+            learner: !member && cluster.ledger.roster().members().contains(node),
+            roster: replica.roster(),
         };
         let changes = &mut self.statuses[node.slot()];
         if changes.last().is_none_or(|(_, last)| *last != status) {
@@ -143,33 +100,23 @@ impl Tape {
 
 impl Watcher for Tape {
     fn note(&mut self, now: Time, note: Note<'_>, cluster: &Cluster) {
+        self.story.note(now, &note, cluster);
         match note {
-            Note::Started(node) => (self.up, self.booting) = (self.up.with(node), Some(node)),
-            Note::Stopped(node) => self.up = self.up.without(node),
             Note::Observed(_, Observation::Applied { entry, executed: Some(answer), .. }) => {
                 self.values.learn(entry.payload, answer)
             }
-            Note::Observed(..) => {}
-            _ => self.booting = None,
-        }
-        if self.replicas.is_empty() && self.focus.as_ref().is_none_or(|focus| now <= focus.at) {
-            if let Some(line) = self.narrate(now, &note, cluster) {
-                keep_last(&mut self.story, STORY, (now, line));
+            Note::Violated(violation) if self.story.is_about(violation.check) => {
+                let copy = |node| (cluster.replica(node).clone(), cluster.running.contains(node));
+                self.replicas = cluster.nodes.iter().map(copy).collect();
             }
-            if matches!(note, Note::Delivered { .. } | Note::Blocked { .. })
-                && self.focus.as_ref().is_some_and(|focus| focus.at.since(now) < 2000)
-            {
-                keep_last(&mut self.messages, MESSAGES, (now, describe(&note)));
+            Note::Observed(..) | Note::Started(_) | Note::Stopped(_) | Note::Wiped(_) => {
+                cluster.nodes.iter().for_each(|node| self.update_status(now, node, cluster));
+                let committed = cluster.ledger.last_index();
+                if self.commits.last().map_or(Index(0), |&(_, index)| index) < committed {
+                    self.commits.push((now, committed));
+                }
             }
-        }
-        if matches!(note, Note::Violated(violation) if self.focus.as_ref().is_some_and(|focus| focus.check == violation.check))
-        {
-            self.replicas =
-                cluster.nodes.iter().map(|node| cluster.replica(node).clone()).collect();
-        }
-        cluster.nodes.iter().for_each(|node| self.update_status(now, node, cluster));
-        if self.commits.last().map_or(Index(0), |&(_, index)| index) < cluster.ledger.last_index() {
-            self.commits.push((now, cluster.ledger.last_index()));
+            _ => {}
         }
     }
 }

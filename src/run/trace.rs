@@ -9,14 +9,17 @@ pub(crate) struct Trace<F>(pub(crate) F);
 
 impl<F: FnMut(String)> Watcher for Trace<F> {
     fn note(&mut self, now: Time, note: Note<'_>, _: &Cluster) {
-        self.0(format!("{now:>10}  {}", describe(&note)));
+        if let Some(line) = describe(&note) {
+            self.0(format!("{now:>10}  {line}"));
+        }
     }
 }
 
-pub(super) fn describe(note: &Note<'_>) -> String {
-    match note {
-        Note::Delivered { from, to, message } => format!("{from} -> {to}  {message:?}"),
-        Note::Blocked { from, to, message } => format!("{from} -> {to}  (cut off) {message:?}"),
+/// A message has its line when it arrives, so the effects of a step have none.
+pub(super) fn describe(note: &Note<'_>) -> Option<String> {
+    Some(match note {
+        Note::Delivered { from, to, message, .. } => format!("{from} -> {to}  {message:?}"),
+        Note::Blocked { from, to, message, .. } => format!("{from} -> {to}  (cut off) {message:?}"),
         Note::Requested(node, command) => format!("{node} is asked to {command}"),
         Note::Answered(command) => format!("{command} is answered"),
         Note::Observed(node, observation) => format!("{node} {}", change(observation)),
@@ -28,10 +31,11 @@ pub(super) fn describe(note: &Note<'_>) -> String {
         Note::Violated(violation) => {
             format!("VIOLATION of {}: {}", violation.check, violation.breach)
         }
-    }
+        Note::Did(..) | Note::Woke(..) | Note::Settled => return None,
+    })
 }
 
-fn change(observation: &Observation) -> String {
+pub(super) fn change(observation: &Observation) -> String {
     match observation {
         Observation::State { role, term, vote } => {
             let vote = vote.map_or(String::new(), |vote| format!(", having voted for {vote}"));

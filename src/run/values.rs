@@ -21,8 +21,8 @@ impl Values {
         }
     }
 
-    /// Each write is named for its request: `[c2#7]` is the seventh of client 2.
-    pub(crate) fn text(&self, mut value: Value) -> Option<String> {
+    /// The writes that make up a value: the last of them first.
+    pub(crate) fn writes(&self, mut value: Value) -> Vec<Value> {
         let mut writes = Vec::new();
         while let Some(&(start, end)) =
             self.parts.get(&value.0).filter(|_| writes.len() < self.parts.len())
@@ -30,8 +30,14 @@ impl Values {
             writes.push(end);
             value = start;
         }
-        writes.push(value);
-        (value != Value::ABSENT).then(|| {
+        writes.extend(Some(value).filter(|&value| value != Value::ABSENT));
+        writes
+    }
+
+    /// Each write is named for its request: `[c2#7]` is the seventh of client 2.
+    pub(crate) fn text(&self, value: Value) -> Option<String> {
+        let writes = self.writes(value);
+        (!writes.is_empty()).then(|| {
             writes
                 .iter()
                 .rev()

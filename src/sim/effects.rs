@@ -70,13 +70,17 @@ impl<D: Driver> Simulation<'_, '_, D> {
         let effects = &self.driver.output().effects;
         let trap = self.hosts[id].trap.filter(|trap| self.queue.now() < trap.until);
         let write = effects.iter().position(|effect| matches!(effect, Effect::Write { .. }));
-        let (Some(trap), Some(write)) = (trap, write) else { return false };
+        let (Some(trap), Some(write)) = (trap, write) else {
+            self.tell_effects(id);
+            return false;
+        };
         let (done, situation) = match trap.after_effects {
             Some(count) => (usize::from(count) % (effects.len() + 1), Situation::CrashInStep),
             None => (write + 1, Situation::WriteError),
         };
         self.situations.note(situation, true);
         self.driver.output().keep_effects(done);
+        self.tell_effects(id);
         self.carry_out_effects(id);
         self.die(id, trap.unsynced, trap.down_ms);
         true

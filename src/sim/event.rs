@@ -107,8 +107,8 @@ impl<D: Driver> Simulation<'_, '_, D> {
     }
 
     fn block(&mut self, letter: Letter) {
-        let Letter { from, to, parcel, .. } = letter;
-        self.tell_of(parcel, |message| Note::Blocked { from, to, message });
+        let Letter { from, to, parcel, sent, .. } = letter;
+        self.tell_of(parcel, |message| Note::Blocked { from, to, sent, message });
         if self.weather.severed[from].contains(to) {
             self.driver.output().parcels.discard(parcel);
         } else {
@@ -122,7 +122,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
         if self.recent.wipe.is_some() && self.is_void_after_wipe(letter) {
             return self.driver.output().parcels.discard(parcel);
         }
-        self.tell_of(parcel, |message| Note::Delivered { from, to, message });
+        self.tell_of(parcel, |message| Note::Delivered { from, to, sent: letter.sent, message });
         self.referee.cluster.delivered(from, to, letter.sent);
         let message = self.driver.output().parcels.take(parcel);
         let term = self.referee.cluster.replica(to).term;

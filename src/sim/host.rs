@@ -130,6 +130,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
                     !self.driver.output().records.is_empty();
                 self.referee.begin_boot(id);
                 self.tell(|| Note::Started(id));
+                self.watch_effects(id);
                 // Even a node that reports nothing is held to its promises.
                 self.pass_on_observations(id);
                 self.settle(id);

@@ -33,7 +33,7 @@ pub(crate) use fault::{
 pub(crate) use outcome::Outcome;
 pub(crate) use situation::{Situation, Situations};
 pub(crate) use units::{Chance, Milli};
-pub(crate) use watch::{Note, Watcher};
+pub(crate) use watch::{Deed, Note, Waker, Watcher};
 pub(crate) use world::{MAX_MS, World};
 
 use std::fmt::Debug;
@@ -245,6 +245,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
                 self.referee.cluster.now = self.queue.now();
                 self.handle(&event);
                 if self.has_news() {
+                    self.tell_cause(&event);
                     // The fault source may now want to wake sooner.
                     self.pass_on_news();
                     break;
@@ -276,6 +277,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
                 watcher.note(now, Note::Violated(violation), cluster);
             }
             self.shown = findings.violations.len();
+            watcher.note(now, Note::Settled, cluster);
         }
     }
 

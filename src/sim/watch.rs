@@ -2,21 +2,27 @@
 
 use std::fmt::Debug;
 
-use super::Fault;
+use super::event::Event;
+use super::fault::Unsynced;
+use super::host::Trap;
+use super::{Fault, Simulation};
 use crate::cluster::Cluster;
+use crate::driver::Driver;
 use crate::oracle::Violation;
-use crate::subject::{Command, NodeId, Observation, Time};
+use crate::subject::{ClientId, Command, Effect, Held, NodeId, Observation, Reply, Slot, Time};
 
 pub(crate) enum Note<'a> {
     Delivered {
         from: NodeId,
         to: NodeId,
+        sent: Time,
         message: &'a dyn Debug,
     },
     /// A partition stopped the message, for good or for now.
     Blocked {
         from: NodeId,
         to: NodeId,
+        sent: Time,
         message: &'a dyn Debug,
     },
     Requested(NodeId, Command),
@@ -28,9 +34,78 @@ pub(crate) enum Note<'a> {
     Wiped(NodeId),
     Fault(&'a Fault),
     Violated(&'a Violation),
+    /// An effect of the node's step, in the order in which they are carried out.
+    Did(NodeId, Deed<'a>),
+    /// The step just told, if there was one, was prompted by the node's timer or its disk.
+    Woke(Waker),
+    /// All that follows from one event has been told.
+    Settled,
+}
+
+pub(crate) enum Deed<'a> {
+    Send(NodeId, &'a dyn Debug),
+    /// What the record holds.
+    Write(&'a [Held]),
+    Sync,
+    Reply(ClientId, u32, Reply),
+}
+
+pub(crate) enum Waker {
+    Timer,
+    Disk,
 }
 
 pub(crate) trait Watcher {
     /// `cluster` is the state just after the noted event.
     fn note(&mut self, now: Time, note: Note<'_>, cluster: &Cluster);
+}
+
+impl<D: Driver> Simulation<'_, '_, D> {
+    /// Gives a watched node a trap that never springs. The steps of a node with a trap take a slow
+    /// path, where the watcher is told of their effects, so the fast path need not look for one.
+    pub(super) fn watch_effects(&mut self, id: NodeId) {
+        if self.watcher.is_some() {
+            let (unsynced, until) = (Unsynced::Kept, Time(0));
+            let expired = Trap { after_effects: None, unsynced, down_ms: 0, until };
+            self.hosts[id].trap.get_or_insert(expired);
+        }
+    }
+
+    /// Tells of the effects that are about to be carried out.
+    pub(super) fn tell_effects(&mut self, id: NodeId) {
+        if self.watcher.is_none() {
+            return;
+        }
+        let records = std::mem::take(&mut self.driver.output().records);
+        let mut unwritten = records.iter();
+        for effect in self.driver.output().effects.clone() {
+            match effect {
+                Effect::Send { to, parcel, .. } => {
+                    self.tell_of(parcel, |message| Note::Did(id, Deed::Send(to, message)))
+                }
+                Effect::Write { .. } => {
+                    let mut contents = Vec::new();
+                    if let Some(Slot::Whole(record)) = unwritten.next() {
+                        // A panic here is reported when the record is synced.
+                        _ = self.driver.contents(record, |held| contents.push(held));
+                    }
+                    self.tell(|| Note::Did(id, Deed::Write(&contents)));
+                }
+                Effect::Sync => self.tell(|| Note::Did(id, Deed::Sync)),
+                Effect::Reply { client, sequence, reply } => {
+                    self.tell(|| Note::Did(id, Deed::Reply(client, sequence, reply)))
+                }
+            }
+        }
+        self.driver.output().records = records;
+    }
+
+    /// Names the cause of the step just told, where no other note does.
+    pub(super) fn tell_cause(&mut self, event: &Event) {
+        match *event {
+            Event::Timer(..) => self.tell(|| Note::Woke(Waker::Timer)),
+            Event::Synced(..) => self.tell(|| Note::Woke(Waker::Disk)),
+            _ => {}
+        }
+    }
 }

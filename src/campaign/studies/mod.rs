@@ -5,7 +5,7 @@ mod sums;
 
 use anyhow::{Result, bail};
 
-pub(crate) use self::sheet::{CoverageRow, Percentile, Sheet};
+pub(crate) use self::sheet::{CoverageRow, Percentile, Sheet, StudyRows, StudySetting};
 use self::sums::Sums;
 use super::sweep::each_trial;
 use super::{Seeds, Shard};
@@ -76,7 +76,7 @@ impl Study {
             }
         }
         measured.sort_by_key(|&(place, ..)| place);
-        let mut sheet = Sheet::empty(self);
+        let mut sheet = Sheet::empty(self, StudySetting { seeds, choices: choices.clone() });
         for (_, world, arm, sums) in &measured {
             sheet.add(world, arm, sums);
         }

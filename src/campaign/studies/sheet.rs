@@ -9,7 +9,9 @@ use strum::IntoEnumIterator;
 
 use super::Study;
 use super::sums::Sums;
-use crate::campaign::csv_rows;
+use crate::campaign::{Seeds, csv_rows};
+use crate::input::read_text;
+use crate::run::Choices;
 use crate::sim::Situation;
 
 /// A percentile in milliseconds. Without samples it is an empty text, in JSON too.
@@ -61,8 +63,25 @@ pub(crate) struct CoverageRow {
 
 /// The result of a study.
 #[derive(Serialize)]
+#[serde(transparent)]
+pub(crate) struct Sheet {
+    pub(crate) rows: StudyRows,
+    /// Older result folders do not record it.
+    #[serde(skip)]
+    pub(crate) setting: Option<StudySetting>,
+}
+
+/// What a study was made with, which need not be what the matrix beside it was.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StudySetting {
+    pub(crate) seeds: Seeds,
+    #[serde(flatten)]
+    pub(crate) choices: Choices,
+}
+
+#[derive(Serialize)]
 #[serde(untagged)]
-pub(crate) enum Sheet {
+pub(crate) enum StudyRows {
     Recovery(Vec<RecoveryRow>),
     Reads(Vec<ReadsRow>),
     Coverage(Vec<CoverageRow>),
@@ -78,12 +97,13 @@ fn read_rows<R: DeserializeOwned>(path: &Path) -> Option<Vec<R>> {
 }
 
 impl Sheet {
-    pub(super) fn empty(study: Study) -> Self {
-        match study {
-            Study::Recovery => Self::Recovery(Vec::new()),
-            Study::Reads => Self::Reads(Vec::new()),
-            Study::Coverage => Self::Coverage(Vec::new()),
-        }
+    pub(super) fn empty(study: Study, setting: StudySetting) -> Self {
+        let rows = match study {
+            Study::Recovery => StudyRows::Recovery(Vec::new()),
+            Study::Reads => StudyRows::Reads(Vec::new()),
+            Study::Coverage => StudyRows::Coverage(Vec::new()),
+        };
+        Self { rows, setting: Some(setting) }
     }
 
     /// The sheets of a result folder. `fresh` takes the place of the one stored for its study.
@@ -96,27 +116,29 @@ impl Sheet {
 
     fn stored(study: Study, folder: &Path) -> Option<Self> {
         let path = folder.join(format!("{study}.csv"));
-        match study {
-            Study::Recovery => read_rows(&path).map(Self::Recovery),
-            Study::Reads => read_rows(&path).map(Self::Reads),
-            Study::Coverage => read_rows(&path).map(Self::Coverage),
-        }
+        let rows = match study {
+            Study::Recovery => read_rows(&path).map(StudyRows::Recovery),
+            Study::Reads => read_rows(&path).map(StudyRows::Reads),
+            Study::Coverage => read_rows(&path).map(StudyRows::Coverage),
+        }?;
+        let setting = read_text(&path.with_extension("json")).ok();
+        Some(Self { rows, setting: setting.and_then(|text| serde_json::from_str(&text).ok()) })
     }
 
     pub(crate) fn study(&self) -> Study {
-        match self {
-            Self::Recovery(_) => Study::Recovery,
-            Self::Reads(_) => Study::Reads,
-            Self::Coverage(_) => Study::Coverage,
+        match &self.rows {
+            StudyRows::Recovery(_) => Study::Recovery,
+            StudyRows::Reads(_) => Study::Reads,
+            StudyRows::Coverage(_) => Study::Coverage,
         }
     }
 
     /// The header and the rows, as text.
     pub(crate) fn records(&self) -> Vec<StringRecord> {
-        match self {
-            Self::Recovery(rows) => csv_rows::records(rows),
-            Self::Reads(rows) => csv_rows::records(rows),
-            Self::Coverage(rows) => csv_rows::records(rows),
+        match &self.rows {
+            StudyRows::Recovery(rows) => csv_rows::records(rows),
+            StudyRows::Reads(rows) => csv_rows::records(rows),
+            StudyRows::Coverage(rows) => csv_rows::records(rows),
         }
     }
 
@@ -124,8 +146,8 @@ impl Sheet {
     pub(super) fn add(&mut self, world: &str, arm: &str, sums: &Sums) {
         let recovery = |percent| Percentile(sums.recovery.percentile(percent));
         let latency = |percent| Percentile(sums.latency.percentile(percent));
-        match self {
-            Self::Recovery(rows) => rows.push(RecoveryRow {
+        match &mut self.rows {
+            StudyRows::Recovery(rows) => rows.push(RecoveryRow {
                 world: world.to_owned(),
                 build: arm.to_owned(),
                 seeds: sums.runs,
@@ -136,7 +158,7 @@ impl Sheet {
                 over_1s: sums.recovery.count_over(1000) + sums.never,
                 never: sums.never,
             }),
-            Self::Reads(rows) => rows.push(ReadsRow {
+            StudyRows::Reads(rows) => rows.push(ReadsRow {
                 world: world.to_owned(),
                 path: arm.to_owned(),
                 seeds: sums.runs,
@@ -146,7 +168,7 @@ impl Sheet {
                 log_entries_per_run: ratio(sums.entries, sums.runs),
                 messages_per_op: ratio(sums.messages, sums.ops),
             }),
-            Self::Coverage(rows) => {
+            StudyRows::Coverage(rows) => {
                 rows.extend(Situation::all().map(|(_, name)| CoverageRow {
                     world: world.to_owned(),
                     situation: name.to_owned(),

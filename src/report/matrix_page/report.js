@@ -1,0 +1,95 @@
+// Sorts and filters the table of rates, and shows what is behind a number without leaving it.
+
+const rates = one("#ranking tbody", HTMLTableSectionElement);
+const bugRows = [...rates.rows];
+const sortHeads = every("#ranking thead th");
+const dialog = document.body.appendChild(document.createElement("dialog"));
+
+/** The column by which the rows are sorted, if the reader has chosen one. */
+const sorting = { column: -1, direction: 1 };
+
+/**
+ * What a row is sorted by. With no column chosen, that is its count in its best world.
+ * @param {HTMLTableRowElement} row
+ */
+function sortKey(row) {
+  const level = one("input[name=level]:checked", HTMLInputElement).value;
+  const cell = row.cells[sorting.column] ?? row;
+  const counts = every(`[data-count][data-level=${level}]`, cell).map((link) => Number(link.dataset.count));
+  return counts.length > 0 ? String(Math.max(...counts)) : cell.textContent;
+}
+
+function sortRows() {
+  const isControl = (/** @type {Element} */ row) => Number(row.matches(".control"));
+  const compare = new Intl.Collator("en", { numeric: true }).compare;
+  rates.append(...bugRows.toSorted((a, b) => isControl(a) - isControl(b) || sorting.direction * compare(sortKey(a), sortKey(b))));
+  sortHeads.forEach((head, column) => {
+    head.ariaSort = column !== sorting.column ? null : sorting.direction > 0 ? "ascending" : "descending";
+  });
+}
+
+sortHeads.forEach((head, column) => {
+  const sort = button(head.textContent, () => {
+    sorting.direction = sorting.column === column ? -sorting.direction : 1;
+    sorting.column = column;
+    sortRows();
+  });
+  sort.className = "link";
+  head.replaceChildren(sort);
+});
+for (const level of every("input[name=level]")) level.addEventListener("change", sortRows);
+
+const filter = one("#filter", HTMLInputElement);
+filter.hidden = false;
+filter.addEventListener("input", () => {
+  const wanted = filter.value.trim().toLowerCase();
+  for (const row of bugRows) row.hidden = !row.textContent.toLowerCase().includes(wanted);
+});
+
+/**
+ * Shows a copy of a part of the page over the rest.
+ * @param {HTMLElement} part
+ */
+function preview(part) {
+  const bug = part.closest("details.bug");
+  const close = button("Close", () => dialog.close());
+  dialog.replaceChildren(close, ...[...part.childNodes].map((child) => child.cloneNode(true)));
+  if (bug instanceof HTMLElement) {
+    const name = one("summary b", HTMLElement, bug).textContent;
+    const { program = "", cargo } = bug.dataset;
+    const command = dialog.querySelector("pre.command code")?.textContent;
+    if (command && cargo) {
+      const fromSource = make("pre.command", make("code", cargo + command.slice(program.length)));
+      dialog.append(make("p.faint.small", "Or, from the source:"), fromSource);
+    }
+    const more = make("a", `All about ${name}`);
+    more.setAttribute("href", `#${bug.id}`);
+    close.after(make("h3", name));
+    dialog.append(make("p", more));
+  }
+  every("pre.command", dialog).forEach(offerToCopy);
+  dialog.showModal();
+}
+
+/** @param {Element | null} part */
+function reveal(part) {
+  for (let outer = part; outer; outer = outer.parentElement) {
+    if (outer instanceof HTMLDetailsElement) outer.open = true;
+  }
+  part?.scrollIntoView();
+}
+
+document.addEventListener("click", (event) => {
+  const link = event.target instanceof Element ? event.target.closest("a[href^='#']") : null;
+  const part = document.getElementById(link?.getAttribute("href")?.slice(1) ?? "");
+  if (part || event.target === dialog) dialog.close();
+  if (part && link?.matches(".lead")) {
+    event.preventDefault();
+    preview(part);
+  } else {
+    reveal(part);
+  }
+});
+
+window.addEventListener("load", () => reveal(document.querySelector(":target")));
+window.addEventListener("hashchange", () => reveal(document.querySelector(":target")));

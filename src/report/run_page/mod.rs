@@ -1,0 +1,155 @@
+//! One run as an offline HTML page, beside the correct variant under the same faults.
+
+mod account;
+mod chart;
+mod records;
+
+use maud::{Markup, html};
+
+pub(super) use self::account::{difference, verdict};
+pub(super) use self::chart::{chart, legend};
+pub(super) use self::records::story;
+use super::page::{ShownCommand, page, repro_link, style, thousands};
+use super::table::Table;
+use super::viewer;
+use crate::oracle::CheckSet;
+use crate::run::{CONTROL, Comparison, Harness, Recording};
+
+pub(super) const STYLE: &str = include_str!("run.css");
+/// The lines of the story before the violation, and after it.
+const STORY: [usize; 2] = [150, 50];
+/// A page holds its own repro if that has no more faults than this.
+const MOST_FAULTS_SAVED: usize = 1000;
+
+/// How a run came about.
+pub(crate) struct Recipe<'a> {
+    /// The arguments that make it again.
+    pub(crate) arguments: &'a [String],
+    /// Its strategy and knobs, or its file.
+    pub(crate) origin: &'a str,
+    /// The checks that fire then. A recording has all checks on, and so may show more.
+    pub(crate) fired: CheckSet,
+}
+
+pub(crate) fn render(harness: &Harness, recording: Recording, recipe: &Recipe<'_>) -> String {
+    let comparison = Comparison::new(harness, recording);
+    let run = &comparison.run;
+    let variant = run.variant.as_deref().unwrap_or(CONTROL);
+    let title = format!("{variant} in {}, seed {}", run.scenario.world.name, run.scenario.seed);
+    let body = html! {
+        (style(STYLE))
+        @if let Some(known) = harness.describe(variant) { p.lede { b { "The bug: " } (known.mistake) } }
+        nav {
+            a href="#run" { "The run" } a href="#story" { "The story" }
+            a href="#reproduce" { "Reproduce it" } a href="#records" { "Faults and operations" }
+        }
+        div.cards { (verdict(run)) (difference(&comparison)) }
+        h2 #run { "The run" }
+        div #still {
+            (chart(&comparison, run))
+            @if let Some(control) = &comparison.control {
+                h3 { "The correct variant under the same faults" }
+                (chart(&comparison, control))
+            }
+            p.faint { "With scripts on, this chart can be zoomed, and shows every message and log." }
+        }
+        (viewer::render(harness, &comparison))
+        (outcomes(&comparison, recipe))
+        h2 #story { "The story" }
+        (story(run, STORY))
+        h2 #reproduce { "Reproduce it" }
+        (reproduction(harness, run, recipe))
+        h2 #records { "Faults and operations" }
+        (records::faults(run))
+        (records::calls(run))
+        (viewer::scripts())
+    };
+    page(&title, body)
+}
+
+/// How each run went on, and how it ended.
+fn outcomes(comparison: &Comparison, recipe: &Recipe<'_>) -> Markup {
+    html! {
+        div.cards {
+            @for (place, recording) in comparison.recordings().enumerate() {
+                @let outcome = &recording.outcome;
+                section {
+                    h3 { (viewer::name(recording)) }
+                    p {
+                        (ending(recording)) " Entries committed: " (thousands(outcome.entries))
+                        ". Operations answered: " (thousands(outcome.history.answer_times().count())) "."
+                    }
+                    @if outcome.violations.is_empty() { p { (account::all_clear(recording)) } }
+                    ol.story {
+                        @for violation in &outcome.violations {
+                            li.violation {
+                                (records::moment(violation.at, place))
+                                span {
+                                    b { (violation.check) } " " (account::breach(violation))
+                                    @if place == 0 && !recipe.fired.contains(violation.check) {
+                                        span.faint { " The command below has this check off." }
+                                    }
+                                }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn ending(recording: &Recording) -> String {
+    let (scenario, ended) = (&recording.scenario, recording.outcome.ended);
+    if ended < scenario.duration() {
+        format!("It was cut short at {ended}, because it would never have ended.")
+    } else if scenario.stop.is_some() {
+        format!("The repro stops at {ended}: nothing later was simulated.")
+    } else if ended > scenario.duration() {
+        let planned = scenario.duration();
+        format!(
+            "It was extended from {planned} to {ended}, to see whether the healed cluster makes progress."
+        )
+    } else {
+        format!("It ran to its planned end at {ended}.")
+    }
+}
+
+fn reproduction(harness: &Harness, run: &Recording, recipe: &Recipe<'_>) -> Markup {
+    let fires = run.tape.focus.as_ref().map(|focus| focus.check);
+    let file = "saved-repro.json";
+    let is_small = run.scenario.faults.len() <= MOST_FAULTS_SAVED;
+    let replay = ["replay", file, "--timeline"].map(str::to_owned);
+    html! {
+        (ShownCommand { arguments: recipe.arguments, fires }.in_each_form(harness, run.variant.as_deref()))
+        @if let Some(link) = is_small.then(|| repro_link(harness, run, file)).flatten() {
+            p { "This page holds the run as a file too, with every setting and fault. Save " (link) ", then:" }
+            (ShownCommand { arguments: &replay, fires }.run_by(&harness.program()))
+        }
+        h3 { "Settings" }
+        (settings(harness, run, recipe.origin))
+    }
+}
+
+/// Every key of the world, as it was once the seed's knobs were drawn.
+fn settings(harness: &Harness, run: &Recording, origin: &str) -> Table {
+    let mut table = Table::new(["setting", "value"], 0..0);
+    let subject =
+        format!("{}, under raft-mutants {}", harness.about.name, env!("CARGO_PKG_VERSION"));
+    table.push(["subject", &subject]);
+    table.push(["seed", &run.scenario.seed.to_string()]);
+    table.push(["faults from", origin]);
+    let world = serde_json::json!(run.scenario.world);
+    let mut keys: Vec<_> = world.as_object().into_iter().flatten().collect();
+    keys.sort_by_key(|(_, value)| value.is_object());
+    for (key, value) in keys {
+        let text = value.as_object().map_or(value.to_string(), |inner| {
+            inner.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(" ")
+        });
+        if !text.is_empty() {
+            table.push([key, &text]);
+        }
+    }
+    table.push(["digest", &format!("{:016x}", run.outcome.digest)]);
+    table
+}

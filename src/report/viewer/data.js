@@ -1,0 +1,152 @@
+// The data of a run's page, and what it says of any moment. `mod.rs` and `src/run/film.rs` pack it.
+
+/**
+ * @typedef {[at: number, activity: string, term: number]} Band
+ * @typedef {[at: number, until: number, text: string]} Fault
+ * @typedef {[at: number, check: string, text: string]} Violation
+ * @typedef {[client: number, at: number, answered: number | null, request: string,
+ *   answer: string | null, conflicts: boolean]} Call
+ * @typedef {[role: number, term: number, vote: number | null, commit: number, applied: number,
+ *   snapshot: number, last: number, roster: number]} PackedPose
+ * @typedef {[at: number, node: number, prompt: number | null, acts: number[], pose: PackedPose,
+ *   entries: [index: number, term: number, text: number][], voids: boolean, broke: string[]]} PackedFrame
+ * @typedef {[from: number, to: number, sent: number, text: number, stopped: number | null,
+ *   arrivals: [at: number, frame: number | null][]]} PackedArrow
+ *
+ * @typedef {object} PackedRun
+ * @property {string} name
+ * @property {number} ended
+ * @property {Band[][]} lanes
+ * @property {[at: number, index: number][]} commits
+ * @property {Violation[]} violations
+ * @property {Call[]} calls
+ * @property {{texts: string[], frames: PackedFrame[], arrows: PackedArrow[]}} film
+ *
+ * @typedef {object} PageData
+ * @property {number} end
+ * @property {[start: number, end: number][]} stretches The times of which every step is known.
+ * @property {Record<string, string>} activities The name of each class of band.
+ * @property {string | null} focus The check that the page explains.
+ * @property {number | null} atIssue The log index that its violation is about.
+ * @property {{at: number, ordinal: number, taken: boolean[]} | null} difference
+ * @property {Fault[]} faults
+ * @property {PackedRun[]} runs The run, and then its control.
+ *
+ * @typedef {object} Arrow
+ * @property {number} from
+ * @property {number} to
+ * @property {number} sent
+ * @property {string} text
+ * @property {number | null} stopped When a partition stopped it.
+ * @property {[at: number, frame: number | null][]} arrivals
+ * @property {number | null} source The frame in which it was sent.
+ *
+ * @typedef {ReturnType<typeof unpack>} Run
+ * @typedef {Run["frames"][number]} Frame
+ */
+
+/** @type {PageData} */
+const data = JSON.parse(one("#data", HTMLScriptElement).text);
+const runs = data.runs.map(unpack);
+
+/** @param {PackedRun} packed */
+function unpack({ film, ...rest }) {
+  const { texts } = film;
+  /** @type {Arrow[]} */
+  const arrows = film.arrows.map(([from, to, sent, text, stopped, arrivals]) => {
+    return { from, to, sent, text: texts[text], stopped, arrivals, source: null };
+  });
+  const frames = film.frames.map(([at, node, prompt, acts, pose, entries, voids, broke], number) => {
+    const [role, term, vote, commit, applied, snapshot, last, roster] = pose;
+    for (const act of acts) if (act < 0) arrows[~act].source = number;
+    return {
+      number,
+      at,
+      node,
+      prompt: prompt === null ? null : texts[prompt],
+      received: /** @type {Arrow | null} */ (null),
+      acts: acts.map((act) => (act < 0 ? arrows[~act] : texts[act])),
+      pose: { role: texts[role], term, vote, commit, applied, snapshot, last, roster: texts[roster] },
+      entries: entries.map(([index, term, text]) => ({ index, term, text: texts[text] })),
+      voids,
+      broke,
+    };
+  });
+  for (const arrow of arrows) {
+    for (const [, frame] of arrow.arrivals) if (frame !== null) frames[frame].received = arrow;
+  }
+  return { ...rest, arrows, frames, steps: frames.filter((frame) => frame.prompt !== null) };
+}
+
+/**
+ * How many of the items, which are in order of time, come at or before `at`.
+ * @template T
+ * @param {T[]} items
+ * @param {(item: T) => number} time
+ * @param {number} at
+ */
+function countUpTo(items, time, at) {
+  let [low, high] = [0, items.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (time(items[middle]) <= at) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/**
+ * The changes that hold at some time from `from` to `to`.
+ * @template {[number, ...unknown[]]} T
+ * @param {T[]} changes
+ * @param {number} from
+ * @param {number} to
+ */
+function during(changes, from, to) {
+  const upTo = (/** @type {number} */ at) => countUpTo(changes, (change) => change[0], at);
+  return changes.slice(Math.max(upTo(from) - 1, 0), upTo(to));
+}
+
+/**
+ * The last frame at or before `at`, unless that time is not filmed.
+ * @param {Run} run
+ * @param {number} at
+ */
+function frameAt(run, at) {
+  const stretch = data.stretches.find(([start, end]) => start <= at && at < end);
+  const frame = run.frames[countUpTo(run.frames, (frame) => frame.at, at) - 1];
+  return stretch && frame && frame.at >= stretch[0] && at <= run.ended ? frame : null;
+}
+
+/**
+ * A node as it was after a frame, with the entries of its log that the page holds.
+ * @param {Run} run
+ * @param {number} node
+ * @param {Frame} after
+ */
+function nodeAt(run, node, after) {
+  const own = run.frames.slice(0, after.number + 1).filter((frame) => frame.node === node);
+  const known = own.slice(own.findLastIndex((frame) => frame.voids));
+  const log = new Map(known.flatMap((frame) => frame.entries).map((entry) => [entry.index, entry]));
+  return { ...own[own.length - 1].pose, log };
+}
+
+/**
+ * The step at which the runs part, if this run took it.
+ * @param {Run} run
+ */
+function partingStep(run) {
+  const { difference } = data;
+  if (!difference?.taken[runs.indexOf(run)]) return null;
+  return run.steps.filter((step) => step.at === difference.at)[difference.ordinal] ?? null;
+}
+
+/** What became of a message. @param {Arrow} arrow */
+function fate({ stopped, arrivals }) {
+  const times = arrivals.map(([at]) => `${at} ms`).join(" and again at ");
+  if (arrivals.length > 0) return `${stopped === null ? "" : "held, then "}arrives at ${times}`;
+  return stopped === null ? "never arrives" : `stopped by a partition at ${stopped} ms`;
+}
+
+/** What is shown: which run, which time, and the cursor with the last frame up to it. */
+const view = { run: runs[0], from: 0, to: data.end, at: 0, frame: frameAt(runs[0], 0), logShift: 0 };
