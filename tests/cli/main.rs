@@ -12,6 +12,8 @@ mod layers;
 #[cfg(feature = "mutate")]
 mod mutate;
 #[cfg(feature = "all-bugs")]
+mod pages;
+#[cfg(feature = "all-bugs")]
 mod repros;
 mod soundness;
 mod subjects;

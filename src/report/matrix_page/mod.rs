@@ -80,23 +80,24 @@ fn hardest(bugs: &[&BugRow<'_>]) -> Markup {
     }
 }
 
-/// The checks that are most often the first to fire for the most bugs.
+/// The checks that fire for the most bugs.
 fn busiest(bugs: &[&BugRow<'_>]) -> Markup {
-    let mut checks: Vec<_> =
-        Check::ALL.iter().map(|&check| (check, checks::led_by(check, bugs))).collect();
-    checks.retain(|(_, led)| !led.is_empty());
-    checks.sort_by_key(|(_, led)| std::cmp::Reverse(led.len()));
+    let reach = |&check: &Check| {
+        let caught = bugs.iter().filter(|bug| bug.sum.checks.contains_key(&check)).count();
+        (caught > 0).then(|| (check, caught, checks::led_by(check, bugs).len()))
+    };
+    let mut checks: Vec<_> = Check::ALL.iter().filter_map(reach).collect();
+    checks.sort_by_key(|&(_, caught, led)| std::cmp::Reverse((caught, led)));
     html! {
         section.card {
-            h3 { "First to catch them" }
+            h3 { "Checks that catch the most bugs" }
             ol.featured {
-                @for (check, led) in checks.iter().take(FEATURED) {
+                @for (check, caught, led) in checks.iter().take(FEATURED) {
                     li {
                         (checks::link(*check))
                         span.faint {
-                            "the first check for " (led.len()) " of " (bugs.len())
-                            @if led.len() > 1 { ", of which the hardest is " } @else { ": " }
-                            (led[0].name())
+                            "fires for " (caught) " of " (bugs.len())
+                            @if *led > 0 { ", and is the first check of " (led) }
                         }
                     }
                 }

@@ -145,7 +145,7 @@ function partingStep(run) {
 function fate({ stopped, arrivals }) {
   const times = arrivals.map(([at]) => `${at} ms`).join(" and again at ");
   if (arrivals.length > 0) return `${stopped === null ? "" : "held, then "}arrives at ${times}`;
-  return stopped === null ? "never arrives" : `stopped by a partition at ${stopped} ms`;
+  return stopped === null ? "does not arrive in this run" : `stopped by a partition at ${stopped} ms`;
 }
 
 /** What is shown: which run, which time, and the cursor with the last frame up to it. */

@@ -85,7 +85,7 @@ pub(super) fn render(harness: &Harness, comparison: &Comparison) -> Markup {
             div.cards { section #step aria-live="polite" {} section #nodes {} }
             (legend())
             p.faint.small {
-                "An arrow is a message. One that ends in × never arrived, and a dashed one was held by a partition. t3 is term 3. "
+                "An arrow is a message. One that ends in × did not arrive before the run ended, and a dashed one was held by a partition. t3 is term 3. "
                 "Click to place the cursor, drag to move, and pinch or hold Ctrl and scroll to zoom. "
                 "Keys: ← and → step, with Shift only among one node’s steps; + and − zoom."
             }

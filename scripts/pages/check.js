@@ -1,0 +1,104 @@
+// Makes pages with the binary, and checks them in a browser. `check-pages.sh` starts it.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import puppeteer from "puppeteer-core";
+import { Shell } from "./commands.js";
+import { driveReport, driveRun, fits, seen, text } from "./drive.js";
+
+const [executablePath, root, binary, ...others] = process.argv.slice(2).map((given) => path.resolve(given));
+const folder = fs.mkdtempSync(fileURLToPath(new URL("pages-", import.meta.url)));
+const shell = new Shell(binary, root, folder);
+const SCREENS = [{ width: 1280, scheme: "light" }, { width: 390, scheme: "dark" }];
+const LARGEST_BYTES = 2_500_000;
+const SLOWEST_MS = 2000;
+
+const browser = await puppeteer.launch({ executablePath, args: process.getuid?.() === 0 ? ["--no-sandbox"] : [] });
+
+/**
+ * Opens a page and uses it. Fails on any console message, and on any request for another file.
+ * @param {string} file
+ * @param {{width: number, scheme: string, scripts?: boolean}} screen
+ * @param {(page: import("puppeteer-core").Page) => Promise<unknown>} use
+ */
+async function visit(file, { width, scheme, scripts = true }, use = async () => {}) {
+  const url = pathToFileURL(path.resolve(folder, file));
+  assert(fs.statSync(url).size < LARGEST_BYTES, `${file} is too large`);
+  const page = await browser.newPage();
+  /** @type {string[]} */
+  const complaints = [];
+  page.on("console", (message) => complaints.push(message.text()));
+  page.on("pageerror", (error) => complaints.push(String(error)));
+  page.on("request", (request) => request.url() === url.href || request.url().startsWith("data:") || complaints.push(request.url()));
+  await page.setViewport({ width, height: 900 });
+  await page.emulateMediaFeatures([{ name: "prefers-color-scheme", value: scheme }]);
+  await page.setJavaScriptEnabled(scripts);
+  await page.goto(url.href);
+  await fits(page);
+  await use(page);
+  assert.deepEqual(complaints, [], file);
+  await page.close();
+}
+
+/** Each kind of failure is noticed. */
+async function checkTheCheck() {
+  for (const broken of ["<script>missing()</script>", "<div style='width:2000px'>wide</div>"]) {
+    fs.writeFileSync(path.join(folder, "broken.html"), `<!DOCTYPE html>${broken}`);
+    await assert.rejects(visit("broken.html", SCREENS[0]), assert.AssertionError);
+  }
+  const clean = { text: "raft-mutants run --bug none --seed 1", fires: "election-safety" };
+  assert.throws(() => shell.hold(clean), /does not fire/);
+}
+
+async function checkReport() {
+  shell.run("matrix --seeds 10 --out out".split(" "));
+  shell.run("recovery --seeds 2 --out out".split(" "));
+  await visit("out/report.html", SCREENS[0], (page) => shell.holdAll(page));
+  for (const screen of SCREENS) await visit("out/report.html", screen, driveReport);
+  await visit("out/report.html", { ...SCREENS[1], scripts: false }, async (page) => {
+    await page.click(".rate a");
+    assert.equal((await seen(page, ":target")).length, 1);
+  });
+}
+
+async function checkRuns() {
+  for (const bug of ["figure8-commit", "read-without-quorum", "vote-compare-both-fields"]) {
+    shell.run(["replay", path.join(root, "mutants", bug, "witness.json"), "--html", `${bug}.html`]);
+    await visit(`${bug}.html`, { ...SCREENS[1], scripts: false }, async (page) => {
+      assert.equal((await seen(page, "#still .chart")).length, 2);
+      await shell.holdAll(page);
+    });
+  }
+  shell.run("run --bug blind-truncate --world hostile --seed 1 --set raft.max_batch=2 --html run.html".split(" "));
+  await visit("run.html", SCREENS[0], (page) => shell.holdAll(page));
+  for (const screen of SCREENS) {
+    for (const file of ["figure8-commit.html", "run.html"]) await visit(file, screen, driveRun);
+  }
+}
+
+async function checkAnHour() {
+  const hour = process.env.PAGES_LONG_MS ?? "3600000";
+  shell.run(`run --bug no-session-dedup --nemesis classic --seed 1 --set duration_ms=${hour} --html hour.html`.split(" "));
+  await visit("hour.html", SCREENS[0], async (page) => {
+    // The time that the page has kept the browser busy: parsing, scripts and layout.
+    const metrics = await page.metrics();
+    const busyMs = Math.round(1000 * (metrics.TaskDuration ?? Infinity));
+    console.log(`The page of ${hour} simulated ms opens in ${busyMs} ms`);
+    assert(busyMs < SLOWEST_MS);
+    assert.match(await text(page, ".omission"), /left out/);
+    await page.click("#zoom-all");
+    await shell.holdAll(page);
+  });
+}
+
+try {
+  await checkTheCheck();
+  await checkReport();
+  await checkRuns();
+  await checkAnHour();
+  for (const file of others) for (const screen of SCREENS) await visit(file, screen);
+  console.log(`The pages work, and so do the ${shell.done.size} distinct commands that they show`);
+} finally {
+  await browser.close();
+}

@@ -1,0 +1,113 @@
+// Uses each page as a reader would.
+import assert from "node:assert/strict";
+
+/** @typedef {import("puppeteer-core").Page} Page */
+
+/** @type {(page: Page, selector: string) => Promise<string>} */
+export const text = (page, selector) => page.$eval(selector, (found) => found.textContent);
+
+/** The text of each match that can be seen. @type {(page: Page, selector: string) => Promise<string[]>} */
+export const seen = (page, selector) =>
+  page.$$eval(selector, (all) => all.filter((one) => one.checkVisibility()).map((one) => one.textContent));
+
+/** Nothing makes the page wider than the screen, and no chart's text is tiny. @param {Page} page */
+export async function fits(page) {
+  const faults = await page.evaluate(() => {
+    const width = document.documentElement.clientWidth;
+    const shown = (/** @type {string} */ selector) => [...document.querySelectorAll(selector)].filter((one) => one.checkVisibility());
+    const outside = (/** @type {Element} */ one) => one.getBoundingClientRect().left < 0 || one.getBoundingClientRect().right > width;
+    return [
+      ...(document.documentElement.scrollWidth > width ? ["the page scrolls sideways"] : []),
+      ...shown("svg .breach, .verdict .issue, .rates td").filter(outside).map((one) => `off the screen: ${one.outerHTML}`),
+      ...shown("svg text").filter((one) => one.getBoundingClientRect().height < 11).map((one) => `tiny: ${one.outerHTML}`),
+    ];
+  });
+  assert.deepEqual(faults, []);
+}
+
+/** The page of a run with a violation and a first difference. @param {Page} page */
+export async function driveRun(page) {
+  const range = async () => {
+    await page.mouse.move(0, 0);
+    const [from, to, end] = (await text(page, "#hint")).match(/\d+/g)?.map(Number) ?? [];
+    return { from, length: to - from, end };
+  };
+  assert.equal(await text(page, "#now"), await text(page, ".verdict h3 .moment"));
+  assert.match(await text(page, "#step"), /▼/);
+  assert.equal((await seen(page, "#nodes tbody")).length, (await seen(page, "#stage .name")).filter((name) => /^n\d/.test(name)).length);
+
+  await page.click("#to-difference");
+  assert.equal(await text(page, "#now"), await text(page, ".difference .moment"));
+  assert.notEqual((await page.$$("#stage .arrow.delivered")).length, 0);
+  const withBug = await text(page, "#step");
+  assert.match(withBug, /◆/);
+  await page.click("[data-show='1']");
+  assert.notEqual(await text(page, "#step"), withBug);
+  await page.click("[data-show='0']");
+  await page.click("#back");
+  assert.notEqual(await text(page, "#step"), withBug);
+  await page.keyboard.press("ArrowRight");
+  assert.equal(await text(page, "#step"), withBug);
+
+  await page.click("#zoom-all");
+  const whole = await range();
+  assert.equal(whole.length, whole.end);
+  await page.click("#zoom-in");
+  await page.keyboard.press("+");
+  const near = await range();
+  assert(Math.abs(4 * near.length - whole.length) <= 4);
+
+  const stage = await page.$("#stage");
+  await stage?.scrollIntoView();
+  const box = await stage?.boundingBox();
+  assert(box);
+  const [x, y] = [box.x + box.width / 2, box.y + box.height - 10];
+  await page.mouse.move(x, y);
+  await page.mouse.down();
+  await page.mouse.move(x + (near.from > 0 ? 60 : -60), y, { steps: 2 });
+  await page.mouse.up();
+  assert.notEqual((await range()).from, near.from);
+  const before = await text(page, "#now");
+  await page.mouse.click(x, y);
+  assert.notEqual(await text(page, "#now"), before);
+
+  await page.focus("#cursor");
+  await page.keyboard.press("Home");
+  assert.equal((await seen(page, "#nodes .entry:not(.absent)")).length, 0);
+  await page.click("#story + .story .violation button");
+  assert.equal(await text(page, "#now"), await text(page, "#story + .story .violation button"));
+}
+
+/** @param {Page} page */
+export async function driveReport(page) {
+  const names = () => seen(page, ".rates tbody th a");
+  const ranked = await names();
+  assert.equal(ranked[0], await text(page, ".featured a"));
+  const caught = await seen(page, ".rate a");
+  await page.click("label:has([value=client])");
+  const visible = await seen(page, ".rate a");
+  assert.equal(visible.length, caught.length);
+  assert.notDeepEqual(visible, caught);
+  await page.click("label:has([value=early])");
+  await page.click("th.rate button");
+  await page.click("th.rate button");
+  assert.notDeepEqual(await names(), ranked);
+
+  await page.type("#filter", "no-session-dedup");
+  assert.deepEqual(await names(), ["no-session-dedup"]);
+  await page.click(".rates tr:not([hidden]) .rate a");
+  assert.match(await text(page, "dialog[open]"), /raft-mutants run --bug no-session-dedup.*cargo run/);
+  await page.click("dialog a");
+  assert.equal((await seen(page, "details[open] .witness")).length, 1);
+  await fits(page);
+
+  const left = await page.$eval(".scroll:has(.grid)", (scroller) => {
+    scroller.scrollLeft = scroller.scrollWidth;
+    return scroller.querySelector("tbody th")?.getBoundingClientRect().left ?? -1;
+  });
+  assert(left >= 0, "the table of checks loses its row names");
+  const dead = await page.$$eval("a[href^='#']", (links) =>
+    links.map((link) => link.hash.slice(1)).filter((id) => !document.getElementById(decodeURIComponent(id))),
+  );
+  assert.deepEqual(dead, []);
+}
