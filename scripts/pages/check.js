@@ -78,13 +78,12 @@ async function checkRuns() {
 }
 
 async function checkAnHour() {
-  const hour = process.env.PAGES_LONG_MS ?? "3600000";
-  shell.run(`run --bug no-session-dedup --nemesis classic --seed 1 --set duration_ms=${hour} --html hour.html`.split(" "));
+  shell.run("run --bug no-session-dedup --nemesis classic --seed 1 --set duration_ms=3600000 --html hour.html".split(" "));
   await visit("hour.html", SCREENS[0], async (page) => {
     // The time that the page has kept the browser busy: parsing, scripts and layout.
     const metrics = await page.metrics();
     const busyMs = Math.round(1000 * (metrics.TaskDuration ?? Infinity));
-    console.log(`The page of ${hour} simulated ms opens in ${busyMs} ms`);
+    console.log(`The page of a simulated hour opens in ${busyMs} ms`);
     assert(busyMs < SLOWEST_MS);
     assert.match(await text(page, ".omission"), /left out/);
     await page.click("#zoom-all");

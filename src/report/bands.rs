@@ -7,7 +7,7 @@ use crate::run::recording::Status;
 use crate::sim::{Fault, FaultKind};
 use crate::subject::{NodeId, NodeSet, Role, Term, Time};
 
-/// Where a column spans several states, it shows the last of them in this order.
+/// Where a column of the terminal spans several states, it shows the last of them in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub(super) enum Activity {

@@ -49,9 +49,11 @@ function button(label, action) {
 /** @param {HTMLElement} command */
 function offerToCopy(command) {
   const code = one("code", HTMLElement, command);
+  // A line may break between words, but not at the hyphens within them.
+  code.replaceChildren(...code.textContent.split(/( )/).map((word) => (word === " " ? word : make("span", word))));
   const copy = button("Copy", () => {
     getSelection()?.selectAllChildren(code);
-    navigator.clipboard?.writeText(code.innerText).then(
+    navigator.clipboard?.writeText(code.textContent).then(
       () => (copy.dataset.label = "Copied"),
       () => (copy.dataset.label = "Selected"),
     );

@@ -151,7 +151,7 @@ fn conduct(acts: Option<&[String]>, other: &[String]) -> Markup {
                 li { @if differs(place) { mark { (acts[place]) } } @else { (acts[place]) } }
             }
             @if end < acts.len() { li.faint { "(" (acts.len() - end) " more left out)" } }
-            @if shared == acts.len() { li { mark { "and nothing more" } } }
+            @if !(0..acts.len()).any(differs) { li { mark { "and nothing more" } } }
         }
     }
 }

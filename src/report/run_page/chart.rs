@@ -145,7 +145,7 @@ fn commits(axis: &Axis, comparison: &Comparison, recording: &Recording, y: usize
                 path.commits d={ "M0 " (floor) (path) "H" (format!("{end:.1}")) "V" (floor) } {}
             }
         }
-        text x="3" y=(y + 12) { "from " (least) " to " (most) }
+        text x="3" y=(y + 12) { "scale: " (least) " to " (most) }
     }
 }
 

@@ -23,7 +23,7 @@ class Plot {
     this.svg = svg;
     this.from = from;
     this.to = to;
-    this.right = svg.clientWidth - 8;
+    this.right = Math.max(svg.clientWidth - 8, 2 * GUTTER);
     this.perMs = (this.right - GUTTER) / (to - from);
   }
 
@@ -313,7 +313,7 @@ function drawCommits(plot, top) {
     else plot.add("path", "commits other", { d });
   });
   plot.name(top + ROW + 4, "commit");
-  plot.text("", [GUTTER + 3, top + 10], `${least} to ${most}${runs.length > 1 ? "; dashed: the other run" : ""}`);
+  plot.text("", [GUTTER + 3, top + 10], `scale: ${least} to ${most}${runs.length > 1 ? "; dashed: other run" : ""}`);
   return top + height + 8;
 }
 
