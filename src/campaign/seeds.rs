@@ -32,8 +32,8 @@ impl Seeds {
     pub(crate) fn iter(self, shard: Shard) -> StepBy<RangeInclusive<u64>> {
         let mut seeds = self.first..=self.last;
         if let Some(skipped) = shard.index.checked_sub(1) {
- seeds.nth(skipped as usize);
-}
+            seeds.nth(skipped as usize);
+        }
         seeds.step_by(shard.count.max(1) as usize)
     }
 

@@ -54,7 +54,8 @@ impl Spectator for Ticker {
     }
 
     fn found(&self, find: &Find) {
-        self.0.suspend(|| warn(&format!("Saved {}: {}", find.path.display(), find.message)));
+        let headline = find.message.lines().next().unwrap_or_default();
+        self.0.suspend(|| warn(&format!("Saved {}: {headline}", find.path.display())));
     }
 }
 
@@ -68,7 +69,8 @@ impl Cli<'_> {
     pub(super) fn hunt(&self, flags: HuntFlags) -> Result<Exit> {
         ensure!(!flags.budget.is_zero(), "--for must be above 0, such as 30s");
         let choices = flags.setting.choices(self.harness.hunting_grounds(), "mixed");
-        let (settings, variant) = (Settings::new(self.harness, choices)?, self.variant(&flags.bug)?);
+        let (settings, variant) =
+            (Settings::new(self.harness, choices)?, self.variant(&flags.bug)?);
         let seeds = flags.seeds.unwrap_or_else(fresh_seeds);
         ensure!(seeds.iter(flags.shard).next().is_some(), "this shard has no seeds");
         determinism::vet_child(&settings, variant, seeds.first)?;
@@ -89,11 +91,16 @@ impl Cli<'_> {
 
         let (exit, ending) = match (bag.finds.first(), bag.tally.why_empty()) {
             (Some(find), _) => {
-                let replay = ["replay".to_owned(), find.path.display().to_string(), "--timeline".to_owned()];
+                let replay =
+                    ["replay".to_owned(), find.path.display().to_string(), "--timeline".to_owned()];
                 (Exit::Failure, format!("To see one:\n  {}\n", self.command(&replay)))
             }
-            (None, Some(reason)) => (Exit::Inconclusive, format!("The hunt proves nothing: {reason}.\n")),
-            (None, None) if bag.tally.seeds == 0 => (Exit::Inconclusive, "There was no time for a run.\n".to_owned()),
+            (None, Some(reason)) => {
+                (Exit::Inconclusive, format!("The hunt proves nothing: {reason}.\n"))
+            }
+            (None, None) if bag.tally.seeds == 0 => {
+                (Exit::Inconclusive, "There was no time for a run.\n".to_owned())
+            }
             (None, None) => (Exit::Success, self.harness.skipped(settings.checks()).concat()),
         };
         let json = json!({

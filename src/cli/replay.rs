@@ -74,18 +74,31 @@ impl<'h> Replayed<'h> {
     fn verdict(&self, expected: Expectation) -> (Exit, String) {
         let (outcome, check) = (&self.ran.outcome, self.repro.violation.invariant);
         match expected {
-            Expectation::Failure if !self.reproduced() => (Exit::Failure, format!("{check} did not reproduce.")),
+            Expectation::Failure if !self.reproduced() => {
+                (Exit::Failure, format!("{check} did not reproduce."))
+            }
             Expectation::Failure if self.has_same_digest() => {
                 (Exit::Success, format!("Reproduced {check}, with the recorded digest."))
             }
             Expectation::Failure => {
                 let version = &self.repro.version;
-                (Exit::Success, format!("Reproduced {check}, but not the recorded run: the file (from version {version}) or the code has changed."))
+                (
+                    Exit::Success,
+                    format!(
+                        "Reproduced {check}, but not the recorded run: the file (from version {version}) or the code has changed."
+                    ),
+                )
             }
             Expectation::Clean => match &outcome.misreport {
-                Some(misreport) => (Exit::BadInput, format!("The adapter is at fault. {misreport}")),
-                None if self.focus().is_some() => (Exit::Failure, format!("FAILS {}.", outcome.fired_names(", "))),
-                None if outcome.is_undecided() => (Exit::Inconclusive, "Undecided: a check ran out of budget.".to_owned()),
+                Some(misreport) => {
+                    (Exit::BadInput, format!("The adapter is at fault. {misreport}"))
+                }
+                None if self.focus().is_some() => {
+                    (Exit::Failure, format!("FAILS {}.", outcome.fired_names(", ")))
+                }
+                None if outcome.is_undecided() => {
+                    (Exit::Inconclusive, "Undecided: a check ran out of budget.".to_owned())
+                }
                 None => (Exit::Success, "Clean.".to_owned()),
             },
         }
@@ -110,17 +123,25 @@ fn verdicts(all: &[Replayed<'_>], expected: Expectation) -> (Exit, String) {
     }
     let passed = exits.iter().filter(|&&exit| exit == Exit::Success).count();
     let how = if expected == Expectation::Clean { "clean" } else { "reproduced" };
-    let worst = [Exit::BadInput, Exit::Failure, Exit::Inconclusive].into_iter().find(|exit| exits.contains(exit));
+    let worst = [Exit::BadInput, Exit::Failure, Exit::Inconclusive]
+        .into_iter()
+        .find(|exit| exits.contains(exit));
     (worst.unwrap_or(Exit::Success), format!("{text}{passed} of {} {how}.\n", all.len()))
 }
 
 impl Cli<'_> {
-    pub(super) fn replay(&self, ReplayFlags { paths, bug, expect, views }: &ReplayFlags) -> Result<Exit> {
+    pub(super) fn replay(
+        &self,
+        ReplayFlags { paths, bug, expect, views }: &ReplayFlags,
+    ) -> Result<Exit> {
         let outputs: Vec<_> = views.html.iter().chain(&views.history).collect();
         let has_views = views.trace || views.timeline || !outputs.is_empty();
         let all = Replayed::all(self.harness, paths, bug.as_deref())?;
         let ([one], true) = (&all[..], has_views || !paths[0].is_dir()) else {
-            ensure!(!has_views, "--trace, --timeline, --html and --history show one repro: name one file");
+            ensure!(
+                !has_views,
+                "--trace, --timeline, --html and --history show one repro: name one file"
+            );
             let (exit, text) = verdicts(&all, *expect);
             return self.answer(&text, &all.iter().map(Replayed::json).collect::<Vec<_>>(), exit);
         };
@@ -142,7 +163,9 @@ impl Cli<'_> {
 pub(crate) fn corpus_is_clean(harness: &Harness, path: &Path) -> Result<()> {
     let all = Replayed::all(harness, &[path.to_owned()], None)?;
     let (exit, text) = verdicts(&all, Expectation::Clean);
-    if let Some(failed @ Replayed { ran, .. }) = all.iter().find(|replayed| replayed.focus().is_some()) {
+    if let Some(failed @ Replayed { ran, .. }) =
+        all.iter().find(|replayed| replayed.focus().is_some())
+    {
         let recording = Recording::new(harness, ran.variant, ran.scenario.clone(), failed.focus());
         bail!("{text}\n{}:\n\n{}", ran.origin, recording.timeline(100));
     }

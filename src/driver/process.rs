@@ -47,7 +47,17 @@ impl Process {
         let heard = last_words.clone();
         let listener = Some(std::thread::spawn(move || heard.listen(errors)));
         let (output, question, answer) = (BufReader::new(output), Vec::new(), Vec::new());
-        Ok(Self { group, child, input, output, listener, last_words, exchanges: 0, question, answer })
+        Ok(Self {
+            group,
+            child,
+            input,
+            output,
+            listener,
+            last_words,
+            exchanges: 0,
+            question,
+            answer,
+        })
     }
 
     /// After an error, the child is gone.

@@ -21,7 +21,7 @@ use std::collections::BTreeMap;
 
 use enumset::EnumSet;
 pub(crate) use knobs::Dealer;
-pub(crate) use scout::{Scout, Sighting};
+pub(crate) use scout::Scout;
 pub(crate) use strategy::{BUILT_IN, Strategy};
 pub(crate) use swarm::draw_world;
 

@@ -99,6 +99,7 @@ impl MutantNode {
             variant: config.bug.map(Bug::name),
             raft: config.raft,
             random: Random::stream(config.seed, "node", which_start),
+            seed: config.seed,
             options: &BTreeMap::new(),
         };
         let mut io = Io(Output::new());

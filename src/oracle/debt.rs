@@ -83,7 +83,9 @@ impl Stall {
             Self { unanswered: Some(_), .. } => Some(Check::Liveness),
             Self { behind: Some(_), .. } | Self { unapplied: Some(_), .. } => Some(Check::CatchUp),
             Self { unchanged: Some(_), .. } => Some(Check::ChangesTakeEffect),
-            Self { handover: Some(Handover { is_done: false, .. }), .. } => Some(Check::TransfersHappen),
+            Self { handover: Some(Handover { is_done: false, .. }), .. } => {
+                Some(Check::TransfersHappen)
+            }
             _ => None,
         }
     }
@@ -177,7 +179,8 @@ impl Debt {
                     !done && referee.findings.enabled.contains(Check::ChangesTakeEffect)
                 })
                 .map(|(change, _)| change),
-            handover: handover.filter(|_| referee.findings.enabled.contains(Check::TransfersHappen)),
+            handover: handover
+                .filter(|_| referee.findings.enabled.contains(Check::TransfersHappen)),
         })
     }
 

@@ -14,7 +14,7 @@ pub(crate) fn render(subject: &str, benchmark: &Benchmark) -> String {
         benchmark.jobs,
         benchmark.speedup,
         benchmark.piping.as_ref().map(piping).unwrap_or_default(),
- races(&benchmark.races)
+        races(&benchmark.races)
     )
 }
 
@@ -39,7 +39,8 @@ fn layers(benchmark: &Benchmark) -> Table {
 }
 
 fn piping(piping: &Piping) -> String {
-    let [child, bare] = [piping.child_seconds, piping.bare_seconds].map(|seconds| seconds * 1e6 / piping.steps as f64);
+    let [child, bare] = [piping.child_seconds, piping.bare_seconds]
+        .map(|seconds| seconds * 1e6 / piping.steps as f64);
     format!(
         "In a child process a step takes {child:.1} µs, {:.1} times a bare round trip over pipes ({bare:.1} µs).\n",
         child / bare
@@ -50,12 +51,16 @@ fn races(races: &[Race]) -> String {
     if races.is_empty() {
         return String::new();
     }
-    let mut table = Table::new(["hardest bugs", "% caught", "--search off", "on", "off / on"], 1..5);
+    let mut table =
+        Table::new(["hardest bugs", "% caught", "--search off", "on", "off / on"], 1..5);
     let mut push = |name: &str, rate: String, [off, on]: [f64; 2]| {
-        let [off_ms, on_ms, ratio] = [off * 1e3, on * 1e3, off / on].map(|value| format!("{value:.1}"));
+        let [off_ms, on_ms, ratio] =
+            [off * 1e3, on * 1e3, off / on].map(|value| format!("{value:.1}"));
         table.push([name.to_owned(), rate, off_ms, on_ms, ratio]);
     };
-    races.iter().for_each(|race| push(&race.variant, format!("{:.1}", race.rate * 100.0), race.cpu_seconds));
+    races.iter().for_each(|race| {
+        push(&race.variant, format!("{:.1}", race.rate * 100.0), race.cpu_seconds)
+    });
     let means = [0, 1].map(|lane| geometric_mean(races.iter().map(|race| race.cpu_seconds[lane])));
     push("geometric mean", String::new(), means);
     let given_up: usize = races.iter().map(|race| race.given_up).sum();

@@ -21,7 +21,12 @@ pub(crate) fn summary(bag: &Bag, settings: &Settings<'_>, first_seed: u64) -> St
     let mut table = Table::new(["repro", "saved", "failures", "first check"], 2..3);
     for find in &bag.finds {
         let saved = if find.is_new { "now" } else { "earlier" };
-        table.push([find.path.display().to_string(), saved.to_owned(), find.count.to_string(), find.check.clone()]);
+        table.push([
+            find.path.display().to_string(),
+            saved.to_owned(),
+            find.count.to_string(),
+            find.check.clone(),
+        ]);
     }
     if bag.finds.is_empty() { text } else { format!("{text}\n{}\n", table.plain()) }
 }

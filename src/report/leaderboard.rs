@@ -4,7 +4,7 @@ use maud::Markup;
 use serde::Serialize;
 
 use super::grade::seconds;
-use super::svg::{BLUE, Canvas, ORANGE};
+use super::svg::{Canvas, ORANGE};
 use super::table::Table;
 use crate::campaign::csv_rows;
 use crate::campaign::grade::Ending;
@@ -15,7 +15,7 @@ const BUDGETS: [f64; 3] = [0.1, 1.0, 10.0];
 /// `times.csv` tells no shorter time from zero.
 const RESOLUTION: f64 = 1e-4;
 /// Each line of the plot also has its name at its end.
-const COLOURS: [&str; 6] = [BLUE, ORANGE, "#56b4e9", "#cc79a7", "#888", "#009e73"];
+const COLOURS: [&str; 6] = ["#0072b2", ORANGE, "#56b4e9", "#cc79a7", "#888", "#009e73"];
 
 /// A row of `leaderboard.csv`.
 #[derive(Default, Serialize)]

@@ -67,7 +67,8 @@ impl Repro {
     }
 
     pub(crate) fn read(harness: &Harness, file: &Path) -> Result<Self> {
-        Self::parse(harness, &read_text(file)?).with_context(|| format!("cannot replay {}", file.display()))
+        Self::parse(harness, &read_text(file)?)
+            .with_context(|| format!("cannot replay {}", file.display()))
     }
 
     pub(crate) fn parse(harness: &Harness, text: &str) -> Result<Self> {

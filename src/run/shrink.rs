@@ -124,7 +124,7 @@ impl Shrinker<'_> {
             Check::Liveness
                 | Check::CatchUp
                 | Check::ChangesTakeEffect
-| Check::TransfersHappen
+                | Check::TransfersHappen
                 | Check::ProgressUnderFaults
         ) || stop > self.best.duration()
         {
@@ -155,8 +155,7 @@ impl Shrinker<'_> {
         let mut random = Random::stream(self.best.seed, "shrink", budget);
         let reach = self.best.world.raft.election_ms[1];
         let mut failures = 0;
-        while failures < PATIENCE && self.events < budget && !self.best.faults.is_empty()
-        {
+        while failures < PATIENCE && self.events < budget && !self.best.faults.is_empty() {
             let last = self.best.faults.len() as u32 - 1;
             let place = random.between([0, last]) as usize;
             let start = if random.percent(25) { 0 } else { place };
@@ -170,7 +169,11 @@ impl Shrinker<'_> {
                 if random.percent(50) {
                     scenario.seed = random.between([1, 1_000_000]).into();
                     let first = scenario.faults.first().map_or(0, |fault| fault.at.0);
-                    shift(scenario, 0, -(random.between([0, first.saturating_sub(2 * reach)]) as i32));
+                    shift(
+                        scenario,
+                        0,
+                        -(random.between([0, first.saturating_sub(2 * reach)]) as i32),
+                    );
                 }
             });
             failures = if removed { 0 } else { failures + 1 };

@@ -32,7 +32,7 @@ pub(crate) use fault::{
 pub(crate) use outcome::Outcome;
 pub(crate) use situation::{Situation, Situations};
 pub(crate) use units::{Chance, Milli};
-pub(crate) use watch::{Note, Watcher};
+pub(crate) use watch::{Deed, Note, Waker, Watcher};
 pub(crate) use world::{MAX_MS, World};
 
 use std::fmt::Debug;
@@ -144,7 +144,7 @@ pub(crate) fn run<D: Driver>(
         held: Vec::new(),
         stragglers: Stragglers::new(seed),
         errand: None,
-handover: None,
+        handover: None,
         timer_rang: false,
         pulse,
         referee: Referee::new(cluster, plan.checks),
@@ -210,7 +210,9 @@ impl<D: Driver> Simulation<'_, '_, D> {
     fn recovers_before(&mut self, end: Time) -> bool {
         let debt = Debt::new(&self.referee.cluster, self.queue.now());
         let (healing, timeout_ms) = (self.world.healing, self.world.raft.election_ms[1]);
-        self.run_until(end.min(self.queue.now() + timeout_ms * u32::from(healing.change || healing.transfer) + 3));
+        self.run_until(end.min(
+            self.queue.now() + timeout_ms * u32::from(healing.change || healing.transfer) + 3,
+        ));
         while self.queue.now() < end && !self.referee.findings.runaway {
             if !debt.is_open(&self.referee, &self.history, self.remains()) {
                 return true;
@@ -277,6 +279,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
                 self.referee.cluster.now = self.queue.now();
                 self.handle(&event);
                 if self.has_news() {
+                    self.tell_cause(&event);
                     // The fault source may now want to wake sooner.
                     self.pass_on_news();
                     break;
@@ -308,6 +311,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
                 watcher.note(now, Note::Violated(violation), cluster);
             }
             self.shown = findings.violations.len();
+            watcher.note(now, Note::Settled, cluster);
         }
     }
 

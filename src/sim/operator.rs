@@ -64,7 +64,8 @@ impl<D: Driver> Simulation<'_, '_, D> {
         {
             let fit = roster.voters().without(leader) & self.weather.free(cluster.nodes);
             let drawn = Random::stream(self.seed, "successor", 0).pick(fit.iter());
-            self.handover = self.handover.or(drawn.map(|successor| Handover { successor, is_done: false }));
+            self.handover =
+                self.handover.or(drawn.map(|successor| Handover { successor, is_done: false }));
             if let Some(Handover { successor, .. }) = self.handover {
                 self.queue.push(1, LANE, Event::Transfer(leader, successor));
             }
@@ -77,7 +78,12 @@ impl<D: Driver> Simulation<'_, '_, D> {
     pub(super) fn handover_now(&self) -> Option<Handover> {
         let (cluster, Handover { successor, is_done }) = (&self.referee.cluster, self.handover?);
         let is_done = is_done || cluster.leader() == Some(successor);
-        cluster.ledger.roster().voters().contains(successor).then_some(Handover { successor, is_done })
+        cluster
+            .ledger
+            .roster()
+            .voters()
+            .contains(successor)
+            .then_some(Handover { successor, is_done })
     }
 
     /// Adds a spare server, removes any member, or removes the leader: whichever leaves a quorum running.

@@ -15,6 +15,8 @@ mod layers;
 mod mutate;
 mod node;
 #[cfg(feature = "all-bugs")]
+mod pages;
+#[cfg(feature = "all-bugs")]
 mod repros;
 mod serve;
 mod soundness;

@@ -36,27 +36,6 @@ pub(crate) struct LayerCost {
 }
 
 pub(crate) fn run(harness: &Harness, seeds: Seeds) -> Result<Benchmark> {
-    if let Ok(names) = std::env::var("RACE") {
-        let worlds = std::env::var("WORLDS").unwrap_or("all,rolling,swarm".into()).split(',').map(str::to_owned).collect();
-        let settings = Settings::new(harness, Choices { worlds, nemesis: std::env::var("NEM").unwrap_or("mixed".into()), ..Choices::default() })?;
-        let mut all = Vec::new();
-        for name in names.split(',') {
-            let (start, mut hits, mut runs) = (ThreadTime::now(), 0, 0);
-            let mut logs = 0.0;
-            while hits < seeds.last {
-                let t = ThreadTime::now();
-                let hound = crate::campaign::hunt::Hound::new(&settings, Some(name), std::env::var("OFF").is_err());
-                loop { runs += 1; if !hound.run(runs, 7_000_000 + runs as u64).1.violations.is_empty() || t.elapsed().as_secs_f64() > 2.0 { break } }
-                hits += 1; logs += t.elapsed().as_secs_f64().ln();
-            }
-            let _ = logs;
-            let ms = start.elapsed().as_secs_f64() * 1e3 / hits as f64;
-            print!("{ms:5.0}/{:<4}", runs as u64 / hits);
-            all.push(ms);
-        }
-        println!(" => {:.1}", races::geometric_mean(all.into_iter()));
-        std::process::exit(0);
-    }
     let in_normal = |nemesis: &str| {
         Settings::new(
             harness,
@@ -121,4 +100,3 @@ fn speedup(settings: &Settings<'_>, seeds: Seeds, jobs: usize) -> Result<f64> {
     };
     Ok(seconds(1)? / seconds(jobs)?)
 }
-

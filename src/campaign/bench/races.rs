@@ -32,7 +32,8 @@ pub(super) fn hardest(harness: &Harness, seeds: Seeds) -> Result<Vec<Race>> {
     // A glance rules out most of them, and the rest get a closer look.
     for (shards, kept) in [(100, 2 * BUGS + 5), (10, BUGS)] {
         let names: Vec<_> = variants.iter().map(|&(_, name)| name).collect();
-        let campaign = sweep(&settings, &names, (seeds, Shard { index: 0, count: shards }), None, &|_, _| {})?;
+        let campaign =
+            sweep(&settings, &names, (seeds, Shard { index: 0, count: shards }), None, &|_, _| {})?;
         let rate = |cell: &Cell| cell.tally.per_seed(cell.tally.caught);
         let rates = campaign.rows().skip(1).map(|row| row.iter().map(rate).fold(0.0, f64::max));
         variants = rates.zip(names).collect();
@@ -42,11 +43,12 @@ pub(super) fn hardest(harness: &Harness, seeds: Seeds) -> Result<Vec<Race>> {
     Ok(variants.into_iter().map(|(rate, name)| race(&settings, name, rate, seeds.last)).collect())
 }
 
-pub(crate) fn race(settings: &Settings<'_>, variant: &str, rate: f64, after: u64) -> Race {
+fn race(settings: &Settings<'_>, variant: &str, rate: f64, after: u64) -> Race {
     let heat = |number: u64| {
         [false, true].map(|searches| {
             let (start, hound) = (ThreadTime::now(), Hound::new(settings, Some(variant), searches));
-            let seeds = (1..=LONGEST_HEAT).map(|run| after.wrapping_add(number * LONGEST_HEAT + run));
+            let seeds =
+                (1..=LONGEST_HEAT).map(|run| after.wrapping_add(number * LONGEST_HEAT + run));
             let mut runs = (number as usize..).zip(seeds).map(|(run, seed)| hound.run(run, seed).1);
             let is_caught = runs.any(|outcome| !outcome.violations.is_empty());
             (start.elapsed().as_secs_f64(), is_caught)

@@ -57,9 +57,14 @@ pub(super) struct Finds<'a> {
 }
 
 impl<'a> Finds<'a> {
-    pub(super) fn open(harness: &'a Harness, variant: Option<&'a str>, folder: &'a Path) -> Result<Self> {
+    pub(super) fn open(
+        harness: &'a Harness,
+        variant: Option<&'a str>,
+        folder: &'a Path,
+    ) -> Result<Self> {
         ensure!(!folder.is_file(), "{} is a file: --out needs a folder", folder.display());
-        std::fs::create_dir_all(folder).with_context(|| format!("cannot write to {}", folder.display()))?;
+        std::fs::create_dir_all(folder)
+            .with_context(|| format!("cannot write to {}", folder.display()))?;
         let mut finds = Self { harness, variant, folder, all: Vec::new(), seen: BTreeSet::new() };
         let _lock = finds.lock()?;
         finds.take_up_repros()?;
@@ -78,14 +83,17 @@ impl<'a> Finds<'a> {
         for path in corpus::files_in(self.folder)? {
             let is_unseen = self.seen.insert(path.clone());
             let repro = is_unseen.then(|| Repro::read(self.harness, &path).ok()).flatten();
-            let Some(repro) = repro.filter(|repro| repro.variant == self.variant.unwrap_or(CONTROL)) else {
+            let Some(repro) =
+                repro.filter(|repro| repro.variant == self.variant.unwrap_or(CONTROL))
+            else {
                 continue;
             };
             let outcome = repro.scenario.run(self.harness, self.variant, None);
             let mut symptoms = symptom::all_in(&outcome);
             let listed = rows.get(&name_of(&path)).map(|row| row.symptoms.split_whitespace());
             symptoms.extend(listed.into_iter().flatten().map(str::to_owned));
-            self.all.extend(outcome.violations.first().map(|first| Find::new(path, first, symptoms)));
+            self.all
+                .extend(outcome.violations.first().map(|first| Find::new(path, first, symptoms)));
         }
         Ok(())
     }
@@ -99,7 +107,12 @@ impl<'a> Finds<'a> {
 
     /// Counts a failure whose `first` violation is of a new kind. Unless the rest of its run ties it
     /// to an earlier find, this saves its repro, and returns the new find's place.
-    pub(super) fn add(&mut self, first: &Violation, symptoms: BTreeSet<String>, repro: &Repro) -> Result<Option<usize>> {
+    pub(super) fn add(
+        &mut self,
+        first: &Violation,
+        symptoms: BTreeSet<String>,
+        repro: &Repro,
+    ) -> Result<Option<usize>> {
         let _lock = self.lock()?;
         self.take_up_repros()?;
         if let Some(find) = self.count(&symptoms) {
@@ -140,17 +153,22 @@ impl<'a> Finds<'a> {
             find.symptoms.extend(row.symptoms.split_whitespace().map(str::to_owned));
             row.symptoms = Vec::from_iter(find.symptoms.iter().cloned()).join(" ");
         }
-        let rows: Vec<_> = rows.into_values().filter(|row| self.folder.join(&row.file).exists()).collect();
+        let rows: Vec<_> =
+            rows.into_values().filter(|row| self.folder.join(&row.file).exists()).collect();
         write_file(&self.folder.join(COUNTS), &csv_rows::file(&csv_rows::records(&rows)))
     }
 
     fn read_counts(&self) -> Result<BTreeMap<String, CountRow>> {
         let path = self.folder.join(COUNTS);
         let text = if path.exists() { read_text(&path)? } else { String::new() };
-        let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(text.as_bytes());
+        let mut reader =
+            csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(text.as_bytes());
         let rows = reader.deserialize().map(|row| row.map(|row: CountRow| (row.file.clone(), row)));
         rows.collect::<Result<_, _>>().with_context(|| {
-            format!("{} is not as a hunt wrote it: move it away, which loses only the counts", path.display())
+            format!(
+                "{} is not as a hunt wrote it: move it away, which loses only the counts",
+                path.display()
+            )
         })
     }
 }

@@ -82,7 +82,8 @@ impl Hunt<'_> {
         });
         let hound = Hound::new(self.settings, self.variant, self.searches);
         let chase = Chase { hunt: self, hound, spectator, began, camp };
-        let results = rayon::broadcast(|_| chase.work().inspect_err(|_| chase.camp().is_over = true));
+        let results =
+            rayon::broadcast(|_| chase.work().inspect_err(|_| chase.camp().is_over = true));
         let bag = chase.take_stock(&mut chase.camp());
         results.into_iter().collect::<Result<()>>().and(bag)
     }
@@ -117,10 +118,14 @@ impl<'a> Chase<'a> {
             camp.tally.add(&Tally::of(&outcome, seed, trial.world.heal_time(), false));
             // A Raft that is wrong enough contradicts itself now and then, but not as a rule.
             let Tally { misreported, caught, .. } = camp.tally;
-            if self.hunt.variant.is_none() || outcome.too_many_faults || misreported > 10 + caught / 4 {
+            if self.hunt.variant.is_none()
+                || outcome.too_many_faults
+                || misreported > 10 + caught / 4
+            {
                 trial.ensure_fair(self.hunt.variant, &outcome)?;
             }
-            let first = outcome.violations.first().filter(|_| outcome.misreport.is_none() && !camp.is_over);
+            let first =
+                outcome.violations.first().filter(|_| outcome.misreport.is_none() && !camp.is_over);
             let Some(first) = first else { continue };
             camp.is_over = self.hunt.stops_at_first;
             if camp.finds.count(&[symptom::of(first)].into()).is_none() {
@@ -148,8 +153,14 @@ impl<'a> Chase<'a> {
         let repro = Repro::new(harness, variant, scenario, &violation, replayed.digest);
         let mut symptoms = symptom::all_in(&replayed);
         symptoms.insert(symptom::of(&violation));
-        let Some(place) = self.camp().finds.add(&violation, symptoms, &repro)? else { return Ok(()) };
-        let repro = if self.hunt.shrinks { shrink(harness, variant, repro.scenario, violation).repro } else { repro };
+        let Some(place) = self.camp().finds.add(&violation, symptoms, &repro)? else {
+            return Ok(());
+        };
+        let repro = if self.hunt.shrinks {
+            shrink(harness, variant, repro.scenario, violation).repro
+        } else {
+            repro
+        };
         self.spectator.found(self.camp().finds.improve(place, &repro)?);
         Ok(())
     }

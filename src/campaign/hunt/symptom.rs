@@ -14,8 +14,10 @@ pub(super) fn of(violation: &Violation) -> String {
     let sentence = violation.breach.to_string();
     let message = sentence.split_once(": ").map_or(&*sentence, |(_, message)| message);
     let place = message.rsplit_once(" (").and_then(|(_, place)| place.strip_suffix(')'));
-    let file_and_line = place.filter(|place| place.contains(".rs:")).and_then(|place| place.rsplit('/').next());
-    let words = || message.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 2).take(6);
+    let file_and_line =
+        place.filter(|place| place.contains(".rs:")).and_then(|place| place.rsplit('/').next());
+    let words =
+        || message.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 2).take(6);
     let what = file_and_line.map_or_else(|| words().collect::<Vec<_>>().join("-"), str::to_owned);
     format!("{}:{}", violation.check, what.replace(char::is_whitespace, "-"))
 }
@@ -26,6 +28,8 @@ pub(super) fn all_in(outcome: &Outcome) -> BTreeSet<String> {
     let is_panic = |violation: &&Violation| violation.check == Check::NodePanic;
     match outcome.violations.first().filter(is_panic) {
         Some(panic) => [of(panic)].into(),
-        None => outcome.violations.iter().filter(|violation| !is_panic(violation)).map(of).collect(),
+        None => {
+            outcome.violations.iter().filter(|violation| !is_panic(violation)).map(of).collect()
+        }
     }
 }

@@ -30,14 +30,19 @@ pub(in crate::oracle) struct Pipelining {
 impl Oracle for Pipelining {
     #[inline(always)]
     fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, _: bool) {
-        if scene.cluster.options.window > 1 && let Promise::Ack(term, index) = promise {
+        if scene.cluster.options.window > 1
+            && let Promise::Ack(term, index) = promise
+        {
             self.acknowledged[from] = self.acknowledged[from].max((term, index));
         }
     }
 
     #[inline(always)]
     fn appended(&mut self, scene: &mut Scene<'_>, index: Index, entry: &Entry, _: Term) {
-        if scene.cluster.options.window > 1 && !self.has_pipelined && scene.replica().role == Role::Leader {
+        if scene.cluster.options.window > 1
+            && !self.has_pipelined
+            && scene.replica().role == Role::Leader
+        {
             self.count_chance(scene, (entry.term, index.previous().previous()));
         }
     }

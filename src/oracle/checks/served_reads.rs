@@ -83,7 +83,8 @@ impl Oracle for ServedReads {
 
     fn redirected(&mut self, scene: &mut Scene<'_>, client: ClientId, sequence: u32) {
         let is_it = |get: &mut TakenGet| {
-            (get.follower, get.command.client, get.command.sequence) == (scene.node, client, sequence)
+            (get.follower, get.command.client, get.command.sequence)
+                == (scene.node, client, sequence)
         };
         if self.taken.take_if(is_it).is_some() {
             scene.exercise(Check::ServedReads);

@@ -34,7 +34,9 @@ impl Oracle for Stickiness {
     fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, timed: bool) {
         let (cluster, term) = (scene.cluster, scene.replica().term);
         let deposed = self.deposed.take();
-        if let Promise::Vote(asked_for, candidate) = promise && candidate == from {
+        if let Promise::Vote(asked_for, candidate) = promise
+            && candidate == from
+        {
             if deposed == Some((scene.node, cluster.now)) {
                 self.judge_move(scene, candidate);
             } else if term < asked_for && scene.replica().role == Role::Leader {
@@ -90,7 +92,8 @@ impl Stickiness {
             && !cluster.transfers.was_asked(candidate, term)
         {
             // Its clock may run fast, and may count in ticks.
-            let (quiet_ms, least_ms) = (cluster.now.since(at), cluster.options.election_ms[0] * 3 / 4);
+            let (quiet_ms, least_ms) =
+                (cluster.now.since(at), cluster.options.election_ms[0] * 3 / 4);
             scene.require(Check::Stickiness, quiet_ms >= least_ms, || breach!("{node} let {candidate} move it to term {term}, only {quiet_ms} ms after it saw the leader of term {left} at work."));
         }
     }

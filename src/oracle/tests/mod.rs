@@ -4,13 +4,14 @@ mod linearizability;
 mod script;
 
 use self::script::{Script, command, noop, put, waiting_since};
+use super::debt::{Handover, Remains};
 use super::history::History;
 use super::{Check, CheckSet, Referee};
 use crate::cluster::Cluster;
 use crate::subject::Role::{Candidate, Follower, Leader};
 use crate::subject::{
-    Answer, Change, ConfigRule, Entry, Held, Index, NodeId, NodeSet, Observation, Operation,
-    Payload, Promise, RaftOptions, ReadPath, Term, Time, Value,
+    Answer, Change, ClientId, ConfigRule, Entry, Held, Index, NodeId, NodeSet, Observation,
+    Operation, Payload, Promise, RaftOptions, ReadPath, Term, Time, Value,
 };
 
 /// `script` gets `true` to break the rule, and `false` to stay just within it.
@@ -178,6 +179,30 @@ cases! {
     };
     a_quick_quorum_earns_a_lease: ChosenReadPath, |s, bad| s.with(|r| r.cluster.options.reads = ReadPath::Lease).committed_in(1).store(&[0, 1], 2, noop(1)).at(if bad { 75 } else { 76 }).commit(0, 2);
     only_a_quorum_owes_a_change: ChangesTakeEffect, |s, bad| s.heal(&History::default(), if bad { 2 } else { 1 }, Some(Change::Add(NodeId(3))), |_| {});
+    a_handover_ends_with_its_successor_leading: TransfersHappen, |s, bad| {
+        let handover = Some(Handover { successor: NodeId(1), is_done: !bad });
+        s.settle(&History::default(), Remains { free: NodeSet::first(3), change: None, handover }, |_| {})
+    };
+    a_follower_that_keeps_up_answers_its_get: ServedReads, |s, bad| {
+        let cluster = &mut s.0.cluster;
+        (cluster.options.reads, cluster.options.follower_reads) = (ReadPath::ReadIndex, true);
+        (cluster.conditions.steady_from, cluster.running) = (Time(0), NodeSet::first(5));
+        s.committed_in(1).commit(1, 1).apply(1, 1, noop(1), 0).with(|r| r.requested(NodeId(1), &command(Operation::Get, 1), Time(100)));
+        s.when(!bad, |s| s.with(|r| r.answered(NodeId(1), ClientId(0), 1, Time(100))));
+        s.at(2000).store(&[0, 1], 2, noop(1)).commit(0, 2).commit(1, 2).apply(1, 2, noop(1), 0).store(&[0, 1], 3, noop(1)).commit(0, 3).commit(1, 3)
+    };
+    one_entry_sent_behind_another_shows_pipelining: Pipelining, |s, bad| {
+        s.with(|r| r.cluster.options.window = 4).state(0, Leader, 1).store(&[0], 1, noop(1));
+        for index in 2..40 {
+            s.with(|r| r.handled(NodeId(0), NodeId(1), Promise::Ack(Term(1), Index(index - 2)), false)).store(&[0], index, noop(1));
+            s.when(!bad && index == 20, |s| s.with(|r| r.sent(NodeId(0), NodeId(1), Promise::Term(Term(1)))));
+        }
+        s
+    };
+    a_leader_without_a_quorum_heeds_a_candidate: Stickiness, |s, bad| {
+        s.committed_in(1).at(2000).heard(if bad { 4 } else { 1 }, 2000);
+        s.with(|r| r.handled(NodeId(0), NodeId(2), Promise::Vote(Term(2), NodeId(2)), false))
+    };
     a_committed_command_was_sent: Validity, |s, bad| s.with(|r| r.requested(NodeId(2), &command(Operation::Put, 1), Time(100))).store(&[0, 1], 1, put(if bad { 2 } else { 1 })).commit(0, 1);
     a_committed_change_was_asked_for: Validity, |s, bad| {
         s.with(|r| r.asked(NodeId(0), Change::Add(NodeId(if bad { 4 } else { 3 }))));

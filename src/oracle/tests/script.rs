@@ -99,20 +99,21 @@ impl Script {
         history: &History,
         reachable: u8,
         change: Option<Change>,
+        window: impl FnMut(&mut Self),
+    ) -> &mut Self {
+        let (free, change) = (NodeSet::first(reachable), change.map(|change| (change, false)));
+        self.settle(history, Remains { free, change, handover: None }, window)
+    }
+
+    pub(super) fn settle(
+        &mut self,
+        history: &History,
+        remains: Remains,
         mut window: impl FnMut(&mut Self),
     ) -> &mut Self {
         self.at(50);
         let mut debt = Debt::new(&self.0.cluster, Time(1000));
-        while debt.review(
-            &mut self.0,
-            history,
-            Remains {
-                free: NodeSet::first(reachable),
-                change: change.map(|change| (change, false)),
-                handover: None,
-            },
-        ) == Ruling::Extend
-        {
+        while debt.review(&mut self.0, history, remains) == Ruling::Extend {
             window(self);
         }
         self
