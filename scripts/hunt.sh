@@ -1,33 +1,22 @@
 #!/usr/bin/env bash
-# Sweeps raft-rs over its options, and prints for each sweep the checks that fired first.
-# Usage: hunt.sh EXAMPLE_BINARY
+# Hunts a subject under each line of a plan, and prints a row for each find.
+# Usage: hunt.sh PLAN FOLDER COMMAND...
+# A line of PLAN is a name, a number of runs, and settings for --set. Its repros go to FOLDER/NAME.
+# Each hunt has one job, and seeds that follow from its name, so that it can be repeated.
 set -euo pipefail
-binary=$1
-out=$(mktemp -d)
-trap 'rm -rf "$out"' EXIT
+plan=$1 folder=$2
+shift 2
 
-hunt() {
-  local seeds=$1 flags=(--seeds "$1" --out "$out")
-  shift
-  for setting; do flags+=(--set "$setting"); done
-  "$binary" "${flags[@]}" >/dev/null 2>&1 || test $? = 1
-  awk -F, -v settings="${*:-defaults}" -v seeds="$seeds" '
-    NR > 1 { runs++ }
-    NR > 1 && $6 != "" && !failed[$6]++ { first[$6] = $2 "," $3; order[++kinds] = $6 }
-    END {
-      if (!kinds) print settings "," seeds "," runs ",,0,,"
-      for (kind = 1; kind <= kinds; kind++) print settings "," seeds "," runs "," order[kind] "," failed[order[kind]] "," first[order[kind]]
-    }
-  ' "$out/seeds.csv"
-}
-
-# Pre-vote, check-quorum, batch size, snapshots and safe ReadIndex are knobs, drawn in every sweep.
-short=duration_ms=4000
-echo "settings,seeds,runs,first_invariant,failed,world,seed"
-hunt 10001..=30000
-hunt 100001..=101000 "$short" options.batch_append=true
-hunt 200001..=202000 "$short" options.step_down_removed=false
-hunt 300001..=310000 "$short" options.tick_during_install=true
-hunt 400001..=420000 "$short" raft.reads=lease clients.get=200
-hunt 500001..=600000 "$short" raft.reads=read-index options.forward_reads=true clients.get=100 network.duplication=0.2
-hunt 600001..=700000 "$short" options.report_unreachable=true
+echo "hunt,settings,runs,symptoms,failures"
+grep -v '^#\|^$' "$plan" | while read -r name runs settings; do
+  first=$(($(cksum <<<"$name" | cut -d' ' -f1) % 1000 * 1000000))
+  flags=(--for 8h --jobs 1 --seeds "$((first + 1))..=$((first + runs))" --out "$folder/$name")
+  for setting in $settings; do flags+=(--set "$setting"); done
+  rm -rf "${folder:?}/$name"
+  if "$@" hunt "${flags[@]}" >&2 </dev/null; then
+    echo "$name,$settings,$runs,,0"
+  else
+    test $? = 1
+    awk -F, -v hunt="$name,$settings,$runs" 'NR > 1 { print hunt "," $3 "," $2 }' "$folder/$name/finds.csv"
+  fi
+done

@@ -6,8 +6,9 @@ use raft::eraftpb::MessageType;
 use raft::{Config, RawNode, ReadOnlyOption, SnapshotStatus, StateRole};
 use raft_mutants::kv::Store;
 use raft_mutants::subject::{
-    self, About, Command, ConfigRule, Feature, Held, Input, Knob, Membership, NodeSet, Observation,
-    Operation, Promise, RaftOptions, Random, ReadPath, Setup, Slot, Subject, Time, Variant,
+    self, About, Command, ConfigRule, Feature, Guarantee, Held, Input, Knob, Membership, NodeSet,
+    Observation, Operation, Promise, RaftOptions, Random, ReadPath, Setup, Slot, Subject, Time,
+    Variant,
 };
 
 use crate::codec::{self, Wire};
@@ -94,6 +95,7 @@ impl Subject for Node {
                 Knob::CheckQuorum,
             ])
             .features(&[Feature::JointConsensus, Feature::Learners, Feature::Transfer])
+            .guarantees(&[Guarantee::ConfirmedReads])
             .number("max_in_flight", MAX_IN_FLIGHT)
             .option("forward_reads", false)
             .option("batch_append", false)

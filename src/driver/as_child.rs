@@ -8,7 +8,7 @@ use std::mem::replace;
 
 use anyhow::{Context, Result};
 
-use super::wire::{BootCall, Call, Greeting, Item, Readiness, Turn, WireInput, WireSlot};
+use super::wire::{BootCall, Greeting, Item, Question, Readiness, Turn, WireInput, WireSlot};
 use super::{BootFailure, Driver, Native, Panic};
 use crate::subject::{Effect, NodeId, Random, Reply, Setup, Slot, Subject, Time};
 
@@ -23,13 +23,15 @@ pub(crate) fn answer_calls<S: Subject>(
             "that line is not of the protocol: this command is for `--subject` to start",
         )?;
         match call {
-            Call::Hello { .. } => serde_json::to_writer(&mut answer, &Greeting::from(S::about())),
-            Call::Begin { traced } => {
+            Question::Hello { .. } => {
+                serde_json::to_writer(&mut answer, &Greeting::from(S::about()))
+            }
+            Question::Begin { traced } => {
                 run = HostedRun::new(traced);
                 serde_json::to_writer(&mut answer, &Readiness::Ready {})
             }
-            Call::Boot(call) => serde_json::to_writer(&mut answer, &run.boot(&call)?),
-            Call::Step { node, now, input } => {
+            Question::Boot(call) => serde_json::to_writer(&mut answer, &run.boot(&call)?),
+            Question::Step { node, now, input } => {
                 serde_json::to_writer(&mut answer, &run.step(node, now, input)?)
             }
         }?;

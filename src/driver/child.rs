@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use super::watchdog::give_up;
-use super::wire::{BootCall, Call, Greeting, PROTOCOL, Readiness, Turn, WireInput, WireSlot};
+use super::wire::{BootCall, Greeting, PROTOCOL, Question, Readiness, Turn, WireInput, WireSlot};
 use super::{BootFailure, Driver, LastWords, Panic, Process, Pulse};
 use crate::subject::{About, Held, Input, NodeId, Output, Setup, Slot, Time};
 
@@ -55,7 +55,7 @@ impl Nursery {
     fn start(&self) -> Result<(Process, Greeting)> {
         let mut process = Process::start(&self.program, &self.arguments)?;
         let _pulse = Pulse::begin("at `hello`".to_owned(), Some(process.last_words.clone()));
-        let greeting = process.ask(&Call::<()>::Hello { protocol: PROTOCOL })?;
+        let greeting = process.ask(&Question::<()>::Hello { protocol: PROTOCOL })?;
         Ok((process, greeting))
     }
 
@@ -85,7 +85,7 @@ impl Nursery {
         let mut process = process.unwrap_or_else(|error| give_up(&format!("{error:#}")));
         let mut remote = Remote { process: &mut process, occasion, output: Output::new() };
         let pulse = Pulse::begin(occasion.to_owned(), remote.last_words());
-        let Readiness::Ready {} = remote.ask(&Call::Begin { traced });
+        let Readiness::Ready {} = remote.ask(&Question::Begin { traced });
         drop(pulse);
         let result = run(remote);
         self.idle().push(process);
@@ -94,13 +94,13 @@ impl Nursery {
 }
 
 impl Remote<'_> {
-    fn ask<T: DeserializeOwned>(&mut self, call: &Call<Box<RawValue>>) -> T {
+    fn ask<T: DeserializeOwned>(&mut self, call: &Question<Box<RawValue>>) -> T {
         let answer = self.process.ask(call);
         answer.unwrap_or_else(|error| give_up(&format!("{}, {error:#}", self.occasion)))
     }
 
     /// Returns the node's deadline.
-    fn take_turn(&mut self, call: &Call<Box<RawValue>>) -> Result<Time, BootFailure> {
+    fn take_turn(&mut self, call: &Question<Box<RawValue>>) -> Result<Time, BootFailure> {
         let turn: Turn<Box<RawValue>> = self.ask(call);
         for item in turn.out {
             item.add_to(
@@ -143,7 +143,7 @@ impl Driver for Remote<'_> {
             options: setup.options.clone(),
             disk: disk.collect(),
         };
-        Ok((setup.id, self.take_turn(&Call::Boot(call.into()))?))
+        Ok((setup.id, self.take_turn(&Question::Boot(call.into()))?))
     }
 
     fn step(
@@ -153,7 +153,7 @@ impl Driver for Remote<'_> {
         now: Time,
     ) -> Result<Time, Panic> {
         let input = WireInput::of(input, |message| message.body);
-        self.take_turn(&Call::Step { node, now, input }).map_err(|failure| match failure {
+        self.take_turn(&Question::Step { node, now, input }).map_err(|failure| match failure {
             BootFailure::Panicked(panic) => panic,
             BootFailure::Refused(reason) => give_up(&format!(
                 "{}, the subject refused a step, and only a `boot` may be refused: {reason:?}",

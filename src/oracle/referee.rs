@@ -16,12 +16,12 @@ pub(crate) struct Referee {
     pub(crate) cluster: Cluster,
     pub(crate) findings: Findings,
     oracles: (Oracles, (Omissions, Contradictions)),
-    step: Step,
+    step: StepChanges,
 }
 
 /// What the step under way has changed, for the hooks that wait for its end.
 #[derive(Default)]
-struct Step {
+struct StepChanges {
     log_changed: bool,
     commit_moved: bool,
     ledger_grew: bool,
@@ -40,7 +40,7 @@ macro_rules! call {
 impl Referee {
     pub(crate) fn new(cluster: Cluster, checks: CheckSet) -> Self {
         let findings = Findings::new(checks);
-        Self { cluster, findings, oracles: Default::default(), step: Step::default() }
+        Self { cluster, findings, oracles: Default::default(), step: StepChanges::default() }
     }
 
     /// The node is about to report what it recovered.
@@ -186,7 +186,7 @@ impl Referee {
         call!(self, node, step_ended());
     }
 
-    fn review_log(&mut self, node: NodeId, step: &Step) {
+    fn review_log(&mut self, node: NodeId, step: &StepChanges) {
         let booted = self.cluster.booting.is_some();
         if booted {
             call!(self, node, recovered());

@@ -8,9 +8,9 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::comparison::Sketch;
 use super::steps::{Act, Step, Stepper, Vitals, clipped};
-use super::{Comparison, Harness, Recording};
+use super::twins::Sketch;
+use super::{Harness, Recording, Twins};
 use crate::cluster::Cluster;
 use crate::oracle::Check;
 use crate::sim::{Note, Watcher};
@@ -62,7 +62,7 @@ pub(super) fn bytes(step: &Step) -> u32 {
     (60 + step.prompt.len() + acts.sum::<usize>() + stored) as u32
 }
 
-impl Comparison {
+impl Twins {
     /// The stretches of time that there is room to film, in order.
     pub(crate) fn stretches(&self) -> Vec<Range<Time>> {
         let end = self.ended() + 1;

@@ -1,6 +1,5 @@
 //! One run: its settings, its recording, and the way from a failure to a small repro.
 
-pub(crate) mod comparison;
 pub(crate) mod corpus;
 pub(crate) mod determinism;
 pub(crate) mod film;
@@ -15,11 +14,12 @@ pub(crate) mod story;
 #[cfg(test)]
 mod tests;
 pub(crate) mod trace;
+pub(crate) mod twins;
 mod values;
 
-pub(crate) use comparison::Comparison;
 pub(crate) use harness::{CONTROL, Engine, Harness};
 pub(crate) use recording::Recording;
 pub(crate) use repro::{Claim, Repro};
 pub(crate) use scenario::Scenario;
 pub(crate) use settings::{Choices, Settings, Trial};
+pub(crate) use twins::Twins;

@@ -4,7 +4,7 @@ use super::trace::change;
 use super::values::Values;
 use crate::cluster::{Cluster, Roster, Standing};
 use crate::oracle::Check;
-use crate::sim::{Deed, FaultKind, Note, Waker};
+use crate::sim::{FaultKind, Note, SeenEffect, Waker};
 use crate::subject::{Answer, Entry, Held, Index, NodeId, Observation, Payload, Reply, Time};
 
 /// The most characters kept of a subject's own text.
@@ -174,16 +174,16 @@ impl Step {
     }
 }
 
-fn act(deed: &Deed<'_>, values: &Values) -> Act {
+fn act(deed: &SeenEffect<'_>, values: &Values) -> Act {
     Act::Other(match *deed {
-        Deed::Send(to, message) => return Act::Send(to.0, clipped(format!("{message:?}"))),
-        Deed::Write([]) => "writes a record to disk".to_owned(),
-        Deed::Write(contents) => {
+        SeenEffect::Send(to, message) => return Act::Send(to.0, clipped(format!("{message:?}"))),
+        SeenEffect::Write([]) => "writes a record to disk".to_owned(),
+        SeenEffect::Write(contents) => {
             let parts: Vec<_> = contents.iter().map(held).collect();
             clipped(format!("writes to disk: {}", parts.join(", ")))
         }
-        Deed::Sync => "starts to sync its disk".to_owned(),
-        Deed::Reply(client, sequence, reply) => {
+        SeenEffect::Sync => "starts to sync its disk".to_owned(),
+        SeenEffect::Reply(client, sequence, reply) => {
             let request = format!("c{}#{sequence}", client.0);
             match reply {
                 Reply::Answer(Answer::Swapped(true)) => format!("answers {request}: swapped"),

@@ -32,7 +32,7 @@ pub(crate) use fault::{
 pub(crate) use outcome::Outcome;
 pub(crate) use situation::{Situation, Situations};
 pub(crate) use units::{Chance, Milli};
-pub(crate) use watch::{Deed, Note, Waker, Watcher};
+pub(crate) use watch::{Note, SeenEffect, Waker, Watcher};
 pub(crate) use world::{MAX_MS, World};
 
 use std::fmt::Debug;

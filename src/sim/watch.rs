@@ -35,14 +35,14 @@ pub(crate) enum Note<'a> {
     Fault(&'a Fault),
     Violated(&'a Violation),
     /// An effect of the node's step, in the order in which they are carried out.
-    Did(NodeId, Deed<'a>),
+    Did(NodeId, SeenEffect<'a>),
     /// The step just told, if there was one, was prompted by the node's timer or its disk.
     Woke(Waker),
     /// All that follows from one event has been told.
     Settled,
 }
 
-pub(crate) enum Deed<'a> {
+pub(crate) enum SeenEffect<'a> {
     Send(NodeId, &'a dyn Debug),
     /// What the record holds.
     Write(&'a [Held]),
@@ -93,7 +93,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
         for effect in self.driver.output().effects.clone() {
             match effect {
                 Effect::Send { to, parcel, .. } => {
-                    self.tell_of(parcel, |message| Note::Did(id, Deed::Send(to, message)))
+                    self.tell_of(parcel, |message| Note::Did(id, SeenEffect::Send(to, message)))
                 }
                 Effect::Write { .. } => {
                     let mut contents = Vec::new();
@@ -101,11 +101,11 @@ impl<D: Driver> Simulation<'_, '_, D> {
                         // A panic here is reported when the record is synced.
                         _ = self.driver.contents(record, |held| contents.push(held));
                     }
-                    self.tell(|| Note::Did(id, Deed::Write(&contents)));
+                    self.tell(|| Note::Did(id, SeenEffect::Write(&contents)));
                 }
-                Effect::Sync => self.tell(|| Note::Did(id, Deed::Sync)),
+                Effect::Sync => self.tell(|| Note::Did(id, SeenEffect::Sync)),
                 Effect::Reply { client, sequence, reply } => {
-                    self.tell(|| Note::Did(id, Deed::Reply(client, sequence, reply)))
+                    self.tell(|| Note::Did(id, SeenEffect::Reply(client, sequence, reply)))
                 }
             }
         }

@@ -148,7 +148,8 @@ fn block(name: &str) -> String {
 fn exchange() -> String {
     let sandbox = Sandbox::new();
     sandbox.write("tapped.sh", format!("tee calls | {} | tee answers", crate::children::ours()));
-    let world = "--set nodes=1 --set clients.count=1 --set clients.backoff_ms=[300,300]";
+    let client = "--set clients.count=1 --set clients.backoff_ms=[250,250]";
+    let world = format!("--set nodes=1 --set faults.outages_per_s=0 {client}");
     sandbox.run(
         0,
         &format!("--subject 'sh tapped.sh' run --bug none --seed 1 --nemesis classic {world}"),

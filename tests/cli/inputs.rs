@@ -75,15 +75,15 @@ fn a_pinned_knob_is_not_drawn_and_no_unsafe_one_is() {
 #[test]
 fn a_worlds_name_stays_text() {
     let sandbox = Sandbox::new();
-    sandbox.write("a.toml", "name = \"<script>|x\"");
+    sandbox.write("a.toml", "name = \"</script>x|y\"");
     sandbox.write("b.toml", "name = \"=1+1\"");
     sandbox.run(0, "--bug none --world a.toml,b.toml --seeds 2 --out out");
     sandbox.run(0, "merge out --out again");
     sandbox.run(0, "run --bug none --world a.toml --seed 1 --html run.html");
     for file in ["out/report.html", "out/matrix.svg", "out/matrix.md", "run.html"] {
         assert!(
-            sandbox.read(file).contains("&lt;script&gt;")
-                && !sandbox.read(file).contains("<script"),
+            sandbox.read(file).contains("&lt;/script&gt;x")
+                && !sandbox.read(file).contains("</script>x"),
             "{file}"
         );
     }

@@ -9,6 +9,8 @@ mod gate;
 mod generated;
 mod grade;
 mod histories;
+#[cfg(feature = "all-bugs")]
+mod hunts;
 mod inputs;
 mod layers;
 #[cfg(feature = "mutate")]

@@ -133,3 +133,14 @@ fn a_step_that_never_returns_ends_the_sweep_and_names_its_seed() {
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains("seed 1 in normal with --bug hangs"));
 }
+
+#[test]
+#[should_panic(expected = "FAILS node-panic")]
+fn a_saved_failure_fails_the_test_that_replays_its_folder() {
+    let sandbox = crate::Sandbox::new();
+    let saved = std::fs::read_to_string(crate::repository("tests/fixed/overloaded-leader.json"));
+    let mut repro: serde_json::Value = serde_json::from_str(&saved.unwrap()).unwrap();
+    (repro["subject"], repro["variant"]) = ("rogue".into(), "panics".into());
+    sandbox.write("panic.json", repro.to_string());
+    raft_mutants::assert_replays_clean::<Rogue>(sandbox.path(""));
+}

@@ -43,6 +43,8 @@ pub struct Cluster<'a> {
     pub cut: Vec<(NodeId, NodeId)>,
     /// The shares of the nodes' messages that are lost, doubled, and delayed for long.
     pub mishaps: [f32; 3],
+    /// How many messages each node has lately sent to others.
+    sent: BTreeMap<NodeId, u32>,
     cpu: Duration,
 }
 
@@ -61,6 +63,7 @@ impl<'a> Cluster<'a> {
             printer,
             wire: BTreeMap::new(),
             cut: Vec::new(),
+            sent: BTreeMap::new(),
             cpu: Duration::ZERO,
         };
         cluster.revive()?;
@@ -99,6 +102,12 @@ impl<'a> Cluster<'a> {
             json!({ "src": "init", "dest": node.to_string(), "body": init }).to_string(),
         );
         Ok(())
+    }
+
+    /// The node that has sent most since the last call, which is most likely the leader.
+    pub fn take_busiest(&mut self) -> Option<NodeId> {
+        let busiest = std::mem::take(&mut self.sent).into_iter().max_by_key(|&(_, count)| count);
+        busiest.map(|(node, _)| node)
     }
 
     /// `kill -9`.
@@ -173,6 +182,7 @@ impl<'a> Cluster<'a> {
             Err(_) if !is_current => return Ok(None),
             Err(error) => bail!("{from} printed nonsense: {error}"),
         };
+        *self.sent.entry(from).or_default() += 1;
         let [lost, doubled, delayed] = self.mishaps.map(|share| self.random.f32() < share);
         if !lost && !self.cut.contains(&(from, to)) {
             if doubled {

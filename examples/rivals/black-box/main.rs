@@ -48,7 +48,13 @@ fn main() -> ExitCode {
         // Short timeouts put more elections into each second.
         let raft = &mut plan.config.raft;
         (raft.election_ms, raft.heartbeat_ms, raft.apply_ms) = ([30, 60], 10, raft.apply_ms / 5);
-        test(&flags, &plan, random).map_err(|error| format!("{error:#}"))
+        test(&flags, &plan, random).map_err(|error| {
+            if error.is::<std::io::Error>() {
+                eprintln!("The tester itself failed: {error:#}");
+                std::process::exit(2);
+            }
+            format!("{error:#}")
+        })
     })
 }
 

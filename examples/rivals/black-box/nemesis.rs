@@ -20,6 +20,8 @@ enum Fault {
     OneWay,
     /// A partition that one node can see across.
     Bridge,
+    /// A time without a fault.
+    Rest,
 }
 
 pub struct Nemesis<'a> {
@@ -34,9 +36,9 @@ pub struct Nemesis<'a> {
 
 impl<'a> Nemesis<'a> {
     pub fn new(plan: &'a Plan, random: &'a mut Rng) -> Self {
-        use Fault::{Bridge, Kill, OneWay, Partition, Pause, Restart};
+        use Fault::{Bridge, Kill, OneWay, Partition, Pause, Rest, Restart};
         let kinds = [Kill, Restart, Pause, Partition, Partition, OneWay, Bridge];
-        let faults = (0..4).map(|_| pick(random, &kinds)).collect();
+        let faults = (0..4).map(|_| pick(random, &kinds)).chain([Rest]).collect();
         let (longest_gap_ms, now) = (pick(random, &[80, 150, 300]), Instant::now());
         Self { plan, random, faults, longest_gap_ms, next_fault: now, next_order: now }
     }
@@ -54,7 +56,8 @@ impl<'a> Nemesis<'a> {
         cluster.cut.clear();
         cluster.revive()?;
 
-        let mut victims = NodeSet::EMPTY.with(self.plan.any_node(self.random));
+        let primary = cluster.take_busiest().filter(|_| self.random.bool());
+        let mut victims = NodeSet::EMPTY.with(primary.unwrap_or(self.plan.any_node(self.random)));
         if self.random.u8(..3) == 0 {
             victims = victims | self.plan.some_nodes(self.random);
         }
@@ -65,6 +68,7 @@ impl<'a> Nemesis<'a> {
             Fault::Bridge => {
                 vec![(victims, others.without(bridge)), (others.without(bridge), victims)]
             }
+            Fault::Rest => Vec::new(),
             Fault::Pause => return victims.iter().try_for_each(|victim| cluster.pause(victim)),
             fault @ (Fault::Kill | Fault::Restart) => {
                 victims.iter().for_each(|victim| cluster.kill(victim));

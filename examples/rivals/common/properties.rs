@@ -37,10 +37,21 @@ pub struct Properties {
 struct Mirror {
     leads: bool,
     ballot: Ballot,
-    syncing: VecDeque<Ballot>,
+    /// The ballot and the log's length as each unfinished sync began.
+    syncing: VecDeque<(Ballot, usize)>,
     durable: Ballot,
+    /// How much of the log is on disk.
+    stored: usize,
+    /// Until a node writes, its log is what it has recovered.
+    has_written: bool,
     log: Vec<Entry>,
     commit: usize,
+}
+
+impl Mirror {
+    fn has_stored(&self, length: usize) -> bool {
+        !self.has_written || self.stored >= length
+    }
 }
 
 fn require(holds: bool, property: &'static str) -> Verdict {
@@ -80,6 +91,12 @@ impl Properties {
         self.leaders.values().next_back().copied()
     }
 
+    /// The nodes that would lose something in a crash.
+    #[allow(dead_code, reason = "stateright tries a crash at every step")]
+    pub fn syncing(&self) -> NodeSet {
+        self.all.filter(|id| !self.nodes[usize::from(id.0)].syncing.is_empty())
+    }
+
     /// Call this before passing on the outputs of a start.
     pub fn started(&mut self, id: NodeId) {
         let node = &mut self.nodes[usize::from(id.0)];
@@ -88,13 +105,18 @@ impl Properties {
 
     pub fn synced(&mut self, id: NodeId) {
         let node = &mut self.nodes[usize::from(id.0)];
-        node.durable = node.syncing.pop_front().expect("a sync was asked for");
+        let (ballot, length) = node.syncing.pop_front().expect("a sync was asked for");
+        (node.durable, node.stored) = (ballot, length.max(node.stored));
     }
 
     pub fn see(&mut self, id: NodeId, output: &NodeOutput) -> Verdict {
         let node = &mut self.nodes[usize::from(id.0)];
         if *output == NodeOutput::Sync {
-            node.syncing.push_back(node.ballot);
+            node.syncing.push_back((node.ballot, node.log.len()));
+        }
+        if !node.has_written {
+            node.stored = node.log.len();
+            node.has_written = matches!(output, NodeOutput::Write { .. });
         }
         let &NodeOutput::Observed(observation) = output else { return Ok(()) };
         match observation {
@@ -102,6 +124,10 @@ impl Properties {
             Observation::Appended(index, entry) => self.on_appended(id, index, entry),
             Observation::Truncated(from) => {
                 node.log.truncate(from.previous().0 as usize);
+                let lengths = node.syncing.iter_mut().map(|(_, length)| length);
+                for length in lengths.chain([&mut node.stored]) {
+                    *length = node.log.len().min(*length);
+                }
                 require(!node.leads, "Leader Append-Only")?;
                 require(node.log.len() >= node.commit, "a committed entry stays")
             }
@@ -172,7 +198,11 @@ impl Properties {
         let Some(&last) = node.log[..commit].last().filter(|_| node.leads) else { return Ok(()) };
         let log = |other: NodeId| &self.nodes[usize::from(other.0)].log;
         let holders = self.all.filter(|other| log(other).get(commit - 1) == Some(&last));
-        require(self.configuration(id).1.has_quorum(holders), "a quorum holds what is committed")?;
+        let holders = holders.filter(|other| self.nodes[usize::from(other.0)].has_stored(commit));
+        require(
+            self.configuration(id).1.has_quorum(holders),
+            "a quorum has synced what is committed",
+        )?;
         let is_behind = |other| {
             log(other).last().is_none_or(|end| (end.term, log(other).len()) < (last.term, commit))
         };

@@ -68,7 +68,7 @@ impl Cluster {
         let config = plan.config.clone().without_clock();
         let has_slow_disk = random.u8(..3) == 0;
         let orders: Vec<_> =
-            (0..4).filter(|_| plan.has_operator).map(|_| plan.any_order(random)).collect();
+            (0..12).filter(|_| plan.has_operator).map(|_| plan.any_order(random)).collect();
         let server =
             |_| Party::Server { config: config.clone(), has_slow_disk, orders: orders.clone() };
         let network = if random.u8(..3) == 0 {

@@ -63,7 +63,9 @@ impl Chooser<Cluster> for Weighted {
         if weights.random.u32(..weights.period) == 0 {
             let any = NodeId(weights.random.u8(..5));
             let choices = [None, Some(any), world.properties.leader()];
-            weights.starved = pick(&mut weights.random, &choices).into_iter().collect();
+            let first = pick(&mut weights.random, &choices);
+            let second = NodeId(weights.random.u8(..10));
+            weights.starved = first.into_iter().flat_map(|first| [first, second]).collect();
         }
         let sums = actions.iter().scan(0, |sum, action| {
             *sum += weights.of(action, world);
@@ -97,7 +99,7 @@ impl Weights {
             Action::Timeout(id, Alarm::Raft) if leads(id) => 100,
             Action::Timeout(_, Alarm::Raft) => self.election,
             Action::Timeout(_, Alarm::Retry) => 100,
-            Action::Timeout(id, Alarm::Operator(_)) if leads(id) => 50,
+            Action::Timeout(id, Alarm::Operator(_)) if leads(id) => 17,
             Action::Crash(_) => self.crash,
             Action::Recover(_) => self.recover,
             _ => 1,

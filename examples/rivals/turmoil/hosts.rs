@@ -68,7 +68,7 @@ fn elapsed() -> Duration {
     turmoil::sim_elapsed().unwrap_or_default()
 }
 
-pub async fn server(run: Rc<Run>, id: NodeId) -> Result {
+pub async fn server(run: Rc<Run>, id: NodeId, random: Rng) -> Result {
     // The log has a record on each line. A torn one is reported, and cut off.
     let file = OpenOptions::new().write(true).create(true).open(LOG).await?;
     fs::sync_dir("/").await?;
@@ -98,7 +98,7 @@ pub async fn server(run: Rc<Run>, id: NodeId) -> Result {
     tokio::select! {
         biased;
         result = writer => result,
-        result = drive(&run, id, disk, write, synced) => result,
+        result = drive(&run, id, disk, write, synced, random) => result,
     }
 }
 
@@ -108,6 +108,7 @@ async fn drive(
     disk: Vec<Slot<DiskRecord>>,
     write: UnboundedSender<Vec<u8>>,
     mut synced: UnboundedReceiver<()>,
+    mut random: Rng,
 ) -> Result {
     let mut endpoint = Endpoint::bind(run, PORT).await?;
     let (clients, started, first) = (turmoil::lookup(CLIENTS), Instant::now(), elapsed());
@@ -121,7 +122,13 @@ async fn drive(
             verdict.map_err(|property| format!("\"{property}\" is broken at {}", now()))?;
             let port = |client: u8| (clients, PORT + u16::from(client));
             match output {
-                NodeOutput::Send(to, message) => endpoint.tell(to, &Packet::Peer(id, message))?,
+                NodeOutput::Send(to, message) => {
+                    let packet = Packet::Peer(id, message);
+                    endpoint.tell(to, &packet)?;
+                    if random.f32() < run.doubled {
+                        endpoint.tell(to, &packet)?;
+                    }
+                }
                 NodeOutput::Write { record, .. } => {
                     serde_json::to_writer(&mut batch, &record)?;
                     batch.push(b'\n');

@@ -38,12 +38,15 @@ struct Run {
     plan: Plan,
     properties: RefCell<Properties>,
     history: RefCell<History>,
+    /// The share of messages between servers that are sent twice, which turmoil never does itself.
+    doubled: f32,
 }
 
 fn main() -> ExitCode {
     Flags::parse().budget.spend(|plan, random| {
         let properties = RefCell::new(Properties::new(&plan));
-        let run = Rc::new(Run { plan, properties, history: RefCell::default() });
+        let doubled = pick(random, &[0.0, 0.02, 0.1]);
+        let run = Rc::new(Run { plan, properties, history: RefCell::default(), doubled });
         simulate(&run, random).map_err(|error| error.to_string())?;
         Ok(Work { operations: run.history.borrow().check()?, ..Work::default() })
     })
@@ -64,13 +67,13 @@ fn simulate(run: &Rc<Run>, random: &mut Rng) -> turmoil::Result {
         .enable_random_order();
     // A crash loses the writes that are not synced, or tears them at a block.
     builder.fs().block_size(32).sync_probability(0.05);
-    if random.bool() {
-        builder.fs().io_latency().min_latency(ms(1)).max_latency(ms(20));
+    if let Some(longest) = pick(random, &[None, Some(20), Some(20), Some(100)]) {
+        builder.fs().io_latency().min_latency(ms(1)).max_latency(ms(longest));
     }
     let mut sim = builder.build();
     for id in run.plan.all().iter() {
-        let run = Rc::clone(run);
-        sim.host(id.to_string(), move || hosts::server(Rc::clone(&run), id));
+        let (run, random) = (Rc::clone(run), random.fork());
+        sim.host(id.to_string(), move || hosts::server(Rc::clone(&run), id, random.clone()));
     }
     sim.client(hosts::CLIENTS, hosts::clients(Rc::clone(run), random.fork()));
 

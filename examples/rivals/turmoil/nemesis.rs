@@ -27,6 +27,8 @@ pub struct Nemesis<'a> {
     /// The kinds that this run has.
     faults: Vec<Fault>,
     longest_gap_ms: u64,
+    /// The chance, at each tick, that a node crashes within a sync.
+    interrupted: f32,
     next_at: Duration,
     down: NodeSet,
 }
@@ -39,12 +41,13 @@ impl<'a> Nemesis<'a> {
         let faults = (0..4).map(|_| pick(random, &kinds)).collect();
         let longest_gap_ms = pick(random, &[200, 500, 1000]);
         let next_at = Duration::from_millis(random.u64(..longest_gap_ms));
-        Self { run, random, usual_latency, faults, longest_gap_ms, next_at, down: NodeSet::EMPTY }
+        let (interrupted, down) = (pick(random, &[0.0, 0.005, 0.03]), NodeSet::EMPTY);
+        Self { run, random, usual_latency, faults, longest_gap_ms, interrupted, next_at, down }
     }
 
     pub fn act(&mut self, sim: &mut Sim<'_>) {
         if sim.elapsed() < self.next_at {
-            return;
+            return self.interrupt_a_sync(sim);
         }
         self.next_at += Duration::from_millis(self.random.u64(..self.longest_gap_ms));
         if self.random.u8(..3) > 0 {
@@ -63,6 +66,10 @@ impl<'a> Nemesis<'a> {
                 self.down = self.down.with(victim);
             }
         }
+        if let Fault::OneWay = fault {
+            // A random failure of the other direction, and its repair, would mend the cut.
+            sim.set_fail_rate(0.0);
+        }
         let is_inbound = self.random.bool();
         for (victim, other) in self.links(victims, self.run.plan.all() - victims) {
             match fault {
@@ -78,6 +85,15 @@ impl<'a> Nemesis<'a> {
         }
         if let Fault::Bounce = fault {
             self.restart(sim);
+        }
+    }
+
+    /// Blind crashes seldom fall within a sync.
+    fn interrupt_a_sync(&mut self, sim: &mut Sim<'_>) {
+        let syncing = self.run.properties.borrow().syncing() - self.down;
+        for node in syncing.iter().filter(|_| self.random.f32() < self.interrupted) {
+            sim.crash(node.to_string());
+            sim.bounce(node.to_string());
         }
     }
 

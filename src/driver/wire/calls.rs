@@ -12,7 +12,7 @@ use crate::subject::{
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(in crate::driver) enum Call<B> {
+pub(in crate::driver) enum Question<B> {
     Hello { protocol: u32 },
     Begin { traced: bool },
     Boot(Box<BootCall<B>>),

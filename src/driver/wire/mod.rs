@@ -7,7 +7,7 @@ mod calls;
 mod greeting;
 mod items;
 
-pub(super) use calls::{BootCall, Call, WireInput, WireSlot};
+pub(super) use calls::{BootCall, Question, WireInput, WireSlot};
 pub(super) use greeting::Greeting;
 pub(super) use items::{Item, Readiness, Turn};
 

@@ -12,7 +12,7 @@ use crate::oracle::{Check, Level};
 use crate::report::matrix::{level_name, percent};
 use crate::report::page::{ShownCommand, cargo_run, repro_link, thousands};
 use crate::report::run_page::{chart, difference, story, verdict};
-use crate::run::{Comparison, Harness};
+use crate::run::{Harness, Twins};
 
 /// The lines of a witness's story before its violation, and after it.
 const STORY: [usize; 2] = [20, 4];
@@ -145,7 +145,7 @@ fn witness(harness: &Harness, name: &str) -> Markup {
     let Some(link) = repro_link(harness, &recording, &file) else { return html! {} };
     let arguments = ["replay", &file, "--html", &format!("{name}.html")].map(str::to_owned);
     let fires = recording.tape.focus.as_ref().map(|focus| focus.check);
-    let comparison = Comparison::new(harness, recording);
+    let twins = Twins::new(harness, recording);
     html! {
         section.witness {
             h3 { "Its witness" }
@@ -154,9 +154,9 @@ fn witness(harness: &Harness, name: &str) -> Markup {
                 "To step through it, save " (link) ", run this, and open the page that it writes:"
             }
             (ShownCommand { arguments: &arguments, fires }.in_each_form(harness, Some(name)))
-            div.cards { (verdict(&comparison.run)) (difference(&comparison)) }
-            (chart(&comparison, &comparison.run))
-            (story(&comparison.run, STORY))
+            div.cards { (verdict(&twins.run)) (difference(&twins)) }
+            (chart(&twins, &twins.run))
+            (story(&twins.run, STORY))
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::oracle::Violation;
 use crate::oracle::history::Call;
 use crate::report::evidence::logs_at_violation;
 use crate::run::steps::clipped;
-use crate::run::{Comparison, Recording};
+use crate::run::{Recording, Twins};
 
 /// The entries shown of each log: as many as fit on a phone.
 const ENTRIES: u32 = 7;
@@ -105,10 +105,10 @@ fn conflict(run: &Recording) -> Markup {
 }
 
 /// The first step at which the bug behaved differently from the correct variant.
-pub(in crate::report) fn difference(comparison: &Comparison) -> Markup {
-    let Some(difference) = &comparison.difference else {
+pub(in crate::report) fn difference(twins: &Twins) -> Markup {
+    let Some(difference) = &twins.difference else {
         return html! {
-            @if comparison.control.is_some() {
+            @if twins.control.is_some() {
                 section.card.difference {
                     h3 { "The bug made no difference" }
                     p { "Every node took the same steps as in the correct variant under the same faults." }

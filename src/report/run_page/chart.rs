@@ -5,7 +5,7 @@ use std::ops::Range;
 use maud::{Markup, html};
 
 use crate::report::bands::{Activity, Band, bands, during, thinned};
-use crate::run::{Comparison, Recording};
+use crate::run::{Recording, Twins};
 use crate::sim::Fault;
 use crate::subject::Time;
 
@@ -60,15 +60,14 @@ pub(in crate::report) fn legend() -> Markup {
     }
 }
 
-/// One run of a comparison. Each of its runs gets the same scales of time and of commits.
-pub(in crate::report) fn chart(comparison: &Comparison, recording: &Recording) -> Markup {
-    let end = comparison.ended().min(comparison.run.climax() + LONGEST_MS / 6);
+/// One of the twins. Both get the same scales of time and of commits.
+pub(in crate::report) fn chart(twins: &Twins, recording: &Recording) -> Markup {
+    let end = twins.ended().min(twins.run.climax() + LONGEST_MS / 6);
     let axis = Axis(Time(end.0.saturating_sub(LONGEST_MS))..end);
-    let difference =
-        comparison.difference.iter().map(|it| (it.step.at, "parting", "first difference"));
+    let difference = twins.difference.iter().map(|it| (it.step.at, "parting", "first difference"));
     let focus = recording.tape.focus.iter().map(|focus| (focus.at, "breach", focus.check.name()));
     let marks: Vec<_> = difference.chain(focus).filter(|mark| axis.0.start <= mark.0).collect();
-    let begun = comparison.run.outcome.faults.iter().filter(|it| it.at <= comparison.run.climax());
+    let begun = twins.run.outcome.faults.iter().filter(|it| it.at <= twins.run.climax());
     let faults: Vec<_> = begun.filter(|fault| axis.0.start <= fault.until).collect();
     let named = &faults[faults.len().saturating_sub(NAMED_FAULTS)..];
 
@@ -89,7 +88,7 @@ pub(in crate::report) fn chart(comparison: &Comparison, recording: &Recording) -
                     text.name x="-6" y=(y + 13) { "n" (node) }
                     (lane(&axis, bands, ended, y))
                 }
-                (commits(&axis, comparison, recording, commits_top))
+                (commits(&axis, twins, recording, commits_top))
                 @for (letter, (y, fault)) in ('A'..).zip((faults_top..).step_by(LINE).zip(named)) {
                     text.name x="-6" y=(y + 10) { (letter) }
                     rect.fault x=(axis.x(fault.at)) y=(y + 3) width=(axis.width(fault.at, fault.until)) height="6" {}
@@ -105,7 +104,7 @@ pub(in crate::report) fn chart(comparison: &Comparison, recording: &Recording) -
             }
             figcaption {
                 (legend())
-                (captions(comparison, recording, &axis, named))
+                (captions(twins, recording, &axis, named))
             }
         }
     }
@@ -129,8 +128,8 @@ fn lane(axis: &Axis, bands: &[Band], ended: Time, y: usize) -> Markup {
 }
 
 /// The highest index committed, from the least to the most that any of the runs has in this time.
-fn commits(axis: &Axis, comparison: &Comparison, recording: &Recording, y: usize) -> Markup {
-    let by = |time| comparison.recordings().map(move |run| run.tape.committed_before(time).0);
+fn commits(axis: &Axis, twins: &Twins, recording: &Recording, y: usize) -> Markup {
+    let by = |time| twins.recordings().map(move |run| run.tape.committed_before(time).0);
     let (least, most) = (by(axis.0.start).min().unwrap_or(0), by(axis.0.end).max().unwrap_or(0));
     let commits = during(&recording.tape.commits, |commit| commit.0, axis.0.clone());
     let steps = thinned(commits, |commit| commit.0, axis.grain_ms(), &[]).into_iter();
@@ -149,18 +148,12 @@ fn commits(axis: &Axis, comparison: &Comparison, recording: &Recording, y: usize
     }
 }
 
-fn captions(
-    comparison: &Comparison,
-    recording: &Recording,
-    axis: &Axis,
-    named: &[&Fault],
-) -> Markup {
-    let (ended, others) =
-        (recording.outcome.ended, comparison.run.outcome.faults.len() - named.len());
+fn captions(twins: &Twins, recording: &Recording, axis: &Axis, named: &[&Fault]) -> Markup {
+    let (ended, others) = (recording.outcome.ended, twins.run.outcome.faults.len() - named.len());
     html! {
         p.faint {
             "t3 is term 3."
-            @if axis.0.start > Time(0) || axis.0.end < comparison.ended() {
+            @if axis.0.start > Time(0) || axis.0.end < twins.ended() {
                 " Only the time from " (axis.0.start) " to " (axis.0.end) " is drawn."
             }
             @if ended < axis.0.end { " This run ended at " (ended) ": the shaded time was not simulated." }

@@ -13,7 +13,7 @@ use super::page::{ShownCommand, page, repro_link, style, thousands};
 use super::table::Table;
 use super::viewer;
 use crate::oracle::CheckSet;
-use crate::run::{CONTROL, Comparison, Harness, Recording};
+use crate::run::{CONTROL, Harness, Recording, Twins};
 
 pub(super) const STYLE: &str = include_str!("run.css");
 /// The lines of the story before the violation, and after it.
@@ -32,8 +32,8 @@ pub(crate) struct Recipe<'a> {
 }
 
 pub(crate) fn render(harness: &Harness, recording: Recording, recipe: &Recipe<'_>) -> String {
-    let comparison = Comparison::new(harness, recording);
-    let run = &comparison.run;
+    let twins = Twins::new(harness, recording);
+    let run = &twins.run;
     let variant = run.variant.as_deref().unwrap_or(CONTROL);
     let title = format!("{variant} in {}, seed {}", run.scenario.world.name, run.scenario.seed);
     let body = html! {
@@ -43,18 +43,18 @@ pub(crate) fn render(harness: &Harness, recording: Recording, recipe: &Recipe<'_
             a href="#run" { "The run" } a href="#story" { "The story" }
             a href="#reproduce" { "Reproduce it" } a href="#records" { "Faults and operations" }
         }
-        div.cards { (verdict(run)) (difference(&comparison)) }
+        div.cards { (verdict(run)) (difference(&twins)) }
         h2 #run { "The run" }
         div #still {
-            (chart(&comparison, run))
-            @if let Some(control) = &comparison.control {
+            (chart(&twins, run))
+            @if let Some(control) = &twins.control {
                 h3 { "The correct variant under the same faults" }
-                (chart(&comparison, control))
+                (chart(&twins, control))
             }
             p.faint { "With scripts on, this chart can be zoomed, and shows every message and log." }
         }
-        (viewer::render(harness, &comparison))
-        (outcomes(&comparison, recipe))
+        (viewer::render(harness, &twins))
+        (outcomes(&twins, recipe))
         h2 #story { "The story" }
         (story(run, STORY))
         h2 #reproduce { "Reproduce it" }
@@ -68,10 +68,10 @@ pub(crate) fn render(harness: &Harness, recording: Recording, recipe: &Recipe<'_
 }
 
 /// How each run went on, and how it ended.
-fn outcomes(comparison: &Comparison, recipe: &Recipe<'_>) -> Markup {
+fn outcomes(twins: &Twins, recipe: &Recipe<'_>) -> Markup {
     html! {
         div.cards {
-            @for (place, recording) in comparison.recordings().enumerate() {
+            @for (place, recording) in twins.recordings().enumerate() {
                 @let outcome = &recording.outcome;
                 section {
                     h3 { (viewer::name(recording)) }

@@ -13,7 +13,7 @@ use super::run_page::legend;
 use crate::oracle::history::Call;
 use crate::run::film::Film;
 use crate::run::steps::clipped;
-use crate::run::{Comparison, Harness, Recording};
+use crate::run::{Harness, Recording, Twins};
 use crate::subject::Time;
 
 /// Outside the filmed stretches: the most bands of all nodes together, and the most commits.
@@ -47,22 +47,22 @@ pub(super) fn scripts() -> Markup {
     ])
 }
 
-pub(super) fn render(harness: &Harness, comparison: &Comparison) -> Markup {
-    let (run, stretches) = (&comparison.run, comparison.stretches());
-    let mut packer = Packer { comparison, stretches: &stretches, omissions: Vec::new() };
-    let data = packer.pack(comparison.films(harness, &stretches));
+pub(super) fn render(harness: &Harness, twins: &Twins) -> Markup {
+    let (run, stretches) = (&twins.run, twins.stretches());
+    let mut packer = Packer { twins, stretches: &stretches, omissions: Vec::new() };
+    let data = packer.pack(twins.films(harness, &stretches));
     html! {
         (style(include_str!("viewer.css")))
         div #viewer hidden {
             div.toolbar {
-                @if comparison.control.is_some() {
+                @if twins.control.is_some() {
                     span.switch role="group" aria-label="Which run to show" {
-                        @for (place, recording) in comparison.recordings().enumerate() {
+                        @for (place, recording) in twins.recordings().enumerate() {
                             button data-show=(place) { (name(recording)) }
                         }
                     }
                 }
-                @if comparison.difference.is_some() { button.parting #to-difference { "◆ First difference" } }
+                @if twins.difference.is_some() { button.parting #to-difference { "◆ First difference" } }
                 @if run.tape.focus.is_some() { button.breach #to-violation { "▼ Violation" } }
                 span.switch role="group" aria-label="Zoom" {
                     button #zoom-out aria-label="Zoom out" { "−" }
@@ -97,15 +97,15 @@ pub(super) fn render(harness: &Harness, comparison: &Comparison) -> Markup {
 
 /// Gathers the data, and a sentence on each thing that there is no room for.
 struct Packer<'a> {
-    comparison: &'a Comparison,
+    twins: &'a Twins,
     stretches: &'a [Range<Time>],
     omissions: Vec<String>,
 }
 
 impl Packer<'_> {
     fn pack(&mut self, films: Vec<Film>) -> Value {
-        let Comparison { run, difference, .. } = self.comparison;
-        let end = self.comparison.ended();
+        let Twins { run, difference, .. } = self.twins;
+        let end = self.twins.ended();
         if !self.stretches.iter().any(|stretch| stretch.start == Time(0) && end < stretch.end) {
             let spans =
                 self.stretches.iter().map(|it| format!("{} to {}", it.start.0, it.end.min(end)));
@@ -115,7 +115,7 @@ impl Packer<'_> {
             ));
         }
         let faults = self.some("faults", &run.outcome.faults, |fault| fault.at, FAULTS);
-        let runs = self.comparison.recordings().zip(films).map(|(run, film)| self.run(run, &film));
+        let runs = self.twins.recordings().zip(films).map(|(run, film)| self.run(run, &film));
         let runs: Vec<_> = runs.collect();
         self.omissions.dedup();
         json!({
@@ -168,7 +168,7 @@ impl Packer<'_> {
         time: fn(&T) -> Time,
         most: usize,
     ) -> &'i [T] {
-        let kept = nearest(&self.comparison.run, all, time, most);
+        let kept = nearest(&self.twins.run, all, time, most);
         if let [first, .., last] = kept
             && kept.len() < all.len()
         {
@@ -191,7 +191,7 @@ impl Packer<'_> {
         if all.len() <= most {
             return all.to_vec();
         }
-        let grain_ms = self.comparison.ended().0.div_ceil(most as u32);
+        let grain_ms = self.twins.ended().0.div_ceil(most as u32);
         let kept = thinned(all, time, grain_ms, self.stretches);
         let omission = format!("Outside those times, {what} are drawn once in {grain_ms} ms.");
         if kept.len() < all.len() && !self.omissions.contains(&omission) {

@@ -11,7 +11,7 @@ use crate::cluster::Cluster;
 use crate::sim::{Note, Watcher};
 use crate::subject::Time;
 
-pub(crate) struct Comparison {
+pub(crate) struct Twins {
     pub(crate) run: Recording,
     /// There is none if `run` is of the correct variant.
     pub(crate) control: Option<Recording>,
@@ -76,7 +76,7 @@ impl Recording {
     }
 }
 
-impl Comparison {
+impl Twins {
     pub(crate) fn new(harness: &Harness, run: Recording) -> Self {
         let mut outline = run.outline(harness);
         let control = run.variant.as_ref().map(|_| {
