@@ -26,7 +26,7 @@ SURVIVORS_OK := || test $$? = 3
 
 .NOTPARALLEL:
 .PHONY: help build matrix matrix-isolated test lint lint-raft-rs test-raft-rs gate baseline control witnesses studies \
-	comparisons tables refresh bench instructions hunt mutate
+	comparisons tables refresh bench instructions hunt hunt-etcd leaderboard mutate
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{ printf "make %-16s %s\n", $$1, $$2 }'
@@ -54,7 +54,7 @@ lint-raft-rs: ## clippy with every feature, raft-rs included
 	cargo clippy --locked --all-targets --all-features -- -D warnings
 
 test-raft-rs: ## The raft-rs adapter, its defects and its repros
-	cargo test --locked --features raft-rs --example raft-rs
+	cargo test --locked --profile quick --features raft-rs --example raft-rs
 
 gate: $(BUILD) ## Sweep 5,000 seeds, and judge them against the baseline (SUITE, SEEDS, ARGS)
 	"$(BIN)" matrix --suite $(SUITE) --seeds $(GATE_SEEDS) --out "$(TARGET)/gate" $(SWEEP) || case $$? in 1 | 3) ;; *) exit 2 ;; esac
@@ -109,6 +109,15 @@ bench: $(BUILD) ## Speed beside the bare event loop; FEATURES=raft-rs adds raft-
 instructions: $(BUILD) ## Instructions for a run and for an event (needs valgrind)
 	scripts/instructions.sh "$(BIN)"
 
-hunt: ## A million runs of raft-rs over its options, in results/raft-rs.csv
+hunt: ## Hunt raft-rs over its options: results/raft-rs.csv, and repros in target/hunt
 	cargo build --release --locked --features all-bugs,raft-rs --example raft-rs
-	scripts/hunt.sh "$(TARGET)/release/examples/raft-rs" >"$(TARGET)/hunt.csv" && mv "$(TARGET)/hunt.csv" results/raft-rs.csv
+	scripts/hunt.sh examples/raft-rs/hunts.txt "$(TARGET)/hunt" "$(TARGET)/release/examples/raft-rs" >"$(TARGET)/hunt.csv"
+	mv "$(TARGET)/hunt.csv" results/raft-rs.csv
+
+hunt-etcd: $(BUILD) ## The same for etcd's Raft (needs Go): results/etcd.csv, and target/hunt-etcd
+	cd examples/etcd && go build
+	scripts/hunt.sh examples/etcd/hunts.txt "$(TARGET)/hunt-etcd" "$(BIN)" --subject examples/etcd/etcd >"$(TARGET)/hunt-etcd.csv"
+	mv "$(TARGET)/hunt-etcd.csv" results/etcd.csv
+
+leaderboard: ## Our harness and three rivals on the core suite, in results/leaderboard.*
+	SUITE=$(SUITE) scripts/leaderboard.sh

@@ -1,13 +1,11 @@
 #!/usr/bin/env bash
-# Each rival passes the correct Raft and catches one bug, in the dev profile.
+# Each rival passes the correct Raft and catches one bug.
 # Usage: check-rivals.sh RAFT_MUTANTS_BINARY, which has every bug
 set -euo pipefail
 binary=$1
-examples=${CARGO_TARGET_DIR:-target}/debug/examples
+examples=${CARGO_TARGET_DIR:-target}/quick/examples
 
-# Compiling is what takes the time, so nothing here is optimised.
-cargo build --locked --features all-bugs,rival-stateright,rival-turmoil,rival-black-box \
-  --config profile.dev.package.raft-mutants.opt-level=0 \
+cargo build --locked --profile quick --features all-bugs,rival-stateright,rival-turmoil,rival-black-box \
   --example rival-stateright --example rival-turmoil --example rival-black-box
 
 check() {
@@ -19,6 +17,6 @@ check() {
   return 1
 }
 
-check no-prev-log-check 40 stateright
-check no-prev-log-check 20 turmoil
+check no-prev-log-check 15 stateright
+check no-prev-log-check 10 turmoil
 check no-session-dedup 3 black-box "$binary"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds each bug of a suite alone, sweeps it, and merges the parts.
 # Usage: matrix-isolated.sh ALL_BUGS_BINARY SUITE OUT [SWEEP FLAGS...]
-# BUGS="name name" limits it to those bugs; PROFILE=dev uses the dev profile.
+# BUGS="name name" limits it to those bugs; PROFILE names another Cargo profile.
 set -euo pipefail
 binary=$1 suite=$2 out=$3
 shift 3

@@ -29,6 +29,12 @@ jobs:
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
       - run: make lint lint-raft-rs
 
+  etcd:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - run: cargo build --locked && scripts/check-etcd.sh target/debug/raft-mutants
+
   oldest-rust:
     runs-on: ubuntu-latest
     steps:

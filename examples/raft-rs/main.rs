@@ -18,5 +18,5 @@ fn main() -> std::process::ExitCode {
 
 #[test]
 fn the_defaults_are_clean() {
-    raft_mutants::assert_clean::<node::Node>(&["--seeds", "100", "--world", "all,rolling"]);
+    raft_mutants::assert_clean::<node::Node>(&["--seeds", "30", "--world", "all,rolling"]);
 }

@@ -15,7 +15,7 @@ fn replay(file: &Path) -> String {
     let features = if cfg!(feature = "all-bugs") { "raft-rs,all-bugs" } else { "raft-rs" };
     let output = Command::new(env!("CARGO"))
         .args(["run", "--quiet", "--locked", "--features", features, "--example", "raft-rs"])
-        .args(["--", "replay"])
+        .args(["--profile", "quick", "--", "replay"])
         .arg(file)
         .current_dir(env!("CARGO_MANIFEST_DIR"))
         .output()
@@ -43,8 +43,6 @@ fn so_does_each_repro_that_was_released() {
 
 #[test]
 fn false_alarms_stay_fixed() {
-    for file in repros_in("examples/raft-rs/fixed") {
-        let text = replay(&file);
-        assert!(text.contains("No check fired."), "{text}");
-    }
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/raft-rs/fixed");
+    raft_mutants::assert_replays_clean::<crate::node::Node>(folder);
 }

@@ -36,7 +36,8 @@ pub(crate) fn variants() -> impl Iterator<Item = Variant> {
 
 fn describe(bug: Bug) -> Variant {
     let name = bug.name();
-    let file = |file| MUTANTS.get_file(format!("{name}/{file}"))?.contents_utf8();
+    let folder = MUTANTS.dirs().find(|folder| folder.path().as_os_str() == name);
+    let file = |file| folder?.get_file(format!("{name}/{file}"))?.contents_utf8();
     let manifest: Manifest = toml::from_str(file("mutant.toml").unwrap_or_default())
         .unwrap_or_else(|error| panic!("mutants/{name}/mutant.toml is missing or wrong: {error}"));
     let mut variant = Variant::new(name, &manifest.mistake)

@@ -1,7 +1,6 @@
 //! What the nodes of one cluster share: the bug, the first voters and the options.
 
 use std::env;
-use std::hash::{Hash, Hasher};
 
 use crate::bug::Bug;
 use crate::campaign::grade::{BUG_VARIABLE, NOT_BUILT, SEED_VARIABLE};
@@ -124,11 +123,4 @@ fn bug_named(name: &str) -> Result<Option<Bug>, String> {
         }
         bug => Ok(bug.copied()),
     }
-}
-
-impl Eq for RaftOptions {}
-
-/// The nodes that a model checker compares all have the same options.
-impl Hash for RaftOptions {
-    fn hash<H: Hasher>(&self, _: &mut H) {}
 }

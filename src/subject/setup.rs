@@ -60,7 +60,7 @@ impl fmt::Display for OptionValue {
 }
 
 /// The settings that most Rafts share.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct RaftOptions {
     /// The shortest and the longest election timeout.
@@ -96,7 +96,7 @@ pub struct RaftOptions {
 }
 
 /// How a leader serves a get.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum ReadPath {
