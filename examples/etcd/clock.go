@@ -81,6 +81,20 @@ func (n *node) isSilent(id subject.ID) bool {
 	return id != n.id && n.clock.ticks-n.clock.lastHeard[id] > heartbeatTicks+1
 }
 
+// wouldPutOffQuorumCheck is true of a leader that is out of touch with half its voters. A transfer would
+// restart the timer by which it steps down.
+func (n *node) wouldPutOffQuorumCheck() bool {
+	margin := 0
+	for id := range n.machine.members.Voters.All() {
+		if n.isSilent(id) {
+			margin--
+		} else {
+			margin++
+		}
+	}
+	return n.TransferInTouch && n.leads() && margin <= 0
+}
+
 // heard follows the step of a message from a peer.
 func (n *node) heard(m *pb.Message) {
 	c := &n.clock

@@ -29,6 +29,7 @@ type options struct {
 	SkipOvertaken    bool `json:"skip_overtaken"`
 	QuietRemoval     bool `json:"quiet_removal"`
 	AtomicWrites     bool `json:"atomic_writes"`
+	TransferInTouch  bool `json:"transfer_in_touch"`
 }
 
 var defaults = options{
@@ -41,6 +42,7 @@ var defaults = options{
 	SkipOvertaken:     true,
 	QuietRemoval:      true,
 	AtomicWrites:      true,
+	TransferInTouch:   true,
 }
 
 // Mistakes that an application can make with this library.

@@ -107,8 +107,10 @@ func (n *node) Step(input *subject.Input[*pb.Message], now subject.Time) {
 	case subject.Reshape:
 		n.reshape(input.Target)
 	case subject.Transfer:
-		n.raw.TransferLeader(peer(input.Server))
-		n.ready()
+		if !n.wouldPutOffQuorumCheck() {
+			n.raw.TransferLeader(peer(input.Server))
+			n.ready()
+		}
 	}
 	n.work()
 }
@@ -134,6 +136,7 @@ func (n *node) step(m *pb.Message) (accepted bool) {
 func (n *node) receive(m *pb.Message) {
 	switch kind := m.GetType(); {
 	case kind == pb.MsgProp && n.isLeaving(), kind == pb.MsgReadIndex && n.wouldReadUnsettled():
+	case kind == pb.MsgTransferLeader && n.wouldPutOffQuorumCheck():
 	case kind == pb.MsgProp, kind == pb.MsgReadIndex, kind == pb.MsgTransferLeader:
 		// The library changes a message as it forwards it, and the network may still hold this one.
 		n.step(proto.CloneOf(m))

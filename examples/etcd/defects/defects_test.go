@@ -145,3 +145,15 @@ func TestLeaseOutlivesAnElectionWithPerfectClocks(t *testing.T) {
 	c.propose(2, "write")
 	c.expect(c.readIndex(1) < c.commit(2), "the old leader confirms a stale read")
 }
+
+// A transfer restarts the timer that the check of the quorum shares with it.
+func TestTransfersKeepACutOffLeaderInOffice(t *testing.T) {
+	c := newCluster(t, 3, 3, raft.Config{CheckQuorum: true})
+	c.elect(1)
+	c.isolate(1)
+	for round := range uint64(100) {
+		c.servers[1].TransferLeader(2 + round%2)
+		c.tick(electionTicks-1, 1)
+	}
+	c.expect(c.leads(1), "it still leads, having heard from nobody")
+}
