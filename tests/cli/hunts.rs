@@ -111,7 +111,7 @@ fn the_search_keeps_what_the_user_set() {
 fn a_hunt_that_judged_nothing_is_no_pass() {
     let sandbox = Sandbox::new();
     let dead =
-        "--bug none --seeds 3 --world normal --set nodes=3 --set network.loss=1 --oracles safety";
+        "--bug none --seeds 3 --world normal --set disk.sync_ms=[3600000,3600000] --oracles safety";
     sandbox.says(3, &format!("{HUNT} {dead}"), "proves nothing");
     sandbox.says(2, "hunt --for 0s --out finds --bug none", "above 0");
     sandbox.write("file", "mine");
