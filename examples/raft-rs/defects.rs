@@ -296,3 +296,20 @@ fn a_follower_that_is_left_the_only_voter_panics_if_it_times_out_during_a_sync()
     survivor.advance_apply_to(2);
     (0..40).for_each(|_| _ = survivor.tick());
 }
+
+#[test]
+fn each_late_rejection_makes_the_leader_send_its_whole_window_again() {
+    let mut nodes = [1, 2].map(|id| node_among(vec![1, 2], Config { id, ..Config::default() }));
+    nodes[0].campaign().unwrap();
+    settle(&mut nodes);
+    let appends: Vec<_> = (0..10).flat_map(|_| propose(&mut nodes[0])).collect();
+
+    // One append is lost. Each rejection of the others arrives after the last one's repair began.
+    let mut in_flight = Vec::new();
+    for rejection in deliver(&mut nodes[1], &appends[1..]) {
+        let probe = deliver(&mut nodes[0], &[rejection]);
+        in_flight.extend(exchange(&mut nodes, 0, &[1], &probe));
+    }
+    let sent = in_flight.iter().flat_map(|append| append.entries.iter());
+    assert_eq!(sent.filter(|entry| entry.index == 11).count(), 9);
+}
