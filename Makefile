@@ -72,7 +72,7 @@ control: $(BUILD) ## The correct Raft on 250,000 seeds of each world
 mutate: ## Every small mistake in our Raft; fails on a survivor without a reason (SEEDS, OUT, ARGS)
 	$(if $(BUILD),cargo run --release --locked --features mutate --,"$(BIN)") mutate --files src/raft src/kv \
 		--skip-calls digest,value_hash,session_hash,without_sessions --survivors tests/survivors.toml \
-		--world all,rolling,tests/no-noop.toml --seeds $(if $(filter file,$(origin SEEDS)),830,$(SEEDS)) \
+		--world all,rolling,tests/no-noop.toml,tests/distant.toml --seeds $(if $(filter file,$(origin SEEDS)),830,$(SEEDS)) \
 		--out "$(if $(filter file,$(origin OUT)),$(TARGET)/mutate,$(OUT))" $(ARGS)
 
 witnesses: $(BUILD) ## A small damaging run of each bug, in mutants/

@@ -19,8 +19,8 @@ pub(super) fn examples(about: &About) -> String {
 Examples:
   {program} matrix --out results
   {program} --bug {bug} --world churn
-  {program} run --bug {bug} --seed 4 --timeline
-  {program} shrink --bug {bug} --seed 4 --out repro.json
+  {program} run --bug {bug} --world hostile --seed 4 --timeline
+  {program} shrink --bug {bug} --world hostile --seed 4 --out repro.json
   {program} gate --baseline baseline.csv results/matrix.csv
 
 Exit codes: 0 success; 1 a violation, a regression or no such failure;

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::arguments::{BugFlag, Setting, Switch};
 use super::{Cli, Exit, warn};
-use crate::campaign::hunt::{Bag, Find, Hunt, Spectator};
+use crate::campaign::hunt::{Find, Hunt, HuntResult, Spectator};
 use crate::campaign::{Seeds, Shard};
 use crate::report;
 use crate::run::{Settings, determinism};
@@ -49,8 +49,8 @@ pub(super) struct HuntFlags {
 struct Ticker(ProgressBar);
 
 impl Spectator for Ticker {
-    fn progress(&self, bag: &Bag) {
-        self.0.set_message(report::hunt::progress(bag));
+    fn progress(&self, result: &HuntResult) {
+        self.0.set_message(report::hunt::progress(result));
     }
 
     fn found(&self, find: &Find) {
@@ -85,11 +85,11 @@ impl Cli<'_> {
             folder: &flags.out,
         };
         let ticker = Ticker(ProgressBar::new_spinner());
-        let bag = hunt.run(&ticker);
+        let result = hunt.run(&ticker);
         ticker.0.finish_and_clear();
-        let bag = bag?;
+        let result = result?;
 
-        let (exit, ending) = match (bag.finds.first(), bag.tally.why_empty()) {
+        let (exit, ending) = match (result.finds.first(), result.tally.why_empty()) {
             (Some(find), _) => {
                 let replay =
                     ["replay".to_owned(), find.path.display().to_string(), "--timeline".to_owned()];
@@ -98,19 +98,23 @@ impl Cli<'_> {
             (None, Some(reason)) => {
                 (Exit::Inconclusive, format!("The hunt proves nothing: {reason}.\n"))
             }
-            (None, None) if bag.tally.seeds == 0 => {
+            (None, None) if result.tally.seeds == 0 => {
                 (Exit::Inconclusive, "There was no time for a run.\n".to_owned())
             }
             (None, None) => (Exit::Success, self.harness.skipped(settings.checks()).concat()),
         };
         let json = json!({
             "first_seed": seeds.first,
-            "seconds": bag.elapsed.as_secs_f64(),
-            "runs": bag.tally.seeds,
-            "undecided": bag.tally.unknown,
-            "states": bag.states,
-            "finds": bag.finds,
+            "seconds": result.elapsed.as_secs_f64(),
+            "runs": result.tally.seeds,
+            "undecided": result.tally.unknown,
+            "states": result.states,
+            "finds": result.finds,
         });
-        self.answer(&(report::hunt::summary(&bag, &settings, seeds.first) + &ending), &json, exit)
+        self.answer(
+            &(report::hunt::summary(&result, &settings, seeds.first) + &ending),
+            &json,
+            exit,
+        )
     }
 }

@@ -13,7 +13,7 @@ use super::{BootFailure, Driver, LastWords, Panic, Process, Pulse};
 use crate::subject::{About, Held, Input, NodeId, Output, Setup, Slot, Time};
 
 /// A subject's command, and those of its children that are between runs.
-pub(crate) struct Nursery {
+pub(crate) struct ChildPool {
     program: String,
     arguments: Vec<String>,
     idle: Mutex<Vec<Process>>,
@@ -37,19 +37,19 @@ pub(crate) struct Inscription {
     holds: Vec<Held>,
 }
 
-impl Nursery {
+impl ChildPool {
     /// Starts the first child. `command` is split as a shell would, but no shell runs it.
     pub(crate) fn open(command: &str) -> Result<(Self, About)> {
         let words = shlex::split(command).context("--subject has a quote that is not closed")?;
         let (program, arguments) = words.split_first().context("--subject needs a command")?;
-        let nursery = Self {
+        let pool = Self {
             program: program.clone(),
             arguments: arguments.to_vec(),
             idle: Mutex::default(),
         };
-        let (process, greeting) = nursery.start()?;
-        nursery.idle().push(process);
-        Ok((nursery, greeting.about().context("in the subject's answer to `hello`")?))
+        let (process, greeting) = pool.start()?;
+        pool.idle().push(process);
+        Ok((pool, greeting.about().context("in the subject's answer to `hello`")?))
     }
 
     fn start(&self) -> Result<(Process, Greeting)> {

@@ -12,7 +12,7 @@ mod wire;
 use std::fmt::Debug;
 
 pub(crate) use as_child::answer_calls;
-pub(crate) use child::Nursery;
+pub(crate) use child::ChildPool;
 pub(crate) use group::ProcessGroup;
 pub(crate) use native::Native;
 pub(crate) use panics::Panic;

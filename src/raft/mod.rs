@@ -103,8 +103,8 @@ impl Subject for Node {
                 Guarantee::CheckQuorum,
                 Guarantee::StableLeader,
                 Guarantee::ProgressUnderFaults,
-                Guarantee::Transfers,
-                Guarantee::Pipelines,
+                Guarantee::CompletesTransfers,
+                Guarantee::SendsAhead,
             ]);
         bug::variants().fold(about, About::variant)
     }

@@ -3,23 +3,24 @@
 use std::time::Duration;
 
 use super::table::Table;
-use crate::campaign::hunt::Bag;
+use crate::campaign::hunt::HuntResult;
 use crate::run::Settings;
 
-pub(crate) fn progress(bag: &Bag) -> String {
-    let elapsed = humantime::format_duration(Duration::from_secs(bag.elapsed.as_secs()));
-    let states = bag.states.map_or(String::new(), |states| format!(", states {states}"));
-    format!("{elapsed}: runs {}{states}, finds {}", bag.tally.seeds, bag.finds.len())
+pub(crate) fn progress(result: &HuntResult) -> String {
+    let elapsed = humantime::format_duration(Duration::from_secs(result.elapsed.as_secs()));
+    let states = result.states.map_or(String::new(), |states| format!(", states {states}"));
+    format!("{elapsed}: runs {}{states}, finds {}", result.tally.seeds, result.finds.len())
 }
 
-pub(crate) fn summary(bag: &Bag, settings: &Settings<'_>, first_seed: u64) -> String {
+pub(crate) fn summary(result: &HuntResult, settings: &Settings<'_>, first_seed: u64) -> String {
     let worlds = settings.choices.worlds.join(", ");
-    let mut text = format!("Hunted in {worlds}, from seed {first_seed}, for {}.\n", progress(bag));
-    if bag.tally.unknown > 0 {
-        text += &format!("Undecided runs: {}.\n", bag.tally.unknown);
+    let mut text =
+        format!("Hunted in {worlds}, from seed {first_seed}, for {}.\n", progress(result));
+    if result.tally.unknown > 0 {
+        text += &format!("Undecided runs: {}.\n", result.tally.unknown);
     }
     let mut table = Table::new(["repro", "saved", "failures", "first check"], 2..3);
-    for find in &bag.finds {
+    for find in &result.finds {
         let saved = if find.is_new { "now" } else { "earlier" };
         table.push([
             find.path.display().to_string(),
@@ -28,5 +29,5 @@ pub(crate) fn summary(bag: &Bag, settings: &Settings<'_>, first_seed: u64) -> St
             find.check.clone(),
         ]);
     }
-    if bag.finds.is_empty() { text } else { format!("{text}\n{}\n", table.plain()) }
+    if result.finds.is_empty() { text } else { format!("{text}\n{}\n", table.plain()) }
 }

@@ -27,11 +27,11 @@ pub(crate) fn first_difference(trial: &Trial<'_>, variant: Option<&str>) -> Opti
         lines
     };
     let (first, mut second) = (traced(), traced());
-    if let Engine::Child { nursery, .. } = &trial.settings.harness.engine
+    if let Engine::Child { pool, .. } = &trial.settings.harness.engine
         && first == second
     {
         // What is drawn once for each process shows only in another.
-        nursery.dismiss_all();
+        pool.dismiss_all();
         second = traced();
     }
     let (event, (a, b)) = (1..).zip(first.iter().zip(&second)).find(|(_, (a, b))| a != b)?;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use crate::driver::{self, Native, Nursery};
+use crate::driver::{self, ChildPool, Native};
 use crate::input::{plain, resolve};
 use crate::oracle::{Check, CheckSet, NEED_CONFIG_ON_APPEND};
 use crate::sim::{self, FaultSource, Outcome, Plan, Watcher};
@@ -30,7 +30,7 @@ pub(crate) enum Engine {
         answer_calls: fn(&mut dyn BufRead, &mut dyn Write) -> Result<()>,
     },
     /// `command` is the value of `--subject`.
-    Child { command: String, nursery: Nursery },
+    Child { command: String, pool: ChildPool },
 }
 
 impl Harness {
@@ -43,8 +43,8 @@ impl Harness {
     }
 
     pub(crate) fn of_child(command: &str) -> Result<Self> {
-        let (nursery, about) = Nursery::open(command)?;
-        let engine = Engine::Child { command: command.to_owned(), nursery };
+        let (pool, about) = ChildPool::open(command)?;
+        let engine = Engine::Child { command: command.to_owned(), pool };
         Ok(Self { about, engine, serve: None })
     }
 
@@ -56,10 +56,9 @@ impl Harness {
     ) -> Outcome {
         match &self.engine {
             Engine::Native { run, .. } => run(plan, source, watcher),
-            Engine::Child { nursery, .. } => {
+            Engine::Child { pool, .. } => {
                 let traced = watcher.is_some();
-                nursery
-                    .lend(&plan.occasion(), traced, |child| sim::run(child, plan, source, watcher))
+                pool.lend(&plan.occasion(), traced, |child| sim::run(child, plan, source, watcher))
             }
         }
     }

@@ -61,12 +61,12 @@ pub(crate) trait Watcher {
 }
 
 /// A watcher that may keep the run waiting, as a pager does, without alarming the watchdog.
-pub(super) struct Leisurely<'a, 'w> {
+pub(super) struct UntimedWatcher<'a, 'w> {
     pub(super) watcher: &'w mut dyn Watcher,
     pub(super) pulse: &'a Pulse,
 }
 
-impl Watcher for Leisurely<'_, '_> {
+impl Watcher for UntimedWatcher<'_, '_> {
     fn note(&mut self, now: Time, note: Note<'_>, cluster: &Cluster) {
         self.pulse.excusing(|| self.watcher.note(now, note, cluster));
     }

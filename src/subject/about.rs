@@ -61,7 +61,8 @@ pub enum Feature {
     Learners,
     /// [`Input::Transfer`](super::Input::Transfer).
     Transfer,
-    /// A removed server may lose its disk, and be added again under the same number.
+    /// A removed server may lose its disk, and be added again under the same number. Changes then
+    /// come as [`Change::To`](super::Change::To).
     Wipes,
     /// It honours `window`.
     Pipelining,
@@ -80,18 +81,20 @@ pub enum Guarantee {
     /// Every term, vote and acknowledgement is promised, and is synced before its message leaves.
     /// `contents` lists each [`Held::Ballot`](super::Held::Ballot).
     SyncedPromises,
-    /// It takes up every later term that it is told of, but for a candidate's, and reports that in
-    /// the same step.
+    /// It takes up every later term that it is told of, except one in a request for a vote, and
+    /// reports that in the same step.
     HeedsTerms,
-    /// Gets take the path that the options choose. One that bypasses the log sees every commit before it, on the strength of a quorum's
-    /// replies or of a lease that they back.
+    /// Gets take the path that the options choose. One that bypasses the log sees every commit
+    /// before it, on the strength of a quorum's replies or of a lease that they back. A follower
+    /// that takes a get answers it.
     ConfirmedReads,
     /// It takes a snapshot about every `snapshot_every` applied entries, and writes it before later ones.
     BoundedLog,
     /// It honours `max_batch`, and reports each append in the step that takes it.
     BoundedAppends,
     /// A healed cluster makes the membership change that it is asked for, but never removes its last
-    /// voter. Only voters stand.
+    /// voter. It finishes a joint change by itself, a removed leader steps down, and only voters
+    /// start elections.
     MembershipChanges,
     /// It honours `pre_vote`.
     PreVote,
@@ -101,12 +104,13 @@ pub enum Guarantee {
     CheckQuorum,
     /// On a timely network, a leader that its followers hear stays in office.
     StableLeader,
-    /// With those three options on, a connected quorum serves clients, whatever other links stay cut.
+    /// With `pre_vote`, `stickiness` and `check_quorum` on, a connected quorum serves clients,
+    /// whatever other links stay cut.
     ProgressUnderFaults,
     /// A healed cluster whose leader is asked, again and again, to hand over to a voter does so.
-    Transfers,
+    CompletesTransfers,
     /// With a `window` above 1, a leader sends a new entry on without waiting for earlier replies.
-    Pipelines,
+    SendsAhead,
 }
 
 /// A deliberately wrong version of an implementation.

@@ -4,6 +4,8 @@
 //! ambient randomness. The simulator steps it with an [`Input`] and its local time. The node
 //! answers through an [`Io`], with effects for the simulator to carry out and [`Observation`]s
 //! for the oracles to judge. After a crash it gets back what its disk kept, and nothing else.
+//!
+//! The order, the hashes and the serialised forms of entries and commands may change between versions.
 
 mod about;
 mod command;

@@ -5,7 +5,9 @@ use crate::oracle::Duty;
 use crate::raft::Node;
 use crate::run::Harness;
 use crate::subject::Observation::{Appended, Applied, Committed, Compacted, Restored, State};
-use crate::subject::{Answer, Effect, Held, NodeId, Observation, Output, Payload, Promise, Term};
+use crate::subject::{
+    Answer, Effect, Held, Io, NodeId, Observation, Output, Payload, Promise, Term,
+};
 
 type Out = Output<Message, Record>;
 
@@ -84,4 +86,12 @@ fn no_planted_bug_is_blamed_on_the_adapter() {
         let misreport = first_in_sweep(&harness, variant, 100, |run| run.misreport);
         assert!(misreport.is_none(), "{variant:?}: {misreport:?}");
     }
+}
+
+#[test]
+fn a_promise_that_is_given_with_a_message_replaces_its_own() {
+    let (mut io, vote) = (Io::<Node>(Output::new()), Promise::Vote(Term(3), NodeId(1)));
+    let promises_nothing = serde_json::from_str(r#"{"term":3,"body":"PreVoteGranted"}"#).unwrap();
+    io.send_promising(NodeId(1), promises_nothing, vote);
+    assert!(matches!(io.0.effects[..], [Effect::Send { promise, .. }] if promise == vote));
 }

@@ -25,17 +25,17 @@ pub(super) fn measure(settings: &Settings<'_>, seeds: Seeds) -> Result<Option<Pi
     let program = std::env::current_exe()?;
     let own = shlex::try_join([&*program.to_string_lossy(), "as-subject"])?;
     let harness = Harness::of_child(settings.harness.child_command().unwrap_or(&own))?;
-    let Engine::Child { nursery, .. } = &harness.engine else { return Ok(None) };
+    let Engine::Child { pool, .. } = &harness.engine else { return Ok(None) };
     let settings = Settings::new(&harness, settings.choices.clone())?;
     let mut echo = Process::start("cat", &[])?;
     let _: String = echo.ask(&"x".repeat(100)).context("`cat` does not echo")?;
 
     let mut piping = Piping { steps: 0, child_seconds: 0.0, bare_seconds: 0.0 };
     for seed in seeds.iter(Shard { index: 0, count: 30 }) {
-        let (start, before) = (Instant::now(), nursery.exchanges());
+        let (start, before) = (Instant::now(), pool.exchanges());
         settings.trial(&settings.worlds[0], seed).run(None, None);
         piping.child_seconds += start.elapsed().as_secs_f64();
-        let (start, steps) = (Instant::now(), nursery.exchanges() - before);
+        let (start, steps) = (Instant::now(), pool.exchanges() - before);
         (0..steps).try_for_each(|_| echo.repeat_question())?;
         piping.bare_seconds += start.elapsed().as_secs_f64();
         piping.steps += steps;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use cpu_time::ThreadTime;
 use rayon::prelude::*;
 
-use crate::campaign::hunt::Hound;
+use crate::campaign::hunt::Runner;
 use crate::campaign::sweep::sweep;
 use crate::campaign::{Cell, Seeds, Shard};
 use crate::run::{Choices, Harness, Settings};
@@ -46,10 +46,12 @@ pub(super) fn hardest(harness: &Harness, seeds: Seeds) -> Result<Vec<Race>> {
 fn race(settings: &Settings<'_>, variant: &str, rate: f64, after: u64) -> Race {
     let heat = |number: u64| {
         [false, true].map(|searches| {
-            let (start, hound) = (ThreadTime::now(), Hound::new(settings, Some(variant), searches));
+            let (start, runner) =
+                (ThreadTime::now(), Runner::new(settings, Some(variant), searches));
             let seeds =
                 (1..=LONGEST_HEAT).map(|run| after.wrapping_add(number * LONGEST_HEAT + run));
-            let mut runs = (number as usize..).zip(seeds).map(|(run, seed)| hound.run(run, seed).1);
+            let mut runs =
+                (number as usize..).zip(seeds).map(|(run, seed)| runner.run(run, seed).1);
             let is_caught = runs.any(|outcome| !outcome.violations.is_empty());
             (start.elapsed().as_secs_f64(), is_caught)
         })

@@ -4,7 +4,7 @@
 //! its `search` cuts runs short and goes where the states are rare.
 
 mod finds;
-mod hound;
+mod runner;
 mod search;
 mod symptom;
 
@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 pub(crate) use finds::Find;
-pub(crate) use hound::Hound;
+pub(crate) use runner::Runner;
 
 use self::finds::Finds;
 use super::Tally;
@@ -40,7 +40,7 @@ pub(crate) struct Hunt<'a> {
 
 /// What a hunt has come to.
 #[derive(Clone, Default)]
-pub(crate) struct Bag {
+pub(crate) struct HuntResult {
     pub(crate) tally: Tally,
     pub(crate) states: Option<usize>,
     pub(crate) elapsed: Duration,
@@ -49,12 +49,12 @@ pub(crate) struct Bag {
 
 /// Is told of a hunt as it goes.
 pub(crate) trait Spectator: Sync {
-    fn progress(&self, bag: &Bag);
+    fn progress(&self, result: &HuntResult);
     fn found(&self, find: &Find);
 }
 
 /// What the threads share.
-struct Camp<'a> {
+struct Shared<'a> {
     seeds: Enumerate<StepBy<RangeInclusive<u64>>>,
     finds: Finds<'a>,
     tally: Tally,
@@ -62,74 +62,76 @@ struct Camp<'a> {
     is_over: bool,
 }
 
-struct Chase<'a> {
+struct RunningHunt<'a> {
     hunt: &'a Hunt<'a>,
-    hound: Hound<'a>,
+    runner: Runner<'a>,
     spectator: &'a dyn Spectator,
     began: Instant,
-    camp: Mutex<Camp<'a>>,
+    shared: Mutex<Shared<'a>>,
 }
 
 impl Hunt<'_> {
-    pub(crate) fn run(&self, spectator: &dyn Spectator) -> Result<Bag> {
+    pub(crate) fn run(&self, spectator: &dyn Spectator) -> Result<HuntResult> {
         let began = Instant::now();
-        let camp = Mutex::new(Camp {
+        let shared = Mutex::new(Shared {
             seeds: self.seeds.clone().enumerate(),
             finds: Finds::open(self.settings.harness, self.variant, self.folder)?,
             tally: Tally::default(),
             reported: began,
             is_over: false,
         });
-        let hound = Hound::new(self.settings, self.variant, self.searches);
-        let chase = Chase { hunt: self, hound, spectator, began, camp };
+        let runner = Runner::new(self.settings, self.variant, self.searches);
+        let running = RunningHunt { hunt: self, runner, spectator, began, shared };
         let results =
-            rayon::broadcast(|_| chase.work().inspect_err(|_| chase.camp().is_over = true));
-        let bag = chase.take_stock(&mut chase.camp());
-        results.into_iter().collect::<Result<()>>().and(bag)
+            rayon::broadcast(|_| running.work().inspect_err(|_| running.shared().is_over = true));
+        let result = running.take_stock(&mut running.shared());
+        results.into_iter().collect::<Result<()>>().and(result)
     }
 }
 
-impl<'a> Chase<'a> {
-    fn camp(&self) -> MutexGuard<'_, Camp<'a>> {
-        self.camp.lock().unwrap_or_else(PoisonError::into_inner)
+impl<'a> RunningHunt<'a> {
+    fn shared(&self) -> MutexGuard<'_, Shared<'a>> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn next_seed(&self) -> Result<Option<(usize, u64)>> {
-        let mut camp = self.camp();
-        if camp.reported.elapsed() >= PERIOD {
-            self.spectator.progress(&self.take_stock(&mut camp)?);
+        let mut shared = self.shared();
+        if shared.reported.elapsed() >= PERIOD {
+            self.spectator.progress(&self.take_stock(&mut shared)?);
         }
-        let goes_on = !camp.is_over && self.began.elapsed() < self.hunt.budget;
-        Ok(camp.seeds.next().filter(|_| goes_on))
+        let goes_on = !shared.is_over && self.began.elapsed() < self.hunt.budget;
+        Ok(shared.seeds.next().filter(|_| goes_on))
     }
 
-    fn take_stock(&self, camp: &mut Camp<'_>) -> Result<Bag> {
-        camp.finds.save_counts()?;
-        camp.reported = Instant::now();
-        let finds = camp.finds.all.iter().filter(|find| find.count > 0).cloned().collect();
-        let (states, elapsed) = (self.hound.states(), self.began.elapsed());
-        Ok(Bag { tally: camp.tally.clone(), states, elapsed, finds })
+    fn take_stock(&self, shared: &mut Shared<'_>) -> Result<HuntResult> {
+        shared.finds.save_counts()?;
+        shared.reported = Instant::now();
+        let finds = shared.finds.all.iter().filter(|find| find.count > 0).cloned().collect();
+        let (states, elapsed) = (self.runner.states(), self.began.elapsed());
+        Ok(HuntResult { tally: shared.tally.clone(), states, elapsed, finds })
     }
 
     fn work(&self) -> Result<()> {
         while let Some((number, seed)) = self.next_seed()? {
-            let (trial, outcome) = self.hound.run(number, seed);
-            let mut camp = self.camp();
-            camp.tally.add(&Tally::of(&outcome, seed, trial.world.heal_time(), false));
+            let (trial, outcome) = self.runner.run(number, seed);
+            let mut shared = self.shared();
+            shared.tally.add(&Tally::of(&outcome, seed, trial.world.heal_time(), false));
             // A Raft that is wrong enough contradicts itself now and then, but not as a rule.
-            let Tally { misreported, caught, .. } = camp.tally;
+            let Tally { misreported, caught, .. } = shared.tally;
             if self.hunt.variant.is_none()
                 || outcome.too_many_faults
                 || misreported > 10 + caught / 4
             {
                 trial.ensure_fair(self.hunt.variant, &outcome)?;
             }
-            let first =
-                outcome.violations.first().filter(|_| outcome.misreport.is_none() && !camp.is_over);
+            let first = outcome
+                .violations
+                .first()
+                .filter(|_| outcome.misreport.is_none() && !shared.is_over);
             let Some(first) = first else { continue };
-            camp.is_over = self.hunt.stops_at_first;
-            if camp.finds.count(&[symptom::of(first)].into()).is_none() {
-                drop(camp);
+            shared.is_over = self.hunt.stops_at_first;
+            if shared.finds.count(&[symptom::of(first)].into()).is_none() {
+                drop(shared);
                 self.examine(&trial, &outcome)?;
             }
         }
@@ -153,7 +155,7 @@ impl<'a> Chase<'a> {
         let repro = Repro::new(harness, variant, scenario, &violation, replayed.digest);
         let mut symptoms = symptom::all_in(&replayed);
         symptoms.insert(symptom::of(&violation));
-        let Some(place) = self.camp().finds.add(&violation, symptoms, &repro)? else {
+        let Some(place) = self.shared().finds.add(&violation, symptoms, &repro)? else {
             return Ok(());
         };
         let repro = if self.hunt.shrinks {
@@ -161,7 +163,7 @@ impl<'a> Chase<'a> {
         } else {
             repro
         };
-        self.spectator.found(self.camp().finds.improve(place, &repro)?);
+        self.spectator.found(self.shared().finds.improve(place, &repro)?);
         Ok(())
     }
 }

@@ -32,7 +32,7 @@ pub(crate) struct Launcher {
 }
 
 /// What a child has done.
-pub(super) struct Shift {
+pub(super) struct WorkerOutput {
     pub(super) lineup: Lineup,
     pub(super) summaries: Vec<RunSummary>,
     /// What killed it, in the run after the last summary.
@@ -47,7 +47,7 @@ impl Launcher {
         runs: &[u32],
         runs_per_thread: usize,
         environment: &[(&str, &OsStr)],
-    ) -> Result<Shift> {
+    ) -> Result<WorkerOutput> {
         let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
         let [input, output, errors] = ["in", "out", "errors"].map(|name| scratch.path().join(name));
         let assignment = Assignment {
@@ -84,7 +84,7 @@ impl Launcher {
             }
         };
         let summaries = lines.into_iter().map_while(Result::ok).collect();
-        Ok(Shift {
+        Ok(WorkerOutput {
             lineup,
             summaries,
             death: self.cause_of_death(status, &last_words),

@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
-use super::child::{Launcher, Shift};
+use super::child::{Launcher, WorkerOutput};
 use super::compile::Compiled;
 use super::mutant::Site;
 use super::switchboard::{FUEL_VARIABLE, MUTANT_VARIABLE, REACH_VARIABLE};
@@ -54,17 +54,17 @@ fn progress_bar(length: usize, what: &str) -> Result<ProgressBar> {
 }
 
 /// The run with which a child stopped, if one failed. `runs` are those that it was given.
-fn failed_run(shift: &Shift, runs: &[u32]) -> Option<FailedRun> {
-    let made = shift.summaries.len();
-    let (run, check, detail) = match shift.summaries.last().and_then(|last| last.catch.as_ref()) {
+fn failed_run(output: &WorkerOutput, runs: &[u32]) -> Option<FailedRun> {
+    let made = output.summaries.len();
+    let (run, check, detail) = match output.summaries.last().and_then(|last| last.catch.as_ref()) {
         Some(catch) => (runs[made - 1], catch.check.clone(), catch.detail.clone()),
         None => {
-            let cause = shift.death.clone().unwrap_or_else(|| "exited during a run".to_owned());
+            let cause = output.death.clone().unwrap_or_else(|| "exited during a run".to_owned());
             (*runs.get(made)?, String::new(), cause)
         }
     };
-    let Lineup { choices, world_names, .. } = &shift.lineup;
-    let (world, seed) = shift.lineup.locate(run);
+    let Lineup { choices, world_names, .. } = &output.lineup;
+    let (world, seed) = output.lineup.locate(run);
     Some(FailedRun {
         check,
         detail,
@@ -80,8 +80,8 @@ fn run_unmutated(
     runs: &[u32],
 ) -> Result<Result<Vec<UnmutatedRun>, FailedRun>> {
     let reach_file = tempfile::NamedTempFile::new()?;
-    let shift = launcher.run(runs, 1, &[(REACH_VARIABLE, reach_file.path().as_os_str())])?;
-    if let Some(failure) = failed_run(&shift, runs) {
+    let output = launcher.run(runs, 1, &[(REACH_VARIABLE, reach_file.path().as_os_str())])?;
+    if let Some(failure) = failed_run(&output, runs) {
         return Ok(Err(failure));
     }
     let mut meters = BTreeMap::new();
@@ -93,7 +93,7 @@ fn run_unmutated(
         let (fuel, reached) = meters.remove(&run.to_string()).unwrap_or_default();
         UnmutatedRun { summary, fuel, reached }
     };
-    Ok(Ok(runs.iter().zip(shift.summaries).map(join).collect()))
+    Ok(Ok(runs.iter().zip(output.summaries).map(join).collect()))
 }
 
 /// Holds the unmutated runs to what a sweep asks of a pass.
@@ -176,15 +176,15 @@ impl<'l> Judge<'l> {
         }
         let (id, fuel) = (&site.mutant.id, self.fuel.to_string());
         let environment = [(MUTANT_VARIABLE, OsStr::new(id)), (FUEL_VARIABLE, OsStr::new(&fuel))];
-        let mut shift = self.launcher.run(&runs, RUNS_PER_THREAD, &environment)?;
-        if shift.is_out_of_fuel {
+        let mut output = self.launcher.run(&runs, RUNS_PER_THREAD, &environment)?;
+        if output.is_out_of_fuel {
             // It is a hang only if one run burns all that fuel alone.
-            shift = self.launcher.run(&runs, 1, &environment)?;
+            output = self.launcher.run(&runs, 1, &environment)?;
         }
-        for (&run, mutated) in runs.iter().zip(&shift.summaries) {
+        for (&run, mutated) in runs.iter().zip(&output.summaries) {
             compare(&mut verdict, mutated, &self.unmutated[run as usize].summary);
         }
-        verdict.failure = failed_run(&shift, &runs);
+        verdict.failure = failed_run(&output, &runs);
         verdict.status = match &verdict.failure {
             Some(failure) if failure.check.is_empty() => Fate::Hang,
             Some(_) => Fate::Caught,

@@ -1,5 +1,6 @@
 //! The lines of the protocol in `docs/protocol.md`. They have types of their own, so that a change
-//! to the Rust contract cannot change the protocol by accident.
+//! to the Rust contract cannot change the protocol by accident. Only a subject's declarations and
+//! `RaftOptions` are sent as they are.
 //!
 //! `B` is the body of a message or a record, which only the subject understands.
 

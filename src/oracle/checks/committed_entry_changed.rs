@@ -11,7 +11,7 @@ use crate::subject::Index;
 pub(super) const PROPERTY: Property = Property {
     level: Level::Safety,
     scope: Scope::Classic,
-    rule: "A committed entry is never replaced, nor dropped by a node that should know better.",
+    rule: "A committed entry is never replaced, nor dropped by a node that had committed it or has reached the term of its commit.",
 };
 
 #[derive(Default)]

@@ -10,7 +10,7 @@ use crate::subject::{Entry, Index, NodeId, NodeSet, Promise, Role, Term, Time};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
-    scope: Scope::Declared(Guarantee::Pipelines),
+    scope: Scope::Declared(Guarantee::SendsAhead),
     rule: "With a `window` above 1, a leader does not always wait for one reply before it sends the next entry.",
 };
 

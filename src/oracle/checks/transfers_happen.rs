@@ -7,7 +7,7 @@ use crate::oracle::debt::{Handover, Stall};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
-    scope: Scope::Declared(Guarantee::Transfers),
+    scope: Scope::Declared(Guarantee::CompletesTransfers),
     rule: "After healing, a voter to which the leader is asked to hand over, again and again, comes to lead.",
 };
 

@@ -1,7 +1,7 @@
 //! Reports that never come, in a whole run that shows they were due.
 
 use super::Duty;
-use crate::cluster::{Moment, PerNode, Standing};
+use crate::cluster::{Moment, PerNode};
 use crate::oracle::history::History;
 use crate::oracle::hooks::{Oracle, Scene};
 use crate::oracle::linearizability::Action;
@@ -16,7 +16,7 @@ const ENOUGH_WRITES: usize = 5;
 pub(in crate::oracle) struct Omissions {
     committed: bool,
     executed: bool,
-    /// A node reported its vote for another.
+    /// A leader had another node's vote. A vote for a loser may never have left its node.
     voted: bool,
     acknowledged: bool,
     /// For each node, the last term whose leader heard it acknowledge an entry of that term.
@@ -26,8 +26,13 @@ pub(in crate::oracle) struct Omissions {
 }
 
 impl Oracle for Omissions {
-    fn stood(&mut self, scene: &mut Scene<'_>, _: Standing) {
-        self.voted |= scene.replica().vote.is_some_and(|candidate| candidate != scene.node);
+    fn elected(&mut self, scene: &mut Scene<'_>) {
+        let ballot = (scene.replica().term, Some(scene.node));
+        let mut others = scene.cluster.nodes.without(scene.node).iter();
+        self.voted |= others.any(|node| {
+            let voter = scene.cluster.replica(node);
+            (voter.term, voter.vote) == ballot
+        });
     }
 
     fn committing(&mut self, _: &mut Scene<'_>, _: Index) {
@@ -55,7 +60,7 @@ impl Oracle for Omissions {
 
     fn ended(&mut self, scene: &mut Scene<'_>, history: &History) {
         let seen = scene.cluster.moments.seen;
-        if self.voted && seen.contains(Moment::Elected) && !seen.contains(Moment::Voted) {
+        if self.voted && !seen.contains(Moment::Voted) {
             scene.blame(Duty::Vote, || {
                 breach!("Nodes voted and leaders were elected, yet no message promised another node a vote.")
             });

@@ -226,3 +226,15 @@ fn absurd_indices_are_reported_and_allocate_nothing() {
             .restart(0, 1)
     });
 }
+
+#[test]
+fn a_vote_that_was_never_sent_is_blamed_on_the_adapter_only_if_it_elected_someone() {
+    for (term, is_blamed) in [(1, true), (2, false)] {
+        let nodes = NodeSet::first(3);
+        let cluster = Cluster::new(nodes, nodes, RaftOptions::for_tests(), ConfigRule::OnAppend);
+        let mut script = Script(Referee::new(cluster, CheckSet::all()));
+        let vote = Observation::State { role: Follower, term: Term(1), vote: Some(NodeId(0)) };
+        script.see(1, vote).state(0, Leader, term).0.end_run(&History::default());
+        assert_eq!(script.0.findings.misreport.is_some(), is_blamed);
+    }
+}

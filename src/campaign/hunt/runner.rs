@@ -7,14 +7,14 @@ use crate::nemesis::{Nemesis, Scout};
 use crate::run::{Settings, Trial};
 use crate::sim::{Outcome, Plan};
 
-pub(crate) struct Hound<'a> {
+pub(crate) struct Runner<'a> {
     settings: &'a Settings<'a>,
     variant: Option<&'a str>,
     /// Without one, each seed is a whole run, as in a sweep, and the worlds take turns.
     search: Option<Mutex<Search>>,
 }
 
-impl<'a> Hound<'a> {
+impl<'a> Runner<'a> {
     pub(crate) fn new(
         settings: &'a Settings<'a>,
         variant: Option<&'a str>,
