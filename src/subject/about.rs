@@ -68,7 +68,7 @@ pub enum Feature {
     Pipelining,
     /// It honours `follower_reads`.
     FollowerReads,
-    /// It honours `apply_ms`.
+    /// It honours `apply_ms`, so its state machine sometimes runs behind the commit.
     SlowApply,
 }
 

@@ -3,7 +3,7 @@
 use super::{MEDDLING, Meddled, Meddling, Message, Record, first_in_sweep};
 use crate::oracle::Duty;
 use crate::raft::Node;
-use crate::run::Harness;
+use crate::run::{Choices, Harness, Settings};
 use crate::subject::Observation::{Appended, Applied, Committed, Compacted, Restored, State};
 use crate::subject::{
     Answer, Effect, Held, Io, NodeId, Observation, Output, Payload, Promise, Term,
@@ -76,6 +76,21 @@ mistakes! {
     records_list_nothing: Contents, contents = |_| None;
     records_list_the_next_index: Contents, contents = |held| Some(if let Held::Entry(index, term) = held { Held::Entry(index.next(), term) } else { held });
     records_list_no_snapshots: Contents, contents = |held| Some(held).filter(|held| !matches!(held, Held::Snapshot(_)));
+}
+
+#[test]
+fn a_slow_state_machine_that_is_declared_must_be_slow() {
+    let harness = Harness::of::<Meddled>();
+    let choices = Choices { worlds: vec!["rolling".into()], ..Choices::default() };
+    let settings = Settings::new(&harness, choices).unwrap();
+    let blamed = |options| {
+        MEDDLING.set(Meddling { options, ..Meddling::NONE });
+        let mut runs =
+            (1..=20).map(|seed| settings.trial(&settings.worlds[0], seed).run(None, None));
+        runs.find_map(|run| run.misreport).map(|misreport| misreport.duty)
+    };
+    assert_eq!(blamed(|options| options.apply_ms = 0), Some(Duty::SlowApply));
+    assert_eq!(blamed(|options| options.apply_ms = 1), None);
 }
 
 #[test]

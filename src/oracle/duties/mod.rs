@@ -32,6 +32,7 @@ pub(crate) enum Duty {
     Term,
     Ack,
     Contents,
+    SlowApply,
 }
 
 /// A mistake of the adapter, with the evidence for it.
@@ -80,6 +81,9 @@ impl Duty {
             Self::Contents => {
                 "`Subject::contents` must list each entry of a record as `Held::Entry`, with its index and term, and each snapshot as `Held::Snapshot`."
             }
+            Self::SlowApply => {
+                "Let the state machine take up to `apply_ms` over a batch, or take `Feature::SlowApply` out of `Subject::about`."
+            }
         }
     }
 
@@ -98,6 +102,7 @@ impl Duty {
             Self::Term => &[Check::TermRegression, Check::KeptPromises],
             Self::Ack => &[Check::KeptPromises],
             Self::Contents => &[Check::DurableCommit],
+            Self::SlowApply => &[Check::ApplyOrder],
         }
     }
 }

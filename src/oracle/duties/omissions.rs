@@ -6,10 +6,14 @@ use crate::oracle::history::History;
 use crate::oracle::hooks::{Oracle, Scene};
 use crate::oracle::linearizability::Action;
 use crate::oracle::violation::breach;
-use crate::subject::{Command, Entry, Index, NodeId, NodeSet, Payload, Promise, Term};
+use crate::subject::{Command, Entry, Index, NodeId, NodeSet, Payload, Promise, Term, Time};
 
 /// Answered writes that show a cluster at work. With fewer, a silence may be innocent.
 const ENOUGH_WRITES: usize = 5;
+
+/// A state machine that may take this long is slow over at least one of this many entries.
+const SLOW_MS: u32 = 10;
+const ENOUGH_APPLIES: u32 = 200;
 
 /// Which kinds of report have been made at all.
 #[derive(Default)]
@@ -23,6 +27,10 @@ pub(in crate::oracle) struct Omissions {
     heard: PerNode<Term>,
     /// A leader has heard that a quorum holds an entry of its term.
     could_commit: bool,
+    committed_at: PerNode<Time>,
+    /// Entries applied in the millisecond of their node's last commit.
+    prompt_applies: u32,
+    has_lagged: bool,
 }
 
 impl Oracle for Omissions {
@@ -35,8 +43,16 @@ impl Oracle for Omissions {
         });
     }
 
-    fn committing(&mut self, _: &mut Scene<'_>, _: Index) {
+    fn committing(&mut self, scene: &mut Scene<'_>, _: Index) {
         self.committed = true;
+        self.committed_at[scene.node] = scene.cluster.now;
+    }
+
+    fn applying(&mut self, scene: &mut Scene<'_>, _: Index, _: &Entry) {
+        if scene.cluster.options.apply_ms >= SLOW_MS && !self.has_lagged {
+            self.has_lagged = scene.cluster.now > self.committed_at[scene.node];
+            self.prompt_applies += u32::from(!self.has_lagged);
+        }
     }
 
     fn executed(&mut self, _: &mut Scene<'_>, _: Index, _: &Command, _: bool) {
@@ -63,6 +79,12 @@ impl Oracle for Omissions {
         if self.voted && !seen.contains(Moment::Voted) {
             scene.blame(Duty::Vote, || {
                 breach!("Nodes voted and leaders were elected, yet no message promised another node a vote.")
+            });
+        }
+        if !self.has_lagged && self.prompt_applies >= ENOUGH_APPLIES {
+            let apply_ms = scene.cluster.options.apply_ms;
+            scene.blame(Duty::SlowApply, || {
+                breach!("`apply_ms` is {apply_ms}, yet every entry was applied as soon as it was committed.")
             });
         }
         let answered = history.calls.iter().filter(|call| call.answered.is_some());
