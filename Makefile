@@ -14,6 +14,7 @@ OUT ?= $(if $(USUAL),$(HOME_DIR),$(TARGET)/results)
 BASELINE ?= $(HOME_DIR)/baseline.csv
 GATE_SEEDS ?= $(if $(filter file,$(origin SEEDS)),5000,$(SEEDS))
 BASELINE_SEEDS ?= 1000001..=$(if $(filter core,$(SUITE)),1010000,1005000)
+MUTATE_WORLDS := tests/no-noop.toml,tests/distant.toml,tests/crowded.toml,tests/idle.toml
 CONTROL_SEEDS ?= 2000001..=2250000
 
 # The extended bugs are in code that only the world `rolling` uses.
@@ -72,7 +73,7 @@ control: $(BUILD) ## The correct Raft on 250,000 seeds of each world
 mutate: ## Every small mistake in our Raft; fails on a survivor without a reason (SEEDS, OUT, ARGS)
 	$(if $(BUILD),cargo run --release --locked --features mutate --,"$(BIN)") mutate --files src/raft src/kv \
 		--skip-calls digest,value_hash,session_hash,without_sessions --survivors tests/survivors.toml \
-		--world all,rolling,tests/no-noop.toml,tests/distant.toml --seeds $(if $(filter file,$(origin SEEDS)),830,$(SEEDS)) \
+		--world all,rolling,$(MUTATE_WORLDS) --seeds $(if $(filter file,$(origin SEEDS)),830,$(SEEDS)) \
 		--out "$(if $(filter file,$(origin OUT)),$(TARGET)/mutate,$(OUT))" $(ARGS)
 
 witnesses: $(BUILD) ## A small damaging run of each bug, in mutants/

@@ -88,7 +88,7 @@ pub enum Guarantee {
     /// before it, on the strength of a quorum's replies or of a lease that they back. A follower
     /// that takes a get answers it.
     ConfirmedReads,
-    /// It takes a snapshot about every `snapshot_every` applied entries, and writes it before later ones.
+    /// It takes a snapshot within about `snapshot_every` applied entries, and writes it before later ones.
     BoundedLog,
     /// It honours `max_batch`, and reports each append in the step that takes it.
     BoundedAppends,

@@ -90,7 +90,7 @@ fn a_slow_state_machine_that_is_declared_must_be_slow() {
         runs.find_map(|run| run.misreport).map(|misreport| misreport.duty)
     };
     assert_eq!(blamed(|options| options.apply_ms = 0), Some(Duty::SlowApply));
-    assert_eq!(blamed(|options| options.apply_ms = 1), None);
+    assert_eq!(blamed(|options| options.apply_ms = 5), None);
 }
 
 #[test]

@@ -27,8 +27,9 @@ pub(in crate::oracle) struct Omissions {
     heard: PerNode<Term>,
     /// A leader has heard that a quorum holds an entry of its term.
     could_commit: bool,
-    committed_at: PerNode<Time>,
-    /// Entries applied in the millisecond of their node's last commit.
+    /// When each node's commit index last moved ahead of its state machine.
+    behind_since: PerNode<Time>,
+    /// Entries applied within a millisecond of that, which is as soon as a timer can fire.
     prompt_applies: u32,
     has_lagged: bool,
 }
@@ -45,12 +46,14 @@ impl Oracle for Omissions {
 
     fn committing(&mut self, scene: &mut Scene<'_>, _: Index) {
         self.committed = true;
-        self.committed_at[scene.node] = scene.cluster.now;
+        if scene.replica().applied >= scene.replica().commit {
+            self.behind_since[scene.node] = scene.cluster.now;
+        }
     }
 
     fn applying(&mut self, scene: &mut Scene<'_>, _: Index, _: &Entry) {
         if scene.cluster.options.apply_ms >= SLOW_MS && !self.has_lagged {
-            self.has_lagged = scene.cluster.now > self.committed_at[scene.node];
+            self.has_lagged = scene.cluster.now.since(self.behind_since[scene.node]) > 1;
             self.prompt_applies += u32::from(!self.has_lagged);
         }
     }
