@@ -313,3 +313,58 @@ fn each_late_rejection_makes_the_leader_send_its_whole_window_again() {
     let sent = in_flight.iter().flat_map(|append| append.entries.iter());
     assert_eq!(sent.filter(|entry| entry.index == 11).count(), 9);
 }
+
+#[test]
+fn entries_that_outlive_their_commit_index_elect_a_leader_that_lacks_a_commit() {
+    let config = |id| Config { id, max_size_per_msg: u64::MAX, ..Config::default() };
+    let mut nodes = [3, 4, 5, 1, 2].map(|id| node_among(vec![1, 2, 3, 4, 5], config(id)));
+    let (laggard, leader) = (0, 3);
+    nodes[leader].campaign().unwrap();
+    settle(&mut nodes);
+    for node_id in [4, 5] {
+        let change_type = ConfChangeType::RemoveNode;
+        let change = ConfChange { change_type, node_id, ..ConfChange::default() };
+        nodes[leader].propose_conf_change(vec![], change).unwrap();
+        settle(&mut nodes[1..]);
+    }
+    nodes[leader].ping();
+    let mut sent = drain(&mut nodes[leader]);
+    while sent.iter().all(|message| message.entries.is_empty()) {
+        sent = exchange(&mut nodes, leader, &[laggard], &sent);
+    }
+
+    // The laggard stores both changes, and crashes before the next documented step, the hard state.
+    sent.into_iter().for_each(|append| nodes[laggard].step(append).unwrap());
+    let (ready, disk) = (nodes[laggard].ready(), nodes[laggard].store().clone());
+    disk.wl().append(ready.entries()).unwrap();
+    let logger = slog::Logger::root(slog::Discard, slog::o!());
+    nodes[laggard] = RawNode::new(&config(3), disk, &logger).unwrap();
+
+    // Two of {1 2 3} commit a write. The laggard still counts all five, and the removed two elect it.
+    nodes[leader].propose(vec![], b"lost".to_vec()).unwrap();
+    settle(&mut nodes[leader..]);
+    nodes[laggard].campaign().unwrap();
+    settle(&mut nodes[..leader]);
+    let fourth = [leader, laggard].map(|node| {
+        assert_eq!(nodes[node].raft.state, StateRole::Leader);
+        nodes[node].raft.raft_log.term(4).unwrap()
+    });
+    assert_eq!((nodes[leader].raft.raft_log.committed, fourth), (4, [1, 2]));
+}
+
+#[test]
+fn a_removed_leader_confirms_a_stale_read_alone_if_one_voter_is_left() {
+    let mut nodes = [1, 2].map(|id| node_among(vec![1, 2], Config { id, ..Config::default() }));
+    nodes[0].campaign().unwrap();
+    settle(&mut nodes);
+    let mut sent = propose_own_removal(&mut nodes[0]);
+    while !sent.is_empty() {
+        sent = exchange(&mut nodes, 0, &[1], &sent);
+    }
+
+    let [removed, voter] = &mut nodes;
+    voter.campaign().unwrap();
+    propose(voter);
+    removed.read_index(b"stale".to_vec());
+    assert_eq!((removed.ready().read_states()[0].index, voter.raft.raft_log.committed), (2, 4));
+}

@@ -57,6 +57,7 @@ pub struct Node {
     tick_during_install: bool,
     await_snapshots: bool,
     sync_before_standing: bool,
+    pub atomic_changes: bool,
 
     pub store: Store,
     pub members: Membership,
@@ -104,6 +105,7 @@ impl Subject for Node {
             .option("await_snapshots", true)
             .option("sync_term_first", true)
             .option("sync_before_standing", true)
+            .option("atomic_changes", true)
             .option("step_down_removed", true);
         MISTAKES
             .iter()
@@ -154,6 +156,7 @@ impl Subject for Node {
             step_down_removed: setup.option("step_down_removed"),
             sync_term_first: setup.option("sync_term_first"),
             sync_before_standing: setup.option("sync_before_standing"),
+            atomic_changes: setup.option("atomic_changes"),
             forward_reads: setup.option("forward_reads"),
             report_unreachable: setup.option("report_unreachable"),
             tick_during_install: setup.option("tick_during_install"),

@@ -123,16 +123,25 @@ impl Node {
             io.write(Record::Hard(self.raw.store().hard.clone()));
         }
         observe_entries(ready.entries(), io);
-        for entry in ready.entries() {
-            self.raw.mut_store().append(entry);
-            io.write(Record::Entry(entry.clone()));
-        }
-        if hard.commit != commit {
-            io.write(Record::Hard(hard.clone()));
+        ready.entries().iter().for_each(|entry| self.raw.mut_store().append(entry));
+        if self.atomic_changes && self.overtakes_a_change(ready.entries(), commit) {
+            io.write(Record::Batch(ready.entries().clone(), hard.clone()));
+        } else {
+            ready.entries().iter().for_each(|entry| io.write(Record::Entry(entry.clone())));
+            if hard.commit != commit {
+                io.write(Record::Hard(hard.clone()));
+            }
         }
         let wrote = installs || hard != old || !ready.entries().is_empty();
         self.raw.mut_store().hard = hard;
         wrote
+    }
+
+    /// Whether `entries` add a membership change while the disk does not show the last as committed.
+    fn overtakes_a_change(&self, entries: &[Entry], commit: u64) -> bool {
+        let is_change = |entry: &&Entry| entry.entry_type != EntryType::EntryNormal;
+        let open = self.raw.store().entries.iter().filter(|entry| entry.index > commit);
+        entries.iter().any(|entry| is_change(&entry)) && open.filter(is_change).count() > 1
     }
 
     fn checkpoint(&self, io: &mut Io) {

@@ -18,6 +18,8 @@ pub struct Storage {
 pub enum Record {
     Hard(HardState),
     Entry(Entry),
+    /// Entries, and the commit index that came with them, in one atomic write.
+    Batch(Vec<Entry>, HardState),
     /// Everything at once; it replaces earlier records.
     Checkpoint(Box<Storage>),
 }
@@ -31,6 +33,9 @@ impl Record {
         match self {
             Self::Hard(hard) => visit(ballot(hard)),
             Self::Entry(entry) => visit(stored(entry)),
+            Self::Batch(entries, hard) => {
+                entries.iter().map(stored).chain([ballot(hard)]).for_each(visit)
+            }
             Self::Checkpoint(storage) => {
                 let base = codec::index(storage.base());
                 let head = [ballot(&storage.hard), Held::Snapshot(base), Held::Cut(base.next())];
@@ -53,6 +58,10 @@ impl Storage {
             match slot {
                 Slot::Whole(Record::Hard(hard)) => self.hard = hard.clone(),
                 Slot::Whole(Record::Entry(entry)) => self.append(entry),
+                Slot::Whole(Record::Batch(entries, hard)) => {
+                    entries.iter().for_each(|entry| self.append(entry));
+                    self.hard = hard.clone();
+                }
                 Slot::Whole(Record::Checkpoint(storage)) => self.clone_from(storage),
                 _ => return false,
             }

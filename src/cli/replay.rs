@@ -97,7 +97,7 @@ impl<'h> Replayed<'h> {
                     (Exit::Failure, format!("FAILS {}.", outcome.fired_names(", ")))
                 }
                 None if outcome.is_undecided() => {
-                    (Exit::Inconclusive, "Undecided: a check ran out of budget.".to_owned())
+                    (Exit::Inconclusive, "Undecided: a check could not tell.".to_owned())
                 }
                 None => (Exit::Success, "Clean.".to_owned()),
             },

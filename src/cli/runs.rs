@@ -55,7 +55,7 @@ impl Ran<'_> {
         }
         if outcome.violations.is_empty() {
             text += if outcome.is_undecided() {
-                "No check fired, but one ran out of budget.\n"
+                "No check fired, but one was left undecided.\n"
             } else {
                 "No check fired.\n"
             };

@@ -7,12 +7,14 @@
 use super::history::History;
 use super::{Check, Referee};
 use crate::cluster::Cluster;
-use crate::subject::{Change, ClientId, Index, Membership, NodeId, NodeSet, Time};
+use crate::subject::{Change, ClientId, Index, Membership, NodeId, NodeSet, Role, Time};
 
 /// Windows without progress that confirm a stall.
 pub(crate) const SILENT_WINDOWS: u32 = 8;
 /// Windows after which a run that still makes progress is left undecided.
 const MAX_WINDOWS: u32 = 60;
+/// Silent windows that must end in a split vote for a stall to be put down to bad luck.
+const SPLIT_WINDOWS: u32 = 3;
 
 /// What the cluster owes since it healed.
 #[derive(Default)]
@@ -30,6 +32,8 @@ pub(crate) struct Debt {
     located: bool,
     best: u64,
     silent: u32,
+    /// Of the silent windows, those that ended with two candidates in one term.
+    split: u32,
     windows: u32,
 }
 
@@ -41,6 +45,8 @@ pub(crate) struct Remains {
     /// What the operator has asked for since healing, and whether it is done.
     pub(crate) change: Option<(Change, bool)>,
     pub(crate) handover: Option<Handover>,
+    /// The world's timing lets a correct Raft split its votes for any length of time.
+    pub(crate) splits_votes: bool,
 }
 
 /// A transfer of leadership that the operator has asked for since healing.
@@ -48,6 +54,8 @@ pub(crate) struct Remains {
 pub(crate) struct Handover {
     pub(crate) successor: NodeId,
     pub(crate) is_done: bool,
+    /// Requests that found the successor within one batch of the leader's log.
+    pub(crate) chances: u32,
 }
 
 /// What is still owed.
@@ -111,16 +119,17 @@ impl Debt {
         let Some(stall) = self.owed(referee, history, remains) else {
             return Ruling::Finished;
         };
-        if let Some(creditor) = stall.creditor()
-            && self.has_hope(&referee.cluster, history, remains.free, &stall)
-        {
-            if self.windows <= MAX_WINDOWS {
+        if let Some(creditor) = stall.creditor() {
+            let has_hope = self.has_hope(&referee.cluster, history, remains.free, &stall);
+            if has_hope && self.windows <= MAX_WINDOWS {
                 return Ruling::Extend;
             }
-            referee.findings.leave_undecided(creditor);
-        } else {
-            referee.settled(stall);
+            if has_hope || (remains.splits_votes && self.split >= SPLIT_WINDOWS) {
+                referee.findings.leave_undecided(creditor);
+                return Ruling::Finished;
+            }
         }
+        referee.settled(stall);
         Ruling::Finished
     }
 
@@ -133,7 +142,7 @@ impl Debt {
         &self,
         referee: &Referee,
         history: &History,
-        Remains { free, change, handover }: Remains,
+        Remains { free, change, handover, .. }: Remains,
     ) -> Option<Stall> {
         let cluster = &referee.cluster;
         let owed = history.owed_since(self.healed_at, self.overdue);
@@ -208,6 +217,7 @@ impl Debt {
             replicas.flat_map(|replica| [replica.agreed, replica.last_index(), replica.applied]);
         let progress = indices.map(|index| u64::from(index.min(self.horizon).0)).sum();
         self.silent = if progress > self.best { 0 } else { self.silent + 1 };
+        self.split = if self.silent == 0 { 0 } else { self.split + u32::from(is_split(cluster)) };
         self.best = self.best.max(progress);
         self.windows += 1;
         self.silent < SILENT_WINDOWS
@@ -216,4 +226,13 @@ impl Debt {
     fn place_in_queue(&self, cluster: &Cluster, history: &History) -> Option<Index> {
         cluster.place_in_queue(&history.owed_since(self.healed_at, self.overdue)?.command)
     }
+}
+
+fn is_split(cluster: &Cluster) -> bool {
+    let running = || cluster.running.iter().map(|node| cluster.replica(node));
+    let term = running().map(|replica| replica.term).max();
+    running()
+        .filter(|replica| replica.role == Role::Candidate && Some(replica.term) == term)
+        .count()
+        > 1
 }

@@ -99,9 +99,7 @@ pub(crate) fn conclusions(campaign: &Campaign) -> Vec<String> {
         let checks: BTreeSet<_> =
             campaign.cells.iter().flat_map(|cell| cell.tally.undecided.keys()).collect();
         let names: String = checks.iter().map(|check| format!(" ({check})")).collect();
-        sentences.push(format!(
-            "Runs in which a check ran out of budget, and stayed undecided: {unknown}{names}."
-        ));
+        sentences.push(format!("Runs in which a check stayed undecided: {unknown}{names}."));
     }
     sentences
 }

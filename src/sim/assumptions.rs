@@ -19,6 +19,12 @@ impl World {
             && gap + 2 * (latency + sync) < longest * 19 / 20
     }
 
+    /// Whether every node's election timer may fire while the first request for votes is on its way.
+    pub(super) fn splits_votes(&self) -> bool {
+        let [shortest, longest] = self.raft.election_ms;
+        longest - shortest < self.network.latency_ms[1] + self.disk.sync_ms[1]
+    }
+
     /// After a fault ends: the time for the slowest link to empty, and for a leader then to have
     /// its next heartbeat answered.
     pub(super) fn settling_ms(&self) -> u32 {

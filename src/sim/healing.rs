@@ -72,7 +72,8 @@ impl<D: Driver> Simulation<'_, '_, D> {
     fn remains(&self) -> Remains {
         let cluster = &self.referee.cluster;
         let change = self.errand.map(|errand| errand.progress(cluster));
-        Remains { free: self.weather.free(cluster.nodes), change, handover: self.handover_now() }
+        let (free, splits_votes) = (self.weather.free(cluster.nodes), self.world.splits_votes());
+        Remains { free, change, handover: self.handover_now(), splits_votes }
     }
 
     /// Raft promises progress only when round trips are well within its timeouts.

@@ -64,10 +64,16 @@ impl<D: Driver> Simulation<'_, '_, D> {
         {
             let fit = roster.voters().without(leader) & self.weather.free(cluster.nodes);
             let drawn = Random::stream(self.seed, "successor", 0).pick(fit.iter());
-            self.handover =
-                self.handover.or(drawn.map(|successor| Handover { successor, is_done: false }));
-            if let Some(Handover { successor, .. }) = self.handover {
-                self.queue.push(1, LANE, Event::Transfer(leader, successor));
+            self.handover = self.handover.or(drawn.map(|successor| Handover {
+                successor,
+                is_done: false,
+                chances: 0,
+            }));
+            if let Some(Handover { successor, chances, .. }) = &mut self.handover {
+                let [ahead, behind] =
+                    [leader, *successor].map(|node| cluster.replica(node).last_index().0);
+                *chances += u32::from(ahead.saturating_sub(behind) <= self.world.raft.max_batch);
+                self.queue.push(1, LANE, Event::Transfer(leader, *successor));
             }
         }
         // A transfer may hold up writes for an election timeout, so leave the clients time as well.
@@ -76,14 +82,10 @@ impl<D: Driver> Simulation<'_, '_, D> {
 
     /// The transfer asked for, unless a change has since taken its successor's vote.
     pub(super) fn handover_now(&self) -> Option<Handover> {
-        let (cluster, Handover { successor, is_done }) = (&self.referee.cluster, self.handover?);
-        let is_done = is_done || cluster.leader() == Some(successor);
-        cluster
-            .ledger
-            .roster()
-            .voters()
-            .contains(successor)
-            .then_some(Handover { successor, is_done })
+        let (cluster, handover) = (&self.referee.cluster, self.handover?);
+        let is_done = handover.is_done || cluster.leader() == Some(handover.successor);
+        let has_vote = cluster.ledger.roster().voters().contains(handover.successor);
+        has_vote.then_some(Handover { is_done, ..handover })
     }
 
     /// Adds a spare server, removes any member, or removes the leader: whichever leaves a quorum running.

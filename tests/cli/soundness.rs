@@ -29,3 +29,13 @@ fn shrunk_failures_of_the_correct_raft_stay_fixed() {
         );
     }
 }
+
+#[test]
+fn votes_that_the_timing_splits_are_neither_a_failure_nor_a_pass() {
+    let repro = repository("tests/undecided/votes-split-for-a-hundred-terms.json");
+    Sandbox::new().says(
+        1,
+        &format!("replay {repro:?}"),
+        "No check fired, but one was left undecided.",
+    );
+}

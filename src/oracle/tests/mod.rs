@@ -180,8 +180,20 @@ cases! {
     a_quick_quorum_earns_a_lease: ChosenReadPath, |s, bad| s.with(|r| r.cluster.options.reads = ReadPath::Lease).committed_in(1).store(&[0, 1], 2, noop(1)).at(if bad { 75 } else { 76 }).commit(0, 2);
     only_a_quorum_owes_a_change: ChangesTakeEffect, |s, bad| s.heal(&History::default(), if bad { 2 } else { 1 }, Some(Change::Add(NodeId(3))), |_| {});
     a_handover_ends_with_its_successor_leading: TransfersHappen, |s, bad| {
-        let handover = Some(Handover { successor: NodeId(1), is_done: !bad });
-        s.settle(&History::default(), Remains { free: NodeSet::first(3), change: None, handover }, |_| {})
+        let handover = Some(Handover { successor: NodeId(1), is_done: !bad, chances: 8 });
+        s.settle(&History::default(), Remains { free: NodeSet::first(3), change: None, handover, splits_votes: false }, |_| {})
+    };
+    a_successor_that_lags_is_owed_no_handover: TransfersHappen, |s, bad| {
+        let handover = Some(Handover { successor: NodeId(1), is_done: false, chances: if bad { 8 } else { 7 } });
+        s.settle(&History::default(), Remains { free: NodeSet::first(3), change: None, handover, splits_votes: false }, |_| {})
+    };
+    split_votes_are_no_stall_where_the_timing_invites_them: CatchUp, |s, bad| {
+        s.with(|r| r.cluster.running = NodeSet::first(3)).committed_in(1).state(0, Candidate, 2).state(1, Candidate, 2);
+        s.settle(&History::default(), Remains { free: NodeSet::first(3), change: None, handover: None, splits_votes: !bad }, |_| {})
+    };
+    a_lone_candidate_excuses_no_stall: CatchUp, |s, bad| {
+        s.with(|r| r.cluster.running = NodeSet::first(3)).committed_in(1).state(0, Candidate, 2).state(1, if bad { Follower } else { Candidate }, 2);
+        s.settle(&History::default(), Remains { free: NodeSet::first(3), change: None, handover: None, splits_votes: true }, |_| {})
     };
     a_follower_that_keeps_up_answers_its_get: ServedReads, |s, bad| {
         let cluster = &mut s.0.cluster;

@@ -102,7 +102,7 @@ impl Script {
         window: impl FnMut(&mut Self),
     ) -> &mut Self {
         let (free, change) = (NodeSet::first(reachable), change.map(|change| (change, false)));
-        self.settle(history, Remains { free, change, handover: None }, window)
+        self.settle(history, Remains { free, change, handover: None, splits_votes: false }, window)
     }
 
     pub(super) fn settle(

@@ -22,7 +22,7 @@ pub(super) fn breach(violation: &Violation) -> String {
 
 pub(super) fn all_clear(recording: &Recording) -> &'static str {
     if recording.outcome.is_undecided() {
-        "No check fired, but one ran out of budget, so this run is undecided."
+        "No check fired, but one was left undecided."
     } else {
         "No check fired."
     }
