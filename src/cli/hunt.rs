@@ -74,6 +74,9 @@ impl Cli<'_> {
         let seeds = flags.seeds.unwrap_or_else(fresh_seeds);
         ensure!(seeds.iter(flags.shard).next().is_some(), "this shard has no seeds");
         determinism::vet_child(&settings, variant, seeds.first)?;
+        if flags.seeds.is_none() {
+            warn(&format!("Hunting from seed {}.", seeds.first));
+        }
         let hunt = Hunt {
             settings: &settings,
             variant,

@@ -109,8 +109,10 @@ pub(crate) fn render(
                 .collect();
             thin.push([variant, level_name(level), &worlds.join(", ")]);
         }
-        parts
-            .extend(["Too thin to judge, with under 100 catches expected:".to_owned(), show(thin)]);
+        parts.extend([
+            "Too thin to show any but a large fall, with under 100 catches expected:".to_owned(),
+            show(thin),
+        ]);
     }
     parts.join("\n\n") + "\n"
 }

@@ -116,7 +116,7 @@ fn check_could_fail(comparisons: &[Comparison]) -> Result<()> {
     let at_worst: Vec<_> = comparisons.iter().map(Comparison::without_catches).collect();
     ensure!(
         !Alarms::raised_by(&at_worst).is_empty(),
-        "the matrix proves nothing: it would pass with no catch at all. Seeds in each world: {} in the matrix, {} in the baseline. Sweep more",
+        "the matrix proves nothing: it would pass with no catch at all. Seeds in each world: {} in the matrix, {} in the baseline. Raise --seeds, or for `grade`, --trials",
         comparisons[0].now.trials,
         comparisons[0].baseline.trials
     );

@@ -2,11 +2,11 @@
 //!
 //! A grant may be old, and a restart may lose a term or a log's end. So this counts any message that
 //! could be a grant, and goes by the highest term and the best log that the candidate has ever had. A
-//! successor needs no pre-vote.
+//! grant may wait for a sync while the voter's log grows. A successor needs no pre-vote.
 
 use super::prelude::*;
 use crate::cluster::{PerNode, Standing};
-use crate::subject::{Index, NodeId, Promise, Role, Term};
+use crate::subject::{Index, NodeId, NodeSet, Promise, Role, Term, Time};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
@@ -23,17 +23,31 @@ pub(in crate::oracle) struct PreVote {
 struct Hopeful {
     highest_term: Term,
     best_log: (Term, Index),
-    /// Its highest term when each voter, with a log no better than its own, last wrote to it.
-    backed_in: PerNode<Option<Term>>,
+    /// Its highest term, and the time, when each voter with a log no better than its own last wrote to it.
+    backed: PerNode<Option<(Term, Time)>>,
+    /// Voters that took what could be its request with a log no better, and have not answered yet.
+    deciding: NodeSet,
 }
 
 impl Oracle for PreVote {
+    #[inline(always)]
+    fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, _: bool) {
+        let hopeful = &mut self.hopefuls[from];
+        if promise == Promise::None
+            && scene.replica().freshness() <= hopeful.best_log
+            && hopeful.backed[scene.node].is_none_or(|(_, at)| at < scene.cluster.now)
+        {
+            hopeful.deciding = hopeful.deciding.with(scene.node);
+        }
+    }
+
     fn sent(&mut self, scene: &mut Scene<'_>, to: NodeId, promise: Promise) {
         let (Promise::None | Promise::Term(_)) = promise else { return };
         if promise == Promise::None || scene.replica().role != Role::Leader {
-            let hopeful = &mut self.hopefuls[to];
-            if scene.replica().freshness() <= hopeful.best_log {
-                hopeful.backed_in[scene.node] = Some(hopeful.highest_term);
+            let (hopeful, voter) = (&mut self.hopefuls[to], scene.node);
+            if hopeful.deciding.contains(voter) || scene.replica().freshness() <= hopeful.best_log {
+                hopeful.backed[voter] = Some((hopeful.highest_term, scene.cluster.now));
+                hopeful.deciding = hopeful.deciding.without(voter);
             }
         }
     }
@@ -49,8 +63,7 @@ impl Oracle for PreVote {
             && cluster.knows_quorums
             && !cluster.transfers.was_asked(node, term)
         {
-            let backs =
-                |voter| hopeful.backed_in[voter].is_some_and(|backed| backed >= before.term);
+            let backs = |voter| hopeful.backed[voter].is_some_and(|(term, _)| term >= before.term);
             let backers = cluster.nodes.filter(backs).with(node);
             scene.require(Check::PreVote, roster.is_quorum(backers), || breach!("{node} started an election for term {term}, though only {backers} of {roster} could have granted its pre-vote."));
         }

@@ -148,6 +148,10 @@ cases! {
         s.with(|r| r.cluster.options.pre_vote = true).when(bad, |s| s.store(&[1], 1, noop(1)));
         s.send(1, Promise::None).state(0, Candidate, 1)
     };
+    a_pre_vote_is_granted_on_the_log_of_that_moment: PreVote, |s, bad| {
+        s.with(|r| r.cluster.options.pre_vote = true).when(!bad, |s| s.with(|r| r.handled(NodeId(1), NodeId(0), Promise::None, false)));
+        s.store(&[1], 1, noop(1)).send(1, Promise::None).state(0, Candidate, 1)
+    };
     a_pre_vote_serves_for_one_term: PreVote, |s, bad| s.with(|r| r.cluster.options.pre_vote = true).send(1, Promise::None).state(0, Candidate, 1).when(!bad, |s| s.send(1, Promise::None)).state(0, Candidate, 2);
     loyalty_lasts_an_election_timeout: Stickiness, |s, bad| {
         s.with(|r| r.cluster.options.stickiness = true).state(1, Follower, 1).store(&[1], 1, noop(1)).at(if bad { 50 } else { 150 });
