@@ -198,9 +198,9 @@ impl Properties {
         let Some(&last) = node.log[..commit].last().filter(|_| node.leads) else { return Ok(()) };
         let log = |other: NodeId| &self.nodes[usize::from(other.0)].log;
         let holders = self.all.filter(|other| log(other).get(commit - 1) == Some(&last));
-        let holders = holders.filter(|other| self.nodes[usize::from(other.0)].has_stored(commit));
+        let synced = holders.filter(|other| self.nodes[usize::from(other.0)].has_stored(commit));
         require(
-            self.configuration(id).1.has_quorum(holders),
+            self.configuration(id).1.has_quorum(synced),
             "a quorum has synced what is committed",
         )?;
         let is_behind = |other| {

@@ -177,6 +177,12 @@ impl Party {
     fn carry_out(&self, local: &mut Local, outputs: Vec<NodeOutput>, out: &mut Out<Self>) {
         let syncs_before = local.syncs;
         for output in outputs {
+            if matches!(
+                output,
+                NodeOutput::Write { .. } | NodeOutput::Sync | NodeOutput::Observed(_)
+            ) {
+                local.news.push(News::Output(output.clone()));
+            }
             match output {
                 NodeOutput::Send(to, message) => out.send(actor(to.0), Packet::Peer(message)),
                 NodeOutput::Write { record, replaces: true } => local.written = vec![record],
@@ -187,10 +193,8 @@ impl Party {
                 NodeOutput::Redirect { client, sequence, leader: Some(leader) } => {
                     out.send(actor(client.0), Packet::Redirect(sequence, leader));
                 }
-                output => {
-                    local.syncs += usize::from(output == NodeOutput::Sync);
-                    local.news.push(News::Output(output));
-                }
+                NodeOutput::Sync => local.syncs += 1,
+                _ => {}
             }
         }
         match self {
