@@ -90,11 +90,12 @@ fn size(scenario: &Scenario) -> String {
     let [loss, duplication, drift] =
         [network.loss, network.duplication, world.clocks.drift].map(f64::from);
     format!(
-        "faults {}, duration {}, nodes {}, clients {}, random loss {loss}, duplication {duplication}, drift {drift}",
+        "faults {}, duration {}, nodes {}, clients {}, random loss {loss}, duplication {duplication}, drift {drift}, seed {}",
         scenario.faults.len(),
         scenario.duration(),
         world.nodes,
-        world.clients.count
+        world.clients.count,
+        scenario.seed
     )
 }
 

@@ -3,33 +3,35 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
-use csv::{ReaderBuilder, StringRecord, Trim};
+use anyhow::{Context, Result, ensure};
 
+use super::sheet::{Sheet, SheetRow};
 use super::{plain, read_text};
 
-/// The columns that the gate needs.
-const REQUIRED: [&str; 9] = [
-    "variant",
-    "world",
-    "seeds",
-    "caught",
-    "damage",
-    "client_visible",
-    "nemesis",
-    "seed_range",
-    "settings",
-];
-/// Those that it uses if they are there.
-const OPTIONAL: [&str; 7] = [
-    "unknown",
-    "ops_per_run",
-    "top_invariant",
-    "fired",
-    "world_argument",
-    "nemesis_argument",
-    "command",
-];
+/// What the gate uses.
+const MATRIX: Sheet = Sheet {
+    file: "matrix.csv",
+    required: &[
+        "variant",
+        "world",
+        "seeds",
+        "caught",
+        "damage",
+        "client_visible",
+        "nemesis",
+        "seed_range",
+        "settings",
+    ],
+    optional: &[
+        "unknown",
+        "ops_per_run",
+        "top_invariant",
+        "fired",
+        "world_argument",
+        "nemesis_argument",
+        "command",
+    ],
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct MatrixRow {
@@ -85,141 +87,58 @@ pub(crate) fn read(path: &Path) -> Result<Vec<MatrixRow>> {
 
 fn parse(text: &str) -> Result<Vec<MatrixRow>> {
     ensure!(!text.trim().is_empty(), "the file is empty: make it again with `matrix --out DIR`");
-    for separator in *b",;\t|" {
-        let reader = ReaderBuilder::new()
-            .delimiter(separator)
-            .has_headers(false)
-            .flexible(true)
-            .trim(Trim::All)
-            .from_reader(text.as_bytes());
-        let mut records = reader
-            .into_records()
-            .flatten()
-            .filter(|record| record.iter().any(|field| !field.is_empty()));
-        let is_header = |record: &StringRecord| {
-            ["variant", "world"].iter().all(|name| record.iter().any(|field| plain(field) == *name))
-        };
-        if let Some(header) = records.find(is_header) {
-            return rows(&header, records);
-        }
-    }
-    bail!("no header row with the columns `variant` and `world`: is this a matrix.csv?")
-}
-
-fn rows(
-    header: &StringRecord,
-    records: impl Iterator<Item = StringRecord>,
-) -> Result<Vec<MatrixRow>> {
-    let mut places = BTreeMap::new();
-    for column in REQUIRED.into_iter().chain(OPTIONAL) {
-        for (place, _) in header.iter().enumerate().filter(|(_, name)| plain(name) == plain(column))
-        {
-            ensure!(places.insert(column, place).is_none(), "the column `{column}` appears twice");
-        }
-    }
-    for column in REQUIRED {
-        ensure!(places.contains_key(column), "the column `{column}` is missing");
-    }
-    let mut rows = Vec::new();
     let mut cells = BTreeSet::new();
-    for record in records {
-        let line = record.position().map_or(0, csv::Position::line);
-        let row = MatrixLine { record: &record, places: &places }
-            .row()
-            .with_context(|| format!("line {line}"))?;
-        ensure!(
-            cells.insert(row.cell()),
-            "line {line}: {} in {} appears twice",
-            row.variant,
-            row.world
-        );
-        rows.push(row);
-    }
+    let rows = MATRIX.rows(text, |fields| {
+        let row = row(fields)?;
+        ensure!(cells.insert(row.cell()), "{} in {} appears twice", row.variant, row.world);
+        Ok(row)
+    })?;
     ensure!(!rows.is_empty(), "the file has a header and no rows: nothing ran");
     Ok(rows)
 }
 
-/// A record, whose fields are found by the names of their columns.
-struct MatrixLine<'a> {
-    record: &'a StringRecord,
-    places: &'a BTreeMap<&'a str, usize>,
+fn row(fields: &SheetRow<'_>) -> Result<MatrixRow> {
+    let words = |column| Vec::from_iter(fields.text(column).split_whitespace()).join(" ");
+    let name = |column| Some(fields.text(column).to_owned()).filter(|name| !name.is_empty());
+    let seeds = count(fields, "seeds")?;
+    let counts =
+        [count(fields, "caught")?, count(fields, "damage")?, count(fields, "client_visible")?];
+    ensure!(seeds > 0, "`seeds` is 0: nothing ran");
+    ensure!(
+        [seeds, counts[0], counts[1], counts[2]].is_sorted_by(|a, b| a >= b),
+        "the counts must satisfy seeds >= caught >= damage >= client_visible"
+    );
+    let (variant, world) =
+        name("variant").zip(name("world")).context("`variant` or `world` is empty")?;
+    Ok(MatrixRow {
+        variant: plain(&variant),
+        world,
+        seeds,
+        counts,
+        nemesis: fields.text("nemesis").to_owned(),
+        seed_range: words("seed_range").to_lowercase(),
+        settings: words("settings").to_lowercase(),
+        undecided: fields.optional("unknown", count)?,
+        ops_per_run: fields.optional("ops_per_run", SheetRow::decimal)?,
+        top_check: name("top_invariant").map(|check| plain(&check)),
+        fired: fields.optional("fired", counts_by_check)?,
+        world_argument: name("world_argument"),
+        nemesis_argument: name("nemesis_argument"),
+        command: name("command"),
+    })
 }
 
-impl MatrixLine<'_> {
-    /// Empty if the file lacks the column.
-    fn text(&self, column: &str) -> &str {
-        let field = self.places.get(column).and_then(|&place| self.record.get(place));
-        // A leading quote keeps a name from being a formula, and is no part of it.
-        field.unwrap_or_default().trim_start_matches('\'')
-    }
+fn count(fields: &SheetRow<'_>, column: &str) -> Result<u64> {
+    fields.whole::<u32>(column).map(u64::from)
+}
 
-    fn words(&self, column: &str) -> String {
-        self.text(column).to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
-    }
-
-    fn count(&self, column: &str) -> Result<u64> {
-        let field = self.text(column);
-        // A data frame writes 40 as 40.0. But 40.000 may be forty thousand, and is refused.
-        let count = field.strip_suffix(".0").unwrap_or(field).parse::<u32>().ok().map(u64::from);
-        count.with_context(|| format!("`{column}` is `{field}`, which is not a plain whole number"))
-    }
-
-    fn decimal(&self, column: &str) -> Result<f64> {
-        let field = self.text(column);
-        let number = field.replace(',', ".").parse().ok();
-        number.with_context(|| format!("`{column}` is `{field}`, which is not a plain number"))
-    }
-
-    fn counts_by_check(&self, column: &str) -> Result<BTreeMap<String, u64>> {
-        let item = |item: &str| {
-            let (check, count) = item.split_once('=')?;
-            Some((plain(check), count.parse::<u32>().ok()?.into()))
-        };
-        let items: Option<_> = self.text(column).split_whitespace().map(item).collect();
-        items.with_context(|| format!("`{column}` must list CHECK=COUNT, with spaces between"))
-    }
-
-    fn name(&self, column: &str) -> Result<String> {
-        Ok(self.text(column).to_owned())
-    }
-
-    /// Reads a field that may be empty or absent.
-    fn optional<T>(&self, column: &str, read: fn(&Self, &str) -> Result<T>) -> Result<Option<T>> {
-        (!self.text(column).is_empty()).then(|| read(self, column)).transpose()
-    }
-
-    fn row(&self) -> Result<MatrixRow> {
-        ensure!(
-            self.places.values().all(|&place| place < self.record.len()),
-            "the row ends after {} fields: the file is truncated",
-            self.record.len()
-        );
-        let seeds = self.count("seeds")?;
-        let counts = [self.count("caught")?, self.count("damage")?, self.count("client_visible")?];
-        ensure!(seeds > 0, "`seeds` is 0: nothing ran");
-        ensure!(
-            [seeds, counts[0], counts[1], counts[2]].is_sorted_by(|a, b| a >= b),
-            "the counts must satisfy seeds >= caught >= damage >= client_visible"
-        );
-        let (variant, world) = (self.text("variant"), self.text("world"));
-        ensure!(!variant.is_empty() && !world.is_empty(), "`variant` or `world` is empty");
-        Ok(MatrixRow {
-            variant: plain(variant),
-            world: world.to_owned(),
-            seeds,
-            counts,
-            nemesis: self.text("nemesis").to_owned(),
-            seed_range: self.words("seed_range"),
-            settings: self.words("settings"),
-            undecided: self.optional("unknown", Self::count)?,
-            ops_per_run: self.optional("ops_per_run", Self::decimal)?,
-            top_check: self.optional("top_invariant", Self::name)?.map(|check| plain(&check)),
-            fired: self.optional("fired", Self::counts_by_check)?,
-            world_argument: self.optional("world_argument", Self::name)?,
-            nemesis_argument: self.optional("nemesis_argument", Self::name)?,
-            command: self.optional("command", Self::name)?,
-        })
-    }
+fn counts_by_check(fields: &SheetRow<'_>, column: &str) -> Result<BTreeMap<String, u64>> {
+    let item = |item: &str| {
+        let (check, count) = item.split_once('=')?;
+        Some((plain(check), count.parse::<u32>().ok()?.into()))
+    };
+    let items: Option<_> = fields.text(column).split_whitespace().map(item).collect();
+    items.with_context(|| format!("`{column}` must list CHECK=COUNT, with spaces between"))
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 pub(crate) mod history;
 pub(crate) mod matrix;
+pub(crate) mod sheet;
 pub(crate) mod strategy;
 pub(crate) mod typed;
 pub(crate) mod unknown_keys;

@@ -115,4 +115,19 @@ fn a_leaderboard_counts_the_bugs_that_most_trials_catch_in_time() {
     );
     assert!(sandbox.read("board/leaderboard.svg").contains("s&lt;low: 1"));
     sandbox.says(2, "grade --rank quick other", "graded on different bugs");
+
+    let clean = sandbox.read("quick/times.csv");
+    let (header, rows) = clean.split_once('\n').unwrap();
+    for saved in [
+        clean.replace(',', ";").replace('.', ","),
+        clean.replace(',', "\t").to_uppercase(),
+        format!("Times in May\n\n{}", clean.replace('\n', "\r\n,,,,,\r\n")),
+        format!("{header}\n{}", Vec::from_iter(rows.lines().rev()).join("\n")),
+    ] {
+        sandbox.write("quick/times.csv", &saved);
+        sandbox.run(0, "grade --rank quick s<low --out again");
+        assert_eq!(sandbox.read("again/leaderboard.md"), standings, "{saved}");
+    }
+    sandbox.write("quick/times.csv", format!("{clean}a,1,caught,,1,20\n"));
+    sandbox.says(2, "grade --rank quick s<low", "line 11: trial 1 of a appears twice");
 }

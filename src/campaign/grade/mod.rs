@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::run::CONTROL;
 
@@ -25,8 +25,11 @@ pub(crate) struct Exam<'a> {
     pub(crate) timeout: Duration,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Serialize, strum::Display, strum::VariantArray,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub(crate) enum Ending {
     /// The command failed: a catch, or for the control a false alarm.
     Caught,
@@ -36,7 +39,7 @@ pub(crate) enum Ending {
 }
 
 /// One run of the command, and a row of `times.csv`.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize)]
 pub(crate) struct Timing {
     pub(crate) variant: String,
     pub(crate) trial: u32,

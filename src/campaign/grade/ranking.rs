@@ -1,15 +1,23 @@
 //! Reads the results of several graded harnesses back, to compare them.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use csv::{ReaderBuilder, Trim};
 use serde::Serialize;
+use strum::VariantArray;
 
 use super::{Ending, Marks, Timing};
 use crate::campaign::folder::Folder;
-use crate::input::read_text;
+use crate::input::sheet::{Sheet, SheetRow};
+use crate::input::{plain, read_text};
 use crate::run::CONTROL;
+
+const TIMES: Sheet = Sheet {
+    file: "times.csv",
+    required: &["variant", "trial", "outcome", "exit_code", "cpu_seconds", "wall_seconds"],
+    optional: &[],
+};
 
 /// A graded harness, named for its result folder.
 #[derive(Serialize)]
@@ -23,8 +31,11 @@ pub(crate) struct Entrant {
 pub(crate) fn read(folders: &[PathBuf]) -> Result<Vec<Entrant>> {
     let mut entrants = Vec::<Entrant>::new();
     for folder in folders {
-        let entrant = Entrant::read(folder)
-            .with_context(|| format!("{} is not a result of `grade`", folder.display()))?;
+        let mut entrant = Entrant::read(folder)
+            .with_context(|| format!("cannot use the times.csv of {}", folder.display()))?;
+        if let Some(first) = entrants.first() {
+            entrant.bugs.sort_by_key(|bug| first.bug_names().position(|name| name == bug.variant));
+        }
         for earlier in &entrants {
             ensure!(earlier.name != entrant.name, "two folders are named {}", entrant.name);
             ensure!(
@@ -41,20 +52,19 @@ pub(crate) fn read(folders: &[PathBuf]) -> Result<Vec<Entrant>> {
 
 impl Entrant {
     fn read(folder: &Path) -> Result<Self> {
-        let text = read_text(&Folder::current(folder, "times.csv"))?;
-        let rows = ReaderBuilder::new().trim(Trim::All).from_reader(text.as_bytes());
-        let timings: Vec<Timing> = rows.into_deserialize().collect::<Result<_, _>>()?;
-        for Timing { variant, trial, outcome, cpu_seconds, .. } in &timings {
-            let is_timed = cpu_seconds.is_some_and(|time| (0.0..f64::INFINITY).contains(&time));
-            ensure!(
-                is_timed || *outcome != Ending::Caught,
-                "trial {trial} of {variant} has no time"
-            );
-        }
+        let text = read_text(&Folder::current(folder, TIMES.file))?;
+        let mut trials = BTreeSet::new();
+        let timings = TIMES.rows(&text, |row| {
+            let timing = timing(row)?;
+            let Timing { variant, trial, .. } = &timing;
+            let is_first = trials.insert((variant.clone(), *trial));
+            ensure!(is_first, "trial {trial} of {variant} appears twice");
+            Ok(timing)
+        })?;
         let mut bugs = Marks::group(timings);
         let control = bugs.extract_if(.., |marks| marks.variant == CONTROL).next();
-        let control = control.context("times.csv lacks the control")?;
-        ensure!(!bugs.is_empty(), "times.csv lacks any bug");
+        let control = control.context("it lacks the control")?;
+        ensure!(!bugs.is_empty(), "it lacks any bug");
         let name = folder.canonicalize()?.file_name().unwrap_or_default().display().to_string();
         Ok(Self { name, control, bugs })
     }
@@ -67,4 +77,22 @@ impl Entrant {
     pub(crate) fn found_within(&self, seconds: f64) -> usize {
         self.bugs.iter().filter_map(Marks::median_time).filter(|&time| time <= seconds).count()
     }
+}
+
+fn timing(row: &SheetRow<'_>) -> Result<Timing> {
+    let (variant, trial) = (plain(row.text("variant")), row.whole("trial")?);
+    ensure!(!variant.is_empty(), "`variant` is empty");
+    let outcome = row.choice("outcome", Ending::VARIANTS)?;
+    let cpu_seconds = row.optional("cpu_seconds", SheetRow::decimal)?;
+    let is_timed = cpu_seconds.is_some_and(|time| (0.0..f64::INFINITY).contains(&time));
+    ensure!(is_timed || outcome != Ending::Caught, "trial {trial} of {variant} has no time");
+    Ok(Timing {
+        variant,
+        trial,
+        outcome,
+        exit_code: row.optional("exit_code", SheetRow::whole)?,
+        cpu_seconds,
+        wall_seconds: row.decimal("wall_seconds")?,
+        printed: String::new(),
+    })
 }

@@ -9,16 +9,19 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::symptom;
 use crate::campaign::csv_rows;
 use crate::campaign::folder::write_file;
 use crate::input::read_text;
+use crate::input::sheet::Sheet;
 use crate::oracle::Violation;
 use crate::run::{CONTROL, Harness, Repro, corpus};
 
 const COUNTS: &str = "finds.csv";
+const COUNT_COLUMNS: Sheet =
+    Sheet { file: COUNTS, required: &["file", "count", "symptoms"], optional: &[] };
 const LOCK: &str = ".raft-mutants.hunt-lock";
 
 /// The failures that are taken for one defect.
@@ -39,7 +42,7 @@ pub(crate) struct Find {
 }
 
 /// A row of `finds.csv`.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize)]
 struct CountRow {
     file: String,
     count: u64,
@@ -161,10 +164,14 @@ impl<'a> Finds<'a> {
     fn read_counts(&self) -> Result<BTreeMap<String, CountRow>> {
         let path = self.folder.join(COUNTS);
         let text = if path.exists() { read_text(&path)? } else { String::new() };
-        let mut reader =
-            csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(text.as_bytes());
-        let rows = reader.deserialize().map(|row| row.map(|row: CountRow| (row.file.clone(), row)));
-        rows.collect::<Result<_, _>>().with_context(|| {
+        if text.trim().is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        let rows = COUNT_COLUMNS.rows(&text, |row| {
+            let [file, symptoms] = ["file", "symptoms"].map(|column| row.text(column).to_owned());
+            Ok((file.clone(), CountRow { file, count: row.whole("count")?, symptoms }))
+        });
+        rows.map(BTreeMap::from_iter).with_context(|| {
             format!(
                 "{} is not as a hunt wrote it: move it away, which loses only the counts",
                 path.display()

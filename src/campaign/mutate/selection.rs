@@ -3,14 +3,17 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use globset::Glob;
 use strum::VariantArray;
 
 use super::mutant::Site;
 use super::verdict::Fate;
 use crate::campaign::Shard;
-use crate::input::{plain, read_text};
+use crate::input::read_text;
+use crate::input::sheet::Sheet;
+
+const MUTANTS: Sheet = Sheet { file: "mutants.csv", required: &["id", "status"], optional: &[] };
 
 /// Keeps the mutants whose ids match one of `patterns`.
 pub(crate) fn keep_named(sites: &mut Vec<Site<'_>>, patterns: &[String]) -> Result<()> {
@@ -30,8 +33,7 @@ pub(crate) fn keep_named(sites: &mut Vec<Site<'_>>, patterns: &[String]) -> Resu
 /// Keeps the mutants that a `mutants.csv`, or the one in a folder, left alive.
 pub(crate) fn keep_alive(sites: &mut Vec<Site<'_>>, path: &Path) -> Result<()> {
     let path = if path.is_dir() { path.join("mutants.csv") } else { path.to_owned() };
-    let alive = alive_ids(&read_text(&path)?)
-        .with_context(|| format!("cannot use {} as a mutants.csv", path.display()))?;
+    let alive = alive_ids(&read_text(&path)?).with_context(|| format!("in {}", path.display()))?;
     sites.retain(|site| alive.contains(&site.mutant.id));
     Ok(())
 }
@@ -41,27 +43,9 @@ pub(crate) fn keep_shard(sites: &mut Vec<Site<'_>>, shard: Shard) {
 }
 
 pub(super) fn alive_ids(text: &str) -> Result<BTreeSet<String>> {
-    for separator in *b",;\t" {
-        let mut builder = csv::ReaderBuilder::new();
-        builder.delimiter(separator).has_headers(false).flexible(true).trim(csv::Trim::All);
-        let mut rows = builder.from_reader(text.as_bytes()).into_records();
-        let columns = rows.by_ref().flatten().find_map(|row| {
-            let column = |name| row.iter().position(|cell| plain(cell) == name);
-            column("id").zip(column("status"))
-        });
-        let Some((id_column, status_column)) = columns else { continue };
-        let mut alive = BTreeSet::new();
-        for row in rows {
-            let row = row?;
-            let Some(id) = row.get(id_column).filter(|id| !id.is_empty()) else { continue };
-            let word = plain(row.get(status_column).unwrap_or_default());
-            let status = Fate::VARIANTS.iter().find(|status| status.to_string() == word);
-            if status.with_context(|| format!("`{id}` has the unknown status `{word}`"))?.is_alive()
-            {
-                alive.insert(id.to_lowercase());
-            }
-        }
-        return Ok(alive);
-    }
-    bail!("it has no header with the columns `id` and `status`")
+    let ids = MUTANTS.rows(text, |row| {
+        let is_alive = row.choice("status", Fate::VARIANTS)?.is_alive();
+        Ok(is_alive.then(|| row.text("id").to_lowercase()))
+    })?;
+    Ok(ids.into_iter().flatten().collect())
 }
