@@ -5,7 +5,6 @@ use crate::subject::{ConfigRule, Entry, Index, NodeId, Role, Term};
 
 impl Cluster {
     /// Adds an entry to the end of a node's log.
-    #[inline(always)]
     pub(crate) fn append(&mut self, node: NodeId, entry: &Entry) {
         let replica = &mut self.replicas[node];
         let (preceding, last) = replica.freshness();

@@ -52,7 +52,6 @@ impl Ballots {
 
 impl Cluster {
     /// A message has left `node`.
-    #[inline(always)]
     pub(crate) fn sent(&mut self, node: NodeId, promise: Promise) {
         self.messages += 1;
         let (Promise::Term(term) | Promise::Vote(term, _) | Promise::Ack(term, _)) = promise else {
@@ -79,7 +78,6 @@ impl Cluster {
         *voters = voters.with(node);
     }
 
-    #[inline(always)]
     fn note_acknowledgement(&mut self, node: NodeId, term: Term, index: Index) {
         let (replica, promises) = (&self.replicas[node], &mut self.promises[node]);
         // One that waited for the disk may be about a log that a later term has replaced.

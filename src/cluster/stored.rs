@@ -10,7 +10,9 @@ pub(crate) struct Stored {
     pub(crate) is_uncertain: bool,
     pub(crate) ballot: (Term, Option<NodeId>),
     pub(crate) snapshot: Index,
-    /// The term of each entry, by index. Those under the snapshot mean nothing.
+    /// The index of `terms[0]`.
+    first: u32,
+    /// The term of each entry. Those under the snapshot mean nothing.
     terms: Vec<Term>,
 }
 
@@ -19,42 +21,98 @@ impl Stored {
         self.is_uncertain |= replica.last_index() < self.last_index();
         self.ballot = (replica.term, replica.vote);
         self.snapshot = replica.base();
-        self.terms.reserve(256_usize.saturating_sub(self.terms.len()));
-        self.terms.resize(self.snapshot.0 as usize + 1, Term(0));
-        let indices = (self.snapshot.0 + 1..=replica.last_index().0).map(Index);
-        self.terms.extend(indices.filter_map(|index| replica.term_at(index)));
+        self.first = self.snapshot.0.saturating_add(1);
+        self.terms.clear();
+        self.terms.reserve(256);
+        self.terms.extend(replica.entries().iter().map(|entry| entry.term));
     }
 
     pub(crate) fn last_index(&self) -> Index {
-        Index(self.terms.len() as u32).previous().max(self.snapshot)
+        self.end().previous().max(self.snapshot)
     }
 
     pub(crate) fn holds(&self, index: Index, term: Term) -> bool {
-        index <= self.snapshot || self.terms.get(index.0 as usize) == Some(&term)
+        let place = index.0.checked_sub(self.first);
+        index <= self.snapshot
+            || place.and_then(|place| self.terms.get(place as usize)) == Some(&term)
+    }
+
+    /// Where the next entry belongs.
+    fn end(&self) -> Index {
+        Index(self.first.saturating_add(self.terms.len() as u32))
     }
 
     /// A record that replaces all earlier ones has been synced.
     pub(crate) fn clear(&mut self) {
-        (self.ballot, self.snapshot) = Default::default();
+        (self.ballot, self.snapshot, self.first) = Default::default();
         self.terms.clear();
     }
 
     /// Part of a record has been synced.
-    #[inline(always)]
     pub(crate) fn add(&mut self, held: Held) {
         match held {
             Held::Ballot(term, vote) => self.ballot = (term, vote),
-            Held::Entry(index, term) => {
-                if self.terms.len() != index.0 as usize {
-                    if index.0 as usize > self.terms.len() + LONGEST_LEAP {
-                        return;
-                    }
-                    self.terms.resize(index.0 as usize, Term(0));
-                }
+            Held::Entry(index, term) if index == self.end() => self.terms.push(term),
+            Held::Entry(index, term) if self.is_near(index) => {
+                self.end_at(index);
                 self.terms.push(term);
             }
-            Held::Cut(from) => self.terms.truncate(from.0 as usize),
+            Held::Cut(from) if from < self.end() => self.end_at(from),
+            Held::Entry(..) | Held::Cut(_) => {}
             Held::Snapshot(index) => self.snapshot = index,
         }
+    }
+
+    /// Whether an entry there leaves a gap that is small enough to fill.
+    fn is_near(&self, index: Index) -> bool {
+        self.terms.is_empty() || index.0 as usize <= self.end().0 as usize + LONGEST_LEAP
+    }
+
+    /// Cuts the log short, or leaves a gap in it.
+    fn end_at(&mut self, end: Index) {
+        if self.terms.is_empty() || end.0 < self.first {
+            self.first = end.0;
+        }
+        self.terms.resize((end.0 - self.first) as usize, Term(0));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+    use crate::subject::Random;
+
+    #[test]
+    fn it_holds_what_a_map_of_the_same_records_does() {
+        let mut random = Random::stream(1, "stored", 0);
+        let (mut stored, mut map) = (Stored::default(), BTreeMap::new());
+        for _ in 0..3000 {
+            let (index, term) = (Index(random.between([1, 12])), Term(random.between([1, 3])));
+            map.split_off(&index);
+            if random.percent(10) {
+                stored.clear();
+                map.clear();
+            } else if random.percent(20) {
+                stored.add(Held::Cut(index));
+            } else {
+                stored.add(Held::Entry(index, term));
+                map.insert(index, term);
+                assert_eq!(stored.last_index(), index);
+            }
+            for index in (1..=13).map(Index) {
+                assert_eq!(stored.holds(index, term), map.get(&index) == Some(&term));
+            }
+        }
+    }
+
+    #[test]
+    fn the_entries_under_a_snapshot_take_no_room() {
+        let mut stored = Stored::default();
+        stored.add(Held::Snapshot(Index(3_000_000)));
+        stored.add(Held::Entry(Index(3_000_001), Term(7)));
+        assert!(stored.holds(Index(3_000_001), Term(7)));
+        assert_eq!(stored.terms.len(), 1);
     }
 }

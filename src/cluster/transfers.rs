@@ -37,7 +37,6 @@ impl Cluster {
 
     /// `node` was in the term `before` until a message with this promise. Returns whether that
     /// made it stand as a successor.
-    #[inline(always)]
     pub(crate) fn notice_handover(&mut self, node: NodeId, before: Term, promise: Promise) -> bool {
         let (role, term) = (self.replica(node).role, self.replica(node).term);
         let stands = term > before

@@ -90,8 +90,9 @@ impl<S: Subject> HostedRun<S> {
     }
 
     fn step(&mut self, node: NodeId, now: Time, input: WireInput<usize>) -> Result<Turn<usize>> {
-        let input =
-            input.input(|number| self.messages.get(number).cloned()).context("no such message")?;
+        let parcels = &mut self.driver.output().parcels;
+        let input = input.input(|number| Some(parcels.put(self.messages.get(number)?.clone())));
+        let input = input.context("no such message")?;
         let node = self.nodes.get_mut(&node).context("that node has not been booted")?;
         let deadline = self.driver.step(node, input, now);
         Ok(self.turn(deadline.map_err(BootFailure::Panicked)))

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::watchdog::give_up;
 use super::wire::{BootCall, Greeting, PROTOCOL, Question, Readiness, Turn, WireInput, WireSlot};
 use super::{BootFailure, Driver, LastWords, Panic, Process, Pulse};
-use crate::subject::{About, Held, Input, NodeId, Output, Setup, Slot, Time};
+use crate::subject::{About, Held, Input, NodeId, Output, Parcel, Setup, Slot, Time};
 
 /// A subject's command, and those of its children that are between runs.
 pub(crate) struct ChildPool {
@@ -149,10 +149,10 @@ impl Driver for Remote<'_> {
     fn step(
         &mut self,
         &mut node: &mut NodeId,
-        input: Input<Missive>,
+        input: Input<Parcel>,
         now: Time,
     ) -> Result<Time, Panic> {
-        let input = WireInput::of(input, |message| message.body);
+        let input = WireInput::of(input, |parcel| self.output.parcels.take(parcel).body);
         self.take_turn(&Question::Step { node, now, input }).map_err(|failure| match failure {
             BootFailure::Panicked(panic) => panic,
             BootFailure::Refused(reason) => give_up(&format!(

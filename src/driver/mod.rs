@@ -19,7 +19,7 @@ pub(crate) use panics::Panic;
 pub(crate) use process::{LastWords, Process};
 pub(crate) use watchdog::Pulse;
 
-use crate::subject::{Held, Input, Output, Setup, Slot, Time};
+use crate::subject::{Held, Input, Output, Parcel, Setup, Slot, Time};
 
 /// Runs the nodes of one run. [`Subject`](crate::subject::Subject) documents each call.
 pub(crate) trait Driver {
@@ -35,11 +35,11 @@ pub(crate) trait Driver {
         now: Time,
     ) -> Result<(Self::Node, Time), BootFailure>;
 
-    /// Returns the node's next deadline.
+    /// Returns the node's next deadline. A message is taken from the output's parcels.
     fn step(
         &mut self,
         node: &mut Self::Node,
-        input: Input<Self::Message>,
+        input: Input<Parcel>,
         now: Time,
     ) -> Result<Time, Panic>;
 

@@ -2,7 +2,7 @@
 
 use super::panics::{self, guarded};
 use super::{BootFailure, Driver, Panic};
-use crate::subject::{Held, Input, Io, Output, Setup, Slot, Subject, Time};
+use crate::subject::{Held, Input, Io, Output, Parcel, Setup, Slot, Subject, Time};
 
 pub(crate) struct Native<S: Subject>(Io<S>);
 
@@ -33,9 +33,9 @@ impl<S: Subject> Driver for Native<S> {
     }
 
     #[inline(always)]
-    fn step(&mut self, node: &mut S, input: Input<S::Message>, now: Time) -> Result<Time, Panic> {
+    fn step(&mut self, node: &mut S, input: Input<Parcel>, now: Time) -> Result<Time, Panic> {
         guarded(|| {
-            node.step(input, now, &mut self.0);
+            node.step(self.0.0.parcels.open(input), now, &mut self.0);
             node.deadline()
         })
     }

@@ -9,6 +9,8 @@ const BUDGET: u64 = 300_000;
 #[derive(Default)]
 pub(crate) struct History {
     pub(crate) calls: Vec<Call>,
+    /// The places of the calls that have no answer yet, oldest first.
+    open: Vec<usize>,
     /// Counts calls and answers, to order those of one millisecond.
     ticks: u32,
 }
@@ -63,12 +65,14 @@ impl History {
     /// Records a call, and returns its place.
     pub(crate) fn call(&mut self, command: Command, at: Time) -> usize {
         self.ticks += 1;
+        self.open.push(self.calls.len());
         self.calls.push(Call { command, at, tick: self.ticks, answered: None });
         self.calls.len() - 1
     }
 
     pub(crate) fn answer(&mut self, place: usize, answer: Answer, at: Time) {
         self.ticks += 1;
+        self.open.retain(|&open| open != place);
         self.calls[place].answered = Some(Answered { answer, at, tick: self.ticks });
     }
 
@@ -84,9 +88,8 @@ impl History {
             let mut since_healing = self.calls.iter().rev().take_while(|call| call.at >= healed);
             since_healing.any(|call| call.command.client == client && call.answered.is_some())
         };
-        self.calls.iter().find(|call| {
-            call.answered.is_none() && (call.at < overdue || !served(call.command.client))
-        })
+        let mut open = self.open.iter().map(|&place| &self.calls[place]);
+        open.find(|call| call.at < overdue || !served(call.command.client))
     }
 
     fn ops_on(&self, key: Key) -> Vec<Op> {

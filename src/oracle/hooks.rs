@@ -136,7 +136,11 @@ hooks! {
 
     /// It is about to report what it recovered.
     fn starting();
-    /// A message left it.
+    /// A message that carries its vote left it.
+    fn voted(term: Term, candidate: NodeId);
+    /// A message that acknowledges entries left it.
+    fn acknowledged(to: NodeId, term: Term, index: Index);
+    /// Any message left it. This follows either of the two above.
     fn sent(to: NodeId, promise: Promise);
     /// It has been stepped with a message of `from`, and still runs. A `timed` one left when
     /// that node's timer rang.

@@ -50,7 +50,6 @@ impl Referee {
         call!(self, node, starting());
     }
 
-    #[inline(always)]
     pub(crate) fn observe(&mut self, node: NodeId, observation: &Observation) {
         match *observation {
             Observation::State { role, term, vote } => {
@@ -80,7 +79,7 @@ impl Referee {
         }
     }
 
-    fn on_state(&mut self, node: NodeId, standing: Standing) {
+    pub(crate) fn on_state(&mut self, node: NodeId, standing: Standing) {
         let before = self.cluster.set_standing(node, standing);
         call!(self, node, stood(before));
         if standing.role == Role::Leader
@@ -90,7 +89,6 @@ impl Referee {
         }
     }
 
-    #[inline(always)]
     fn on_appended(&mut self, node: NodeId, index: Index, entry: &Entry) {
         self.step.log_changed = true;
         if index <= self.cluster.replica(node).last_index() {
@@ -104,7 +102,7 @@ impl Referee {
         call!(self, node, appended(index, entry, preceding));
     }
 
-    fn on_truncated(&mut self, node: NodeId, from: Index) {
+    pub(crate) fn on_truncated(&mut self, node: NodeId, from: Index) {
         if from <= self.cluster.replica(node).last_index() {
             self.begin_removal(node);
             self.cluster.truncate(node, from);
@@ -112,7 +110,6 @@ impl Referee {
         }
     }
 
-    #[inline(always)]
     fn on_committed(&mut self, node: NodeId, commit: Index) {
         self.step.commit_moved = true;
         call!(self, node, committing(commit));
@@ -124,7 +121,6 @@ impl Referee {
         self.cluster.forget_used_rosters(node);
     }
 
-    #[inline(always)]
     fn on_applied(
         &mut self,
         node: NodeId,
@@ -211,16 +207,19 @@ impl Referee {
     }
 
     /// A message has left `node`.
-    #[inline(always)]
     pub(crate) fn sent(&mut self, node: NodeId, to: NodeId, promise: Promise) {
         self.cluster.sent(node, promise);
         // Any other number stands for no node at all, like the last place of a table.
         let to = NodeId(to.0.min(MAX_NODES as u8));
+        match promise {
+            Promise::Vote(term, candidate) => call!(self, node, voted(term, candidate)),
+            Promise::Ack(term, index) => call!(self, node, acknowledged(to, term, index)),
+            Promise::None | Promise::Term(_) => {}
+        }
         call!(self, node, sent(to, promise));
     }
 
     /// `node` has been stepped with a message of `from`. A `timed` one left when its timer rang.
-    #[inline(always)]
     pub(crate) fn handled(&mut self, node: NodeId, from: NodeId, promise: Promise, timed: bool) {
         call!(self, node, handled(from, promise, timed));
     }

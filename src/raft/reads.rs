@@ -7,7 +7,6 @@
 
 use std::collections::VecDeque;
 
-use super::progress::Progress;
 use super::{Io, Leader, Server};
 use crate::bug::Bug;
 use crate::subject::{Command, NodeId, Observation, Operation, ReadPath, Time};
@@ -62,27 +61,34 @@ impl Leader {
     }
 
     pub(super) fn serve_reads(&mut self, server: &mut Server, io: &mut Io) {
-        let Some(&(newest, ..)) = self.reads.waiting.back() else { return };
-        let heard = |progress: &Progress| progress.heard.serial;
-        let is_quorum = |servers| server.confirms_reads(servers);
-        let confirmed =
-            self.followers.reached(server, [0, u32::MAX], heard, is_quorum).unwrap_or(0);
         let is_current = |server: &Server, reader| {
             server.has_committed_in_term()
                 || server.bug.is(Bug::ReadBeforeTermCommit)
                 || (server.bug.is(Bug::ForwardedReadBeforeTermCommit) && reader != server.id)
         };
-        while let Some((_, reader, command)) =
-            self.reads.waiting.pop_front_if(|&mut (serial, reader, _)| {
-                serial <= confirmed && is_current(server, reader)
-            })
+        while let Some(&(serial, reader, command)) = self.reads.waiting.front()
+            && self.is_confirmed(server, serial)
+            && is_current(server, reader)
         {
+            self.reads.waiting.pop_front();
             server.grant_read(reader, command, io);
         }
         // Reads that arrive during a round share the next one.
-        if newest > confirmed && self.reads.round <= confirmed {
+        if let Some(&(newest, ..)) = self.reads.waiting.back()
+            && self.is_confirmed(server, self.reads.round)
+            && !self.is_confirmed(server, newest)
+        {
             self.open_read_round(server, io);
         }
+    }
+
+    /// Whether a quorum has answered the message with this serial number, or a later one.
+    fn is_confirmed(&self, server: &Server, serial: u32) -> bool {
+        let has_answered = |member| {
+            member == server.id
+                || self.followers.get(member).is_some_and(|peer| peer.heard.serial >= serial)
+        };
+        serial == 0 || server.confirms_reads(server.members().all().filter(has_answered))
     }
 
     fn open_read_round(&mut self, server: &Server, io: &mut Io) {

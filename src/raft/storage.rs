@@ -60,17 +60,19 @@ impl Record {
             Self::Ballot(ballot) => visit(Held::Ballot(ballot.term, ballot.vote)),
             Self::Entry(index, entry) => visit(Held::Entry(*index, entry.term)),
             Self::Cut(from) => visit(Held::Cut(*from)),
-            Self::Checkpoint(checkpoint) => {
-                let base = checkpoint.log.base().index;
-                visit(Held::Ballot(checkpoint.ballot.term, checkpoint.ballot.vote));
-                visit(Held::Snapshot(base));
-                visit(Held::Cut(base.next()));
-                checkpoint
-                    .log
-                    .iter()
-                    .for_each(|(index, entry)| visit(Held::Entry(index, entry.term)));
-            }
+            Self::Checkpoint(checkpoint) => checkpoint.contents(visit),
         }
+    }
+}
+
+impl Checkpoint {
+    #[cold]
+    fn contents(&self, mut visit: impl FnMut(Held)) {
+        let base = self.log.base().index;
+        visit(Held::Ballot(self.ballot.term, self.ballot.vote));
+        visit(Held::Snapshot(base));
+        visit(Held::Cut(base.next()));
+        self.log.iter().for_each(|(index, entry)| visit(Held::Entry(index, entry.term)));
     }
 }
 
@@ -153,6 +155,7 @@ impl Server {
         }
     }
 
+    #[inline(always)]
     pub(super) fn flush(&mut self, io: &mut Io) {
         if std::mem::take(&mut self.wal.dirty) {
             self.wal.syncing.push_back(self.log.last_index());

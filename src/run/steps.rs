@@ -189,7 +189,7 @@ fn act(deed: &SeenEffect<'_>, values: &Values) -> Act {
                 Reply::Answer(Answer::Swapped(true)) => format!("answers {request}: swapped"),
                 Reply::Answer(Answer::Swapped(false)) => format!("answers {request}: not swapped"),
                 Reply::Answer(Answer::Read(value)) => {
-                    format!("answers {request}: {}", values.brief(value))
+                    format!("answers {request}: the key holds {}", values.brief(value))
                 }
                 Reply::Answer(_) => format!("answers {request}"),
                 Reply::Redirect(Some(leader)) => format!("redirects {request} to {leader}"),

@@ -5,9 +5,9 @@ use super::fault::Unsynced;
 use super::meetings::Upset;
 use super::watch::Note;
 use super::{Simulation, Situation};
-use crate::cluster::Moment;
+use crate::cluster::{Moment, Standing};
 use crate::driver::Driver;
-use crate::subject::{Effect, Input, NodeId, Observation, Output, Reply, Time};
+use crate::subject::{ClientId, Effect, Input, NodeId, Observation, Output, Parcel, Reply, Time};
 
 /// Syncs that one input may set off, one after another, before the node counts as livelocked.
 const MAX_INSTANT_SYNCS: u64 = 10_000;
@@ -15,20 +15,23 @@ const MAX_INSTANT_SYNCS: u64 = 10_000;
 impl<D: Driver> Simulation<'_, '_, D> {
     /// Gives a running node an input, and deals with all that follows.
     #[inline(always)]
-    pub(super) fn step(&mut self, id: NodeId, input: Input<D::Message>) {
-        if self.run_node(id, input) {
-            self.settle(id);
+    pub(super) fn step(&mut self, id: NodeId, input: Input<Parcel>) {
+        if let Some(instant_syncs) = self.take_turn(id, input) {
+            self.settle(id, instant_syncs);
         }
     }
 
-    /// Deals with what a step produced, and with any syncs that complete at once.
+    /// Returns the number of syncs begun that take no time, or `None` if the node panics.
+    #[inline(never)]
+    fn take_turn(&mut self, id: NodeId, input: Input<Parcel>) -> Option<u32> {
+        self.run_node(id, input).then(|| self.take_output(id))
+    }
+
+    /// Ends a step, once the syncs that take no time are complete.
     #[inline(always)]
-    pub(super) fn settle(&mut self, id: NodeId) {
+    pub(super) fn settle(&mut self, id: NodeId, instant_syncs: u32) {
         self.driver.output().digest.step(self.queue.now(), id);
-        match self.take_output(id) {
-            0 => self.set_alarm(id),
-            instant_syncs => self.complete_syncs(id, instant_syncs),
-        }
+        if instant_syncs == 0 { self.set_alarm(id) } else { self.complete_syncs(id, instant_syncs) }
     }
 
     #[inline(never)]
@@ -36,10 +39,8 @@ impl<D: Driver> Simulation<'_, '_, D> {
         for _ in 0..MAX_INSTANT_SYNCS {
             self.timer_rang = false;
             self.finish_sync(id);
-            if !self.run_node(id, Input::Synced) {
-                return;
-            }
-            instant_syncs = instant_syncs - 1 + self.take_output(id);
+            let Some(further) = self.take_turn(id, Input::Synced) else { return };
+            instant_syncs = instant_syncs - 1 + further;
             if instant_syncs == 0 || self.hosts[id].node.is_none() {
                 return self.set_alarm(id);
             }
@@ -51,7 +52,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
 
     /// Returns the number of syncs begun that take no time, or 0 if the node crashes.
     #[inline(always)]
-    fn take_output(&mut self, id: NodeId) -> u32 {
+    pub(super) fn take_output(&mut self, id: NodeId) -> u32 {
         if !self.driver.output().observations.is_empty() {
             self.pass_on_observations(id);
         }
@@ -93,10 +94,20 @@ impl<D: Driver> Simulation<'_, '_, D> {
         let leaders = self.referee.cluster.leaders;
         let observations = &mut self.driver.output().observations;
         for observation in &*observations {
-            if let Observation::State { .. } | Observation::Truncated(_) = observation {
-                self.situations.observe(&mut self.referee, &self.weather, id, observation);
-            } else if self.checked {
-                self.referee.observe(id, observation);
+            let (referee, situations, weather) =
+                (&mut self.referee, &mut self.situations, &self.weather);
+            match *observation {
+                Observation::State { role, term, vote } => {
+                    let standing = Standing { role, term, vote };
+                    situations
+                        .around(referee, weather, id, |referee| referee.on_state(id, standing))
+                }
+                Observation::Truncated(from) => {
+                    situations
+                        .around(referee, weather, id, |referee| referee.on_truncated(id, from))
+                }
+                _ if self.checked => referee.observe(id, observation),
+                _ => {}
             }
             if let Some(watcher) = &mut self.watcher {
                 watcher.note(now, Note::Observed(id, *observation), &self.referee.cluster);
@@ -112,60 +123,64 @@ impl<D: Driver> Simulation<'_, '_, D> {
     /// Returns the number of syncs begun that take no time.
     #[inline(always)]
     fn carry_out_effects(&mut self, id: NodeId) -> u32 {
-        let (host, mut instant_syncs) = (&mut self.hosts[id], 0);
-        let Output { effects, records, parcels, .. } = self.driver.output();
+        let Output { effects, records, .. } = self.driver.output();
         if !records.is_empty() {
-            host.disk.receive(records);
+            self.hosts[id].disk.receive(records);
         }
-        for effect in &*effects {
-            match *effect {
+        let mut instant_syncs = 0;
+        for place in 0..effects.len() {
+            match self.driver.output().effects[place] {
                 Effect::Send { to, promise, parcel } => {
-                    if self.checked {
-                        self.referee.sent(id, to, promise);
-                    }
-                    let letter = Letter {
-                        from: id,
-                        to,
-                        parcel,
-                        promise,
-                        sent: self.queue.now(),
-                        timed: self.timer_rang,
-                    };
-                    self.network.send(letter, parcels, &mut self.queue);
+                    let (sent, timed) = (self.queue.now(), self.timer_rang);
+                    self.send(&Letter { from: id, to, parcel, promise, sent, timed });
                 }
-                Effect::Write { replaces } => host.disk.write(replaces),
-                Effect::Sync => {
-                    let (usual_ms, slowed_ms) = (self.world.disk.sync_ms, self.weather.sync_ms[id]);
-                    if usual_ms[1] == 0 && slowed_ms == 0 && !host.disk.is_syncing() {
-                        instant_syncs += 1;
-                    } else {
-                        host.await_sync(id, usual_ms, slowed_ms, &mut self.queue);
-                        self.referee.cluster.moments.note(Moment::Syncing, id);
-                    }
-                    host.disk.begin_sync();
-                }
+                Effect::Write { replaces } => self.hosts[id].disk.write(replaces),
+                Effect::Sync => instant_syncs += u32::from(self.begin_sync(id)),
                 Effect::Reply { client, sequence, reply } => {
-                    if let Reply::Answer(_) = reply {
-                        self.referee.answered(
-                            id,
-                            client,
-                            sequence,
-                            host.clock.read(self.queue.now()),
-                        );
-                    } else {
-                        self.referee.redirected(id, client, sequence);
-                    }
-                    match self.clients.get_mut(usize::from(client.0)) {
-                        Some(_) if self.weather.mute.contains(id) => {
-                            self.situations.note(Situation::ReplyLost, true)
-                        }
-                        Some(client) => client.send_reply(id, sequence, reply, &mut self.queue),
-                        None => {}
-                    }
+                    self.reply(id, client, sequence, reply)
                 }
             }
         }
-        effects.clear();
+        self.driver.output().effects.clear();
         instant_syncs
+    }
+
+    #[inline(never)]
+    fn send(&mut self, letter: &Letter) {
+        if self.checked {
+            self.referee.sent(letter.from, letter.to, letter.promise);
+        }
+        self.network.send(*letter, &mut self.driver.output().parcels, &mut self.queue);
+    }
+
+    /// Returns whether the sync takes no time.
+    #[inline(always)]
+    fn begin_sync(&mut self, id: NodeId) -> bool {
+        let (usual_ms, slowed_ms) = (self.world.disk.sync_ms, self.weather.sync_ms[id]);
+        let host = &mut self.hosts[id];
+        let is_instant = usual_ms[1] == 0 && slowed_ms == 0 && !host.disk.is_syncing();
+        if !is_instant {
+            host.await_sync(id, usual_ms, slowed_ms, &mut self.queue);
+            self.referee.cluster.moments.note(Moment::Syncing, id);
+        }
+        host.disk.begin_sync();
+        is_instant
+    }
+
+    #[inline(never)]
+    fn reply(&mut self, id: NodeId, client: ClientId, sequence: u32, reply: Reply) {
+        if let Reply::Answer(_) = reply {
+            let clock = self.hosts[id].clock.read(self.queue.now());
+            self.referee.answered(id, client, sequence, clock);
+        } else {
+            self.referee.redirected(id, client, sequence);
+        }
+        match self.clients.get_mut(usize::from(client.0)) {
+            Some(_) if self.weather.mute.contains(id) => {
+                self.situations.note(Situation::ReplyLost, true)
+            }
+            Some(client) => client.send_reply(id, sequence, reply, &mut self.queue),
+            None => {}
+        }
     }
 }

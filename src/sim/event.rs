@@ -126,9 +126,8 @@ impl<D: Driver> Simulation<'_, '_, D> {
         }
         self.tell_of(parcel, |message| Note::Delivered { from, to, sent: letter.sent, message });
         self.referee.cluster.delivered(from, to, letter.sent);
-        let message = self.driver.output().parcels.take(parcel);
         let term = self.referee.cluster.replica(to).term;
-        self.step(to, Input::Message(from, message));
+        self.step(to, Input::Message(from, parcel));
         if self.checked && self.hosts[to].node.is_some() {
             if self.referee.cluster.notice_handover(to, term, letter.promise) {
                 self.referee.handed_over(to, |node| self.hosts[node].clock.read(self.queue.now()));

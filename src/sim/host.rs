@@ -10,7 +10,7 @@ use super::world::World;
 use super::{Event, Simulation, Situation};
 use crate::cluster::Moment;
 use crate::driver::{BootFailure, Driver, Panic};
-use crate::subject::{Input, NodeId, NodeSet, Random, Role, Setup, Slot, Time};
+use crate::subject::{Input, NodeId, NodeSet, Parcel, Random, Role, Setup, Slot, Time};
 
 pub(super) struct Host<D: Driver> {
     pub(super) node: Option<D::Node>,
@@ -135,7 +135,8 @@ impl<D: Driver> Simulation<'_, '_, D> {
                 self.watch_effects(id);
                 // Even a node that reports nothing is held to its promises.
                 self.pass_on_observations(id);
-                self.settle(id);
+                let instant_syncs = self.take_output(id);
+                self.settle(id, instant_syncs);
             }
             Err(BootFailure::Refused(reason)) => {
                 self.give_up_on(id);
@@ -253,8 +254,7 @@ impl<D: Driver> Simulation<'_, '_, D> {
     }
 
     /// Returns whether the node is still running.
-    #[inline(always)]
-    pub(super) fn run_node(&mut self, id: NodeId, input: Input<D::Message>) -> bool {
+    pub(super) fn run_node(&mut self, id: NodeId, input: Input<Parcel>) -> bool {
         let host = &mut self.hosts[id];
         let Some(node) = &mut host.node else { return false };
         match self.driver.step(node, input, host.clock.read(self.queue.now())) {

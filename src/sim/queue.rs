@@ -18,6 +18,8 @@ pub(crate) struct Queue<E> {
     now: u32,
     salt: u32,
     heads: [u32; BUCKETS],
+    /// A bit for each bucket that may hold an event, to skip the others by.
+    filled: [u64; BUCKETS / 64],
     seats: Vec<Seat<E>>,
     free: u32,
     /// Events that were a whole turn of the wheel away. Each is linked when its turn begins.
@@ -36,6 +38,7 @@ impl<E: Copy> Queue<E> {
             now: 0,
             salt,
             heads: [NONE; BUCKETS],
+            filled: [0; BUCKETS / 64],
             seats: Vec::with_capacity(128),
             free: NONE,
             far: BinaryHeap::new(),
@@ -62,11 +65,12 @@ impl<E: Copy> Queue<E> {
                 self.seats.len() as u32 - 1
             }
         };
-        let head = &mut self.heads[at as usize % BUCKETS];
+        let bucket = at as usize % BUCKETS;
         if delay_ms as usize >= BUCKETS {
             self.far.push(Reverse((at, place)));
-        } else if *head == NONE {
-            *head = place;
+        } else if self.heads[bucket] == NONE {
+            self.heads[bucket] = place;
+            self.filled[bucket / 64] |= 1 << (bucket % 64);
         } else {
             self.link(at, place);
         }
@@ -75,6 +79,7 @@ impl<E: Copy> Queue<E> {
     #[inline(never)]
     fn link(&mut self, at: u32, place: u32) {
         let bucket = at as usize % BUCKETS;
+        self.filled[bucket / 64] |= 1 << (bucket % 64);
         let rank = self.seats[place as usize].rank;
         let (mut before, mut after) = (NONE, self.heads[bucket]);
         for _ in 0..MAX_DEPTH {
@@ -91,6 +96,7 @@ impl<E: Copy> Queue<E> {
     }
 
     /// The next event due before `limit`. If there is none, time moves on to `limit`.
+    #[inline(always)]
     pub(crate) fn pop_before(&mut self, limit: Time) -> Option<E> {
         while self.now < limit.0 {
             let head = &mut self.heads[self.now as usize % BUCKETS];
@@ -99,11 +105,10 @@ impl<E: Copy> Queue<E> {
                 (*head, seat.next, self.free) = (seat.next, self.free, *head);
                 return Some(seat.event);
             }
-            let mut bucket = self.now as usize % BUCKETS + 1;
-            while self.heads.get(bucket) == Some(&NONE) {
-                bucket += 1;
-            }
-            self.now = limit.0.min(self.now / BUCKETS as u32 * BUCKETS as u32 + bucket as u32);
+            let (filled, bit) = (&mut self.filled[self.now as usize % BUCKETS / 64], self.now % 64);
+            *filled &= !(1 << bit);
+            let idle_ms = (*filled >> bit).trailing_zeros().min(64 - bit);
+            self.now = limit.0.min(self.now + idle_ms);
             if (self.now as usize).is_multiple_of(BUCKETS) {
                 self.begin_turn();
             }

@@ -5,7 +5,7 @@ use enumset::{EnumSet, EnumSetType};
 use super::weather::Weather;
 use crate::cluster::{Cluster, Moment};
 use crate::oracle::Referee;
-use crate::subject::{NodeId, Observation};
+use crate::subject::NodeId;
 
 #[derive(Debug, EnumSetType, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
@@ -94,19 +94,19 @@ impl Situations {
         }
     }
 
-    /// Passes one of the rare observations that can bring about a situation on to the referee.
+    /// Notes what comes about when the referee is told of a change in a node's role or log.
     #[inline(never)]
-    pub(super) fn observe(
+    pub(super) fn around(
         &mut self,
         referee: &mut Referee,
         weather: &Weather,
         node: NodeId,
-        observation: &Observation,
+        tell: impl FnOnce(&mut Referee),
     ) {
         let before = &referee.cluster;
         let (roster, leaders) = (before.replica(node).roster(), before.leaders);
         let had_a_leader = before.moments.seen.contains(Moment::Elected);
-        referee.observe(node, observation);
+        tell(referee);
         let after = &referee.cluster;
         self.note(Situation::ConfigRolledBack, roster != after.replica(node).roster());
         self.note(

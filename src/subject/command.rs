@@ -50,7 +50,6 @@ pub enum Operation {
 
 /// A client's request. A retry repeats it exactly, so `(client, sequence)` names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[repr(C)] // With no gaps between the fields, two commands compare as two words.
 pub struct Command {
     /// Rises with each new request of this client, from 1.
     pub sequence: u32,

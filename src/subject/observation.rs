@@ -109,6 +109,7 @@ pub enum Observation {
 /// What a node commits itself to by sending a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[repr(u32)]
 pub enum Promise {
     /// Nothing, as with a pre-vote.
     None,

@@ -1,6 +1,8 @@
 //! Messages on their way. Each is written once and read once, and effects and events only name it:
 //! moving the messages themselves would make a run a tenth slower.
 
+use super::Input;
+
 /// Names a message in [`Parcels`].
 #[derive(Clone, Copy)]
 pub(crate) struct Parcel(u32);
@@ -18,7 +20,7 @@ impl<M> Parcels<M> {
     #[inline(always)]
     pub(crate) fn put(&mut self, message: M) -> Parcel {
         if let Some(parcel) = self.free.pop() {
-            self.places[parcel.0 as usize].get_or_insert(message);
+            self.places[parcel.0 as usize] = Some(message);
             return parcel;
         }
         self.places.push(Some(message));
@@ -33,6 +35,19 @@ impl<M> Parcels<M> {
     pub(crate) fn take(&mut self, parcel: Parcel) -> M {
         self.free.push(parcel);
         self.places[parcel.0 as usize].take().expect("a parcel is taken once")
+    }
+
+    /// The same input, with its message taken out of the parcel.
+    #[inline(always)]
+    pub(crate) fn open(&mut self, input: Input<Parcel>) -> Input<M> {
+        match input {
+            Input::Message(from, parcel) => Input::Message(from, self.take(parcel)),
+            Input::Request(command) => Input::Request(command),
+            Input::Reconfigure(change) => Input::Reconfigure(change),
+            Input::Transfer(successor) => Input::Transfer(successor),
+            Input::Timer => Input::Timer,
+            Input::Synced => Input::Synced,
+        }
     }
 
     #[cold]

@@ -4,7 +4,7 @@
 
 use super::prelude::*;
 use crate::cluster::PerNode;
-use crate::subject::{Index, NodeId, Promise, Role, Term};
+use crate::subject::{Index, NodeId, Role, Term};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
@@ -19,11 +19,9 @@ pub(in crate::oracle) struct AcknowledgedCommit {
 }
 
 impl Oracle for AcknowledgedCommit {
-    fn sent(&mut self, scene: &mut Scene<'_>, to: NodeId, promise: Promise) {
-        if let Promise::Ack(term, index) = promise {
-            let latest = &mut self.acknowledged[to][scene.node];
-            *latest = (term, index).max(*latest);
-        }
+    fn acknowledged(&mut self, scene: &mut Scene<'_>, to: NodeId, term: Term, index: Index) {
+        let latest = &mut self.acknowledged[to][scene.node];
+        *latest = (term, index).max(*latest);
     }
 
     fn ledger_grew(&mut self, scene: &mut Scene<'_>) {

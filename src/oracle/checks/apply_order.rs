@@ -31,7 +31,6 @@ impl Oracle for ApplyOrder {
         self.commits[scene.node] = self.commits[scene.node].max(Some(commit));
     }
 
-    #[inline(always)]
     fn applying(&mut self, scene: &mut Scene<'_>, index: Index, entry: &Entry) {
         let (node, replica) = (scene.node, scene.replica());
         let applied = replica.applied;

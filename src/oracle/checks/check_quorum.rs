@@ -30,7 +30,6 @@ impl Oracle for CheckQuorum {
         }
     }
 
-    #[inline(always)]
     fn sent(&mut self, scene: &mut Scene<'_>, _: NodeId, _: Promise) {
         if scene.cluster.options.check_quorum && scene.replica().role == Role::Leader {
             self.review(scene);

@@ -22,11 +22,17 @@ impl Oracle for ConfigOverlap {
             return;
         }
         let ours = scene.replica().roster();
-        for other in cluster.nodes.filter(|other| cluster.replica(other).roster() != ours).iter() {
+        let others = cluster.nodes.filter(|other| cluster.replica(other).roster() != ours);
+        if others.is_empty() {
+            return;
+        }
+        scene.exercise(Check::ConfigOverlap);
+        if cluster.electorate(node).is_none() {
+            return;
+        }
+        for other in others.iter() {
             let theirs = cluster.replica(other).roster();
-            scene.exercise(Check::ConfigOverlap);
-            if cluster.electorate(node).is_some()
-                && cluster.electorate(other).is_some()
+            if cluster.electorate(other).is_some()
                 && let Some(voters) = ours.disjoint_quorums(theirs)
             {
                 let [of_node, of_other] = voters;

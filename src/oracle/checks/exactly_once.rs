@@ -32,7 +32,6 @@ impl Oracle for ExactlyOnce {
         self.restored(scene, Index(0));
     }
 
-    #[inline(always)]
     fn executed(&mut self, scene: &mut Scene<'_>, index: Index, command: &Command, first: bool) {
         if command.operation == Operation::Get {
             return;

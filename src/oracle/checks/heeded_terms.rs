@@ -3,8 +3,8 @@
 //! A request for a vote is the exception: stickiness lets a node ignore one, unless it comes
 //! from a leader's successor.
 //!
-//! A leader's refusal
-//! of an old request shows its term but not that it leads, so only its heartbeats count for that.
+//! A leader's refusal of an old request shows its term but not that it leads, so only its
+//! heartbeats count for that.
 
 use super::prelude::*;
 use crate::subject::{NodeId, Promise, Role};
@@ -19,7 +19,6 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct HeededTerms;
 
 impl Oracle for HeededTerms {
-    #[inline(always)]
     fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, timed: bool) {
         let (Promise::Term(term) | Promise::Vote(term, _) | Promise::Ack(term, _)) = promise else {
             return;

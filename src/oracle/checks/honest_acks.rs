@@ -4,7 +4,7 @@
 //! the acknowledged index mean equal logs up to it.
 
 use super::prelude::*;
-use crate::subject::{NodeId, Promise, Role};
+use crate::subject::{Index, NodeId, Role, Term};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
@@ -16,9 +16,7 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct HonestAcks;
 
 impl Oracle for HonestAcks {
-    #[inline(always)]
-    fn sent(&mut self, scene: &mut Scene<'_>, to: NodeId, promise: Promise) {
-        let Promise::Ack(term, index) = promise else { return };
+    fn acknowledged(&mut self, scene: &mut Scene<'_>, to: NodeId, term: Term, index: Index) {
         let (node, own, leader) = (scene.node, scene.replica(), scene.cluster.replica(to));
         if (own.term, leader.term, leader.role) != (term, term, Role::Leader)
             || index <= own.agreed.min(leader.agreed)

@@ -28,7 +28,6 @@ pub(in crate::oracle) struct Pipelining {
 }
 
 impl Oracle for Pipelining {
-    #[inline(always)]
     fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, _: bool) {
         if scene.cluster.options.window > 1
             && let Promise::Ack(term, index) = promise
@@ -37,7 +36,6 @@ impl Oracle for Pipelining {
         }
     }
 
-    #[inline(always)]
     fn appended(&mut self, scene: &mut Scene<'_>, index: Index, entry: &Entry, _: Term) {
         if scene.cluster.options.window > 1
             && !self.has_pipelined
@@ -47,7 +45,6 @@ impl Oracle for Pipelining {
         }
     }
 
-    #[inline(always)]
     fn sent(&mut self, scene: &mut Scene<'_>, to: NodeId, _: Promise) {
         if let Some((leader, followers)) = self.open
             && (leader, self.last_append) == (scene.node, scene.cluster.now)

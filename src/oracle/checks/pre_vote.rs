@@ -30,11 +30,10 @@ struct Hopeful {
 }
 
 impl Oracle for PreVote {
-    #[inline(always)]
     fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, _: bool) {
+        let Promise::None = promise else { return };
         let hopeful = &mut self.hopefuls[from];
-        if promise == Promise::None
-            && scene.replica().freshness() <= hopeful.best_log
+        if scene.replica().freshness() <= hopeful.best_log
             && hopeful.backed[scene.node].is_none_or(|(_, at)| at < scene.cluster.now)
         {
             hopeful.deciding = hopeful.deciding.with(scene.node);

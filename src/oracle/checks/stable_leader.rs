@@ -5,7 +5,7 @@
 
 use super::prelude::*;
 use crate::cluster::{Cluster, Moment, Standing};
-use crate::subject::{Change, NodeId, NodeSet, Promise, Role, Term, Time};
+use crate::subject::{Change, Index, NodeId, NodeSet, Role, Term, Time};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
@@ -29,11 +29,8 @@ struct Reign {
 }
 
 impl Oracle for StableLeader {
-    #[inline(always)]
-    fn sent(&mut self, scene: &mut Scene<'_>, to: NodeId, promise: Promise) {
-        if scene.cluster.now >= scene.cluster.conditions.steady_from
-            && let Promise::Ack(term, _) = promise
-        {
+    fn acknowledged(&mut self, scene: &mut Scene<'_>, to: NodeId, term: Term, _: Index) {
+        if scene.cluster.now >= scene.cluster.conditions.steady_from {
             self.count_answer(scene, to, term);
         }
     }

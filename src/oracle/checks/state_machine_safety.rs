@@ -13,7 +13,6 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct StateMachineSafety;
 
 impl Oracle for StateMachineSafety {
-    #[inline(always)]
     fn applying(&mut self, scene: &mut Scene<'_>, index: Index, entry: &Entry) {
         let Some(first) = scene.cluster.applications.first(index) else { return };
         let node = scene.node;

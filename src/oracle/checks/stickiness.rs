@@ -30,7 +30,6 @@ impl Oracle for Stickiness {
         }
     }
 
-    #[inline(always)]
     fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, timed: bool) {
         let (cluster, term) = (scene.cluster, scene.replica().term);
         let deposed = self.deposed.take();

@@ -15,7 +15,6 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct SyncedPromises;
 
 impl Oracle for SyncedPromises {
-    #[inline(always)]
     fn sent(&mut self, scene: &mut Scene<'_>, _: NodeId, promise: Promise) {
         let (Promise::Term(term) | Promise::Vote(term, _) | Promise::Ack(term, _)) = promise else {
             return;
@@ -30,14 +29,21 @@ impl Oracle for SyncedPromises {
                 )
             });
         }
-        match promise {
-        Promise::Vote(_, candidate) => scene.require(Check::SyncedPromises, vote == Some(candidate), || breach!("{node} sent its vote for {candidate} in term {term}, which is not on its disk.")),
-        Promise::Ack(_, index) if scene.replica().term == term => {
+        if let Promise::Vote(_, candidate) = promise {
+            scene.require(Check::SyncedPromises, vote == Some(candidate), || {
+                breach!(
+                    "{node} sent its vote for {candidate} in term {term}, which is not on its disk."
+                )
+            });
+        } else if let Promise::Ack(_, index) = promise
+            && scene.replica().term == term
+        {
             let held = scene.replica().term_at(index);
-            let is_synced = index <= stored.snapshot || held.is_none_or(|held| stored.holds(index, held));
-            scene.require(Check::SyncedPromises, is_synced, || breach!("{node} acknowledged entry {index}, which is not on its disk.").at_index(index));
+            let is_synced = held.is_none_or(|held| stored.holds(index, held));
+            scene.require(Check::SyncedPromises, is_synced, || {
+                breach!("{node} acknowledged entry {index}, which is not on its disk.")
+                    .at_index(index)
+            });
         }
-        _ => {}
-    }
     }
 }

@@ -3,7 +3,7 @@
 //! A vote that never left its node does not count, and one may be repeated.
 
 use super::prelude::*;
-use crate::subject::{NodeId, Promise};
+use crate::subject::{NodeId, Term};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
@@ -15,18 +15,17 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct VoteSafety;
 
 impl Oracle for VoteSafety {
-    fn sent(&mut self, scene: &mut Scene<'_>, _: NodeId, promise: Promise) {
-        if let Promise::Vote(term, second) = promise
-            && scene.cluster.exists(second)
-        {
-            let Scene { cluster, node, .. } = *scene;
-            scene.exercise(Check::VoteSafety);
-            for first in cluster.nodes.without(second).iter() {
-                if cluster.ballots.voters(term, first).contains(node) {
-                    scene.report(Check::VoteSafety, || {
-                        breach!("{node} voted for both {first} and {second} in term {term}.")
-                    });
-                }
+    fn voted(&mut self, scene: &mut Scene<'_>, term: Term, second: NodeId) {
+        let Scene { cluster, node, .. } = *scene;
+        if !cluster.exists(second) {
+            return;
+        }
+        scene.exercise(Check::VoteSafety);
+        for first in cluster.nodes.without(second).iter() {
+            if cluster.ballots.voters(term, first).contains(node) {
+                scene.report(Check::VoteSafety, || {
+                    breach!("{node} voted for both {first} and {second} in term {term}.")
+                });
             }
         }
     }

@@ -143,7 +143,6 @@ impl Oracle for Contradictions {
         (self.applied_early, self.truncated_as_leader) = (None, false);
     }
 
-    #[inline(always)]
     fn sent(&mut self, scene: &mut Scene<'_>, _: NodeId, promise: Promise) {
         let (Promise::Term(term) | Promise::Vote(term, _) | Promise::Ack(term, _)) = promise else {
             return;

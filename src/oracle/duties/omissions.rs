@@ -62,8 +62,8 @@ impl Oracle for Omissions {
         self.executed = true;
     }
 
-    fn sent(&mut self, _: &mut Scene<'_>, _: NodeId, promise: Promise) {
-        self.acknowledged |= matches!(promise, Promise::Ack(..));
+    fn acknowledged(&mut self, _: &mut Scene<'_>, _: NodeId, _: Term, _: Index) {
+        self.acknowledged = true;
     }
 
     fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, _: bool) {
