@@ -5,11 +5,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::sheet::{Sheet, SheetRow};
+use super::csv_layout::{CsvLayout, CsvRow};
 use super::{plain, read_text};
 
 /// What the gate uses.
-const MATRIX: Sheet = Sheet {
+const MATRIX: CsvLayout = CsvLayout {
     file: "matrix.csv",
     required: &[
         "variant",
@@ -97,7 +97,7 @@ fn parse(text: &str) -> Result<Vec<MatrixRow>> {
     Ok(rows)
 }
 
-fn row(fields: &SheetRow<'_>) -> Result<MatrixRow> {
+fn row(fields: &CsvRow<'_>) -> Result<MatrixRow> {
     let words = |column| Vec::from_iter(fields.text(column).split_whitespace()).join(" ");
     let name = |column| Some(fields.text(column).to_owned()).filter(|name| !name.is_empty());
     let seeds = count(fields, "seeds")?;
@@ -119,7 +119,7 @@ fn row(fields: &SheetRow<'_>) -> Result<MatrixRow> {
         seed_range: words("seed_range").to_lowercase(),
         settings: words("settings").to_lowercase(),
         undecided: fields.optional("unknown", count)?,
-        ops_per_run: fields.optional("ops_per_run", SheetRow::decimal)?,
+        ops_per_run: fields.optional("ops_per_run", CsvRow::decimal)?,
         top_check: name("top_invariant").map(|check| plain(&check)),
         fired: fields.optional("fired", counts_by_check)?,
         world_argument: name("world_argument"),
@@ -128,11 +128,11 @@ fn row(fields: &SheetRow<'_>) -> Result<MatrixRow> {
     })
 }
 
-fn count(fields: &SheetRow<'_>, column: &str) -> Result<u64> {
+fn count(fields: &CsvRow<'_>, column: &str) -> Result<u64> {
     fields.whole::<u32>(column).map(u64::from)
 }
 
-fn counts_by_check(fields: &SheetRow<'_>, column: &str) -> Result<BTreeMap<String, u64>> {
+fn counts_by_check(fields: &CsvRow<'_>, column: &str) -> Result<BTreeMap<String, u64>> {
     let item = |item: &str| {
         let (check, count) = item.split_once('=')?;
         Some((plain(check), count.parse::<u32>().ok()?.into()))

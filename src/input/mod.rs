@@ -1,8 +1,8 @@
 //! Reading what users write: world files, strategies, baselines and histories.
 
+pub(crate) mod csv_layout;
 pub(crate) mod history;
 pub(crate) mod matrix;
-pub(crate) mod sheet;
 pub(crate) mod strategy;
 pub(crate) mod typed;
 pub(crate) mod unknown_keys;

@@ -221,6 +221,25 @@ fn oracles() -> String {
     )
 }
 
+/// The percentages that raftlab reports, of 1,600 runs.
+const RAFTLAB_COVERAGE: [(&str, &str); 15] = [
+    ("client-retried-twice", "100.0"),
+    ("operation-over-a-second", "99.9"),
+    ("snapshot-taken", "99.9"),
+    ("leadership-changed", "98.8"),
+    ("leader-crashed", "92.6"),
+    ("restart-during-election", "90.3"),
+    ("leader-in-minority", "83.6"),
+    ("crash-during-election", "79.1"),
+    ("snapshot-installed", "76.8"),
+    ("leader-paused", "68.6"),
+    ("clock-frozen", "62.1"),
+    ("log-truncated", "60.0"),
+    ("two-believe-they-lead", "56.1"),
+    ("stale-leader-in-partition", "47.6"),
+    ("configuration-changed", "24.8"),
+];
+
 fn coverage() -> String {
     let files = [results("coverage.csv"), results("mixed/coverage.csv")];
     let row = |situation: String| {
@@ -233,10 +252,12 @@ fn coverage() -> String {
             };
             format!("{:.1}", 100.0 * sum("reached") / sum("seeds"))
         };
-        [situation.clone()].into_iter().chain(files.iter().map(share)).collect()
+        let raftlab = RAFTLAB_COVERAGE.iter().find(|(name, _)| *name == situation);
+        let raftlab = raftlab.map_or("-", |(_, share)| share).to_owned();
+        [situation.clone(), raftlab].into_iter().chain(files.iter().map(share)).collect()
     };
     table(
-        &["situation", "classic", "mixed"],
+        &["situation", "raftlab", "classic", "mixed"],
         distinct(&files[0], |row| row["situation"].clone()).into_iter().map(row),
     )
 }

@@ -9,11 +9,11 @@ use strum::VariantArray;
 
 use super::{Ending, Marks, Timing};
 use crate::campaign::folder::Folder;
-use crate::input::sheet::{Sheet, SheetRow};
+use crate::input::csv_layout::{CsvLayout, CsvRow};
 use crate::input::{plain, read_text};
 use crate::run::CONTROL;
 
-const TIMES: Sheet = Sheet {
+const TIMES: CsvLayout = CsvLayout {
     file: "times.csv",
     required: &["variant", "trial", "outcome", "exit_code", "cpu_seconds", "wall_seconds"],
     optional: &[],
@@ -79,18 +79,18 @@ impl Entrant {
     }
 }
 
-fn timing(row: &SheetRow<'_>) -> Result<Timing> {
+fn timing(row: &CsvRow<'_>) -> Result<Timing> {
     let (variant, trial) = (plain(row.text("variant")), row.whole("trial")?);
     ensure!(!variant.is_empty(), "`variant` is empty");
     let outcome = row.choice("outcome", Ending::VARIANTS)?;
-    let cpu_seconds = row.optional("cpu_seconds", SheetRow::decimal)?;
+    let cpu_seconds = row.optional("cpu_seconds", CsvRow::decimal)?;
     let is_timed = cpu_seconds.is_some_and(|time| (0.0..f64::INFINITY).contains(&time));
     ensure!(is_timed || outcome != Ending::Caught, "trial {trial} of {variant} has no time");
     Ok(Timing {
         variant,
         trial,
         outcome,
-        exit_code: row.optional("exit_code", SheetRow::whole)?,
+        exit_code: row.optional("exit_code", CsvRow::whole)?,
         cpu_seconds,
         wall_seconds: row.decimal("wall_seconds")?,
         printed: String::new(),

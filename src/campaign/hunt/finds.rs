@@ -14,14 +14,14 @@ use serde::Serialize;
 use super::symptom;
 use crate::campaign::csv_rows;
 use crate::campaign::folder::write_file;
+use crate::input::csv_layout::CsvLayout;
 use crate::input::read_text;
-use crate::input::sheet::Sheet;
 use crate::oracle::Violation;
 use crate::run::{CONTROL, Harness, Repro, corpus};
 
 const COUNTS: &str = "finds.csv";
-const COUNT_COLUMNS: Sheet =
-    Sheet { file: COUNTS, required: &["file", "count", "symptoms"], optional: &[] };
+const COUNT_COLUMNS: CsvLayout =
+    CsvLayout { file: COUNTS, required: &["file", "count", "symptoms"], optional: &[] };
 const LOCK: &str = ".raft-mutants.hunt-lock";
 
 /// The failures that are taken for one defect.

@@ -10,10 +10,11 @@ use strum::VariantArray;
 use super::mutant::Site;
 use super::verdict::Fate;
 use crate::campaign::Shard;
+use crate::input::csv_layout::CsvLayout;
 use crate::input::read_text;
-use crate::input::sheet::Sheet;
 
-const MUTANTS: Sheet = Sheet { file: "mutants.csv", required: &["id", "status"], optional: &[] };
+const MUTANTS: CsvLayout =
+    CsvLayout { file: "mutants.csv", required: &["id", "status"], optional: &[] };
 
 /// Keeps the mutants whose ids match one of `patterns`.
 pub(crate) fn keep_named(sites: &mut Vec<Site<'_>>, patterns: &[String]) -> Result<()> {

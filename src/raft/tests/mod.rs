@@ -1,5 +1,4 @@
-//! One scripted scenario for each rule. The correct Raft passes all; each core or extended bug
-//! fails some.
+//! One scripted scenario for each rule. The correct Raft passes all; each bug fails some.
 
 macro_rules! scenarios {
     ($(fn $name:ident($variant:ident) $body:block)*) => {
@@ -9,10 +8,11 @@ macro_rules! scenarios {
 }
 
 mod cluster;
+mod details;
 mod extensions;
 
 use self::cluster::Puppets;
-use crate::bug::{self, Bug};
+use crate::bug::Bug;
 use crate::raft::RoleState;
 use crate::subject::Operation::{Append, Get, Put};
 use crate::subject::{Answer, Change, Index, Input, NodeId, NodeSet, ReadPath, Slot, Term, Value};
@@ -20,18 +20,14 @@ use crate::subject::{Answer, Change, Index, Input, NodeId, NodeSet, ReadPath, Sl
 type BugName = Option<&'static str>;
 
 #[test]
-fn each_core_and_extended_bug_fails_a_scenario() {
+fn each_bug_fails_a_scenario() {
     let passes_all = |name| {
         let passes =
             |scenario: &fn(BugName)| std::panic::catch_unwind(|| scenario(Some(name))).is_ok();
-        SCENARIOS.iter().chain(extensions::SCENARIOS).all(passes)
+        [SCENARIOS, details::SCENARIOS, extensions::SCENARIOS].into_iter().flatten().all(passes)
     };
-    let missed: Vec<_> = (Bug::ALL.iter().zip(bug::variants()))
-        .filter(|(bug, variant)| {
-            bug.is_built() && variant.suite != "field" && passes_all(bug.name())
-        })
-        .map(|(bug, _)| bug.name())
-        .collect();
+    let built = Bug::ALL.iter().filter(|bug| bug.is_built());
+    let missed: Vec<_> = built.map(|bug| bug.name()).filter(|&name| passes_all(name)).collect();
     assert!(missed.is_empty(), "these pass every scenario: {missed:?}");
 }
 

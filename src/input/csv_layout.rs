@@ -10,7 +10,7 @@ use csv::{ReaderBuilder, StringRecord, Trim};
 use super::plain;
 
 /// The columns that are read from a kind of file. Any others are ignored.
-pub(crate) struct Sheet {
+pub(crate) struct CsvLayout {
     pub(crate) file: &'static str,
     /// The header is the first row that has the first two of these.
     pub(crate) required: &'static [&'static str],
@@ -18,17 +18,17 @@ pub(crate) struct Sheet {
 }
 
 /// A row, whose fields are found by the names of their columns.
-pub(crate) struct SheetRow<'a> {
+pub(crate) struct CsvRow<'a> {
     record: StringRecord,
     places: &'a BTreeMap<&'a str, usize>,
 }
 
-impl Sheet {
+impl CsvLayout {
     /// Gives `read` each row below the header, and adds the line to any error.
     pub(crate) fn rows<T>(
         &self,
         text: &str,
-        mut read: impl FnMut(&SheetRow<'_>) -> Result<T>,
+        mut read: impl FnMut(&CsvRow<'_>) -> Result<T>,
     ) -> Result<Vec<T>> {
         let (header, records) = self.split_at_header(text)?;
         let places = &self.places(&header)?;
@@ -38,7 +38,7 @@ impl Sheet {
                 places.values().all(|&place| place < fields),
                 "line {line}: the row ends after {fields} fields: the file is truncated"
             );
-            read(&SheetRow { record, places }).with_context(|| format!("line {line}"))
+            read(&CsvRow { record, places }).with_context(|| format!("line {line}"))
         };
         records.map(read_whole).collect()
     }
@@ -88,7 +88,7 @@ fn places_of(column: &str, header: &StringRecord) -> impl Iterator<Item = usize>
     (0..header.len()).filter(move |&place| plain(&header[place]) == plain(column))
 }
 
-impl SheetRow<'_> {
+impl CsvRow<'_> {
     /// Empty if the file lacks the column.
     pub(crate) fn text(&self, column: &str) -> &str {
         let field = self.places.get(column).map_or("", |&place| &self.record[place]);
