@@ -13,7 +13,7 @@ USUAL := $(and $(filter 2000,$(SEEDS)),$(filter core field extended,$(SUITE)),$(
 OUT ?= $(if $(USUAL),$(HOME_DIR),$(TARGET)/results)
 BASELINE ?= $(HOME_DIR)/baseline.csv
 GATE_SEEDS ?= $(if $(filter file,$(origin SEEDS)),5000,$(SEEDS))
-BASELINE_SEEDS ?= 1000001..=$(if $(filter core,$(SUITE)),1010000,1005000)
+BASELINE_SEEDS ?= 1000001..=1020000
 MUTATE_WORLDS := tests/no-noop.toml,tests/distant.toml,tests/crowded.toml,tests/idle.toml
 CONTROL_SEEDS ?= 2000001..=2250000
 
