@@ -15,6 +15,7 @@ BASELINE ?= $(HOME_DIR)/baseline.csv
 GATE_SEEDS ?= $(if $(filter file,$(origin SEEDS)),5000,$(SEEDS))
 BASELINE_SEEDS ?= 1000001..=1020000
 MUTATE_WORLDS := tests/no-noop.toml,tests/distant.toml,tests/crowded.toml,tests/idle.toml
+CORRECT_RAFT := $(filter-out %/planted.rs,$(wildcard src/raft/*.rs))
 CONTROL_SEEDS ?= 2000001..=2250000
 
 # The extended bugs are in code that only the world `rolling` uses.
@@ -27,7 +28,7 @@ SURVIVORS_OK := || test $$? = 3
 
 .NOTPARALLEL:
 .PHONY: help build matrix matrix-isolated test lint lint-raft-rs test-raft-rs gate baseline control witnesses studies \
-	comparisons tables refresh bench instructions hunt hunt-etcd leaderboard mutate
+	comparisons tables refresh bench instructions build-times hunt hunt-etcd leaderboard mutate
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{ printf "make %-16s %s\n", $$1, $$2 }'
@@ -42,12 +43,12 @@ matrix-isolated: $(BUILD) ## The same files, from one build for each feature
 	scripts/matrix-isolated.sh "$(BIN)" $(SUITE) "$(OUT)" --seeds $(SEEDS) $(SWEEP)
 
 test: ## Every test
-	cargo test --locked --features all-bugs,mutate
+	cargo test --locked --workspace --features all-bugs,mutate
 
 lint: ## rustfmt, clippy and shellcheck
-	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
-	cargo clippy --locked --all-targets --features all-bugs,mutate -- -D warnings
+	cargo fmt --all --check
+	cargo clippy --locked --no-default-features -- -D warnings
+	cargo clippy --locked --workspace --all-targets --features all-bugs,mutate -- -D warnings
 	shellcheck .ci/run scripts/*.sh
 
 # These two are apart because the raft crate does not build everywhere (docs/raft-rs.md).
@@ -55,7 +56,7 @@ lint-raft-rs: ## clippy with every feature, raft-rs included
 	cargo clippy --locked --all-targets --all-features -- -D warnings
 
 test-raft-rs: ## The raft-rs adapter, its defects and its repros
-	cargo test --locked --profile quick --features raft-rs --example raft-rs
+	cargo test --locked --features raft-rs --example raft-rs
 
 gate: $(BUILD) ## Sweep 5,000 seeds, and judge them against the baseline (SUITE, SEEDS, ARGS)
 	"$(BIN)" matrix --suite $(SUITE) --seeds $(GATE_SEEDS) --out "$(TARGET)/gate" $(SWEEP) || case $$? in 1 | 3) ;; *) exit 2 ;; esac
@@ -71,7 +72,7 @@ control: $(BUILD) ## The correct Raft on 250,000 seeds of each world
 	"$(BIN)" --bug none --world all,rolling,swarm --seeds $(CONTROL_SEEDS) $(ARGS)
 
 mutate: ## Every small mistake in our Raft; fails on a survivor without a reason (SEEDS, OUT, ARGS)
-	$(if $(BUILD),cargo run --release --locked --features mutate --,"$(BIN)") mutate --files src/raft src/kv \
+	$(if $(BUILD),cargo run --release --locked --features mutate --,"$(BIN)") mutate --files $(CORRECT_RAFT) crates/contract/src/kv.rs \
 		--skip-calls digest,value_hash,session_hash,without_sessions --survivors tests/survivors.toml \
 		--world all,rolling,$(MUTATE_WORLDS) --seeds $(if $(filter file,$(origin SEEDS)),830,$(SEEDS)) \
 		--out "$(if $(filter file,$(origin OUT)),$(TARGET)/mutate,$(OUT))" $(ARGS)
@@ -93,7 +94,7 @@ comparisons: $(BUILD) ## The classic table, the general strategies, and each str
 	scripts/strategies.sh "$(BIN)" >"$(TARGET)/strategies.csv" && mv "$(TARGET)/strategies.csv" results/strategies.csv
 
 tables: ## Rewrite the generated parts of the docs, and the pinned digests
-	REFRESH=1 cargo test --locked --features all-bugs --test cli -- generated
+	REFRESH=1 cargo test --locked --workspace --features all-bugs,mutate --test cli -- generated
 
 # The binary embeds the witnesses, so each step builds again.
 refresh: ## Everything that a change to the engine outdates, but the baseline
@@ -109,6 +110,9 @@ bench: $(BUILD) ## Speed beside the bare event loop; FEATURES=raft-rs adds raft-
 
 instructions: $(BUILD) ## Instructions for a run and for an event (needs valgrind)
 	scripts/instructions.sh "$(BIN)"
+
+build-times: ## CPU seconds of a cold build, and of one with another bug
+	scripts/build-times.sh
 
 hunt: ## Hunt raft-rs over its options: results/raft-rs.csv, and repros in target/hunt
 	cargo build --release --locked --features all-bugs,raft-rs --example raft-rs

@@ -3,9 +3,9 @@
 # Usage: check-rivals.sh RAFT_MUTANTS_BINARY, which has every bug
 set -euo pipefail
 binary=$1
-examples=${CARGO_TARGET_DIR:-target}/quick/examples
+examples=${CARGO_TARGET_DIR:-target}/debug/examples
 
-cargo build --locked --profile quick --features all-bugs,rival-stateright,rival-turmoil,rival-black-box \
+cargo build --locked --profile test --features all-bugs,rival-stateright,rival-turmoil,rival-black-box \
   --example rival-stateright --example rival-turmoil --example rival-black-box
 
 check() {

@@ -7,35 +7,24 @@
 //! To measure a harness of your own instead, have it test the Raft in [`node`].
 //!
 #![doc = include_str!("../docs/your-raft.md")]
-#![forbid(unsafe_code)]
+#![warn(missing_docs)]
 
 mod bug;
-mod campaign;
-mod cli;
-mod cluster;
-mod driver;
-mod input;
-pub mod kv;
-mod nemesis;
 pub mod node;
-mod oracle;
 mod raft;
-mod report;
-mod run;
-mod serve;
-mod sim;
-pub mod subject;
+
 #[cfg(test)]
 mod tests;
 
-use std::process::ExitCode;
-
-use run::Harness;
+pub use contract::{kv, subject};
+use engine::assertion;
+use engine::run::Harness;
 use subject::Subject;
 
 /// Runs the command line on `S`. Return the result from your own `main`.
-pub fn main<S: Subject>() -> ExitCode {
-    cli::main(&Harness::of::<S>())
+#[cfg(feature = "tools")]
+pub fn main<S: Subject>() -> std::process::ExitCode {
+    tools::main(&Harness::of::<S>(), &[])
 }
 
 /// Sweeps `S` with the command line's flags, such as `&["--world", "all", "--seeds", "200"]`.
@@ -47,7 +36,7 @@ pub fn main<S: Subject>() -> ExitCode {
 /// if a flag is wrong. When it passes, it prints the checks that were skipped or never exercised.
 #[track_caller]
 pub fn assert_clean<S: Subject>(flags: &[&str]) {
-    if let Err(error) = cli::assertion::sweep_is_clean(&Harness::of::<S>(), flags) {
+    if let Err(error) = assertion::sweep_is_clean(&Harness::of::<S>(), flags) {
         panic!("{error:#}");
     }
 }
@@ -61,13 +50,14 @@ pub fn assert_clean<S: Subject>(flags: &[&str]) {
 /// `.json` file that is not a repro of `S`.
 #[track_caller]
 pub fn assert_replays_clean<S: Subject>(folder: impl AsRef<std::path::Path>) {
-    if let Err(error) = cli::replay::corpus_is_clean(&Harness::of::<S>(), folder.as_ref()) {
+    if let Err(error) = assertion::corpus_is_clean(&Harness::of::<S>(), folder.as_ref()) {
         panic!("{error:#}");
     }
 }
 
-/// The `raft-mutants` binary: [`main`] on this crate's own Raft.
+/// The `raft-mutants` binary: [`main`] on this crate's own Raft, and `serve`.
+#[cfg(feature = "tools")]
 #[doc(hidden)]
-pub fn main_of_binary() -> ExitCode {
-    cli::main(&Harness { serve: Some(serve::run), ..Harness::of::<raft::Node>() })
+pub fn main_of_binary() -> std::process::ExitCode {
+    tools::main(&Harness::of::<raft::Node>(), &[serve::command(node::served::choose)])
 }

@@ -1,4 +1,4 @@
-//! Reads each bug's manifest and witness from the copy of `mutants/` built into the binary.
+//! Reads each bug's manifest, diff and witness from the copy of `mutants/` built into the binary.
 
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
@@ -51,6 +51,9 @@ fn describe(bug: Bug) -> Variant {
     if let Some(Incident { repository, reference, near }) = manifest.incident {
         let label = if near { "Related incident" } else { "Incident" };
         variant = variant.fact(label, &format!("github.com/{repository}, {reference}"));
+    }
+    if let Some(diff) = file("change.diff") {
+        variant = variant.diff(diff);
     }
     match file("witness.json") {
         Some(repro) => variant.witness(repro),

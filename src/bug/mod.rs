@@ -1,6 +1,6 @@
 //! The catalogue of bugs, and the one place where Cargo features are read.
 //!
-//! Each bug is a branch in `raft`, beside the line that it breaks, behind [`Planted::is`]. That
+//! Each bug is a branch in `raft`, beside the line that it breaks, behind [`Choice::is`]. That
 //! test is constant `false` unless the bug's feature is on, so the default build contains no bug,
 //! while every branch is type-checked in every build.
 
@@ -96,9 +96,9 @@ impl Bug {
 
 /// The bug that a node has, if any. A node never has two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Planted(Option<Bug>);
+pub(crate) struct Choice(Option<Bug>);
 
-impl Planted {
+impl Choice {
     pub(crate) fn named(variant: Option<&str>) -> Self {
         Self(variant.and_then(|name| Bug::ALL.iter().copied().find(|bug| bug.name() == name)))
     }

@@ -2,11 +2,12 @@
 
 use std::env;
 
+use contract::harness::MAX_NODES;
+use engine::input::{plain, resolve};
+use engine::run::{BUG_VARIABLE, CONTROL, NOT_BUILT, SEED_VARIABLE};
+
 use crate::bug::Bug;
-use crate::campaign::grade::{BUG_VARIABLE, NOT_BUILT, SEED_VARIABLE};
-use crate::input::{plain, resolve};
-use crate::run::CONTROL;
-use crate::subject::{MAX_NODES, NodeSet, RaftOptions, ReadPath};
+use crate::subject::{NodeSet, RaftOptions, ReadPath};
 
 /// The most entries in an append, and the most appends in flight.
 const MAX_BATCH: u32 = 1024;
@@ -36,20 +37,8 @@ impl NodeConfig {
         if !(1..=MAX_NODES).contains(&voters.into()) {
             return Err(format!("a cluster has from 1 to {MAX_NODES} voters, not {voters}"));
         }
-        let raft = RaftOptions {
-            election_ms: [150, 300],
-            heartbeat_ms: 50,
-            pre_vote: true,
-            stickiness: true,
-            check_quorum: false,
-            noop: true,
-            max_batch: 8,
-            snapshot_every: 40,
-            reads: ReadPath::Log,
-            window: 0,
-            follower_reads: false,
-            apply_ms: 0,
-        };
+        let mut raft = RaftOptions::default();
+        (raft.pre_vote, raft.stickiness, raft.snapshot_every) = (true, true, 40);
         Ok(Self { voters: NodeSet::first(voters), raft, seed: 0, bug: bug_named(bug)? })
     }
 
@@ -74,13 +63,9 @@ impl NodeConfig {
     /// Stickiness, check-quorum, leases and slow applying need a clock, so they never come into play.
     #[must_use]
     pub fn without_clock(mut self) -> Self {
-        self.raft = RaftOptions {
-            election_ms: [0, 0],
-            heartbeat_ms: 0,
-            apply_ms: 0,
-            stickiness: false,
-            ..self.raft
-        };
+        let raft = &mut self.raft;
+        (raft.election_ms, raft.heartbeat_ms, raft.apply_ms, raft.stickiness) =
+            ([0, 0], 0, 0, false);
         self
     }
 

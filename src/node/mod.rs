@@ -3,18 +3,21 @@
 #![doc = include_str!("../../docs/grade.md")]
 
 mod config;
+#[cfg(feature = "tools")]
+pub(crate) mod served;
 
 use std::collections::BTreeMap;
 
+use contract::harness::{Effect, MAX_NODES, Outbox, Reply};
 use serde::{Deserialize, Serialize};
 
-pub use self::config::NodeConfig;
 use crate::bug::Bug;
 use crate::raft;
 use crate::subject::{
-    Answer, ClientId, Effect, Input, Io, MAX_NODES, NodeId, Observation, Output, Random, Reply,
-    Setup, Slot, Subject, Time,
+    Answer, ClientId, Input, Io, NodeId, Observation, Random, Setup, Slot, Subject, Time,
 };
+
+pub use self::config::NodeConfig;
 
 /// One running node. It does no I/O and reads no clock. To crash it, drop it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -86,23 +89,13 @@ impl MutantNode {
     ) -> Result<(Self, Vec<NodeOutput>), String> {
         config.validate()?;
         NodeId::try_from(id.0)?;
-        let unwrap = |slot| match slot {
-            Slot::Whole(DiskRecord(record)) => Slot::Whole(record),
-            Slot::Torn => Slot::Torn,
-            Slot::Lost => Slot::Lost,
-        };
-        let disk: Vec<_> = disk.into_iter().map(unwrap).collect();
+        let disk: Vec<_> =
+            disk.into_iter().map(|slot| slot.map(|DiskRecord(record)| record)).collect();
         let which_start = u64::from(now.0) * MAX_NODES as u64 + u64::from(id.0);
-        let setup = Setup {
-            id,
-            first_members: config.voters,
-            variant: config.bug.map(Bug::name),
-            raft: config.raft,
-            random: Random::stream(config.seed, "node", which_start),
-            seed: config.seed,
-            options: &BTreeMap::new(),
-        };
-        let mut io = Io(Output::new());
+        let (seed, options) = (Random::seed_of(config.seed, "node", which_start), BTreeMap::new());
+        let mut setup = Setup::new(id, config.voters, config.raft, seed, &options);
+        setup.variant = config.bug.map(Bug::name);
+        let mut io = Io(Outbox::with_capacity(0));
         let raft = raft::Node::boot(&setup, &disk, now, &mut io)?;
         let idle_random = (!config.uses_chance()).then(|| raft.server.random.clone());
         Ok((Self { raft, idle_random }, outputs(io)))
@@ -111,15 +104,8 @@ impl MutantNode {
     /// Handles one input. `now` is this node's clock, which must not run backwards.
     #[must_use = "the outputs must be carried out"]
     pub fn step(&mut self, input: Input<PeerMessage>, now: Time) -> Vec<NodeOutput> {
-        let input = match input {
-            Input::Message(from, PeerMessage(message)) => Input::Message(from, message),
-            Input::Request(command) => Input::Request(command),
-            Input::Reconfigure(change) => Input::Reconfigure(change),
-            Input::Transfer(successor) => Input::Transfer(successor),
-            Input::Timer => Input::Timer,
-            Input::Synced => Input::Synced,
-        };
-        let mut io = Io(Output::new());
+        let input = input.map(|PeerMessage(message)| message);
+        let mut io = Io(Outbox::with_capacity(0));
         self.raft.step(input, now, &mut io);
         if let Some(random) = &self.idle_random {
             self.raft.server.random.clone_from(random);
@@ -134,17 +120,14 @@ impl MutantNode {
 }
 
 /// The observations come first, because the node's memory changes before any effect is seen.
-fn outputs(Io(mut output): Io<raft::Node>) -> Vec<NodeOutput> {
-    let mut records = output.records.into_iter();
+fn outputs(Io(outbox): Io<raft::Node>) -> Vec<NodeOutput> {
+    let Outbox { output, mut messages, mut records } = outbox;
     let effects = output.effects.into_iter().map(|effect| match effect {
-        Effect::Send { to, parcel, .. } => {
-            NodeOutput::Send(to, PeerMessage(output.parcels.take(parcel)))
+        Effect::Send { to, message, .. } => {
+            NodeOutput::Send(to, PeerMessage(messages.take(message)))
         }
-        Effect::Write { replaces } => {
-            let Some(Slot::Whole(record)) = records.next() else {
-                unreachable!("each write has its record")
-            };
-            NodeOutput::Write { record: DiskRecord(record), replaces }
+        Effect::Write { record, replaces, .. } => {
+            NodeOutput::Write { record: DiskRecord(records.take(record)), replaces }
         }
         Effect::Sync => NodeOutput::Sync,
         Effect::Reply { client, sequence, reply: Reply::Answer(answer) } => {

@@ -11,7 +11,7 @@ use crate::subject::{Entry, Index, Time};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Applier {
     /// The entries after `applied` that have been handed over.
-    batch: VecDeque<Entry>,
+    pub(super) batch: VecDeque<Entry>,
     done_at: Time,
 }
 
@@ -41,10 +41,5 @@ impl Server {
         if !self.applier.batch.is_empty() {
             self.applier.done_at = self.now + self.random.between([1, self.options.apply_ms]);
         }
-    }
-
-    /// The last entry that has been handed over.
-    pub(super) fn dispatched(&self) -> Index {
-        Index(self.applied.0 + self.applier.batch.len() as u32)
     }
 }

@@ -3,7 +3,7 @@
 use super::{Io, Leader, Server};
 use crate::bug::Bug;
 use crate::kv::Applied;
-use crate::subject::{Command, Entry, Observation, Payload};
+use crate::subject::{Entry, Observation, Payload};
 
 impl Server {
     /// Every node applies every entry. Only a leader answers the client.
@@ -26,14 +26,18 @@ impl Server {
         self.applied = self.applied.next();
         let mut executed = None;
         if let Payload::Command(command) = entry.payload {
-            let applied = self.execute(&command);
+            let applied = if self.bug.is(Bug::NoSessionDedup) {
+                Applied::Executed(self.store.execute(&command))
+            } else {
+                self.store.apply(&command)
+            };
             executed = applied.executed();
             if let (Some(_), Some(answer)) = (leader, applied.answer()) {
                 io.answer(&command, answer);
             }
         } else if let Some(members) = entry.payload.membership() {
             if self.bug.is(Bug::RejoinerReplaysRemoval) {
-                self.has_retired |= self.is_earlier_removal(members);
+                self.planted.has_retired |= self.is_earlier_removal(members);
             }
             self.applied_members = members;
             if self.bug.is(Bug::ConfigOnCommit)
@@ -45,13 +49,6 @@ impl Server {
         let (index, digest) = (self.applied, self.digest());
         io.observe(Observation::Applied { index, entry, executed, digest });
         self.snapshot_if_due(entry.term, io);
-    }
-
-    fn execute(&mut self, command: &Command) -> Applied {
-        if self.bug.is(Bug::NoSessionDedup) {
-            return Applied::Executed(self.store.execute(command));
-        }
-        self.store.apply(command)
     }
 
     /// Covers all replicated state: data, sessions and configuration.

@@ -1,4 +1,9 @@
-//! Leader election (paper 5.2 and 5.4.1), with pre-vote and stickiness (dissertation 9.6, 4.2.3).
+//! Leader election (paper 5.2 and 5.4.1).
+//!
+//! A server that is cut off stands again and again, and comes back with a term that deposes a
+//! working leader. Two options prevent that. With *pre-vote* (dissertation 9.6), it first asks
+//! whether it could win, and raises its term only if so. With *stickiness* (4.2.3), a server that
+//! has just heard from a leader ignores candidates.
 
 use super::log::Position;
 use super::message::{Body, Message};
@@ -6,17 +11,10 @@ use super::{Io, Node, RoleState, Server};
 use crate::bug::Bug;
 use crate::subject::{NodeId, NodeSet, Term};
 
-/// The votes or pre-votes received so far.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Votes {
-    voters: NodeSet,
-    replies: usize,
-}
-
 impl Node {
     pub(super) fn on_election_timeout(&mut self, io: &mut Io) {
         self.server.reset_election_timer();
-        if !self.server.stands_for_election() {
+        if !self.server.may_stand() {
             // Stop sending clients to a leader that has gone quiet.
             self.set_role(RoleState::Follower { leader: None }, io);
         } else if self.server.options.pre_vote {
@@ -28,7 +26,7 @@ impl Node {
 
     /// Asks whether an election could be won, so that a node that cannot win raises no term.
     fn ask_for_pre_votes(&mut self, io: &mut Io) {
-        self.set_role(RoleState::PreCandidate(Votes::default()), io);
+        self.set_role(RoleState::PreCandidate(NodeSet::EMPTY), io);
         let (term, last) = (self.server.term.next(), self.server.log.last());
         for peer in self.server.members().electors().without(self.server.id).iter() {
             io.send(peer, Message { term, body: Body::PreVote { last } });
@@ -40,8 +38,8 @@ impl Node {
         if let RoleState::PreCandidate(votes) = &mut self.role
             && term == self.server.term.next()
         {
-            votes.voters = votes.voters.with(from);
-            if self.server.members().has_quorum(votes.voters) {
+            *votes = votes.with(from);
+            if self.server.members().has_quorum(*votes) {
                 self.campaign(false, io);
             }
         }
@@ -51,7 +49,7 @@ impl Node {
         let (candidate, last) = (self.server.id, self.server.log.last());
         self.server.reset_election_timer();
         self.server.save_ballot(self.server.term.next(), Some(candidate), io);
-        self.set_role(RoleState::Candidate(Votes::default()), io);
+        self.set_role(RoleState::Candidate(NodeSet::EMPTY), io);
         for peer in self.server.members().electors().without(self.server.id).iter() {
             self.server.send_when_durable(peer, Body::Vote { candidate, last, forced }, io);
         }
@@ -59,11 +57,19 @@ impl Node {
         self.server.send_when_durable(candidate, Body::VoteGranted { candidate }, io);
     }
 
+    /// A vote is for the whole term. Granting it again to the same candidate is harmless.
     pub(super) fn on_vote(&mut self, candidate: NodeId, last: Position, io: &mut Io) {
-        let is_free = self.server.vote.is_none_or(|vote| vote == candidate)
-            || (self.server.bug.is(Bug::TransferTargetAlwaysGranted)
-                && self.server.successor == Some(candidate));
-        if is_free && self.server.takes_part_in_elections() && self.server.is_up_to_date(last) {
+        if self.server.bug.is(Bug::PromotedStaysLearner) && self.server.is_promoted_learner() {
+            return;
+        }
+        if self.server.bug.is(Bug::TransferTargetAlwaysGranted)
+            && self.last_successor() == Some(candidate)
+            && self.server.is_up_to_date(last)
+        {
+            (self.server.planted.successor, self.server.vote) = (Some(candidate), None);
+        }
+        let is_free = self.server.vote.is_none_or(|vote| vote == candidate);
+        if is_free && self.server.is_up_to_date(last) {
             self.server.save_ballot(self.server.term, Some(candidate), io);
             self.set_role(RoleState::Follower { leader: None }, io);
             self.server.reset_election_timer();
@@ -74,15 +80,14 @@ impl Node {
     pub(super) fn on_vote_granted(&mut self, from: NodeId, io: &mut Io) {
         let RoleState::Candidate(votes) = &mut self.role else { return };
         let members = self.server.members();
-        // A set, because the network can deliver one vote twice.
-        votes.voters = votes.voters.with(from);
+
+        *votes = votes.with(from);
         let won = if self.server.bug.is(Bug::DuplicateVotesCounted) {
-            votes.replies += usize::from(members.voters.contains(from));
-            votes.replies >= members.voters.majority()
+            self.server.count_reply(from) >= members.voters.majority()
         } else if self.server.bug.is(Bug::JointVotesOverUnion) {
-            members.electors().has_quorum(votes.voters)
+            members.electors().has_quorum(*votes)
         } else {
-            members.has_quorum(votes.voters)
+            members.has_quorum(*votes)
         };
         if won {
             self.become_leader(io);
@@ -111,6 +116,20 @@ impl Node {
 }
 
 impl Server {
+    pub(super) fn may_stand(&self) -> bool {
+        if self.bug.is(Bug::LearnerCampaigns) && self.members().learners.contains(self.id) {
+            return true;
+        }
+        if self.bug.is(Bug::RemovedLeaderNeverStands) && !self.is_voter(self.id) {
+            return false;
+        }
+        if self.bug.is(Bug::PromotedStaysLearner) && self.is_promoted_learner() {
+            return false;
+        }
+        self.may_be_a_voter()
+    }
+
+    /// A pre-vote binds nobody, so a grant changes no state and waits for no sync.
     pub(super) fn on_pre_vote(&mut self, from: NodeId, term: Term, last: Position, io: &mut Io) {
         if term <= self.term {
             self.send_when_durable(from, Body::StaleTerm, io);

@@ -26,6 +26,8 @@ impl Server {
         self.send_when_durable(from, reply, io);
     }
 
+    /// Stores the entries only behind the one that they follow in the leader's log. So if this
+    /// log matched the leader's up to there, it now matches up to their end.
     fn accept(&mut self, append: &Append, io: &mut Io) -> Fit {
         let previous = append.previous;
         if previous.index < self.log.base().index {
@@ -33,6 +35,7 @@ impl Server {
             return Fit::Matched(self.log.base().index);
         }
         let Some(term) = self.log.term_at(previous.index) else {
+            // The log is too short.
             return Fit::RetryFrom(self.log.last_index().next());
         };
         if term != previous.term && !self.bug.is(Bug::NoPrevLogCheck) {

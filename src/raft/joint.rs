@@ -34,7 +34,8 @@ impl Leader {
         if !joint.members.is_joint() || joint.index > server.applied {
             return;
         }
-        if server.bug.is(Bug::JointNeverLeft) && joint.index <= self.applied_when_elected {
+        if server.bug.is(Bug::JointNeverLeft) && joint.index <= server.planted.applied_when_elected
+        {
             return;
         }
         let next = Membership { outgoing: NodeSet::EMPTY, ..joint.members };

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::message::{Append, Body, Fit, Message, Stamp};
 use super::progress::{Followers, Progress};
 use super::reads::Reads;
+use super::transfer::Transfer;
 use super::{Io, Server};
 use crate::bug::Bug;
 use crate::subject::{Command, Entry, Index, NodeId, NodeSet, Payload, ReadPath, Time};
@@ -21,10 +22,7 @@ pub(super) struct Leader {
     /// When a quorum was last known to follow it.
     supported_at: Time,
     pub(super) reads: Reads,
-    /// When to give up the transfer that is under way.
-    pub(super) transfer_until: Option<Time>,
-    /// Serves only a planted bug.
-    pub(super) applied_when_elected: Index,
+    pub(super) transfer: Option<Transfer>,
 }
 
 impl Leader {
@@ -34,9 +32,12 @@ impl Leader {
             serial: 0,
             supported_at: server.now,
             reads: Reads::default(),
-            transfer_until: None,
-            applied_when_elected: server.applied,
+            transfer: None,
         };
+        if server.bug.is(Bug::JointNeverLeft) {
+            server.planted.applied_when_elected = server.applied;
+        }
+        // It guesses that every follower is up to date. Their refusals will correct that.
         leader.followers.track(server.peers(), server.log.last_index().next());
         server.deadline = server.now + server.options.heartbeat_ms;
         if server.options.noop {
@@ -51,8 +52,12 @@ impl Leader {
     pub(super) fn on_request(&mut self, server: &mut Server, command: Command, io: &mut Io) {
         if server.bypasses_log(&command) {
             self.on_read(server, server.id, command, io);
-        } else if server.successor.is_some() {
-            io.redirect(&command, server.successor);
+        } else if server.bug.is(Bug::TransferOutlivesLeadership)
+            && server.planted.successor.is_some()
+        {
+            io.redirect(&command, server.planted.successor);
+        } else if let Some(successor) = self.successor() {
+            io.redirect(&command, Some(successor));
         } else {
             self.propose(server, Payload::Command(command), io);
         }
@@ -71,7 +76,7 @@ impl Leader {
 
     pub(super) fn on_heartbeat_timer(&mut self, server: &mut Server, io: &mut Io) {
         server.deadline = server.now + server.options.heartbeat_ms;
-        self.give_up_late_transfer(server);
+        self.give_up_late_transfer(server.now);
         for peer in server.peers().iter() {
             self.keep_in_touch(server, peer, io);
         }
@@ -141,6 +146,7 @@ impl Leader {
         Stamp { serial: self.serial, sent: server.now }
     }
 
+    /// Takes in a follower's reply, which may commit entries, and lets the next batch leave.
     pub(super) fn on_appended(
         &mut self,
         server: &mut Server,
@@ -153,8 +159,9 @@ impl Leader {
         if progress.predates(stamp) {
             return;
         }
-        let discarded = server.bug.is(Bug::ReadRoundStarvation) && stamp.serial < self.reads.round;
-        if stamp.serial > progress.heard.serial && !discarded {
+        if stamp.serial > progress.heard.serial
+            && !(server.bug.is(Bug::ReadRoundStarvation) && Some(stamp.serial) < self.reads.round)
+        {
             progress.heard = stamp;
         }
         let matched_before = progress.matched;
@@ -181,6 +188,7 @@ impl Leader {
         self.hand_over_if_ready(server, from, io);
     }
 
+    /// Commits the last entry that a quorum has synced. The leader's own copy counts like any other.
     pub(super) fn advance_commit(&self, server: &mut Server, io: &mut Io) {
         let members = server.members();
         let is_quorum = |holders: NodeSet| {

@@ -24,6 +24,7 @@ pub(super) struct Config {
 
 /// The entries after the latest snapshot.
 ///
+/// - Terms never fall along the log.
 /// - Indices have no gaps: `entries[0]` follows `base`.
 /// - `config` is the last configuration among the entries, or else the snapshot's.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -2,6 +2,10 @@
 //!
 //! Two configurations that differ by one server have no disjoint majorities. Each rule here keeps
 //! any two nodes that could be elected within one such step of each other.
+//!
+//! A *learner* (4.2.1) receives the log and counts for nothing, which needs almost no code:
+//! `Membership::has_quorum` leaves it out, and it never stands. It does grant votes. It may have been
+//! promoted by an entry that has yet to reach it, and only a candidate that counts it will ask.
 
 use super::{Io, Leader, Node, Server};
 use crate::bug::Bug;
@@ -32,13 +36,14 @@ impl Server {
     }
 
     /// A server whose removal may be uncommitted can hold the only log fit to lead, so it stands.
-    pub(super) fn may_campaign(&self) -> bool {
+    pub(super) fn may_be_a_voter(&self) -> bool {
         self.is_voter(self.id) || self.change_is_pending()
     }
 }
 
 impl Leader {
     pub(super) fn on_reconfigure(&mut self, server: &mut Server, change: Change, io: &mut Io) {
+        // Two changes at once could leave two configurations with no quorum in common.
         if server.change_is_pending() && !server.bug.is(Bug::ConfigConcurrent) {
             return;
         }
@@ -64,7 +69,7 @@ impl Leader {
 impl Node {
     /// A leader that removes itself leads, without counting itself, until the change commits.
     pub(super) fn leave_if_removed(&mut self, io: &mut Io) {
-        if !self.server.may_campaign() {
+        if !self.server.may_be_a_voter() {
             self.become_follower(self.server.term, None, io);
         }
     }

@@ -1,25 +1,108 @@
 //! Raft, from the paper (Ongaro and Ousterhout, 2014) and Ongaro's dissertation.
 //!
-//! A [`Node`] is a [`Server`], the state that every node has, and the state of its current role.
-//! Read it in this order:
+//! Raft makes a few servers act as one reliable machine. Each holds a *log* of clients' commands,
+//! and applies them in order to its own copy of a *state machine*, here a key-value store. Equal
+//! logs give equal states, so the whole problem is to agree on the log, while servers crash and
+//! messages are lost, delayed, repeated and reordered. It is solved as long as a *quorum*, a
+//! majority of the voting servers, is running and connected. Any two majorities share a server, and
+//! every argument below rests on that.
 //!
-//! - `server`: that common state;
-//! - this file: the roles, and the term rules that apply to every message;
-//! - `election`: pre-votes, votes and leader stickiness;
-//! - `leader`: the leader's side of AppendEntries, and commitment;
-//! - `follower`: the other side;
-//! - `storage`: what must be on disk before a message may leave, and recovery;
-//! - `apply`, `snapshot`, `membership` and `reads`: the parts that make it a service;
-//! - `joint`, `learners`, `rejoining`, `transfer`, `pipeline`, `forwarding` and `applier`: the
-//!   extensions, each of which can be skipped;
-//! - `log`, `message` and `progress`: the data, to look up as needed.
+//! # Roles and terms
 //!
-//! Every `bug.is(..)` marks a planted mistake. Read it as `false` to get the correct protocol,
-//! and as `true` to see what the line beside it is for.
+//! Time is cut into numbered *terms*. A term begins with an election, and has at most one leader.
 //!
-//! The node asserts nothing and its log returns `Option`, so that a broken variant keeps running
-//! and the checks do the catching. It uses only the public contract, as any other Raft would.
-//! Left out: chunked snapshots and session expiry.
+//! ```text
+//!              hears no leader                 a quorum votes for it
+//!   follower ──────────────────> candidate ──────────────────────────> leader
+//!      ^                           │                                      │
+//!      └───────────────────────────┴──────────────────────────────────────┘
+//!        sees a later term, or (as a candidate) hears this term's leader
+//! ```
+//!
+//! - A **follower** stores what the leader sends, and answers candidates.
+//! - A **candidate** has waited in vain for a leader. It raises its term, votes for itself, and asks
+//!   the others. Timeouts are random, so that one server usually stands well before the rest.
+//! - The **leader** takes the clients' commands, and decides the order of the log.
+//!
+//! Every message carries its sender's term. A later term than the receiver's makes it a follower of
+//! that term, and a request of an earlier one is refused. That is how a leader that was cut off
+//! learns that it has been replaced (`node`).
+//!
+//! # One write, from the client to the disk and back
+//!
+//! 1. A client sends a command to the leader. Any other server redirects it (`Node::on_request`).
+//! 2. The leader adds it to its log as an *entry*, marked with its term. It writes the entry to
+//!    its disk, and sends it to each follower in an `Append` (`Leader::propose`).
+//! 3. An `Append` names the index and the term of the entry before the new ones. A follower whose
+//!    log has no such entry refuses, and the leader tries from further back. Otherwise the follower
+//!    drops any entries that conflict, and stores the new ones (`Server::accept`).
+//! 4. The follower replies only when its disk has *synced* them, that is, made them safe from a
+//!    power cut. The reply is a promise, and must outlive a crash (`Server::send_when_durable`).
+//! 5. Once a quorum holds the entry, it is *committed*: it will be in the log of every later leader
+//!    (`Leader::advance_commit`).
+//! 6. The leader applies it to the store, and answers the client (`Server::apply`). Followers learn
+//!    of the commit from the next `Append`, and apply it too.
+//!
+//! A client that hears nothing sends its command again, so it may reach the log twice. The store
+//! keeps each client's last command and answer, its *session*, and executes a repeat only once.
+//!
+//! # What always holds, and why
+//!
+//! These are the five properties of the paper's Figure 3. The harness checks each by that name.
+//!
+//! - **Election safety: a term has at most one leader.** A server votes once in a term, and syncs
+//!   the vote before it sends it. Two winners would need a shared voter to have voted twice.
+//! - **Leader append-only: a leader never changes its log but by adding to it.** Only a follower
+//!   removes entries.
+//! - **Log matching: logs that share an entry's index and term are equal up to it.** One leader
+//!   makes one entry for an index in its term, and step 3 stores an entry only behind the one that
+//!   it followed there. The rest is induction.
+//! - **Leader completeness: a leader holds every entry committed in an earlier term.** A voter
+//!   refuses a candidate whose log is behind its own, by last term and then by length. The quorum
+//!   that elects shares a server with the quorum that stored the entry, so the winner is not behind
+//!   that server.
+//! - **State machine safety: no two servers apply different entries at one index.** Only committed
+//!   entries are applied, and by the last two properties all leaders agree on those.
+//!
+//! The fourth has a trap, the paper's Figure 8. A log can lack an entry and still not be "behind",
+//! if it ends in a later term than that entry's. So an old entry on a quorum can yet be overwritten.
+//! A leader therefore counts copies only of entries of its own term, and earlier ones commit along
+//! with those. To have one at once, it begins its term with an empty entry, the *no-op*.
+//!
+//! None of this depends on clocks. Progress does: a round trip must be well within the election
+//! timeout. So does the one kind of read that trusts a lease (`reads`).
+//!
+//! # The code
+//!
+//! A [`Node`] does no I/O and reads no clock. It is given one input and the time, and says what to
+//! send, write and answer. It is a [`Server`], the state that every role has, and the state of its
+//! present role. It uses only the public contract, as any other Raft would. Read in this order:
+//!
+//! | Files | For |
+//! |---|---|
+//! | `server`, `node` | The state, the roles and the term rules |
+//! | `election` | Votes, and two ways to keep a lone server from disturbing a working cluster |
+//! | `leader`, `follower` | The two sides of replication, and the commit rule |
+//! | `storage` | What must be on disk before a message may leave, and recovery after a crash |
+//! | `apply` | From a committed entry to an answer |
+//! | `snapshot`, `membership`, `reads` | A log that stays short, servers that come and go, quick reads |
+//! | `joint`, `rejoining`, `transfer`, `pipeline`, `forwarding`, `applier` | Extensions. Any can be skipped |
+//! | `log`, `message`, `progress` | The data, to look up as needed |
+//!
+//! # The bugs
+//!
+//! Every `bug.is(..)` marks a planted mistake. Read it as `false` to get the correct protocol, and
+//! as `true` to see what the line beside it is for. `raft-mutants explain NAME` shows the two as a
+//! diff. What only the bugs need is in `planted`.
+//!
+//! The node asserts nothing and its log returns `Option`, so that a broken variant keeps running and
+//! the checks do the catching.
+//!
+//! # What is left out
+//!
+//! - A snapshot is sent in one message, not in chunks.
+//! - Sessions never expire.
+//! - A synced record is trusted never to be damaged, and a server never to lie.
 
 mod applier;
 mod apply;
@@ -28,11 +111,12 @@ mod follower;
 mod forwarding;
 mod joint;
 mod leader;
-mod learners;
 mod log;
 mod membership;
 mod message;
+mod node;
 mod pipeline;
+mod planted;
 mod progress;
 mod reads;
 mod rejoining;
@@ -43,285 +127,9 @@ mod storage;
 mod tests;
 mod transfer;
 
-use self::election::Votes;
 use self::leader::Leader;
-use self::message::{Body, Message};
+pub(crate) use self::node::Node;
+use self::node::RoleState;
 use self::server::Server;
-use self::storage::Record;
-use crate::bug::{self, Bug};
-use crate::subject::{
-    self, About, Command, ConfigRule, Feature, Guarantee, Held, Input, Knob, NodeId, Promise, Role,
-    Setup, Slot, Subject, Term, Time,
-};
 
-type Io = subject::Io<Node>;
-
-/// One member of a cluster.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Node {
-    pub(crate) server: Server,
-    role: RoleState,
-}
-
-/// A role, with the state that only it has.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[repr(u8)]
-enum RoleState {
-    Follower { leader: Option<NodeId> },
-    PreCandidate(Votes),
-    Candidate(Votes),
-    Leader(Box<Leader>),
-}
-
-impl Subject for Node {
-    type Message = Message;
-    type Record = Record;
-
-    fn about() -> About {
-        use Knob::{CheckQuorum, MaxBatch, PreVote, Reads, SnapshotEvery, Stickiness};
-        let about = About::new("raft-mutants", ConfigRule::OnAppend)
-            .knobs(&[MaxBatch, SnapshotEvery, Reads, PreVote, Stickiness, CheckQuorum])
-            .leases()
-            .features(&[
-                Feature::JointConsensus,
-                Feature::Learners,
-                Feature::Transfer,
-                Feature::Wipes,
-                Feature::Pipelining,
-                Feature::FollowerReads,
-                Feature::SlowApply,
-            ])
-            .guarantees(&[
-                Guarantee::SyncedPromises,
-                Guarantee::HeedsTerms,
-                Guarantee::ConfirmedReads,
-                Guarantee::BoundedLog,
-                Guarantee::BoundedAppends,
-                Guarantee::MembershipChanges,
-                Guarantee::PreVote,
-                Guarantee::Stickiness,
-                Guarantee::CheckQuorum,
-                Guarantee::StableLeader,
-                Guarantee::ProgressUnderFaults,
-                Guarantee::CompletesTransfers,
-                Guarantee::SendsAhead,
-            ]);
-        bug::variants().fold(about, About::variant)
-    }
-
-    fn boot(
-        setup: &Setup<'_>,
-        disk: &[Slot<Record>],
-        now: Time,
-        io: &mut Io,
-    ) -> Result<Self, String> {
-        let mut server = Server::new(setup, now);
-        server.recover(disk, io)?;
-        server.reset_election_timer();
-        // It may have renewed a leader's lease just before it crashed.
-        if !server.bug.is(Bug::RestartForgetsLease) {
-            server.stay_loyal();
-        }
-        server.flush(io);
-        Ok(Self { server, role: RoleState::Follower { leader: None } })
-    }
-
-    #[allow(unreachable_patterns)]
-    fn step(&mut self, input: Input<Message>, now: Time, io: &mut Io) {
-        self.server.now = now;
-        if self.server.bug.is(Bug::RejoinerReplaysRemoval) && self.server.has_retired {
-            self.server.applier.cancel();
-            return self.server.reset_election_timer();
-        }
-        match input {
-            Input::Message(from, message) => self.receive(from, message, io),
-            Input::Request(command) => self.on_request(command, io),
-            Input::Reconfigure(change) => {
-                if let RoleState::Leader(leader) = &mut self.role {
-                    leader.on_reconfigure(&mut self.server, change, io);
-                }
-            }
-            Input::Transfer(successor) => {
-                if let RoleState::Leader(leader) = &mut self.role {
-                    leader.on_transfer(&mut self.server, successor, io);
-                }
-            }
-            // The state machine's deadline may be the only one that has passed.
-            Input::Timer if now < self.server.deadline && self.server.applier.deadline() <= now => {
-            }
-            Input::Timer => self.on_timer(io),
-            Input::Synced => self.on_synced(io),
-            // A subject gets other inputs only if it declares them.
-            _ => {}
-        }
-        if let RoleState::Leader(leader) = &mut self.role {
-            self.server.apply_committed(Some(leader), io);
-            leader.serve_reads(&mut self.server, io);
-            leader.leave_joint(&mut self.server, io);
-            self.leave_if_removed(io);
-        } else {
-            self.server.apply_committed(None, io);
-        }
-        if !self.server.ready_reads.is_empty() {
-            self.server.answer_ready_reads(io);
-        }
-        if self.server.bug.is(Bug::PromotedStaysLearner) {
-            self.server.was_learner |= self.server.members().learners.contains(self.server.id);
-        }
-        self.server.flush(io);
-    }
-
-    fn deadline(&self) -> Time {
-        self.server.deadline.min(self.server.applier.deadline())
-    }
-
-    fn promise(message: &Message) -> Promise {
-        message.promise()
-    }
-
-    #[inline(always)]
-    fn contents(record: &Record, visit: impl FnMut(Held)) {
-        record.contents(visit);
-    }
-}
-
-impl Node {
-    /// Applies the term rules (paper 5.1), then hands the message to its handler.
-    #[inline(always)]
-    fn receive(&mut self, from: NodeId, Message { term, body }: Message, io: &mut Io) {
-        if let Body::PreVote { last } | Body::Vote { last, .. } = body
-            && self.ignores_candidate(from, last, matches!(body, Body::Vote { forced: true, .. }))
-        {
-            return;
-        }
-        if self.server.bug.is(Bug::CandidateIgnoresSnapshot)
-            && matches!((&self.role, &body), (RoleState::Candidate(_), Body::Install { .. }))
-        {
-            return;
-        }
-        // A pre-vote speaks of a term that nobody has entered yet.
-        let hypothetical = matches!(body, Body::PreVote { .. } | Body::PreVoteGranted);
-        if term > self.server.term && !hypothetical {
-            self.become_follower(term, None, io);
-        }
-        if term < self.server.term && !self.server.bug.is(Bug::AcceptStaleTerms) {
-            if body.is_request() {
-                self.server.send_when_durable(from, Body::StaleTerm, io);
-            }
-            return;
-        }
-        match body {
-            Body::PreVote { last } => self.server.on_pre_vote(from, term, last, io),
-            Body::PreVoteGranted => self.on_pre_vote_granted(from, term, io),
-            Body::Vote { last, .. } => self.on_vote(from, last, io),
-            Body::VoteGranted { .. } => self.on_vote_granted(from, io),
-            Body::Append(append) => {
-                self.follow(from, io);
-                self.server.on_append(from, &append, io);
-            }
-            Body::Install { snapshot, stamp } => {
-                self.follow(from, io);
-                self.server.on_install(from, snapshot, stamp, io);
-            }
-            Body::Appended { fit, stamp } => {
-                if let RoleState::Leader(leader) = &mut self.role {
-                    leader.on_appended(&mut self.server, from, fit, stamp, io);
-                }
-            }
-            Body::StaleTerm => {}
-            Body::TimeoutNow => self.on_timeout_now(from, io),
-            Body::ReadRequest(command) => {
-                if let RoleState::Leader(leader) = &mut self.role {
-                    leader.on_read(&mut self.server, from, command, io);
-                }
-            }
-            Body::ReadGranted { command, index } => {
-                self.follow(from, io);
-                self.server.on_read_granted(command, index);
-            }
-        }
-    }
-
-    fn on_request(&mut self, command: Command, io: &mut Io) {
-        match &mut self.role {
-            RoleState::Leader(leader) => leader.on_request(&mut self.server, command, io),
-            &mut RoleState::Follower { leader: Some(leader) } if self.server.forwards(&command) => {
-                self.server.forward_read(leader, command, io)
-            }
-            RoleState::Follower { leader } => io.redirect(&command, *leader),
-            RoleState::PreCandidate(_) | RoleState::Candidate(_) => io.redirect(&command, None),
-        }
-    }
-
-    fn on_timer(&mut self, io: &mut Io) {
-        let RoleState::Leader(leader) = &mut self.role else {
-            return self.on_election_timeout(io);
-        };
-        if self.server.options.check_quorum
-            && !leader.check_quorum(&self.server)
-            && !self.server.bug.is(Bug::QuorumlessLeaderHeartbeats)
-        {
-            self.become_follower(self.server.term, None, io);
-        } else {
-            leader.on_heartbeat_timer(&mut self.server, io);
-        }
-    }
-
-    fn on_synced(&mut self, io: &mut Io) {
-        self.server.wal.complete_sync();
-        while let Some((to, message)) = self.server.wal.release() {
-            if self.server.bug.is(Bug::LateSyncAcksNewLeader)
-                && let (Body::Appended { .. }, &RoleState::Follower { leader: Some(leader) }) =
-                    (&message.body, &self.role)
-            {
-                io.send(leader, Message { term: self.server.term, ..message });
-            } else if to != self.server.id {
-                io.send(to, message);
-            } else if message.term == self.server.term {
-                // The only message to itself is its own vote.
-                self.on_vote_granted(to, io);
-            }
-        }
-        if let RoleState::Leader(leader) = &self.role {
-            leader.advance_commit(&mut self.server, io);
-        }
-    }
-
-    fn become_follower(&mut self, term: Term, leader: Option<NodeId>, io: &mut Io) {
-        // Within one term the vote stands, even a candidate's for itself.
-        if term > self.server.term || self.server.bug.is(Bug::VoteClearedOnStepdown) {
-            self.server.save_ballot(term, None, io);
-        }
-        if self.leads() {
-            self.server.reset_election_timer();
-        }
-        // A transfer ends with the leadership that began it.
-        let remembers = self.server.bug.is(Bug::TransferTargetAlwaysGranted) && leader.is_none();
-        if !remembers && !self.server.bug.is(Bug::TransferOutlivesLeadership) {
-            self.server.successor = None;
-        }
-        self.set_role(RoleState::Follower { leader }, io);
-    }
-
-    fn become_leader(&mut self, io: &mut Io) {
-        if self.server.bug.is(Bug::TransferTargetAlwaysGranted) {
-            self.server.successor = None;
-        }
-        self.server.observe_state(Role::Leader, io);
-        self.role = RoleState::Leader(Box::new(Leader::take_office(&mut self.server, io)));
-    }
-
-    fn set_role(&mut self, role: RoleState, io: &mut Io) {
-        let observed = match role {
-            RoleState::Follower { .. } | RoleState::PreCandidate(_) => Role::Follower,
-            RoleState::Candidate(_) => Role::Candidate,
-            RoleState::Leader(_) => Role::Leader,
-        };
-        self.role = role;
-        self.server.observe_state(observed, io);
-    }
-
-    fn leads(&self) -> bool {
-        matches!(self.role, RoleState::Leader(_))
-    }
-}
+type Io = crate::subject::Io<Node>;

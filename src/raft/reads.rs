@@ -7,6 +7,7 @@
 
 use std::collections::VecDeque;
 
+use super::planted::with_learners_as_voters;
 use super::{Io, Leader, Server};
 use crate::bug::Bug;
 use crate::subject::{Command, NodeId, Observation, Operation, ReadPath, Time};
@@ -18,7 +19,7 @@ pub(super) struct Reads {
     /// that the client asked.
     waiting: VecDeque<(u32, NodeId, Command)>,
     /// The serial number with which the latest round of heartbeats began.
-    pub(super) round: u32,
+    pub(super) round: Option<u32>,
     lease_until: Time,
     /// A transfer has begun in this term.
     lease_is_void: bool,
@@ -34,6 +35,10 @@ impl Server {
 }
 
 impl Reads {
+    pub(super) fn are_waiting(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
     pub(super) fn give_up_lease(&mut self, io: &mut Io) {
         (self.lease_until, self.lease_is_void) = (Time(0), true);
         io.observe(Observation::Lease(Time(0)));
@@ -52,30 +57,25 @@ impl Leader {
         if server.now < self.reads.lease_until {
             return server.grant_read(reader, command, io);
         }
-        // Serial number 0 needs no confirmation.
-        let serial = if server.bug.is(Bug::ReadWithoutQuorum) { 0 } else { self.serial + 1 };
-        self.reads.waiting.push_back((serial, reader, command));
+        self.reads.waiting.push_back((self.serial + 1, reader, command));
         if server.bug.is(Bug::ReadRoundStarvation) {
             self.open_read_round(server, io);
         }
     }
 
     pub(super) fn serve_reads(&mut self, server: &mut Server, io: &mut Io) {
-        let is_current = |server: &Server, reader| {
-            server.has_committed_in_term()
-                || server.bug.is(Bug::ReadBeforeTermCommit)
-                || (server.bug.is(Bug::ForwardedReadBeforeTermCommit) && reader != server.id)
-        };
         while let Some(&(serial, reader, command)) = self.reads.waiting.front()
             && self.is_confirmed(server, serial)
-            && is_current(server, reader)
+            && (server.has_committed_in_term()
+                || server.bug.is(Bug::ReadBeforeTermCommit)
+                || (server.bug.is(Bug::ForwardedReadBeforeTermCommit) && reader != server.id))
         {
             self.reads.waiting.pop_front();
             server.grant_read(reader, command, io);
         }
         // Reads that arrive during a round share the next one.
         if let Some(&(newest, ..)) = self.reads.waiting.back()
-            && self.is_confirmed(server, self.reads.round)
+            && self.reads.round.is_none_or(|round| self.is_confirmed(server, round))
             && !self.is_confirmed(server, newest)
         {
             self.open_read_round(server, io);
@@ -84,15 +84,23 @@ impl Leader {
 
     /// Whether a quorum has answered the message with this serial number, or a later one.
     fn is_confirmed(&self, server: &Server, serial: u32) -> bool {
+        if server.bug.is(Bug::ReadWithoutQuorum) {
+            return true;
+        }
         let has_answered = |member| {
             member == server.id
                 || self.followers.get(member).is_some_and(|peer| peer.heard.serial >= serial)
         };
-        serial == 0 || server.confirms_reads(server.members().all().filter(has_answered))
+        let members = server.members();
+        let answered = members.all().filter(has_answered);
+        if server.bug.is(Bug::LearnerConfirmsReads) {
+            return members.has_quorum(with_learners_as_voters(members, answered));
+        }
+        members.has_quorum(answered)
     }
 
     fn open_read_round(&mut self, server: &Server, io: &mut Io) {
-        self.reads.round = self.serial + 1;
+        self.reads.round = Some(self.serial + 1);
         self.send_heartbeats(server, io);
     }
 

@@ -7,7 +7,7 @@
 use super::message::Stamp;
 use super::progress::Progress;
 use super::{Leader, Server};
-use crate::subject::{Membership, NodeSet};
+use crate::subject::NodeSet;
 
 impl Leader {
     pub(super) fn admit(&mut self, server: &Server, newcomers: NodeSet) {
@@ -15,13 +15,6 @@ impl Leader {
             let fresh = Progress::new(server.log.last_index().next());
             self.followers.replace(newcomer, Progress { admitted_after: self.serial, ..fresh });
         }
-    }
-}
-
-impl Server {
-    /// Whether `next`, about to be applied, removes this server, which a later entry adds again.
-    pub(super) fn is_earlier_removal(&self, next: Membership) -> bool {
-        ((self.applied_members.all() - next.all()) & self.members().all()).contains(self.id)
     }
 }
 

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::Io;
 use super::applier::Applier;
 use super::log::Log;
+use super::planted::Planted;
 use super::snapshot::Snapshot;
 use super::storage::Wal;
-use crate::bug::Planted;
+use crate::bug::Choice;
 use crate::kv::Store;
 use crate::subject::{
     Command, Index, Membership, NodeId, Observation, RaftOptions, Random, Role, Setup, Term, Time,
@@ -17,19 +18,23 @@ use crate::subject::{
 pub(crate) struct Server {
     pub(super) id: NodeId,
     pub(super) options: RaftOptions,
-    pub(super) bug: Planted,
+    pub(super) bug: Choice,
     pub(crate) random: Random,
     pub(super) now: Time,
 
     // Durable: every change goes through `storage`.
+    /// The latest term that it has seen.
     pub(super) term: Term,
+    /// Whom it has voted for in that term.
     pub(super) vote: Option<NodeId>,
     pub(super) log: Log,
     pub(super) snapshot: Arc<Snapshot>,
     pub(super) wal: Wal,
 
-    // Volatile.
+    // Volatile: a restart works these out again.
+    /// The last entry that it knows to be committed.
     pub(super) commit: Index,
+    /// The last entry whose effect is in `store`.
     pub(super) applied: Index,
     /// The configuration as of `applied`.
     pub(super) applied_members: Membership,
@@ -41,11 +46,8 @@ pub(crate) struct Server {
     pub(super) deadline: Time,
     /// Until then a leader may be counting on this node not to help replace it.
     pub(super) loyal_until: Time,
-    /// The server to which it is handing over as leader.
-    pub(super) successor: Option<NodeId>,
-    // These serve only planted bugs.
-    pub(super) was_learner: bool,
-    pub(super) has_retired: bool,
+
+    pub(super) planted: Planted,
 }
 
 impl Server {
@@ -55,7 +57,7 @@ impl Server {
         Self {
             id: setup.id,
             options: setup.raft,
-            bug: Planted::named(setup.variant),
+            bug: Choice::named(setup.variant),
             random: setup.random.clone(),
             now,
             term: Term(0),
@@ -71,9 +73,7 @@ impl Server {
             ready_reads: Vec::new(),
             deadline: now,
             loyal_until: now,
-            successor: None,
-            was_learner: false,
-            has_retired: false,
+            planted: Planted::default(),
         }
     }
 

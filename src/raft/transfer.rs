@@ -8,15 +8,29 @@
 use super::message::{Body, Message};
 use super::{Io, Leader, Node, Server};
 use crate::bug::Bug;
-use crate::subject::NodeId;
+use crate::subject::{NodeId, Time};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Transfer {
+    successor: NodeId,
+    /// When to give up.
+    until: Time,
+}
 
 impl Leader {
-    pub(super) fn on_transfer(&mut self, server: &mut Server, successor: NodeId, io: &mut Io) {
-        if successor == server.id || !server.is_voter(successor) || server.successor.is_some() {
+    pub(super) fn successor(&self) -> Option<NodeId> {
+        self.transfer.map(|transfer| transfer.successor)
+    }
+
+    pub(super) fn on_transfer(&mut self, server: &Server, successor: NodeId, io: &mut Io) {
+        if successor == server.id || !server.is_voter(successor) || self.transfer.is_some() {
             return;
         }
-        server.successor = Some(successor);
-        self.transfer_until = Some(server.now + server.options.election_ms[1]);
+        if server.bug.is(Bug::TransferOutlivesLeadership) && server.planted.successor.is_some() {
+            return;
+        }
+        self.transfer =
+            Some(Transfer { successor, until: server.now + server.options.election_ms[1] });
         if !server.bug.is(Bug::LeaseReadDuringTransfer) {
             self.reads.give_up_lease(io);
         }
@@ -25,29 +39,24 @@ impl Leader {
 
     /// `peer` has answered, or has just been named the successor.
     pub(super) fn hand_over_if_ready(&self, server: &Server, peer: NodeId, io: &mut Io) {
-        if self.transfer_until.is_some()
-            && server.successor == Some(peer)
-            && self
-                .followers
-                .get(peer)
-                .is_some_and(|progress| progress.matched == server.log.last_index())
+        if self.successor() == Some(peer)
+            && let Some(progress) = self.followers.get(peer)
+            && progress.matched == server.log.last_index()
         {
             io.send(peer, Message { term: server.term, body: Body::TimeoutNow });
         }
     }
 
     /// The successor may be down, and writes cannot wait for ever.
-    pub(super) fn give_up_late_transfer(&mut self, server: &mut Server) {
-        if self.transfer_until.take_if(|until| *until <= server.now).is_some() {
-            server.successor = None;
-        }
+    pub(super) fn give_up_late_transfer(&mut self, now: Time) {
+        self.transfer.take_if(|transfer| transfer.until <= now);
     }
 }
 
 impl Node {
     pub(super) fn on_timeout_now(&mut self, from: NodeId, io: &mut Io) {
         self.follow(from, io);
-        if self.server.stands_for_election() {
+        if self.server.may_stand() {
             self.campaign(!self.server.bug.is(Bug::TransferBlockedByStickiness), io);
         }
     }

@@ -1,33 +1,33 @@
 //! Mistakes that the author of an adapter makes. Each must be blamed on the right duty.
 
+use contract::harness::{Effect, Outbox};
+use engine::run::{Choices, Harness, Settings};
+use simulator::oracle::Duty;
+
 use super::{MEDDLING, Meddled, Meddling, Message, Record, first_in_sweep};
-use crate::oracle::Duty;
 use crate::raft::Node;
-use crate::run::{Choices, Harness, Settings};
-use crate::subject::Observation::{Appended, Applied, Committed, Compacted, Restored, State};
-use crate::subject::{
-    Answer, Effect, Held, Io, NodeId, Observation, Output, Payload, Promise, Term,
-};
+use crate::subject::Observation::{self, Appended, Applied, Committed, Compacted, Restored, State};
+use crate::subject::{Answer, Held, Io, NodeId, Payload, Promise, Term};
 
-type Out = Output<Message, Record>;
+type Out = Outbox<Message, Record>;
 
-fn omit(output: &mut Out, unreported: impl Fn(&Observation) -> bool) {
-    output.observations.retain(|observation| !unreported(observation));
+fn omit(outbox: &mut Out, unreported: impl Fn(&Observation) -> bool) {
+    outbox.output.observations.retain(|observation| !unreported(observation));
 }
 
-fn delay(output: &mut Out, is_late: impl Fn(&Observation) -> bool) {
-    output.observations.sort_by_key(is_late);
+fn delay(outbox: &mut Out, is_late: impl Fn(&Observation) -> bool) {
+    outbox.output.observations.sort_by_key(is_late);
 }
 
-fn edit(output: &mut Out, change: impl Fn(&mut Observation)) {
-    output.observations.iter_mut().for_each(change);
+fn edit(outbox: &mut Out, change: impl Fn(&mut Observation)) {
+    outbox.output.observations.iter_mut().for_each(change);
 }
 
 /// `change` is given each message's recipient, its text and its true promise.
-fn promise(output: &mut Out, change: impl Fn(NodeId, &str, Promise) -> Promise) {
-    for effect in &mut output.effects {
-        if let Effect::Send { to, parcel, promise } = effect {
-            *promise = change(*to, &format!("{:?}", output.parcels.get(*parcel)), *promise);
+fn promise(outbox: &mut Out, change: impl Fn(NodeId, &str, Promise) -> Promise) {
+    for effect in &mut outbox.output.effects {
+        if let Effect::Send { to, message, promise } = effect {
+            *promise = change(*to, &format!("{:?}", outbox.messages[*message]), *promise);
         }
     }
 }
@@ -105,8 +105,8 @@ fn no_planted_bug_is_blamed_on_the_adapter() {
 
 #[test]
 fn a_promise_that_is_given_with_a_message_replaces_its_own() {
-    let (mut io, vote) = (Io::<Node>(Output::new()), Promise::Vote(Term(3), NodeId(1)));
+    let (mut io, vote) = (Io::<Node>(Outbox::with_capacity(0)), Promise::Vote(Term(3), NodeId(1)));
     let promises_nothing = serde_json::from_str(r#"{"term":3,"body":"PreVoteGranted"}"#).unwrap();
     io.send_promising(NodeId(1), promises_nothing, vote);
-    assert!(matches!(io.0.effects[..], [Effect::Send { promise, .. }] if promise == vote));
+    assert!(matches!(io.0.output.effects[..], [Effect::Send { promise, .. }] if promise == vote));
 }

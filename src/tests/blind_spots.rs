@@ -1,8 +1,9 @@
 //! Rafts that do too little. None of them loses data, and each must be caught all the same.
 
+use engine::run::Harness;
+use simulator::oracle::Check;
+
 use super::{MEDDLING, Meddled, Meddling, first_in_sweep};
-use crate::oracle::Check;
-use crate::run::Harness;
 use crate::subject::{ClientId, Input, Time};
 
 #[track_caller]

@@ -5,12 +5,12 @@ mod blind_spots;
 
 use std::cell::Cell;
 
+use contract::harness::{Effect, Outbox};
+use engine::run::{Choices, Harness, Settings};
+use simulator::sim::Outcome;
+
 use crate::raft::Node;
-use crate::run::{Choices, Harness, Settings};
-use crate::sim::Outcome;
-use crate::subject::{
-    About, Held, Input, Io, Output, Promise, RaftOptions, Setup, Slot, Subject, Time,
-};
+use crate::subject::{About, Held, Input, Io, Promise, RaftOptions, Setup, Slot, Subject, Time};
 
 type Message = <Node as Subject>::Message;
 type Record = <Node as Subject>::Record;
@@ -19,7 +19,7 @@ type Record = <Node as Subject>::Record;
 #[derive(Clone, Copy)]
 struct Meddling {
     /// Changes what a call has produced. It is told whether the call was `boot`.
-    output: fn(&mut Output<Message, Record>, bool),
+    output: fn(&mut Outbox<Message, Record>, bool),
     contents: fn(Held) -> Option<Held>,
     /// Changes the options that the node honours.
     options: fn(&mut RaftOptions),
@@ -41,11 +41,24 @@ struct Meddled(Node);
 
 /// Lends the output to the real node for one call.
 fn lend<T>(io: &mut Io<Meddled>, boots: bool, call: impl FnOnce(&mut Io<Node>) -> T) -> T {
-    let mut inner = Io(std::mem::replace(&mut io.0, Output::new()));
+    let mut inner = Io(std::mem::replace(&mut io.0, Outbox::with_capacity(0)));
     let result = call(&mut inner);
+    relist(&mut inner.0);
     (MEDDLING.get().output)(&mut inner.0, boots);
     io.0 = inner.0;
     result
+}
+
+/// Lists anew what the records of a call hold, as `Meddled` would have.
+fn relist(outbox: &mut Outbox<Message, Record>) {
+    let Outbox { output, records, .. } = outbox;
+    output.held.clear();
+    for effect in &mut output.effects {
+        if let Effect::Write { record, held_end, .. } = effect {
+            Meddled::contents(&records[*record], |held| output.held.push(held));
+            *held_end = output.held.len() as u32;
+        }
+    }
 }
 
 impl Subject for Meddled {
@@ -62,7 +75,8 @@ impl Subject for Meddled {
         now: Time,
         io: &mut Io<Self>,
     ) -> Result<Self, String> {
-        let mut setup = Setup { random: setup.random.clone(), ..*setup };
+        let mut setup =
+            Setup::new(setup.id, setup.first_members, setup.raft, setup.seed, setup.options);
         (MEDDLING.get().options)(&mut setup.raft);
         lend(io, true, |io| Node::boot(&setup, disk, now, io)).map(Self)
     }

@@ -12,13 +12,12 @@ fn put(sandbox: &Sandbox, name: &str, text: &str) {
 }
 
 /// Leaves `out` as if a sweep like `new` had been killed there after moving only `seeds.csv`.
-fn cut_short(committed: &str) -> Sandbox {
+fn cut_short() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.run(0, "--bug none --seeds 5 --out out");
     sandbox.run(0, "--bug none --seeds 6 --out new");
     for file in FILES {
-        let folder =
-            if file == "seeds.csv" { "out".to_owned() } else { format!("out/{committed}") };
+        let folder = if file == "seeds.csv" { "out" } else { "out/.raft-mutants.committed" };
         put(&sandbox, &format!("{folder}/{file}"), &sandbox.read(&format!("new/{file}")));
     }
     sandbox
@@ -27,7 +26,7 @@ fn cut_short(committed: &str) -> Sandbox {
 #[test]
 fn the_users_hidden_files_are_left_alone() {
     let sandbox = Sandbox::new();
-    let own = [".lock", "notes", ".staging/notes", ".committed/notes", ".committed/campaign.json"];
+    let own = ["notes", ".staging/notes", ".committed/campaign.json"];
     own.iter().for_each(|name| put(&sandbox, &format!("out/{name}"), name));
     sandbox.run(2, "merge nothing --out out");
     sandbox.run(0, "--bug none --seeds 2 --out out");
@@ -47,34 +46,11 @@ fn a_folder_with_our_name_but_not_our_mark_is_refused() {
 
 #[test]
 fn a_commit_that_was_cut_short_is_read_whole_and_then_finished() {
-    let sandbox = cut_short(".raft-mutants.committed");
+    let sandbox = cut_short();
     sandbox.write("out/.raft-mutants.committed/.made-by-raft-mutants", "");
     sandbox.run(0, "merge out --out copy");
     assert!(sandbox.results("copy") == sandbox.results("new"));
     sandbox.run(2, "merge nothing --out out");
     assert_eq!(sandbox.read("out/matrix.csv"), sandbox.read("new/matrix.csv"));
     assert!(!sandbox.path("out/.raft-mutants.committed").exists());
-}
-
-#[test]
-fn a_commit_that_the_release_cut_short_is_read_whole_until_the_next_sweep() {
-    let sandbox = cut_short(".committed");
-    sandbox.write("out/.lock", "");
-    sandbox.run(0, "merge out --out copy");
-    assert!(sandbox.results("copy") == sandbox.results("new"));
-
-    sandbox.run(0, "--bug none --seeds 7 --out out");
-    sandbox.run(0, "merge out --out copy");
-    assert!(sandbox.results("copy") == sandbox.results("out"));
-    assert_eq!(sandbox.read("out/.committed/matrix.csv"), sandbox.read("new/matrix.csv"));
-}
-
-#[test]
-fn a_result_folder_that_the_user_named_committed_is_not_taken_for_a_commit() {
-    let sandbox = Sandbox::new();
-    sandbox.run(0, "--bug none --seeds 5 --out out");
-    sandbox.write("out/.lock", "");
-    sandbox.run(0, "--bug none --seeds 6 --out out/.committed");
-    sandbox.run(0, "merge out --out copy");
-    assert!(sandbox.results("copy") == sandbox.results("out"));
 }

@@ -34,7 +34,7 @@ fn assert_holds_whole(stored: &str, sandbox: &Sandbox, new: &str) {
 #[test]
 fn each_repro_reproduces_with_its_recorded_digest() {
     let sandbox = Sandbox::new();
-    for repro in files_in("witnesses") {
+    for repro in [files_in("witnesses"), files_in("extended-witnesses")].concat() {
         let stops = !std::fs::read_to_string(path(&repro)).unwrap().contains("\"stop_ms\": null");
         let expected = if stops { "with the recorded digest" } else { "Reproduced" };
         sandbox.says(0, &format!("replay {} --timeline", frozen(&repro)), expected);
@@ -65,10 +65,7 @@ fn a_result_folder_opens_whole() {
 #[test]
 fn a_study_in_a_result_folder_stays_on_its_page() {
     let sandbox = Sandbox::new();
-    std::fs::create_dir(sandbox.path("whole")).unwrap();
-    for file in files_in("shards/whole") {
-        std::fs::copy(path(&file), sandbox.path(file.trim_start_matches("shards/"))).unwrap();
-    }
+    copy(&sandbox, "shards/whole", "whole");
     sandbox.run(0, "coverage --seeds 2 --out whole");
     assert!(sandbox.read("whole/report.html").contains("pre-vote+sticky"));
 }
@@ -87,4 +84,73 @@ fn each_world_and_strategy_opens() {
     run(format!("--world {} --nemesis {}", frozen("world.toml"), frozen("strategy.toml")));
     files_in("worlds").iter().for_each(|world| _ = run(format!("--world {}", frozen(world))));
     files_in("strategies").iter().for_each(|file| _ = run(format!("--nemesis {}", frozen(file))));
+}
+
+fn copy(sandbox: &Sandbox, folder: &str, to: &str) {
+    std::fs::create_dir_all(sandbox.path(to)).unwrap();
+    for file in files_in(folder) {
+        std::fs::copy(path(&file), sandbox.path(&file.replacen(folder, to, 1))).unwrap();
+    }
+}
+
+#[test]
+fn a_hunt_goes_on_in_its_folder() {
+    let sandbox = Sandbox::new();
+    copy(&sandbox, "hunt", "finds");
+    sandbox.says(0, "replay finds", "Reproduced synced-promises");
+    sandbox.says(1, "hunt --bug no-persist-vote --for 1h --seeds 41..=45 --out finds", "earlier");
+    let rows = read_csv(&sandbox.path("finds/finds.csv"));
+    assert_eq!(rows[0]["file"], "synced-promises-9a38862d.json");
+    assert!(rows[0]["count"].parse::<u32>().unwrap() > 39);
+}
+
+#[test]
+fn graded_harnesses_are_ranked_and_gated() {
+    let (sandbox, [keen, blunt]) = (Sandbox::new(), ["grade/keen", "grade/blunt"].map(frozen));
+    let text = sandbox.run(0, &format!("grade --rank {keen} {blunt}"));
+    assert!(text.contains("2 of 2") && text.contains("1 of 2"), "{text}");
+    sandbox.says(
+        1,
+        &format!("gate --baseline {keen}/matrix.csv {blunt}/matrix.csv"),
+        "grade --bug figure8-commit",
+    );
+}
+
+#[cfg(feature = "mutate")]
+#[test]
+fn the_mutants_of_a_campaign_keep_their_ids() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir_all(sandbox.path("rules/src")).unwrap();
+    std::fs::create_dir(sandbox.path("solo")).unwrap();
+    sandbox.write(
+        "solo/Cargo.toml",
+        "[package]\nname = 'solo'\n[dependencies]\nrules.path = '../rules'",
+    );
+    sandbox.write("rules/Cargo.toml", "[package]\nname = 'rules'");
+    std::fs::copy(path("mutate/rules.rs"), sandbox.path("rules/src/lib.rs")).unwrap();
+    let list = "mutate --dir solo --files ../rules/src --list";
+    let alive = sandbox.run(0, &format!("{list} --alive-in {}", frozen("mutate/mutants.csv")));
+    assert_eq!(alive.lines().count(), 19);
+
+    let template = std::fs::read_to_string(path("mutate/unexplained.toml")).unwrap();
+    sandbox.write("accepted.toml", template.replace("reason = \"\"", "reason = 'Harmless.'"));
+    let rest = sandbox.run(0, &format!("{list} --survivors accepted.toml --skip-accepted"));
+    assert_eq!(rest.lines().count() + 19, read_csv(&path("mutate/mutants.csv")).len());
+}
+
+#[test]
+fn a_served_node_has_all_its_writes() {
+    let sandbox = Sandbox::new();
+    copy(&sandbox, "serve/n0", "data/n0");
+    let line = |body: String| format!("{{\"src\":\"c1\",\"dest\":\"n0\",\"body\":{{{body}}}}}\n");
+    let init = r#""type":"init","node_id":"n0","node_ids":["n0","n1"],"voters":["n0"],"raft":{"election_ms":[500,900],"heartbeat_ms":5}"#;
+    let reads = (1..=6).map(|key| format!(r#""type":"read","key":{key}"#));
+    sandbox.write("input", String::from_iter([init.to_owned()].into_iter().chain(reads).map(line)));
+    let input = std::fs::File::open(sandbox.path("input")).unwrap();
+    let output = sandbox.command("serve --bug none --data data").stdin(input).output().unwrap();
+    let text = String::from_utf8(output.stdout).unwrap();
+    assert!(
+        (1..=6).all(|key| text.contains(&format!(r#""read_ok","value":{}"#, 11 * key))),
+        "{text}"
+    );
 }

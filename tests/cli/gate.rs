@@ -155,20 +155,13 @@ mod printed_commands {
     }
 
     #[test]
-    fn find_the_files_of_a_released_matrix_beside_it() {
-        let sandbox = Sandbox::new();
+    fn name_the_worlds_of_a_matrix_that_does_not_record_their_files() {
         let folder = repository("tests/inputs/own-world-gate");
         let gate = format!("gate --baseline '{0}/baseline.csv' '{0}/matrix.csv'", folder.display());
-        assert_they_run(&sandbox, &gate, "own-world-gate/wan.toml");
-        sandbox.says(1, &gate, "exactly-once  no-session-dedup");
-
-        for file in ["baseline.csv", "matrix.csv"] {
-            std::fs::copy(folder.join(file), sandbox.path(file)).unwrap();
-        }
-        sandbox.says(
-            1,
-            "gate --baseline baseline.csv matrix.csv",
-            "not found from here: wan.toml, mine.toml",
+        let text = Sandbox::new().run(1, &gate);
+        assert!(
+            text.contains("exactly-once  no-session-dedup") && text.contains("--world wan"),
+            "{text}"
         );
     }
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::{Row, Sandbox, read_csv, repository};
 
-fn hold(path: &str, expected: &str) {
+pub(crate) fn hold(path: &str, expected: &str) {
     if std::env::var_os("REFRESH").is_some() {
         fs::write(repository(path), expected).unwrap();
     }

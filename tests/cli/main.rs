@@ -1,6 +1,8 @@
 //! Tests through the real binary. Those that need bugs run with `--features all-bugs`.
 
 mod children;
+#[cfg(feature = "all-bugs")]
+mod diffs;
 mod folders;
 #[cfg(feature = "all-bugs")]
 mod frozen;
@@ -12,7 +14,7 @@ mod histories;
 #[cfg(feature = "all-bugs")]
 mod hunts;
 mod inputs;
-mod layers;
+
 #[cfg(feature = "mutate")]
 mod mutate;
 mod node;

@@ -21,13 +21,14 @@ fn the_correct_raft_is_clean_and_deterministic() {
 
 #[test]
 fn shrunk_failures_of_the_correct_raft_stay_fixed() {
-    for repro in repository("tests/fixed").read_dir().unwrap() {
-        Sandbox::new().says(
-            1,
-            &format!("replay '{}'", repro.unwrap().path().display()),
-            "No check fired.",
-        );
-    }
+    let folder = repository("tests/fixed");
+    let count = folder.read_dir().unwrap().count();
+    assert!(count >= 12);
+    Sandbox::new().says(
+        0,
+        &format!("replay {folder:?} --expect clean"),
+        &format!("{count} of {count} clean"),
+    );
 }
 
 #[test]

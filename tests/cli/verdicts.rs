@@ -71,9 +71,8 @@ fn one_check_can_be_left_out() {
     let hopeless = format!("{CONTROL} --set network.latency_ms=900,1000 --set raft.pre_vote=false");
     sandbox.says(1, &hopeless, "failed liveness");
     for oracles in ["all,-liveness", "'All, -Liveness'", "-client"] {
-        let output = sandbox.command(&format!("{hopeless} --oracles {oracles}")).output().unwrap();
-        assert_ne!(output.status.code(), Some(2));
-        assert!(!String::from_utf8_lossy(&output.stderr).contains("liveness:"));
+        let text = sandbox.run(3, &format!("{hopeless} --oracles {oracles}"));
+        assert!(text.contains("no run committed anything") && !text.contains("failed"), "{text}");
     }
     sandbox.says(2, "--oracles all,-all", "names no check");
     sandbox.says(2, "--oracles all,-livenes", "did you mean `liveness`");

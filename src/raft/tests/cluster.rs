@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 
+use contract::harness::{Effect, Outbox, Reply};
+
 use crate::raft::Node;
 use crate::raft::message::Message;
 use crate::raft::storage::Record;
 use crate::subject::{
-    Answer, Change, ClientId, Command, Effect, Input, Io, Key, NodeId, NodeSet, Operation, Output,
-    RaftOptions, Random, Reply, Setup, Slot, Subject, Time, Value,
+    Answer, Change, ClientId, Command, Input, Io, Key, NodeId, NodeSet, Operation, RaftOptions,
+    Random, Setup, Slot, Subject, Time, Value,
 };
 
 pub(super) type Packet = (u8, u8, Message);
 
-pub(super) struct Puppets {
+pub(super) struct Cluster {
     nodes: Vec<Node>,
     disks: Vec<Vec<Slot<Record>>>,
     variant: Option<&'static str>,
@@ -25,7 +27,7 @@ pub(super) struct Puppets {
     pub(super) slow_disks: Vec<u8>,
 }
 
-impl std::ops::Index<u8> for Puppets {
+impl std::ops::Index<u8> for Cluster {
     type Output = Node;
 
     fn index(&self, node: u8) -> &Node {
@@ -44,13 +46,13 @@ pub(super) fn command(operation: Operation, sequence: u32) -> Command {
     }
 }
 
-impl Puppets {
+impl Cluster {
     /// Five nodes, of which 0, 1 and 2 are members. Every extension is off but the no-op.
     pub(super) fn new(
         variant: Option<&'static str>,
         adjust: impl FnOnce(&mut RaftOptions),
     ) -> Self {
-        let mut options = RaftOptions::for_tests();
+        let mut options = RaftOptions::default();
         adjust(&mut options);
         let disks = (0..5).map(|_| Vec::new()).collect();
         let mut cluster = Self {
@@ -81,17 +83,16 @@ impl Puppets {
     }
 
     fn boot(&self, node: u8) -> Node {
-        let setup = Setup {
-            seed: 0,
-            id: NodeId(node),
-            first_members: self.members,
-            variant: self.variant,
-            raft: self.options,
-            random: Random::stream(0, "test", 0),
-            options: &BTreeMap::new(),
-        };
-        Node::boot(&setup, &self.disks[usize::from(node)], self.now, &mut Io(Output::new()))
-            .expect("the node starts")
+        let (seed, options) = (Random::seed_of(0, "test", 0), BTreeMap::new());
+        let mut setup = Setup::new(NodeId(node), self.members, self.options, seed, &options);
+        setup.variant = self.variant;
+        Node::boot(
+            &setup,
+            &self.disks[usize::from(node)],
+            self.now,
+            &mut Io(Outbox::with_capacity(0)),
+        )
+        .expect("the node starts")
     }
 
     pub(super) fn restart(&mut self, node: u8) {
@@ -103,15 +104,16 @@ impl Puppets {
     }
 
     pub(super) fn step(&mut self, node: u8, input: Input<Message>) {
-        let mut io = Io(Output::new());
+        let mut io = Io(Outbox::with_capacity(0));
         self.nodes[usize::from(node)].step(input, self.now, &mut io);
-        let mut records = io.0.records.into_iter();
-        for effect in io.0.effects {
+        for effect in io.0.output.effects {
             match effect {
-                Effect::Send { to, parcel, .. } => {
-                    self.wire.push((node, to.0, io.0.parcels.take(parcel)))
+                Effect::Send { to, message, .. } => {
+                    self.wire.push((node, to.0, io.0.messages.take(message)))
                 }
-                Effect::Write { .. } => self.disk(node).extend(records.next()),
+                Effect::Write { record, .. } => {
+                    self.disk(node).push(Slot::Whole(io.0.records.take(record)))
+                }
                 Effect::Sync if !self.slow_disks.contains(&node) => self.step(node, Input::Synced),
                 Effect::Reply { reply: Reply::Answer(answer), .. } => self.answers.push(answer),
                 Effect::Sync | Effect::Reply { .. } => {}

@@ -1,14 +1,23 @@
 //! Scenarios for rules that the paper gives in passing, and that real implementations have broken.
 
-use super::cluster::Puppets;
+use super::cluster::Cluster;
 use super::{BugName, with_a_deposed_leader};
 use crate::raft::RoleState;
 use crate::subject::Operation::{Get, Put};
 use crate::subject::{Answer, Index, Input, NodeId, NodeSet, Promise, ReadPath, Term, Value};
 
 scenarios! {
+    #[catches(AckTriggersResend)]
+    fn a_reply_that_leaves_nothing_to_send_is_not_answered(variant) {
+        let mut cluster = Cluster::new(variant, |_| {});
+        cluster.elect(0, 1);
+        cluster.round_trip(0, 1);
+        assert_eq!((cluster[0].server.commit, cluster.intercept(0, 1).len()), (Index(1), 0));
+    }
+
+    #[catches(VoteClearedOnStepdown)]
     fn a_candidate_that_yields_to_its_terms_leader_keeps_its_vote(variant) {
-        let mut cluster = Puppets::new(variant, |_| {});
+        let mut cluster = Cluster::new(variant, |_| {});
         cluster.timeout(0);
         cluster.timeout(1);
         cluster.round_trip(0, 2);
@@ -17,8 +26,9 @@ scenarios! {
         assert_eq!(cluster[1].server.vote, Some(NodeId(1)));
     }
 
+    #[catches(DuplicateVotesCounted)]
     fn a_vote_that_arrives_twice_counts_once(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.add(0, 3);
         cluster.settle(&[0, 1, 2, 3]);
         cluster.timeout(1);
@@ -30,6 +40,7 @@ scenarios! {
         assert!(cluster[1].leads());
     }
 
+    #[catches(VoteCompareIndexOnly, VoteCompareBothFields)]
     fn a_later_last_term_beats_a_longer_log(variant) {
         let mut cluster = with_a_deposed_leader(variant);
         cluster.request(0, Put, 3);
@@ -43,6 +54,7 @@ scenarios! {
         cluster.elect(2, 0);
     }
 
+    #[catches(AckReportsOwnLastIndex)]
     fn a_follower_acknowledges_only_what_the_append_verified(variant) {
         let mut cluster = with_a_deposed_leader(variant);
         // A read sends heartbeats with no entries.
@@ -52,8 +64,9 @@ scenarios! {
         assert_eq!(reply.promise(), Promise::Ack(Term(2), Index(1)));
     }
 
+    #[catches(RejectionSetsMatch)]
     fn a_rejection_says_nothing_of_what_matches(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.request(0, Put, 1);
         cluster.settle(&[0, 1]);
         cluster.elect(1, 0);
@@ -63,8 +76,9 @@ scenarios! {
         assert_eq!((progress.next, progress.matched), (Index(2), Index(0)));
     }
 
+    #[catches(CompactionDropsHardState, SnapshotLosesMembership)]
     fn a_snapshot_keeps_the_term_the_vote_and_the_configuration(variant) {
-        let mut cluster = Puppets::led(variant, |options| options.snapshot_every = 2);
+        let mut cluster = Cluster::led(variant, |options| options.snapshot_every = 2);
         cluster.add(0, 3);
         cluster.settle(&[0, 1, 2]);
         cluster.restart(0);
@@ -74,8 +88,9 @@ scenarios! {
         assert_eq!(server.members().voters, NodeSet::first(4));
     }
 
+    #[catches(SnapshotKeepsConflictingLog)]
     fn a_log_that_disagrees_with_a_snapshot_is_dropped_whole(variant) {
-        let mut cluster = Puppets::led(variant, |options| options.snapshot_every = 2);
+        let mut cluster = Cluster::led(variant, |options| options.snapshot_every = 2);
         cluster.request(0, Put, 1);
         cluster.request(0, Put, 2);
         cluster.elect(1, 2);
@@ -85,8 +100,9 @@ scenarios! {
         assert_eq!((cluster[0].server.applied, cluster.terms(0)), (Index(2), vec![]));
     }
 
+    #[catches(ReadBeforeTermCommit)]
     fn a_new_leader_commits_before_it_answers_a_read(variant) {
-        let mut cluster = Puppets::led(variant, |options| options.reads = ReadPath::ReadIndex);
+        let mut cluster = Cluster::led(variant, |options| options.reads = ReadPath::ReadIndex);
         cluster.request(0, Put, 1);
         cluster.round_trip(0, 1);
         cluster.elect(1, 2);
@@ -96,8 +112,9 @@ scenarios! {
         assert_eq!(cluster.answers.last(), Some(&Answer::Read(Value(1))));
     }
 
+    #[catches(ReadRoundStarvation)]
     fn a_later_read_does_not_hold_up_an_earlier_one(variant) {
-        let mut cluster = Puppets::led(variant, |options| options.reads = ReadPath::ReadIndex);
+        let mut cluster = Cluster::led(variant, |options| options.reads = ReadPath::ReadIndex);
         cluster.request(0, Get, 1);
         cluster.hop(0, 1);
         cluster.request(0, Get, 2);
@@ -107,8 +124,9 @@ scenarios! {
         assert_eq!(cluster.answers.len(), 2, "the second round leaves as the first one ends");
     }
 
+    #[catches(RestartForgetsLease)]
     fn a_restart_does_not_free_a_sticky_follower(variant) {
-        let mut cluster = Puppets::led(variant, |options| options.stickiness = true);
+        let mut cluster = Cluster::led(variant, |options| options.stickiness = true);
         cluster.restart(1);
         cluster.step(2, Input::Timer);
         cluster.hop(2, 1);

@@ -1,15 +1,15 @@
 //! Scenarios for joint consensus, learners, transfer, pipelining, follower reads and slow applies.
 
 use super::BugName;
-use super::cluster::Puppets;
+use super::cluster::Cluster;
 use crate::subject::Operation::{Get, Put};
 use crate::subject::{Answer, Index, Input, ReadPath, Value};
 
 const ALL: &[u8] = &[0, 1, 2, 3, 4];
 
 /// Node 0 leads the voters 0, 1 and 2, and node 3 is a learner that knows it.
-fn with_a_learner(variant: BugName) -> Puppets {
-    let mut cluster = Puppets::led(variant, |options| options.reads = ReadPath::ReadIndex);
+fn with_a_learner(variant: BugName) -> Cluster {
+    let mut cluster = Cluster::led(variant, |options| options.reads = ReadPath::ReadIndex);
     cluster.reshape(0, &[0, 1, 2], &[3]);
     cluster.settle(ALL);
     cluster.timeout(0);
@@ -18,8 +18,8 @@ fn with_a_learner(variant: BugName) -> Puppets {
 }
 
 /// Node 0 leads, and has committed a put that its state machine has yet to finish.
-fn with_a_slow_apply(variant: BugName, snapshot_every: u32) -> Puppets {
-    let mut cluster = Puppets::led(variant, |options| {
+fn with_a_slow_apply(variant: BugName, snapshot_every: u32) -> Cluster {
+    let mut cluster = Cluster::led(variant, |options| {
         options.apply_ms = 5;
         options.reads = ReadPath::ReadIndex;
         options.snapshot_every = snapshot_every;
@@ -32,8 +32,9 @@ fn with_a_slow_apply(variant: BugName, snapshot_every: u32) -> Puppets {
 }
 
 scenarios! {
+    #[catches(JointVotesOverUnion)]
     fn a_joint_election_needs_a_majority_of_each_half(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.reshape(0, &[0, 3, 4], &[]);
         cluster.hop(0, 1);
         cluster.wire.clear();
@@ -42,8 +43,9 @@ scenarios! {
         assert!(!cluster[1].leads());
     }
 
+    #[catches(JointLoneVoterCommits)]
     fn a_lone_voter_cannot_commit_its_own_growth(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.reshape(0, &[0], &[]);
         cluster.settle(ALL);
         let commit = cluster[0].server.commit;
@@ -52,8 +54,9 @@ scenarios! {
         assert_eq!(cluster[0].server.commit, commit);
     }
 
+    #[catches(SnapshotDropsOutgoing)]
     fn a_snapshot_keeps_both_halves(variant) {
-        let mut cluster = Puppets::led(variant, |options| options.snapshot_every = 2);
+        let mut cluster = Cluster::led(variant, |options| options.snapshot_every = 2);
         cluster.reshape(0, &[0, 1, 3], &[]);
         cluster.round_trip(0, 1);
         cluster.restart(0);
@@ -61,8 +64,9 @@ scenarios! {
         assert!(cluster[0].server.applied_members.is_joint());
     }
 
+    #[catches(JointNeverLeft)]
     fn a_new_leader_finishes_a_joint_change(variant) {
-        let mut cluster = Puppets::led(variant, |options| options.apply_ms = 5);
+        let mut cluster = Cluster::led(variant, |options| options.apply_ms = 5);
         cluster.reshape(0, &[0, 1, 3], &[]);
         cluster.settle(ALL);
         // The commit reaches node 1 before node 0 has applied it.
@@ -74,6 +78,7 @@ scenarios! {
         assert!(!cluster[1].server.members().is_joint());
     }
 
+    #[catches(LearnerConfirmsReads)]
     fn a_learner_confirms_no_read(variant) {
         let mut cluster = with_a_learner(variant);
         cluster.request(0, Get, 1);
@@ -83,12 +88,14 @@ scenarios! {
         assert_eq!(cluster.answers.len(), 1);
     }
 
+    #[catches(LearnerCampaigns)]
     fn a_learner_never_stands(variant) {
         let mut cluster = with_a_learner(variant);
         cluster.timeout(3);
         assert!(cluster.wire.is_empty());
     }
 
+    #[catches(PromotedStaysLearner)]
     fn a_promoted_learner_can_lead(variant) {
         let mut cluster = with_a_learner(variant);
         cluster.reshape(0, &[0, 1, 2, 3], &[]);
@@ -98,8 +105,9 @@ scenarios! {
         assert!(cluster[3].leads());
     }
 
+    #[catches(TransferTargetAlwaysGranted)]
     fn a_leader_that_voted_for_a_rival_refuses_its_successor(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.transfer(0, 1);
         cluster.hop(0, 1);
         cluster.timeout(2);
@@ -108,8 +116,9 @@ scenarios! {
         assert!(cluster[2].leads() && !cluster[1].leads());
     }
 
+    #[catches(TransferOutlivesLeadership)]
     fn a_transfer_ends_with_the_leadership(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.transfer(0, 1);
         cluster.settle(ALL);
         cluster.elect(0, 2);
@@ -118,22 +127,25 @@ scenarios! {
         assert_eq!(cluster.answers.len(), 1);
     }
 
+    #[catches(LeaseReadDuringTransfer)]
     fn a_transfer_voids_the_lease(variant) {
-        let mut cluster = Puppets::led(variant, |options| options.reads = ReadPath::Lease);
+        let mut cluster = Cluster::led(variant, |options| options.reads = ReadPath::Lease);
         cluster.transfer(0, 1);
         cluster.request(0, Get, 1);
         assert_eq!(cluster.answers, []);
     }
 
+    #[catches(TransferBlockedByStickiness)]
     fn a_successor_passes_over_stickiness(variant) {
-        let mut cluster = Puppets::led(variant, |options| options.stickiness = true);
+        let mut cluster = Cluster::led(variant, |options| options.stickiness = true);
         cluster.transfer(0, 1);
         cluster.settle(ALL);
         assert!(cluster[1].leads());
     }
 
+    #[catches(WindowLeak)]
     fn a_window_of_lost_batches_opens_again(variant) {
-        let mut cluster = Puppets::led(variant, |options| (options.window, options.max_batch) = (2, 1));
+        let mut cluster = Cluster::led(variant, |options| (options.window, options.max_batch) = (2, 1));
         (1..=3).for_each(|sequence| cluster.request(0, Put, sequence));
         assert_eq!(cluster.intercept(0, 1).len(), 2);
         cluster.wire.clear();
@@ -142,8 +154,9 @@ scenarios! {
         assert_eq!(cluster.answers.len(), 3);
     }
 
+    #[catches(RejoinerReplaysRemoval)]
     fn a_wiped_server_catches_up_past_its_own_removal(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.reshape(0, &[0, 1], &[]);
         cluster.settle(ALL);
         cluster.disk(2).clear();
@@ -156,7 +169,7 @@ scenarios! {
     }
 
     fn a_reply_from_an_earlier_membership_counts_for_nothing(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.request(0, Put, 1);
         cluster.hop(0, 2);
         let late = cluster.intercept(2, 0);
@@ -168,8 +181,9 @@ scenarios! {
         assert!(cluster.wire.is_empty());
     }
 
+    #[catches(ForwardedReadBeforeTermCommit)]
     fn a_forwarded_read_waits_for_the_first_commit_of_the_term(variant) {
-        let mut cluster = Puppets::led(variant, |options| {
+        let mut cluster = Cluster::led(variant, |options| {
             (options.reads, options.follower_reads) = (ReadPath::ReadIndex, true);
         });
         cluster.request(0, Put, 1);
@@ -184,6 +198,7 @@ scenarios! {
         assert_eq!(cluster.answers.last(), Some(&Answer::Read(Value(1))));
     }
 
+    #[catches(AppliedOnDispatch)]
     fn a_read_waits_for_the_batch_that_is_being_applied(variant) {
         let mut cluster = with_a_slow_apply(variant, 0);
         cluster.request(0, Get, 3);
@@ -192,6 +207,7 @@ scenarios! {
         assert!(cluster.answers.contains(&Answer::Read(Value(2))));
     }
 
+    #[catches(SnapshotAheadOfState)]
     fn a_snapshot_claims_only_what_is_applied(variant) {
         let mut cluster = with_a_slow_apply(variant, 2);
         cluster.finish_applying(0);

@@ -1,8 +1,10 @@
-//! One scripted scenario for each rule. The correct Raft passes all; each bug fails some.
+//! One scripted scenario for each rule. The correct Raft passes all, and each names the bugs that
+//! break its rule.
 
 macro_rules! scenarios {
-    ($(fn $name:ident($variant:ident) $body:block)*) => {
-        pub(super) const SCENARIOS: &[fn(BugName)] = &[$(|$variant| $body),*];
+    ($($(#[catches($($bug:ident),*)])? fn $name:ident($variant:ident) $body:block)*) => {
+        pub(super) const SCENARIOS: &[(&[crate::bug::Bug], fn(BugName))] =
+            &[$((&[$($(crate::bug::Bug::$bug),*)?], |$variant| $body)),*];
         $(#[test] fn $name() { let $variant: BugName = None; $body })*
     };
 }
@@ -11,29 +13,28 @@ mod cluster;
 mod details;
 mod extensions;
 
-use self::cluster::Puppets;
+use self::cluster::Cluster;
+use super::RoleState;
 use crate::bug::Bug;
-use crate::raft::RoleState;
 use crate::subject::Operation::{Append, Get, Put};
 use crate::subject::{Answer, Change, Index, Input, NodeId, NodeSet, ReadPath, Slot, Term, Value};
 
 type BugName = Option<&'static str>;
 
 #[test]
-fn each_bug_fails_a_scenario() {
-    let passes_all = |name| {
-        let passes =
-            |scenario: &fn(BugName)| std::panic::catch_unwind(|| scenario(Some(name))).is_ok();
-        [SCENARIOS, details::SCENARIOS, extensions::SCENARIOS].into_iter().flatten().all(passes)
-    };
-    let built = Bug::ALL.iter().filter(|bug| bug.is_built());
-    let missed: Vec<_> = built.map(|bug| bug.name()).filter(|&name| passes_all(name)).collect();
-    assert!(missed.is_empty(), "these pass every scenario: {missed:?}");
+fn each_bug_fails_the_scenario_of_its_own_rule() {
+    let scenarios = [SCENARIOS, details::SCENARIOS, extensions::SCENARIOS].concat();
+    for bug in Bug::ALL {
+        let own = scenarios.iter().find(|(bugs, _)| bugs.contains(bug));
+        let (_, scenario) = own.unwrap_or_else(|| panic!("no scenario catches {bug:?}"));
+        let fails = std::panic::catch_unwind(|| scenario(Some(bug.name()))).is_err();
+        assert_eq!(fails, bug.is_built(), "{bug:?}");
+    }
 }
 
 /// Node 0 holds an unreplicated entry 2 of term 1. Node 1 leads term 2, with entries 2 and 3 committed.
-fn with_a_deposed_leader(variant: BugName) -> Puppets {
-    let mut cluster = Puppets::led(variant, |options| options.reads = ReadPath::ReadIndex);
+fn with_a_deposed_leader(variant: BugName) -> Cluster {
+    let mut cluster = Cluster::led(variant, |options| options.reads = ReadPath::ReadIndex);
     cluster.request(0, Put, 1);
     cluster.elect(1, 2);
     cluster.request(1, Put, 2);
@@ -42,8 +43,9 @@ fn with_a_deposed_leader(variant: BugName) -> Puppets {
 }
 
 scenarios! {
+    #[catches(NoPersistVote)]
     fn a_vote_survives_a_restart_and_binds_for_its_term(variant) {
-        let mut cluster = Puppets::new(variant, |_| {});
+        let mut cluster = Cluster::new(variant, |_| {});
         cluster.timeout(0);
         cluster.timeout(1);
         cluster.round_trip(0, 2);
@@ -52,8 +54,9 @@ scenarios! {
         assert!(cluster[0].leads() && !cluster[1].leads());
     }
 
+    #[catches(NoLogUpToDateCheck)]
     fn a_candidate_that_lacks_a_committed_entry_gets_no_vote(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.request(0, Put, 1);
         cluster.settle(&[0, 1]);
         cluster.timeout(2);
@@ -62,28 +65,30 @@ scenarios! {
     }
 
     fn a_node_that_cannot_win_a_pre_vote_raises_no_term(variant) {
-        let mut cluster = Puppets::led(variant, |options| options.pre_vote = true);
+        let mut cluster = Cluster::led(variant, |options| options.pre_vote = true);
         cluster.timeout(2);
         cluster.settle(&[2]);
         assert_eq!(cluster[2].server.term, Term(1));
     }
 
     fn a_sticky_follower_ignores_candidates_while_it_hears_a_leader(variant) {
-        let mut cluster = Puppets::led(variant, |options| options.stickiness = true);
+        let mut cluster = Cluster::led(variant, |options| options.stickiness = true);
         cluster.step(2, Input::Timer);
         cluster.settle(&[1, 2]);
         assert_eq!(cluster[1].server.term, Term(1));
         cluster.elect(2, 1);
     }
 
+    #[catches(QuorumlessLeaderHeartbeats)]
     fn a_leader_without_a_quorum_steps_down(variant) {
-        let mut cluster = Puppets::led(variant, |options| options.check_quorum = true);
+        let mut cluster = Cluster::led(variant, |options| options.check_quorum = true);
         cluster.timeout(0);
         assert!(!cluster[0].leads());
     }
 
+    #[catches(Figure8Commit)]
     fn figure_8_an_earlier_terms_entry_on_a_majority_is_not_committed(variant) {
-        let mut cluster = Puppets::led(variant, |options| options.max_batch = 1);
+        let mut cluster = Cluster::led(variant, |options| options.max_batch = 1);
         cluster.request(0, Put, 1);
         cluster.elect(1, 2);
         cluster.restart(0);
@@ -99,8 +104,9 @@ scenarios! {
         assert_eq!(cluster.terms(2), [1, 2, 4]);
     }
 
+    #[catches(BlindTruncate)]
     fn a_delayed_append_does_not_undo_a_later_one(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.request(0, Put, 1);
         let duplicate = cluster.wire.clone();
         cluster.request(0, Put, 2);
@@ -109,6 +115,7 @@ scenarios! {
         assert_eq!(cluster.terms(1), [1, 1, 1]);
     }
 
+    #[catches(NoPrevLogCheck)]
     fn a_conflicting_tail_is_replaced(variant) {
         let mut cluster = with_a_deposed_leader(variant);
         cluster.request(0, Put, 3);
@@ -117,6 +124,7 @@ scenarios! {
         assert_eq!(cluster.terms(0), [1, 2, 2, 3]);
     }
 
+    #[catches(CommitIndexUnclamped)]
     fn a_heartbeat_commits_only_what_it_verified(variant) {
         let mut cluster = with_a_deposed_leader(variant);
         // A read sends heartbeats with no entries.
@@ -125,14 +133,16 @@ scenarios! {
         assert_eq!((cluster.terms(0), cluster[0].server.commit), (vec![1, 1], Index(1)));
     }
 
+    #[catches(ApplyBeforeCommit)]
     fn a_client_is_answered_only_after_the_commit(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.request(0, Put, 1);
         assert_eq!(cluster.answers, []);
         cluster.round_trip(0, 1);
         assert_eq!(cluster.answers, [Answer::Replaced(Value::ABSENT)]);
     }
 
+    #[catches(AcceptStaleTerms)]
     fn a_deposed_leader_is_refused_and_learns_the_term(variant) {
         let mut cluster = with_a_deposed_leader(variant);
         cluster.timeout(0);
@@ -141,8 +151,9 @@ scenarios! {
         assert!(!cluster[0].leads());
     }
 
+    #[catches(AckBeforeFsync)]
     fn an_acknowledgement_waits_for_the_disk(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.slow_disks = vec![1];
         cluster.request(0, Put, 1);
         cluster.round_trip(0, 1);
@@ -152,8 +163,9 @@ scenarios! {
         assert_eq!(cluster[0].server.commit, Index(2));
     }
 
+    #[catches(LeaderCountsUnsyncedSelf)]
     fn a_leader_counts_itself_only_once_synced(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.slow_disks = vec![0];
         cluster.request(0, Put, 1);
         cluster.round_trip(0, 1);
@@ -162,8 +174,9 @@ scenarios! {
         assert_eq!(cluster[0].server.commit, Index(2));
     }
 
+    #[catches(TornTailIsFatal)]
     fn recovery_stops_at_the_first_damaged_record(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.request(0, Put, 1);
         cluster.request(0, Put, 2);
         let damaged = cluster.disk(0).len() - 2;
@@ -172,8 +185,9 @@ scenarios! {
         assert_eq!(cluster.terms(0), [1]);
     }
 
+    #[catches(SnapshotAcceptsStale)]
     fn a_snapshot_catches_a_follower_up_and_a_stale_one_is_ignored(variant) {
-        let mut cluster = Puppets::led(variant, |options| options.snapshot_every = 2);
+        let mut cluster = Cluster::led(variant, |options| options.snapshot_every = 2);
         cluster.request(0, Put, 1);
         cluster.settle(&[0, 1]);
         cluster.timeout(0);
@@ -186,8 +200,9 @@ scenarios! {
         assert_eq!(cluster[2].server.log.last_index(), Index(3));
     }
 
+    #[catches(SnapshotForgetsSessions, NoSessionDedup)]
     fn a_retry_is_executed_once_even_across_a_snapshot(variant) {
-        let mut cluster = Puppets::led(variant, |options| options.snapshot_every = 2);
+        let mut cluster = Cluster::led(variant, |options| options.snapshot_every = 2);
         cluster.request(0, Append, 1);
         cluster.settle(&[0, 1]);
         cluster.restart(0);
@@ -198,8 +213,9 @@ scenarios! {
         assert_eq!(cluster.answers.last(), Some(&Answer::Read(Value(1))));
     }
 
+    #[catches(ConfigOnCommit, EvenQuorumOffByOne, NewMemberNeverProbed)]
     fn a_configuration_counts_from_when_it_is_appended(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.add(0, 3);
         cluster.settle(&[0, 1]);
         assert_eq!(cluster[0].server.commit, Index(1), "two of four are no quorum");
@@ -208,22 +224,25 @@ scenarios! {
         assert_eq!(cluster[0].server.commit, Index(2));
     }
 
+    #[catches(ConfigConcurrent)]
     fn one_membership_change_is_pending_at_a_time(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.add(0, 3);
         cluster.add(0, 4);
         assert_eq!(cluster[0].server.log.config().members.voters, NodeSet::first(4));
     }
 
+    #[catches(ConfigBeforeTermCommit)]
     fn a_new_leader_commits_before_it_changes_membership(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.elect(1, 2);
         cluster.add(1, 3);
         assert_eq!(cluster[1].server.members().voters, NodeSet::first(3));
     }
 
+    #[catches(ConfigNotRolledBack)]
     fn an_overwritten_configuration_is_undone(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.add(0, 3);
         cluster.elect(1, 2);
         cluster.settle(&[0, 1, 2]);
@@ -231,7 +250,7 @@ scenarios! {
     }
 
     fn a_leader_that_removes_itself_leaves_once_that_commits(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.step(0, Input::Reconfigure(Change::Remove(NodeId(0))));
         cluster.round_trip(0, 1);
         assert!(cluster[0].leads());
@@ -240,7 +259,7 @@ scenarios! {
     }
 
     fn a_server_outside_the_configuration_forgets_a_quiet_leader(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.add(0, 3);
         cluster.hop(0, 3);
         assert!(matches!(cluster[3].role, RoleState::Follower { leader: Some(NodeId(0)) }));
@@ -248,16 +267,18 @@ scenarios! {
         assert!(matches!(cluster[3].role, RoleState::Follower { leader: None }));
     }
 
+    #[catches(ReadWithoutQuorum)]
     fn read_index_waits_for_a_quorum(variant) {
-        let mut cluster = Puppets::led(variant, |options| options.reads = ReadPath::ReadIndex);
+        let mut cluster = Cluster::led(variant, |options| options.reads = ReadPath::ReadIndex);
         cluster.request(0, Get, 1);
         assert_eq!(cluster.answers, []);
         cluster.round_trip(0, 1);
         assert_eq!((cluster.answers.len(), cluster.terms(0)), (1, vec![1]));
     }
 
+    #[catches(PrevoteSkipsLogCheck)]
     fn a_pre_vote_is_refused_to_a_node_that_lacks_an_entry(variant) {
-        let mut cluster = Puppets::led(variant, |options| options.pre_vote = true);
+        let mut cluster = Cluster::led(variant, |options| options.pre_vote = true);
         cluster.request(0, Put, 1);
         cluster.settle(&[0, 1]);
         cluster.timeout(2);
@@ -265,8 +286,9 @@ scenarios! {
         assert_eq!(cluster[1].server.term, Term(1));
     }
 
+    #[catches(LateSyncAcksNewLeader)]
     fn an_acknowledgement_that_waited_keeps_its_leader_and_its_term(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.slow_disks = vec![2];
         cluster.request(0, Put, 1);
         cluster.hop(0, 2);
@@ -277,8 +299,9 @@ scenarios! {
         assert_eq!((cluster.intercept(2, 0).len(), cluster.intercept(2, 1).len()), (1, 0));
     }
 
+    #[catches(RemovedLeaderNeverStands)]
     fn a_server_stands_until_its_removal_commits(variant) {
-        let mut cluster = Puppets::led(variant, |_| {});
+        let mut cluster = Cluster::led(variant, |_| {});
         cluster.step(0, Input::Reconfigure(Change::Remove(NodeId(0))));
         cluster.wire.clear();
         cluster.restart(0);
@@ -287,8 +310,9 @@ scenarios! {
         assert_eq!(cluster[1].server.members().voters, NodeSet::first(3).without(NodeId(0)));
     }
 
+    #[catches(CandidateIgnoresSnapshot)]
     fn a_candidate_answers_a_snapshot(variant) {
-        let mut cluster = Puppets::led(variant, |options| options.snapshot_every = 2);
+        let mut cluster = Cluster::led(variant, |options| options.snapshot_every = 2);
         cluster.request(0, Put, 1);
         cluster.settle(&[0, 1]);
         cluster.timeout(2);
@@ -299,7 +323,7 @@ scenarios! {
     }
 
     fn a_lease_serves_reads_only_until_it_runs_out(variant) {
-        let mut cluster = Puppets::led(variant, |options| options.reads = ReadPath::Lease);
+        let mut cluster = Cluster::led(variant, |options| options.reads = ReadPath::Lease);
         cluster.request(0, Get, 1);
         assert_eq!(cluster.answers.len(), 1);
         cluster.now = cluster.now + 140;

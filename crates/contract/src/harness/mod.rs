@@ -1,0 +1,39 @@
+//! The harness's side of the contract. A Raft needs none of it, and it may change in any version.
+
+mod digest;
+mod output;
+mod slab;
+
+pub use output::{Effect, Outbox, Output, Reply};
+pub use slab::{Handle, Slab};
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// The most nodes that a world may have.
+pub const MAX_NODES: usize = 15;
+
+/// Hashes two words into one.
+#[inline]
+pub fn mix(a: u64, b: u64) -> u64 {
+    let product = u128::from(a ^ 0x9e37_79b9_7f4a_7c15) * u128::from(b ^ 0xd6e8_feb8_6659_fd93);
+    product as u64 ^ (product >> 64) as u64
+}
+
+/// The value of one of a subject's own options.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "write true, false or a whole number from 0 to 4294967295")]
+pub enum OptionValue {
+    Switch(bool),
+    Number(u32),
+}
+
+impl fmt::Display for OptionValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Switch(on) => on.fmt(f),
+            Self::Number(number) => number.fmt(f),
+        }
+    }
+}

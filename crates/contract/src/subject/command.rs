@@ -1,0 +1,106 @@
+//! What clients ask of the replicated store, and what they are told.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::harness::mix;
+
+/// A client, numbered from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ClientId(pub u8);
+
+/// A key of the store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Key(pub u8);
+
+/// A stored value. Appending hashes two values into one, so that values stay four bytes long.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct Value(pub u32);
+
+impl Value {
+    /// What a key holds before its first write.
+    pub const ABSENT: Self = Self(0);
+
+    /// This value with `suffix` appended. Appending to an absent value stores the suffix.
+    #[must_use]
+    #[inline]
+    pub fn appended(self, suffix: Self) -> Self {
+        if self == Self::ABSENT {
+            return suffix;
+        }
+        // The top bit keeps joined values apart from the ones that clients write.
+        Self(mix(self.0.into(), suffix.0.into()) as u32 | 1 << 31)
+    }
+}
+
+/// The four things that a client can do to a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Operation {
+    /// Read it.
+    Get,
+    /// Store `value`.
+    Put,
+    /// Store `value` if the key holds `expected`.
+    Cas,
+    /// Append `value`.
+    Append,
+}
+
+/// A client's request. A retry repeats it exactly, so `(client, sequence)` names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Command {
+    /// Rises with each new request of this client, from 1.
+    pub sequence: u32,
+    /// The value to write; unused by a get.
+    pub value: Value,
+    /// The value that a compare-and-swap must find; unused otherwise.
+    pub expected: Value,
+    /// Who asks.
+    pub client: ClientId,
+    /// The key to do it to.
+    pub key: Key,
+    /// What to do.
+    pub operation: Operation,
+}
+
+/// The result of a command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Answer {
+    /// A get found this value.
+    Read(Value),
+    /// A put or an append replaced this value. Clients ignore it; reports spell out appends with it.
+    Replaced(Value),
+    /// Whether a compare-and-swap found what it expected.
+    Swapped(bool),
+}
+
+impl Answer {
+    #[doc(hidden)]
+    pub fn bits(self) -> u64 {
+        match self {
+            Self::Read(value) => u64::from(value.0) << 2,
+            Self::Replaced(value) => u64::from(value.0) << 2 | 1,
+            Self::Swapped(swapped) => u64::from(swapped) << 2 | 2,
+        }
+    }
+}
+
+impl fmt::Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Get => "get",
+            Self::Put => "put",
+            Self::Cas => "cas",
+            Self::Append => "append",
+        })
+    }
+}
+
+impl fmt::Display for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} k{} (c{}#{})", self.operation, self.key.0, self.client.0, self.sequence)
+    }
+}

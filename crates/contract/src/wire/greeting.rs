@@ -1,0 +1,109 @@
+//! A child's answer to `hello`: its `About`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::PROTOCOL;
+use crate::harness::OptionValue;
+use crate::subject::{About, ConfigRule, Feature, Guarantee, Knob, Variant};
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Greeting {
+    protocol: Version,
+    name: String,
+    config_rule: ConfigRule,
+    #[serde(default)]
+    knobs: Vec<Knob>,
+    #[serde(default)]
+    leases: bool,
+    #[serde(default)]
+    features: Vec<Feature>,
+    #[serde(default)]
+    guarantees: Vec<Guarantee>,
+    #[serde(default)]
+    options: BTreeMap<String, OptionValue>,
+    #[serde(default)]
+    variants: Vec<WireVariant>,
+}
+
+/// Refused as it is read, before the keys of another version can be.
+#[derive(Serialize, Deserialize)]
+#[serde(try_from = "u32")]
+struct Version(u32);
+
+impl TryFrom<u32> for Version {
+    type Error = String;
+
+    fn try_from(version: u32) -> Result<Self, String> {
+        let refusal = || format!("it speaks version {version}, and this program speaks {PROTOCOL}");
+        (version == PROTOCOL).then_some(Self(version)).ok_or_else(refusal)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WireVariant {
+    name: String,
+    mistake: String,
+    suite: Option<String>,
+    #[serde(default)]
+    facts: Vec<(String, String)>,
+    feature: Option<String>,
+    built: Option<bool>,
+    witness: Option<String>,
+    diff: Option<String>,
+}
+
+impl From<About> for Greeting {
+    fn from(about: About) -> Self {
+        let About { name, config_rule, knobs, leases, features, guarantees, options, variants } =
+            about;
+        let variants = variants.into_iter().map(|variant| {
+            let Variant { name, mistake, suite, facts, feature, built, witness, diff } = variant;
+            let (suite, built) = (Some(suite), Some(built));
+            WireVariant { name, mistake, suite, facts, feature, built, witness, diff }
+        });
+        let (protocol, variants) = (Version(PROTOCOL), variants.collect());
+        Self { protocol, name, config_rule, knobs, leases, features, guarantees, options, variants }
+    }
+}
+
+impl Greeting {
+    pub fn about(self) -> Result<About, String> {
+        if !(1..=80).contains(&self.name.trim().len()) || self.name.contains(char::is_control) {
+            return Err("its `name` must be one line of 1 to 80 characters".into());
+        }
+        // These names become flags, and the names of files.
+        let is_plain = |name: &str| {
+            name.starts_with(|first: char| first.is_ascii_alphanumeric())
+                && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_'))
+        };
+        let mut taken = BTreeSet::from(["none", "correct"]);
+        if let Some(WireVariant { name, .. }) =
+            self.variants.iter().find(|it| !taken.insert(&it.name))
+        {
+            return Err(format!("the name `{name}` is taken: give the variant another"));
+        }
+        let options = self.options.keys().map(String::as_str);
+        if let Some(name) = taken.into_iter().chain(options).find(|name| !is_plain(name)) {
+            return Err(format!("write {name:?} in small letters, digits, `-` and `_` alone"));
+        }
+        let variants = self.variants.into_iter().map(|wire| {
+            let usual = Variant::new(&wire.name, &wire.mistake);
+            Variant {
+                suite: wire.suite.unwrap_or(usual.suite),
+                built: wire.built.unwrap_or(usual.built),
+                facts: wire.facts,
+                feature: wire.feature,
+                witness: wire.witness,
+                diff: wire.diff,
+                ..usual
+            }
+        });
+        let Self { name, config_rule, knobs, leases, features, guarantees, options, .. } = self;
+        let variants = variants.collect();
+        Ok(About { name, config_rule, knobs, leases, features, guarantees, options, variants })
+    }
+}

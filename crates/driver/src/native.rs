@@ -1,0 +1,99 @@
+//! The driver of a subject that is compiled into this program. It is the only part of the harness
+//! that is compiled again for each subject.
+
+use std::fmt::Debug;
+use std::mem::swap;
+
+use contract::harness::{Handle, MAX_NODES, Outbox, Output};
+use contract::subject::{Input, Io, NodeId, Setup, Slot, Subject, Time};
+use simulator::driver::{BootFailure, Driver, Panic, Progress};
+
+use crate::panics::{self, guarded};
+use crate::watchdog::watch;
+
+/// Lends a function the driver for one run of a variant.
+pub type Lend = fn(Option<&str>, &mut dyn FnMut(&mut dyn Driver));
+
+/// The [`Lend`] of `S`.
+pub fn lend<S: Subject>(variant: Option<&str>, run: &mut dyn FnMut(&mut dyn Driver)) {
+    panics::silence_nodes();
+    run(&mut Native::<S> { variant, nodes: Default::default(), io: Io(Outbox::with_capacity(64)) });
+}
+
+/// Makes one run with a lent driver, under the watchdog.
+pub fn run_native<T>(
+    lend: Lend,
+    variant: Option<&str>,
+    occasion: &str,
+    run: impl FnOnce(&mut dyn Driver, &Progress) -> T,
+) -> T {
+    let (progress, mut run, mut result) = (watch(occasion, None), Some(run), None);
+    lend(variant, &mut |driver| result = run.take().map(|run| run(driver, &progress)));
+    result.expect("the driver was lent")
+}
+
+struct Native<'a, S: Subject> {
+    variant: Option<&'a str>,
+    nodes: [Option<S>; MAX_NODES],
+    io: Io<S>,
+}
+
+impl<S: Subject> Driver for Native<'_, S> {
+    fn boot(
+        &mut self,
+        setup: Setup<'_>,
+        disk: &[Slot<Handle>],
+        now: Time,
+        output: &mut Box<Output>,
+    ) -> Result<Time, BootFailure> {
+        let mut setup = setup;
+        setup.variant = setup.variant.or(self.variant);
+        let records = self.io.0.take_records(disk);
+        swap(output, &mut self.io.0.output);
+        let booted = guarded(|| {
+            let node =
+                S::boot(&setup, &records, now, &mut self.io).map_err(BootFailure::Refused)?;
+            Ok(self.nodes[setup.id.slot()].insert(node).deadline())
+        });
+        swap(output, &mut self.io.0.output);
+        self.io.0.put_back(disk, records);
+        booted.map_err(BootFailure::Panicked)?
+    }
+
+    fn step(
+        &mut self,
+        node: NodeId,
+        input: Input<Handle>,
+        now: Time,
+        output: &mut Box<Output>,
+    ) -> Result<Time, Panic> {
+        swap(output, &mut self.io.0.output);
+        let deadline = guarded(|| {
+            let node = self.nodes[node.slot()].as_mut().expect("the node has not been booted");
+            node.step(input.map(|message| self.io.0.messages.take(message)), now, &mut self.io);
+            node.deadline()
+        });
+        swap(output, &mut self.io.0.output);
+        deadline
+    }
+
+    fn stop(&mut self, node: NodeId) {
+        self.nodes[node.slot()] = None;
+    }
+
+    fn message(&self, message: Handle) -> &dyn Debug {
+        &self.io.0.messages[message]
+    }
+
+    fn copy_message(&mut self, message: Handle) -> Handle {
+        self.io.0.messages.copy(message)
+    }
+
+    fn discard_message(&mut self, message: Handle) {
+        self.io.0.messages.take(message);
+    }
+
+    fn discard_records(&mut self, records: &[Slot<Handle>]) {
+        self.io.0.discard_records(records);
+    }
+}

@@ -1,0 +1,105 @@
+//! A running child: one line goes in, and one comes out.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{ChildStdin, ChildStdout, Command};
+use std::time::Duration;
+
+use anyhow::{Context, Error, Result, anyhow};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::supervisor::{Child, Printed, Streams};
+
+const MAX_LINE_BYTES: usize = 16 << 20;
+/// How many lines of standard error an error shows, and how much of any line.
+const SHOWN_LINES: usize = 20;
+const SHOWN_BYTES: usize = 400;
+
+pub struct Process {
+    child: Child,
+    input: ChildStdin,
+    output: BufReader<ChildStdout>,
+    pub(crate) exchanges: u64,
+    question: Vec<u8>,
+    answer: Vec<u8>,
+}
+
+impl Process {
+    pub fn start(program: &str, arguments: &[String]) -> Result<Self> {
+        let cannot = || format!("cannot start the subject `{program}`");
+        let mut command = Command::new(program);
+        command.args(arguments);
+        let mut child = Child::start(command, Streams::Piped).with_context(cannot)?;
+        let (input, output) = child.take_pipes().with_context(cannot)?;
+        let (output, question, answer) = (BufReader::new(output), Vec::new(), Vec::new());
+        Ok(Self { child, input, output, exchanges: 0, question, answer })
+    }
+
+    pub(crate) fn printed(&self) -> Printed {
+        self.child.printed.clone()
+    }
+
+    /// After an error, the child is gone.
+    pub fn ask<T: DeserializeOwned>(&mut self, question: &impl Serialize) -> Result<T> {
+        self.question.clear();
+        serde_json::to_writer(&mut self.question, question)?;
+        self.question.push(b'\n');
+        self.repeat_question()?;
+        serde_json::from_slice(self.answer.trim_ascii()).map_err(|error| {
+            let line = shown(&self.answer);
+            self.dismiss(&if self.answer.trim_ascii_start().starts_with(b"{") {
+                format!("the subject's answer does not follow the protocol: {error}\n  {line}")
+            } else {
+                format!("the subject printed a stray line. Standard output is for answers alone: log to standard error.\n  {line}")
+            })
+        })
+    }
+
+    /// Sends the last line again, and reads one line.
+    pub fn repeat_question(&mut self) -> Result<()> {
+        // A child that has stopped reading is found out by what it says, or does not say.
+        _ = self.input.write_all(&self.question);
+        self.exchanges += 1;
+        self.answer.clear();
+        let mut output = self.output.by_ref().take(MAX_LINE_BYTES as u64 + 1);
+        output.read_until(b'\n', &mut self.answer).context("cannot read from the subject")?;
+        if self.answer.ends_with(b"\n") {
+            Ok(())
+        } else if self.answer.len() > MAX_LINE_BYTES {
+            Err(self.dismiss("the subject sent a line past the limit of 16 MiB. It can keep a large value itself, and send a number for it."))
+        } else {
+            let status = self.child.wait(Duration::from_secs(5), || false)?.status;
+            let how =
+                status.map_or("it closed its standard output".to_owned(), |it| it.to_string());
+            Err(self
+                .complaint(&format!("the subject crashed, or ended without answering ({how}).")))
+        }
+    }
+
+    /// Ends the child, and complains.
+    fn dismiss(&mut self, complaint: &str) -> Error {
+        _ = self.child.wait(Duration::ZERO, || false);
+        self.complaint(complaint)
+    }
+
+    /// Adds the last that was said on both sides.
+    fn complaint(&self, complaint: &str) -> Error {
+        let (question, last_words) = (shown(&self.question), last_words(&self.child.printed));
+        anyhow!("{complaint}\nIt was last sent:\n  {question}{last_words}")
+    }
+}
+
+fn shown(line: &[u8]) -> String {
+    let start = String::from_utf8_lossy(&line[..line.len().min(SHOWN_BYTES)]);
+    start.trim_end().replace(char::is_control, " ")
+}
+
+/// The latest lines of a child's standard error, to follow a complaint.
+pub(crate) fn last_words(printed: &Printed) -> String {
+    let text = printed.text();
+    let lines = text.lines().rev().take(SHOWN_LINES).map(|line| shown(line.as_bytes()));
+    let heading = (!text.is_empty()).then(|| "\nIts standard error ends:".to_owned());
+    let mut lines: Vec<_> = lines.chain(heading).collect();
+    lines.reverse();
+    lines.join("\n  ")
+}

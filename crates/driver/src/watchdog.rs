@@ -1,0 +1,89 @@
+//! Ends the process when a node's code never returns, and names the run.
+//!
+//! A thread cannot be stopped from outside, so a hang cannot become a verdict. This is the only
+//! part of a run that knows real time, and it changes no run that ends.
+
+use std::io::Write;
+use std::sync::{Arc, Mutex, Once, PoisonError, Weak};
+use std::time::Duration;
+
+use simulator::driver::Progress;
+
+use crate::process::last_words;
+use crate::supervisor::Printed;
+
+/// Seconds without progress after which a run has hung. With 0 there is no limit, as for a debugger.
+const LIMIT_VARIABLE: &str = "RAFT_MUTANTS_WATCHDOG";
+const USUAL_LIMIT_S: u32 = 10;
+
+static RUNS: Mutex<Vec<Watched>> = Mutex::new(Vec::new());
+
+struct Watched {
+    progress: Weak<Progress>,
+    /// Such as "on seed 3 in churn".
+    occasion: String,
+    /// What the subject has printed, if it is a child process.
+    printed: Option<Printed>,
+    count: Option<u64>,
+    silent_s: u32,
+}
+
+/// Watches a run, until the result is dropped.
+pub(crate) fn watch(occasion: &str, printed: Option<Printed>) -> Arc<Progress> {
+    static START: Once = Once::new();
+    START.call_once(|| _ = std::thread::spawn(patrol));
+    let (progress, occasion) = (Arc::default(), occasion.to_owned());
+    let mut runs = RUNS.lock().unwrap_or_else(PoisonError::into_inner);
+    runs.retain(|run| run.progress.strong_count() > 0);
+    runs.push(Watched {
+        progress: Arc::downgrade(&progress),
+        occasion,
+        printed,
+        count: Some(0),
+        silent_s: 0,
+    });
+    progress
+}
+
+/// Counts its own naps and not the clock, so that a suspended process has not hung.
+fn patrol() {
+    let limit_s = std::env::var(LIMIT_VARIABLE).ok().and_then(|text| text.trim().parse().ok());
+    let limit_s = limit_s.unwrap_or(USUAL_LIMIT_S);
+    if limit_s == 0 {
+        return;
+    }
+    loop {
+        std::thread::sleep(Duration::from_secs(1));
+        for run in RUNS.lock().unwrap_or_else(PoisonError::into_inner).iter_mut() {
+            let count = run.progress.upgrade().and_then(|progress| progress.count());
+            run.silent_s = if count.is_some() && count == run.count { run.silent_s + 1 } else { 0 };
+            run.count = count;
+            if run.silent_s > limit_s {
+                give_up(&run.complaint(limit_s));
+            }
+        }
+    }
+}
+
+impl Watched {
+    fn complaint(&self, limit_s: u32) -> String {
+        let occasion = &self.occasion;
+        let remedy = format!("{LIMIT_VARIABLE} sets the limit in seconds, and 0 lifts it.");
+        match self.printed.as_ref().map(last_words) {
+            None => format!(
+                "a node has not returned from `boot` or `step` in {limit_s} s, {occasion}.\n{remedy}"
+            ),
+            Some(last_words) => format!(
+                "the subject hangs: it has not answered in {limit_s} s, {occasion}. Does it end each line, and flush it?\n{remedy}{last_words}"
+            ),
+        }
+    }
+}
+
+/// Ends the process with the exit code for bad input. No verdict can follow.
+pub(crate) fn give_up(complaint: &str) -> ! {
+    // The lock is never released, so other threads add nothing.
+    let mut errors = std::io::stderr().lock();
+    _ = writeln!(errors, "error: {complaint}");
+    std::process::exit(2)
+}

@@ -1,0 +1,92 @@
+//! Sweeps and replays for a `#[test]`: the same flags, and an explanation instead of an exit code.
+
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use clap::Parser;
+
+use crate::record::Record;
+use crate::run::replay::{Expectation, Replayed, verdicts};
+use crate::run::shrink::shrink;
+use crate::run::{Exit, Harness, Settings, determinism};
+use crate::sweep::flags::{BugFlag, Runs};
+use crate::sweep::{Tally, sweep};
+use crate::{command, warn};
+
+/// The flags of a sweep, without --out, --json, --subject or --jobs (set RAYON_NUM_THREADS).
+#[derive(Parser)]
+#[command(args_override_self = true)]
+struct Arguments {
+    #[command(flatten)]
+    bug: BugFlag,
+    #[command(flatten)]
+    sweep: Runs,
+}
+
+pub fn sweep_is_clean(harness: &Harness, flags: &[&str]) -> Result<()> {
+    let arguments = Arguments::try_parse_from(["assert_clean"].iter().chain(flags))?;
+
+    let variant = arguments.bug.name.map_or(Ok(None), |name| harness.variant(&name))?;
+    let (settings, seeds) = (
+        Settings::new(harness, arguments.sweep.setting.choices(&["all"], "mixed"))?,
+        arguments.sweep.seeds,
+    );
+    let first = settings.trial(&settings.worlds[0], seeds.first);
+    if let Some(difference) = determinism::first_difference(&first, variant) {
+        bail!(difference);
+    }
+    let campaign =
+        sweep(&settings, variant.as_slice(), (seeds, arguments.sweep.shard), None, &|_, _| {})?;
+    campaign.ensure_reported_truly(&settings)?;
+    let row = campaign.rows().last().unwrap_or_default();
+    let failures = row
+        .iter()
+        .zip(&settings.worlds)
+        .filter_map(|(cell, spec)| Some((cell.tally.first?.0, cell, spec)));
+    let Some((seed, cell, spec)) = failures.min_by_key(|&(seed, ..)| seed) else {
+        let mut swept = Tally::default();
+        row.iter().for_each(|cell| swept.add(&cell.tally));
+        ensure!(swept.seeds > 0, "this shard has no seeds, so nothing ran");
+        if let Some(reason) = swept.why_empty() {
+            bail!("the sweep proves nothing: {reason}");
+        }
+
+        harness.skipped(settings.checks()).iter().for_each(|line| warn(line.trim_end()));
+        campaign.control().caveats().iter().for_each(|line| warn(line));
+        return Ok(());
+    };
+
+    let trial = settings.trial(spec, seed);
+    let outcome = trial.run(variant, None);
+    let Some(violation) = outcome.most_telling() else {
+        bail!(
+            "seed {seed} in {} failed once and then passed: the subject is not deterministic",
+            cell.world
+        )
+    };
+    let shrunk =
+        shrink(harness, variant, trial.scenario(outcome.faults.clone()), violation.clone()).repro;
+    let timeline =
+        Record::new(harness, variant, shrunk.scenario, Some(violation.check)).timeline(100);
+    let command = command(&harness.about.name, &campaign.arguments(cell, seed));
+    bail!(
+        "seed {seed} in {} breaks {}. Shrunk:\n\n{timeline}\n{}The whole run: {command}",
+        cell.world,
+        violation.check,
+        trial.world.excuses()
+    )
+}
+
+/// `replay PATH --expect clean`, for a `#[test]`.
+pub fn corpus_is_clean(harness: &Harness, path: &Path) -> Result<()> {
+    let all = Replayed::all(harness, &[path.to_owned()], None)?;
+    let (exit, text) = verdicts(&all, Expectation::Clean);
+    if let Some(failed @ Replayed { ran, .. }) =
+        all.iter().find(|replayed| replayed.focus().is_some())
+    {
+        let record = Record::new(harness, ran.variant, ran.scenario.clone(), failed.focus());
+        bail!("{text}\n{}:\n\n{}", ran.origin, record.timeline(100));
+    }
+    ensure!(exit == Exit::Success, text);
+    Ok(())
+}

@@ -1,0 +1,133 @@
+//! From `--nemesis` to the strategies that seeds draw from.
+
+use std::path::Path;
+
+use anyhow::{Context, Error, Result, ensure};
+use simulator::nemesis::{BUILT_IN, Strategy};
+use toml::Value;
+
+use super::typed::from_table;
+use super::{is_toml_path, name_of, plain, read_text, resolve};
+
+/// A named choice of strategies, each with its weight.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Mix {
+    pub name: String,
+    pub strategies: Vec<(u16, Strategy)>,
+}
+
+pub fn load(argument: &str) -> Result<Mix> {
+    let mut chosen = if is_toml_path(argument) {
+        let mut strategy =
+            parse(&read_text(Path::new(argument))?).with_context(|| format!("in {argument}"))?;
+        strategy.name = name_of(&strategy.name, argument)?;
+        strategy
+    } else {
+        built_in(argument)?
+    };
+    chosen.knobs.inherit(&built_in("mixed")?.knobs);
+    let mut strategies = Vec::new();
+    for (name, &weight) in &chosen.mix {
+        let mut part = built_in(name)?;
+        ensure!(part.mix.is_empty(), "`mix` cannot include `{name}`, which is a mix itself");
+        part.join(&chosen);
+        strategies.push((weight, part));
+    }
+    let name = chosen.name.clone();
+    if strategies.iter().all(|&(weight, _)| weight == 0) {
+        strategies = vec![(1, chosen)];
+    }
+    Ok(Mix { name, strategies })
+}
+
+pub fn built_in(name: &str) -> Result<Strategy> {
+    let name = resolve("nemesis", name, BUILT_IN.iter().map(|(name, _)| *name))?;
+    let text = BUILT_IN.iter().find(|(other, _)| *other == name).map_or("", |(_, text)| text);
+    let mut strategy = parse(text)?;
+    name.clone_into(&mut strategy.name);
+    Ok(strategy)
+}
+
+fn parse(text: &str) -> Result<Strategy> {
+    let strategy: Strategy = from_table(&tidy(text.parse()?)?)?;
+    strategy.validate().map_err(Error::msg)?;
+    Ok(strategy)
+}
+
+/// Spells keys and listed words in the standard way, and lets one word stand for a list of one.
+fn tidy(table: toml::Table) -> Result<toml::Table> {
+    fn tidy_value(value: Value) -> Result<Value> {
+        Ok(match value {
+            Value::String(word) => plain(&word).into(),
+            Value::Array(items) => {
+                items.into_iter().map(tidy_value).collect::<Result<Vec<_>>>()?.into()
+            }
+            Value::Table(table) => tidy(table)?.into(),
+            other => other,
+        })
+    }
+    let mut tidied = toml::Table::new();
+    for (key, value) in table {
+        let key = plain(&key).replace('-', "_");
+        let value = match key.as_str() {
+            "name" | "about" => value,
+            "on" | "do" | "target" if value.is_str() => tidy_value(vec![value].into())?,
+            _ => tidy_value(value)?,
+        };
+        ensure!(tidied.insert(key.clone(), value).is_none(), "`{key}` is set twice");
+    }
+    Ok(tidied)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn as_json(text: &str) -> serde_json::Value {
+        serde_json::to_value(parse(text).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn every_built_in_strategy_loads_under_its_own_name() {
+        for (name, _) in BUILT_IN.iter() {
+            let mix = load(&name.to_uppercase()).unwrap();
+            assert_eq!(mix.name, *name);
+            assert!(mix.strategies.iter().any(|&(weight, _)| weight > 0), "{name}");
+        }
+    }
+
+    #[test]
+    fn spelling_does_not_matter_and_one_word_is_a_list() {
+        assert_eq!(
+            as_json("[[Rule]]\r\nON = \"Elected\"\r\ndo = \"Drop_Replies\""),
+            as_json("[[rule]]\non = [\"elected\"]\ndo = [\"drop-replies\"]")
+        );
+    }
+
+    #[test]
+    fn a_mistake_is_refused_with_its_key() {
+        for (text, cause) in [
+            ("[[rule]]\non = \"elcted\"\ndo = \"crash\"", "did you mean `elected`"),
+            ("[[rule]]\non = \"elected\"\ndo = \"crash\"\ntraget = 1", "did you mean `target`"),
+            (
+                "[[rule]]\ncopies = [1000, 1000]",
+                "`rule[0].copies[0]`: `1000` will not do: write a whole number within 0 to 255",
+            ),
+            ("[[rule]]\ncopies = 2", "`rule[0].copies`: `2` will not do: write a range"),
+            ("[[rule]]\nlasts = [1]", "`rule[0].lasts`: a list of 1 will not do: write a range"),
+            ("[[rule]]\nlasts = [1, 2, 3]", "`rule[0].lasts`: a list of 3 will not do"),
+            ("[[rule]]\nrate = \"high\"", "`rule[0].rate`: \"high\" will not do: write a number"),
+            ("[[rule]]\non = [3]", "write one name"),
+            ("classic = 1", "`classic`: `1` will not do: write true or false"),
+            ("knobs = 1", "`knobs`: `1` will not do: write a table of keys"),
+            (
+                "[mix]\ndense = -1",
+                "`mix.dense`: `-1` will not do: write a whole number within 0 to 65535",
+            ),
+            ("name = \"a\"\nName = \"b\"", "`name` is set twice"),
+        ] {
+            let error = format!("{:#}", parse(text).unwrap_err());
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! A run cut into columns of time: what each node was doing in each.
+
+use contract::subject::{Index, Term, Time};
+use simulator::sim::Fault;
+
+use super::Record;
+use super::lanes::{Activity, Band, during};
+
+/// The most time drawn before a violation.
+const LONGEST_LEAD_MS: u32 = 12_000;
+
+pub struct Grid {
+    pub start: Time,
+    pub(crate) column_ms: u32,
+    /// For each node and column, its state and its term.
+    pub nodes: Vec<Vec<(Activity, Term)>>,
+    /// The highest index committed by the end of each column.
+    pub commits: Vec<Index>,
+}
+
+/// The time to draw: all of a clean run, or what leads up to the violation.
+pub fn span(record: &Record) -> [Time; 2] {
+    match &record.focus {
+        Some(focus) => [
+            Time(
+                focus
+                    .at
+                    .0
+                    .saturating_sub(LONGEST_LEAD_MS.max(8 * record.scenario.world.window_ms())),
+            ),
+            focus.at + 1,
+        ],
+        None => [Time(0), record.outcome.ended],
+    }
+}
+
+impl Grid {
+    pub fn new(record: &Record, [start, end]: [Time; 2], most_columns: u32) -> Self {
+        let column_ms = end.since(start).div_ceil(most_columns).max(1);
+        let columns = (0..end.since(start).div_ceil(column_ms))
+            .map(|column| [column, column + 1].map(|edge| start + edge * column_ms));
+        let cells = |lane: &Vec<Band>| {
+            let cell = |[from, to]: [Time; 2]| {
+                let held = during(lane, |band| band.at, from..to.min(end));
+                let states = held.iter().map(|band| (band.activity, band.term));
+                states.max().unwrap_or((Activity::Crashed, Term(0)))
+            };
+            columns.clone().map(cell).collect()
+        };
+        let nodes = record.lanes().iter().map(cells).collect();
+        let commits = columns.map(|[_, to]| record.committed_before(to)).collect();
+        Self { start, column_ms, nodes, commits }
+    }
+
+    pub(crate) fn column(&self, time: Time) -> usize {
+        ((time.since(self.start) / self.column_ms) as usize)
+            .min(self.commits.len().saturating_sub(1))
+    }
+
+    pub fn end(&self) -> Time {
+        self.start + self.commits.len() as u32 * self.column_ms
+    }
+
+    /// The faults that touch the drawn time.
+    pub fn faults<'a>(&self, record: &'a Record) -> Vec<&'a Fault> {
+        record
+            .outcome
+            .faults
+            .iter()
+            .filter(|fault| fault.at < self.end() && self.start <= fault.until)
+            .collect()
+    }
+}

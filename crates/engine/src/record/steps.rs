@@ -1,0 +1,190 @@
+//! A run as a sequence of steps: what prompted a node, and all that it did in response.
+
+use contract::harness::Reply;
+use contract::subject::{Answer, ClientId, Entry, Held, Index, NodeId, Observation, Payload, Time};
+use simulator::oracle::Check;
+use simulator::sim::log::{Action, Arrival, Logged, Prompt};
+
+use super::Record;
+
+/// The most characters kept of a subject's own text.
+const LONGEST_TEXT: usize = 300;
+
+#[derive(Clone, Copy)]
+pub struct Step<'a> {
+    pub at: Time,
+    pub node: NodeId,
+    /// The place in the log of its last event.
+    pub end: usize,
+    prompt: &'a Prompt,
+    events: &'a [(Time, Logged)],
+    record: &'a Record,
+}
+
+#[derive(PartialEq)]
+pub enum Act {
+    Send(NodeId, String),
+    Other(String),
+}
+
+impl Act {
+    pub fn text(&self) -> String {
+        match self {
+            Self::Send(to, message) => format!("sends {to} “{message}”"),
+            Self::Other(text) => text.clone(),
+        }
+    }
+}
+
+/// Text that a subject chose, cut to a length that a page can hold.
+pub fn clipped(mut text: String) -> String {
+    if text.len() > LONGEST_TEXT {
+        text.truncate(text.floor_char_boundary(LONGEST_TEXT));
+        text.push('…');
+    }
+    text
+}
+
+impl Record {
+    /// A timer or a sync that leads to nothing is no step.
+    pub fn steps(&self) -> impl Iterator<Item = Step<'_>> {
+        let mut length = 0;
+        let stretches =
+            self.log.events.chunk_by(|_, (_, next)| !matches!(next, Logged::Prompted(..)));
+        let steps = stretches.filter_map(move |events| {
+            length += events.len();
+            let (at, Logged::Prompted(node, ref prompt)) = events[0] else { return None };
+            Some(Step { at, node, end: length - 1, prompt, events, record: self })
+        });
+        steps.filter(|step| {
+            !step.is_spontaneous()
+                || step.observations().next().is_some()
+                || step.actions().next().is_some()
+        })
+    }
+}
+
+impl<'a> Step<'a> {
+    /// Nothing from outside prompted it, so another run may lack this step altogether.
+    pub fn is_spontaneous(&self) -> bool {
+        matches!(self.prompt, Prompt::Timer | Prompt::Synced)
+    }
+
+    /// What it responds to, as the rest of a sentence that begins with the node.
+    pub fn prompt(&self) -> String {
+        match self.prompt {
+            Prompt::Message(Arrival { from, text, .. }) => {
+                format!("receives from {from} “{}”", clipped(text.to_string()))
+            }
+            Prompt::Request(command) => format!("is asked to {command}"),
+            Prompt::Change(change) => format!("is asked by the operator to {change}"),
+            Prompt::Transfer(server) => {
+                format!("is asked by the operator to hand over to {server}")
+            }
+            Prompt::Timer => "is woken by its timer".to_owned(),
+            Prompt::Synced => "learns that its disk has synced".to_owned(),
+            Prompt::Start | Prompt::FailedStart(_) => "is started".to_owned(),
+            Prompt::Stop => "goes down".to_owned(),
+            Prompt::Wipe => "loses its disk".to_owned(),
+        }
+    }
+
+    pub fn observations(&self) -> impl Iterator<Item = &'a Observation> + use<'a> {
+        let log = &self.record.log;
+        self.events.iter().flat_map(move |(_, event)| match *event {
+            Logged::Observed(_, span) => log.observations(span),
+            _ => &[],
+        })
+    }
+
+    pub fn actions(&self) -> impl Iterator<Item = &'a Action> + use<'a> {
+        self.events
+            .iter()
+            .filter_map(|(_, event)| if let Logged::Did(_, it) = event { Some(it) } else { None })
+    }
+
+    pub fn acts(&self) -> Vec<Act> {
+        if let Prompt::FailedStart(reason) = self.prompt {
+            return vec![Act::Other(clipped(format!("refuses to start: {reason}")))];
+        }
+        self.observations().map(observed).chain(self.actions().map(|it| self.did(it))).collect()
+    }
+
+    /// The digest of its state machine, if the step changed that.
+    pub fn digest(&self) -> Option<u64> {
+        let digest = |observation| match observation {
+            Observation::Applied { digest, .. } | Observation::Restored { digest, .. } => {
+                Some(digest)
+            }
+            _ => None,
+        };
+        self.observations().copied().filter_map(digest).last()
+    }
+
+    pub fn stored(&self) -> Vec<(Index, Entry)> {
+        let entry = |it| {
+            if let Observation::Appended(index, entry) = it { Some((index, entry)) } else { None }
+        };
+        self.observations().copied().filter_map(entry).collect()
+    }
+
+    /// The checks that it set off.
+    pub fn broke(&self) -> Vec<Check> {
+        let fired = self
+            .record
+            .outcome
+            .violations
+            .iter()
+            .filter(|it| it.at == self.at && it.check.awaits().is_none());
+        let is_logged =
+            |check: &Check| self.events.iter().any(|(_, it)| *it == Logged::Violated(*check));
+        fired.map(|violation| violation.check).filter(is_logged).collect()
+    }
+
+    /// Whether a reader would take the two for one step.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.at, self.node, self.prompt) == (other.at, other.node, other.prompt)
+            && ((self.observations().eq(other.observations())
+                && self.actions().eq(other.actions()))
+                || (self.acts(), self.digest()) == (other.acts(), other.digest()))
+    }
+
+    fn did(&self, action: &Action) -> Act {
+        Act::Other(match *action {
+            Action::Send(to, ref text) => return Act::Send(to, clipped(text.to_string())),
+            Action::Write(ref holds) if holds.is_empty() => "writes a record to disk".to_owned(),
+            Action::Write(ref holds) => {
+                let parts: Vec<_> = holds.iter().map(Held::to_string).collect();
+                clipped(format!("writes to disk: {}", parts.join(", ")))
+            }
+            Action::Sync => "starts to sync its disk".to_owned(),
+            Action::Reply(client, sequence, reply) => self.reply(client, sequence, reply),
+        })
+    }
+
+    fn reply(&self, client: ClientId, sequence: u32, reply: Reply) -> String {
+        let request = format!("c{}#{sequence}", client.0);
+        match reply {
+            Reply::Answer(Answer::Swapped(true)) => format!("answers {request}: swapped"),
+            Reply::Answer(Answer::Swapped(false)) => format!("answers {request}: not swapped"),
+            Reply::Answer(Answer::Read(value)) => {
+                format!("answers {request}: the key holds {}", self.record.values.brief(value))
+            }
+            Reply::Answer(_) => format!("answers {request}"),
+            Reply::Redirect(Some(leader)) => format!("redirects {request} to {leader}"),
+            Reply::Redirect(None) => format!("turns {request} away, naming no leader"),
+        }
+    }
+}
+
+fn observed(observation: &Observation) -> Act {
+    let is_retry = matches!(
+        observation,
+        Observation::Applied {
+            entry: Entry { payload: Payload::Command(_), .. },
+            executed: None,
+            ..
+        }
+    );
+    Act::Other(format!("{observation}{}", if is_retry { ", and skips it as a retry" } else { "" }))
+}

@@ -1,0 +1,157 @@
+//! The events of a run that a person would mention, and among them those that explain a violation.
+
+use std::collections::BTreeMap;
+
+use contract::subject::{Command, Index, NodeId, Observation, Payload, Role, Term, Time};
+use simulator::cluster::{Cluster, PerNode};
+use simulator::oracle::Check;
+use simulator::sim::log::{Logged, Prompt};
+
+use super::Record;
+use super::trace::describe;
+
+#[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Relevance {
+    Routine,
+    Fault,
+    /// It is about the entry at issue.
+    Evidence,
+    /// It accounts for the violation, however long before it came.
+    Cause,
+    Violation,
+}
+
+pub struct Line {
+    pub at: Time,
+    pub relevance: Relevance,
+    pub text: String,
+}
+
+struct Narrator<'a> {
+    record: &'a Record,
+    /// In order of time.
+    lines: Vec<Line>,
+    /// The last term that each node was seen to lead, and to commit in as leader.
+    leading: PerNode<Option<Term>>,
+    committing: PerNode<Term>,
+    committed: Index,
+    /// The first execution of each request, by client and sequence, until one is repeated.
+    executions: BTreeMap<(u8, u32), (Time, NodeId, Index)>,
+}
+
+impl Line {
+    /// A reader needs it, even if the lines around it are left out.
+    pub fn is_key(&self) -> bool {
+        !matches!(self.relevance, Relevance::Routine | Relevance::Fault)
+    }
+}
+
+impl Record {
+    pub fn story(&self) -> Vec<Line> {
+        let (leading, committing, committed, executions) = Default::default();
+        let mut narrator = Narrator {
+            record: self,
+            lines: Vec::new(),
+            leading,
+            committing,
+            committed,
+            executions,
+        };
+        self.replay(|_, event, observation, cluster| narrator.note(event, observation, cluster));
+        narrator.lines
+    }
+}
+
+impl Narrator<'_> {
+    fn note(&mut self, event: &Logged, observation: Option<&Observation>, cluster: &Cluster) {
+        let (now, outcome) = (cluster.now, &self.record.outcome);
+        let (at, relevance) = match *event {
+            // What a node reports as it starts is what it recovered, which is no news.
+            Logged::Observed(node, _) if cluster.booting == Some(node) => return,
+            Logged::Observed(node, _) => {
+                observation.inspect(|&&it| self.observe(now, node, it, cluster));
+                self.committed = cluster.ledger.last_index();
+                return;
+            }
+            Logged::Fault(_) => (now, Relevance::Fault),
+            Logged::Prompted(_, Prompt::Start) if now > Time(0) => (now, Relevance::Routine),
+            Logged::Prompted(_, Prompt::Wipe) => (now, Relevance::Routine),
+            Logged::Prompted(_, Prompt::FailedStart(_)) => (now, Relevance::Cause),
+            // A history is judged when the run is over, and its violation is dated back.
+            Logged::Violated(check) => {
+                (outcome.violation(check).map_or(now, |it| it.at), Relevance::Violation)
+            }
+            _ => return,
+        };
+        self.add(at, relevance, describe(event, outcome).unwrap_or_default());
+    }
+
+    fn add(&mut self, at: Time, relevance: Relevance, text: String) {
+        let place = self.lines.partition_point(|line| line.at <= at);
+        self.lines.insert(place, Line { at, relevance, text });
+    }
+
+    fn observe(&mut self, now: Time, node: NodeId, observation: Observation, cluster: &Cluster) {
+        let upcoming = self.record.focus.as_ref().filter(|focus| now <= focus.at);
+        let at_issue = upcoming.and_then(|focus| focus.breach.index());
+        let replica = cluster.replica(node);
+        let plain = || format!("{node} {observation}");
+        match observation {
+            Observation::State { role: Role::Leader, term, .. }
+                if self.leading[node].replace(term) != Some(term) =>
+            {
+                let (last_term, last) = replica.freshness();
+                let text = format!(
+                    "{node} is elected leader of term {term}; its log ends at entry {last}, of term {last_term}"
+                );
+                self.add(now, Relevance::Routine, text);
+            }
+            Observation::Committed(index) if replica.role == Role::Leader => {
+                let term = replica.term;
+                let first = std::mem::replace(&mut self.committing[node], term) != term;
+                let covers = at_issue.is_some_and(|issue| self.committed < issue && issue <= index);
+                if let Some(of) = replica.term_at(index).filter(|_| first || covers) {
+                    let text = format!(
+                        "{node}, leading term {term}, commits up to entry {index}, of term {of}"
+                    );
+                    self.add(
+                        now,
+                        if covers { Relevance::Evidence } else { Relevance::Routine },
+                        text,
+                    );
+                }
+            }
+            Observation::Appended(index, _) if Some(index) == at_issue => {
+                self.add(now, Relevance::Evidence, plain())
+            }
+            Observation::Appended(_, entry)
+                if entry.payload.membership().is_some() && replica.role == Role::Leader =>
+            {
+                self.add(now, Relevance::Routine, plain())
+            }
+            Observation::Truncated(_) | Observation::Restored { .. } => {
+                self.add(now, Relevance::Routine, plain())
+            }
+            Observation::Applied { index, entry, executed: Some(_), .. } => {
+                if let Payload::Command(command) = entry.payload
+                    && let Some(focus) = upcoming.filter(|focus| focus.check == Check::ExactlyOnce)
+                {
+                    let is_repeat = now == focus.at && Some(index) == at_issue;
+                    self.executed(command, (now, node, index), is_repeat);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn executed(&mut self, command: Command, execution: (Time, NodeId, Index), is_repeat: bool) {
+        let request = (command.client.0, command.sequence);
+        if !is_repeat {
+            self.executions.entry(request).or_insert(execution);
+        } else if let Some((at, node, index)) = self.executions.remove(&request) {
+            let text = format!("{node} executes {command} for the first time, at index {index}");
+            self.add(at, Relevance::Cause, text);
+        }
+    }
+}

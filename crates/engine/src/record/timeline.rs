@@ -1,0 +1,149 @@
+//! A run in the terminal: the grid, then the story.
+
+use contract::subject::Index;
+
+use super::Record;
+use super::evidence::{Passage, logs_at_violation};
+use super::grid::{Grid, span};
+use super::lanes::Activity;
+use crate::table::Table;
+
+const MARGIN: usize = 8;
+/// Faults that get a row of their own; the latest ones.
+const FAULT_ROWS: usize = 8;
+/// The lines of the story before the violation, and the most entries of each log.
+const STORY: usize = 26;
+const ENTRIES: u32 = 9;
+
+/// Writes `text` over a row from `column` on, if there is room.
+fn label(row: &mut [char], column: usize, text: &str) {
+    let place = row.get_mut(column.saturating_sub(1)..(column + text.len()).min(row.len()));
+    if place.is_some_and(|place| place.iter().all(|&c| c == ' '))
+        && column + text.len() <= row.len()
+    {
+        row[column..].iter_mut().zip(text.chars()).for_each(|(cell, c)| *cell = c);
+    }
+}
+
+impl Record {
+    pub fn timeline(&self, width: usize) -> String {
+        let grid = Grid::new(self, span(self), (width.max(40) - MARGIN - 4) as u32);
+        let blank = vec![' '; grid.commits.len() + 4];
+        let mut text = String::new();
+        let mut row = |name: &str, cells: &[char]| {
+            text += &(format!("{name:<MARGIN$}{}", String::from_iter(cells)).trim_end().to_owned()
+                + "\n")
+        };
+
+        let mut axis = blank.clone();
+        (0..grid.commits.len()).step_by(12).for_each(|column| {
+            label(
+                &mut axis,
+                column,
+                &format!("|{}", (grid.start + column as u32 * grid.column_ms).0),
+            )
+        });
+        row("ms", &axis);
+        let mut terms = blank.clone();
+        for (node, cells) in grid.nodes.iter().enumerate() {
+            row(
+                &format!("n{node}"),
+                &cells.iter().map(|(state, _)| state.symbol()).collect::<Vec<_>>(),
+            );
+            let mut led = None;
+            for (column, &(state, term)) in cells.iter().enumerate() {
+                if matches!(state, Activity::Leader | Activity::CutOffLeader)
+                    && led.replace(term) != Some(term)
+                {
+                    label(&mut terms, column, &term.to_string());
+                }
+            }
+        }
+        row("term", &terms);
+        let before = [Index(0)].into_iter().chain(grid.commits.iter().copied());
+        row(
+            "commit",
+            &before
+                .zip(&grid.commits)
+                .map(|(before, &after)| if after > before { '+' } else { ' ' })
+                .collect::<Vec<_>>(),
+        );
+        let faults = grid.faults(self);
+        let shown = &faults[faults.len().saturating_sub(FAULT_ROWS)..];
+        for (letter, fault) in ('A'..).zip(shown) {
+            let mut bar = blank.clone();
+            bar[grid.column(fault.at)..=grid.column(fault.until)].fill('-');
+            bar[grid.column(fault.at)] = letter;
+            row(if letter == 'A' { "faults" } else { "" }, &bar);
+        }
+        if let Some(focus) = &self.focus {
+            let mut mark = blank;
+            mark[grid.column(focus.at)] = '^';
+            row("broken", &mark);
+        }
+
+        let key = Activity::ALL.map(|state| format!("{} {}", state.symbol(), state.name()));
+        for line in key.chunks(if width < 80 { 2 } else { 4 }) {
+            text += &format!("{:MARGIN$}{}\n", "", line.join("   "));
+        }
+        text += "\n";
+        if shown.len() < faults.len() {
+            text += &format!(
+                "{} earlier faults are not drawn; `shrink` removes those that do not matter.\n",
+                faults.len() - shown.len()
+            );
+        }
+        ('A'..)
+            .zip(shown)
+            .for_each(|(letter, fault)| text += &format!("{letter}  {}: {fault}\n", fault.at));
+        for (title, table) in self.explanation() {
+            text += &format!("\n{title}\n{}", table.plain());
+        }
+        if let Some(focus) = &self.focus {
+            text += &format!(
+                "\nBroken rule ({}): {}\n{}\n",
+                focus.check,
+                focus.check.rule(),
+                focus.breach
+            );
+            text.extend(self.causes().iter().map(|cause| format!("{cause}\n")));
+        }
+        text
+    }
+
+    /// The story, and the evidence for the violation, each under a title.
+    fn explanation(&self) -> Vec<(&'static str, Table)> {
+        let mut story = Table::new(["time", "event"], 0..1);
+        for passage in self.excerpt(STORY, None) {
+            match passage {
+                Passage::Told(line) => story.push([&line.at.to_string(), &line.text]),
+                Passage::LeftOut(count) => story.push(["", &format!("({count} left out)")]),
+            }
+        }
+        let mut parts = vec![("What happened", story)];
+        let Some(focus) = &self.focus else { return parts };
+        parts.push(match focus.breach.key() {
+            Some(_) => ("Operations that cannot be ordered", self.calls_table(&self.conflict())),
+            None => ("The logs at that moment: each entry's term, * if the node has committed it, S if in a snapshot", self.logs()),
+        });
+        parts
+    }
+
+    fn logs(&self) -> Table {
+        let logs = logs_at_violation(self, ENTRIES);
+        let heads = logs.indices.iter().map(|&index| {
+            if Some(index) == logs.at_issue { format!("[{index}]") } else { format!("{index} ") }
+        });
+        let header = ["node", "role", "term"].map(str::to_owned).into_iter().chain(heads);
+        let mut table =
+            Table::new(header.chain(["configuration".to_owned()]), 2..3 + logs.indices.len());
+        for row in logs.rows {
+            let entries = row.entries.iter().map(|entry| {
+                format!("{}{}", entry.symbol, if entry.is_committed { "*" } else { " " })
+            });
+            let standing = [row.node.to_string(), row.role, row.term.to_string()];
+            table.push(standing.into_iter().chain(entries).chain([row.roster.to_string()]));
+        }
+        table
+    }
+}

@@ -1,0 +1,43 @@
+//! A run, one event to a line.
+
+use simulator::sim::Outcome;
+use simulator::sim::log::{Arrival, Log, Logged, Prompt};
+
+pub fn lines(log: &Log, outcome: &Outcome) -> impl Iterator<Item = String> {
+    log.events.iter().flat_map(|(at, event)| {
+        let lines = match *event {
+            Logged::Observed(node, span) => {
+                log.observations(span).iter().map(|it| format!("{node} {it}")).collect()
+            }
+            _ => Vec::from_iter(describe(event, outcome)),
+        };
+        lines.into_iter().map(move |line| format!("{at:>10}  {line}"))
+    })
+}
+
+/// A message has its line when it arrives, so the effects of a step have none.
+pub fn describe(event: &Logged, outcome: &Outcome) -> Option<String> {
+    Some(match event {
+        Logged::Prompted(node, prompt) => match prompt {
+            Prompt::Message(Arrival { from, text, .. }) => format!("{from} -> {node}  {text}"),
+            Prompt::Request(command) => format!("{node} is asked to {command}"),
+            Prompt::Start => format!("{node} starts"),
+            Prompt::FailedStart(reason) => format!("{node} refuses to start: {reason}"),
+            Prompt::Stop => format!("{node} goes down"),
+            Prompt::Wipe => format!("{node} loses its disk"),
+            Prompt::Change(_) | Prompt::Transfer(_) | Prompt::Timer | Prompt::Synced => {
+                return None;
+            }
+        },
+        Logged::Blocked(to, Arrival { from, text, .. }) => {
+            format!("{from} -> {to}  (cut off) {text}")
+        }
+        Logged::Answered(command) => format!("{command} is answered"),
+
+        Logged::Fault(place) => format!("FAULT: {}", outcome.faults[*place]),
+        Logged::Violated(check) => {
+            format!("VIOLATION of {check}: {}", outcome.violation(*check)?.breach)
+        }
+        Logged::Observed(..) | Logged::Did(..) => return None,
+    })
+}

@@ -1,0 +1,46 @@
+//! The self-check: runs a seed twice, and finds the first event at which the runs differ.
+
+use anyhow::{Result, bail};
+use simulator::sim::log::Log;
+
+use super::{Engine, Settings, Trial};
+use crate::record::trace;
+
+/// Nothing but its author's care keeps a child from a clock or a hash seed, so a command that
+/// makes many runs tries one seed first.
+pub fn vet_child(settings: &Settings<'_>, variant: Option<&str>, seed: u64) -> Result<()> {
+    let worlds = settings.worlds.iter().filter(|_| settings.harness.child_command().is_some());
+    match worlds
+        .map(|spec| settings.trial(spec, seed))
+        .find_map(|trial| first_difference(&trial, variant))
+    {
+        Some(difference) => bail!(difference),
+        None => Ok(()),
+    }
+}
+
+/// A sentence that names the first difference, if there is one.
+pub fn first_difference(trial: &Trial<'_>, variant: Option<&str>) -> Option<String> {
+    let traced = || {
+        let mut log = Log::default();
+        let outcome = trial.run(variant, Some(&mut log));
+        let end = format!("the end, with digest {:016x}", outcome.digest);
+        trace::lines(&log, &outcome).chain([end]).collect::<Vec<_>>()
+    };
+    let (first, mut second) = (traced(), traced());
+    if let Engine::Child { pool, .. } = &trial.settings.harness.engine
+        && first == second
+    {
+        // What is drawn once for each process shows only in another.
+        pool.dismiss_all();
+        second = traced();
+    }
+    let (event, (a, b)) = (1..).zip(first.iter().zip(&second)).find(|(_, (a, b))| a != b)?;
+    Some(format!(
+        "Seed {} in {} is not deterministic. Two runs first differ at event {event}:\n  first:  {}\n  second: {}\nLook for a clock, a global, a hash-ordered collection or randomness not drawn from `Setup::random` (in a child process, from `seed`).",
+        trial.seed,
+        trial.world.name,
+        a.trim(),
+        b.trim()
+    ))
+}

@@ -1,0 +1,200 @@
+//! A subject with its types erased, so that everything above the simulator is compiled once.
+
+use anyhow::{Result, bail};
+use contract::subject::{About, ConfigRule, Feature, Knob, Subject, Variant};
+use driver::{ChildPool, Lend};
+use simulator::driver::Driver;
+use simulator::oracle::{Check, CheckSet};
+use simulator::sim::log::Log;
+use simulator::sim::{self, FaultSource, Outcome, Plan};
+use strum::VariantArray;
+
+use crate::input::{plain, resolve};
+
+/// The name of the correct variant in every table and file.
+pub const CONTROL: &str = "correct";
+
+/// How `grade` tells another harness which bug to run, and which trial this is.
+pub const BUG_VARIABLE: &str = "RAFT_MUTANT";
+pub const SEED_VARIABLE: &str = "RAFT_MUTANT_SEED";
+/// Followed by its name, how a program says that it was built without a bug.
+pub const NOT_BUILT: &str = "this build lacks";
+
+pub struct Harness {
+    pub about: About,
+    pub engine: Engine,
+}
+
+pub enum Engine {
+    /// The subject is compiled into this program.
+    Native(Lend),
+    /// `command` is the value of `--subject`.
+    Child { command: String, pool: ChildPool },
+}
+
+impl Harness {
+    pub fn of<S: Subject>() -> Self {
+        Self { about: S::about(), engine: Engine::Native(driver::lend::<S>) }
+    }
+
+    pub fn of_child(command: &str) -> Result<Self> {
+        let (pool, about) = ChildPool::open(command)?;
+        let engine = Engine::Child { command: command.to_owned(), pool };
+        Ok(Self { about, engine })
+    }
+
+    pub fn run(
+        &self,
+        variant: Option<&str>,
+        plan: Plan<'_>,
+        source: &mut dyn FaultSource,
+        log: Option<&mut Log>,
+    ) -> Outcome {
+        let (occasion, is_logged) = (&occasion(variant, plan), log.is_some());
+        let run =
+            |driver: &mut dyn Driver, progress: &_| sim::run(driver, plan, source, progress, log);
+        match &self.engine {
+            Engine::Native(lend) => driver::run_native(*lend, variant, occasion, run),
+            Engine::Child { pool, .. } => pool.lend(variant, occasion, is_logged, run),
+        }
+    }
+
+    pub fn child_command(&self) -> Option<&str> {
+        if let Engine::Child { command, .. } = &self.engine { Some(command) } else { None }
+    }
+
+    /// How a command for this subject begins, quoted for a shell.
+    pub fn program(&self) -> String {
+        let quoted = |text| shlex::try_quote(text).unwrap_or_default();
+        match self.child_command() {
+            Some(command) => format!("raft-mutants --subject {}", quoted(command)),
+            None => quoted(&self.about.name).into_owned(),
+        }
+    }
+
+    pub fn describe(&self, name: &str) -> Option<&Variant> {
+        self.about.variants.iter().find(|variant| variant.name == name)
+    }
+
+    /// The variant that a user means by `name`, or `None` for the correct one.
+    pub fn variant(&self, name: &str) -> Result<Option<&str>> {
+        if name.contains(',') {
+            bail!("--bug takes one name: `matrix` sweeps several");
+        }
+        let name = plain(name);
+        let names = self.about.variants.iter().map(|variant| variant.name.as_str());
+        let name = resolve(
+            "bug",
+            name.strip_prefix("bug-").unwrap_or(&name),
+            names.chain(["none", CONTROL]),
+        )?;
+        match self.describe(name) {
+            Some(Variant { built: false, feature: Some(feature), .. }) => {
+                bail!("this build lacks {name}: build with `--features {feature}`")
+            }
+            variant => Ok(variant.map(|variant| variant.name.as_str())),
+        }
+    }
+
+    /// A build with exactly one bug feature runs that bug unless told otherwise.
+    pub fn default_variant(&self) -> Option<&str> {
+        let mut built =
+            self.about.variants.iter().filter(|variant| variant.built && variant.feature.is_some());
+        built.next().filter(|_| built.next().is_none()).map(|variant| variant.name.as_str())
+    }
+
+    pub fn suite(&self, name: &str) -> Result<Vec<&str>> {
+        let variants = &self.about.variants;
+        if variants.is_empty() {
+            bail!(
+                "{} lists no variants, so it has no matrix: leave out `matrix` to sweep it",
+                self.about.name
+            );
+        }
+        let mut suites: Vec<_> =
+            variants.iter().map(|variant| variant.suite.as_str()).chain(["all"]).collect();
+        suites.dedup();
+        let suite = resolve("suite", name, suites)?;
+        let members = variants.iter().filter(|variant| suite == "all" || variant.suite == suite);
+        if members.clone().any(|variant| !variant.built) {
+            bail!(
+                "this build lacks bugs of the suite `{suite}`: build with `--features {suite}-bugs`"
+            );
+        }
+        Ok(members.map(|variant| variant.name.as_str()).collect())
+    }
+
+    /// Where to run these variants unless told otherwise: the extended suite needs `rolling`.
+    pub fn usual_worlds(&self, variants: &[&str]) -> &'static [&'static str] {
+        let mut extended = self.about.variants.iter().filter(|variant| variant.suite == "extended");
+        let needs_rolling = !self.about.features.is_empty()
+            && extended.any(|variant| variants.contains(&variant.name.as_str()));
+        if needs_rolling { &["all", "rolling"] } else { &["all"] }
+    }
+
+    /// Where to hunt unless told otherwise. Without extensions, `rolling` is only `churn` again.
+    pub fn hunting_grounds(&self) -> &'static [&'static str] {
+        if self.about.features.is_empty() {
+            &["all", "swarm"]
+        } else {
+            &["all", "rolling", "swarm"]
+        }
+    }
+
+    /// The checks that every Raft owes, and those that this subject has declared.
+    pub(crate) fn owed_checks(&self) -> CheckSet {
+        let is_owed = |check: &Check| {
+            check.guarantee().is_none_or(|guarantee| self.about.guarantees.contains(&guarantee))
+        };
+        CheckSet::all().iter().filter(is_owed).collect()
+    }
+
+    /// A line on each check and knob that does not fit this subject, unless it is `forced`.
+    pub fn skipped(&self, forced: CheckSet) -> Vec<String> {
+        let mut skipped = Vec::new();
+        if self.about.config_rule != ConfigRule::OnAppend {
+            let checks =
+                Check::ALL.iter().filter(|check| check.counts_by_log()).map(|check| check.name());
+            skipped.push(format!(
+                "Skipped once membership changes, because configurations take effect on apply: {}. The checks of a leader's quorums go on if it reports `Configured`.\n",
+                checks.collect::<Vec<_>>().join(", ")
+            ));
+        }
+        let undeclared: Vec<_> = (!self.owed_checks() - forced).iter().map(Check::name).collect();
+        if !undeclared.is_empty() {
+            skipped.push(format!("Skipped, because it declares no guarantee for them: {}. `--oracles strict` runs them.\n", undeclared.join(", ")));
+        }
+        if !self.about.leases {
+            skipped.push(format!(
+                "Skipped, because it reports no leases: {} and the knob reads=lease.\n",
+                Check::LeaseOverlap
+            ));
+        }
+
+        let lacking: Vec<_> = Feature::VARIANTS
+            .iter()
+            .filter(|feature| !self.about.features.contains(feature))
+            .map(|feature| format!("{feature:?}"))
+            .collect();
+        if !lacking.is_empty() {
+            skipped.push(format!(
+                "Left out of `rolling` and `swarm`, because it does not declare them: {}.\n",
+                lacking.join(", ")
+            ));
+        }
+        let missing = Knob::VARIANTS.iter().filter(|&&knob| !self.about.varies(knob));
+        let missing: Vec<_> = missing.map(Knob::to_string).collect();
+        if !missing.is_empty() {
+            skipped.push(format!(
+                "Skipped knobs, which it does not declare: {}.\n",
+                missing.join(", ")
+            ));
+        }
+        skipped
+    }
+}
+
+/// Names a run in an error.
+pub fn occasion(variant: Option<&str>, plan: Plan<'_>) -> String {
+    format!("on seed {} in {} with --bug {}", plan.seed, plan.world.name, variant.unwrap_or("none"))
+}

@@ -1,0 +1,20 @@
+//! One run: its subject, its settings, and the way from a failure to a small repro.
+
+pub mod corpus;
+pub mod determinism;
+mod harness;
+mod ran;
+pub mod replay;
+mod repro;
+mod scenario;
+mod settings;
+pub mod shrink;
+#[cfg(test)]
+mod tests;
+
+pub use harness::{BUG_VARIABLE, CONTROL, Engine, Harness, NOT_BUILT, SEED_VARIABLE, occasion};
+pub use ran::{Exit, Ran};
+pub(crate) use repro::Claim;
+pub use repro::Repro;
+pub use scenario::Scenario;
+pub use settings::{Choices, Settings, Trial};

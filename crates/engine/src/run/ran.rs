@@ -1,0 +1,86 @@
+//! A finished run, as the commands report it.
+
+use serde_json::json;
+use simulator::sim::Outcome;
+
+use super::{CONTROL, Claim, Scenario};
+
+/// What a command comes to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Exit {
+    Success = 0,
+    /// A violation, a regression, or no such failure.
+    Failure = 1,
+    BadInput = 2,
+    /// A bug survived everywhere, or a check was undecided.
+    Inconclusive = 3,
+}
+
+/// A run, and how it came about.
+pub struct Ran<'h> {
+    pub variant: Option<&'h str>,
+    pub scenario: Scenario,
+    pub outcome: Outcome,
+    /// Its strategy and knobs, or its file.
+    pub origin: String,
+}
+
+impl Ran<'_> {
+    pub fn summary(&self) -> String {
+        let Self { variant, scenario, outcome, origin } = self;
+        let mut text = format!(
+            "{} in {}, seed {} ({origin})\nfaults {}, events {}, operations {}, digest {:016x}\n",
+            variant.unwrap_or(CONTROL),
+            scenario.world.name,
+            scenario.seed,
+            outcome.faults.len(),
+            outcome.events,
+            outcome.history.answers(),
+            outcome.digest
+        );
+        if outcome.ended > scenario.duration() {
+            text += &format!(
+                "Extended to {}, to see whether the healed cluster makes progress.\n",
+                outcome.ended
+            );
+        }
+        for violation in &outcome.violations {
+            text += &format!(
+                "{:>10}  {} ({}): {}\n",
+                violation.at,
+                violation.check,
+                violation.check.level(),
+                violation.breach
+            );
+        }
+        if outcome.violations.is_empty() {
+            text += if outcome.is_undecided() {
+                "No check fired, but one was left undecided.\n"
+            } else {
+                "No check fired.\n"
+            };
+        } else if variant.is_none() {
+            text += &scenario.world.excuses();
+        }
+        if let Some(misreport) = &outcome.misreport {
+            text +=
+                &format!("The adapter is at fault, so these verdicts prove nothing. {misreport}\n");
+        }
+        text
+    }
+
+    pub fn json(&self) -> serde_json::Value {
+        json!({
+            "variant": self.variant.unwrap_or(CONTROL),
+            "world": self.scenario.world.name,
+            "seed": self.scenario.seed,
+            "faults": self.outcome.faults,
+            "events": self.outcome.events,
+            "ops": self.outcome.history.answers(),
+            "digest": format!("{:016x}", self.outcome.digest),
+            "unknown": self.outcome.is_undecided(),
+            "adapter_mistake": self.outcome.misreport.as_ref().map(ToString::to_string),
+            "violations": self.outcome.violations.iter().map(Claim::from).collect::<Vec<_>>(),
+        })
+    }
+}

@@ -1,0 +1,109 @@
+//! A run without a nemesis: a world, a seed and concrete faults.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use anyhow::{Error, Result, ensure};
+use contract::subject::{NodeSet, Time};
+use serde::{Deserialize, Serialize};
+use simulator::oracle::{Check, CheckSet};
+use simulator::sim::log::Log;
+use simulator::sim::{
+    Fault, FaultKind, MAX_FAULTS, MAX_FAULTS_AT_ONCE, MAX_MS, Outcome, Plan, Straggle, World,
+};
+
+use super::Harness;
+
+/// Everything that decides a run, except the variant.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scenario {
+    pub seed: u64,
+    pub world: World,
+    /// The run stops here. Without it, the run heals and is judged for liveness.
+    #[serde(rename = "stop_ms")]
+    pub stop: Option<Time>,
+    /// Checks to run although the subject does not declare them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub forced: Vec<Check>,
+    /// In order of their starts.
+    pub faults: Vec<Fault>,
+}
+
+impl Scenario {
+    pub fn run(&self, harness: &Harness, variant: Option<&str>, log: Option<&mut Log>) -> Outcome {
+        harness.run(variant, self.plan(harness), &mut &self.faults[..], log)
+    }
+
+    pub fn plan(&self, harness: &Harness) -> Plan<'_> {
+        Plan {
+            world: &self.world,
+            seed: self.seed,
+            config_rule: harness.about.config_rule,
+            checks: harness.owed_checks() | self.forced.iter().copied().collect::<CheckSet>(),
+            stop: self.stop,
+            hasty: false,
+        }
+    }
+
+    pub fn duration(&self) -> Time {
+        self.stop.unwrap_or(Time(self.world.duration_ms))
+    }
+
+    pub(super) fn validate(&self) -> Result<()> {
+        self.world.validate().map_err(Error::msg)?;
+        ensure!(!self.world.name.contains(char::is_control), "the world's `name` must be one line");
+        ensure!(
+            self.duration() <= Time(MAX_MS),
+            "`stop_ms` is past the limit of one simulated hour"
+        );
+        ensure!(
+            self.faults.is_sorted_by_key(|fault| fault.at),
+            "`faults` must be in order of `at_ms`"
+        );
+        ensure!(
+            self.faults.len() <= MAX_FAULTS,
+            "`faults` is past the limit of {MAX_FAULTS} in one run"
+        );
+        let mut ends = BinaryHeap::new();
+        for (number, fault) in (1..).zip(&self.faults) {
+            let named = match &fault.kind {
+                FaultKind::OneWay { from, to, .. }
+                | FaultKind::Straggle(Straggle { from, to, .. }) => *from | *to,
+                FaultKind::Partition { groups, .. } => {
+                    groups.iter().fold(NodeSet::EMPTY, |all, &group| all | group)
+                }
+                other => other.targets(),
+            };
+            let needs = match fault.kind {
+                FaultKind::Reshape { .. } => self.world.reshapes(),
+                FaultKind::Transfer { .. } => self.world.membership.transfers,
+                FaultKind::Wipe { .. } => self.world.membership.wipes,
+                FaultKind::Add { .. } | FaultKind::Remove { .. } => !self.world.reshapes(),
+                _ => true,
+            };
+            ensure!(needs, "fault {number} does not fit the keys of the world's `membership`");
+            if let FaultKind::Reshape { voters, learners, .. } = fault.kind {
+                ensure!(
+                    !voters.is_empty() && (voters & learners).is_empty(),
+                    "fault {number} must name a voter, and no server as both voter and learner"
+                );
+            }
+            let strangers = named - NodeSet::first(self.world.nodes as u8);
+            ensure!(
+                strangers.is_empty(),
+                "fault {number} names {strangers}, but the world has {} nodes",
+                self.world.nodes
+            );
+            ensure!(fault.at <= fault.until, "fault {number} ends before it starts");
+            while ends.peek().is_some_and(|&Reverse(end)| end < fault.at) {
+                ends.pop();
+            }
+            ends.push(Reverse(fault.until));
+            ensure!(
+                ends.len() <= MAX_FAULTS_AT_ONCE,
+                "fault {number} is past the limit of {MAX_FAULTS_AT_ONCE} faults at once"
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,213 @@
+//! The settings that all variants of a sweep share, and what one seed makes of them.
+
+use anyhow::{Context, Error, Result, bail, ensure};
+use contract::subject::Random;
+use serde::{Deserialize, Serialize};
+use simulator::nemesis::{self, Draws, Nemesis, Strategy};
+use simulator::oracle::{Check, CheckSet, Level};
+use simulator::sim::log::Log;
+use simulator::sim::{Fault, MAX_FAULTS, MAX_FAULTS_AT_ONCE, Outcome, Plan, World};
+
+use super::{Harness, Scenario};
+use crate::input::strategy::Mix;
+use crate::input::world::WorldSpec;
+use crate::input::{self, resolve};
+
+/// The settings as a user gives them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Choices {
+    pub worlds: Vec<String>,
+    pub nemesis: String,
+    /// By default, off under `classic` alone.
+    pub knobs: Option<bool>,
+    pub oracles: String,
+    pub set: Vec<String>,
+}
+
+impl Default for Choices {
+    fn default() -> Self {
+        Self {
+            worlds: vec!["all".into()],
+            nemesis: "mixed".into(),
+            knobs: None,
+            oracles: "all".into(),
+            set: Vec::new(),
+        }
+    }
+}
+
+impl Choices {
+    /// The arguments that draw one run made with these choices.
+    pub fn arguments(&self, bug: &str, world: &str, seed: u64) -> Vec<String> {
+        let mut flags =
+            ["run", "--bug", bug, "--world", world, "--seed", &seed.to_string(), "--timeline"]
+                .map(str::to_owned)
+                .to_vec();
+        let mut flag = |name: &str, value: &str| flags.extend([name.to_owned(), value.to_owned()]);
+        if self.nemesis != "mixed" {
+            flag("--nemesis", &self.nemesis);
+        }
+        if let Some(on) = self.knobs.filter(|&on| on == (self.nemesis == "classic")) {
+            flag("--knobs", if on { "on" } else { "off" });
+        }
+        if self.oracles != "all" {
+            flag("--oracles", &self.oracles);
+        }
+        self.set.iter().for_each(|set| flag("--set", set));
+        flags
+    }
+}
+
+pub struct Settings<'h> {
+    pub harness: &'h Harness,
+    /// With defaults filled in, and one entry of `worlds` for each world.
+    pub choices: Choices,
+    pub worlds: Vec<WorldSpec>,
+    pub mix: Mix,
+    checks: CheckSet,
+}
+
+/// One seed in one world, ready to run with any variant.
+pub struct Trial<'a> {
+    pub(super) settings: &'a Settings<'a>,
+    pub seed: u64,
+    pub world: World,
+    pub strategy: &'a Strategy,
+    /// The knobs drawn, as text.
+    pub knobs: String,
+}
+
+impl<'h> Settings<'h> {
+    pub fn new(harness: &'h Harness, mut choices: Choices) -> Result<Self> {
+        let worlds = input::world::load_all(&choices.worlds, &choices.set, &harness.about)?;
+        for spec in &worlds {
+            let mut undeclared = spec
+                .world
+                .features()
+                .filter(|(feature, _)| !harness.about.features.contains(feature));
+            if let Some((feature, key)) = undeclared.find(|(_, key)| spec.pinned.contains(*key)) {
+                bail!(
+                    "`{key}` needs `Feature::{feature:?}`, which {} does not declare",
+                    harness.about.name
+                );
+            }
+            spec.world
+                .validate_window()
+                .map_err(Error::msg)
+                .with_context(|| format!("in the world {}", spec.argument))?;
+        }
+        let mix = input::strategy::load(choices.nemesis.trim())?;
+        if input::plain(&choices.nemesis) == mix.name {
+            choices.nemesis.clone_from(&mix.name);
+        }
+        choices.worlds = worlds.iter().map(|spec| spec.argument.clone()).collect();
+        choices.knobs.get_or_insert(choices.nemesis != "classic");
+        choices.oracles =
+            choices.oracles.split(',').map(input::plain).collect::<Vec<_>>().join(",");
+        let checks = parse_checks(&choices.oracles, harness.owed_checks())?;
+        Ok(Self { harness, choices, worlds, mix, checks })
+    }
+
+    /// A line on each assumption of Raft that the world of a failing seed breaks.
+    pub fn excuses(&self, world: usize, seed: u64) -> String {
+        self.trial(&self.worlds[world], seed).world.excuses()
+    }
+
+    pub fn checks(&self) -> CheckSet {
+        self.checks
+    }
+
+    pub fn trial(&self, spec: &WorldSpec, seed: u64) -> Trial<'_> {
+        let strategies = &self.mix.strategies;
+        let (_, strategy) = &strategies[Random::stream(seed, "strategy", 0)
+            .weighted(strategies.iter().map(|&(weight, _)| weight.into()))];
+        let mut world = spec.world.clone();
+        let mut draws = Draws { seed, pinned: &spec.pinned, drawn: Vec::new() };
+        if spec.swarm {
+            nemesis::draw_world(&mut world, &draws);
+        }
+        world.keep_features(&self.harness.about.features);
+        if self.choices.knobs == Some(true) {
+            strategy.knobs.draw(
+                &mut world,
+                &self.harness.about,
+                self.checks,
+                spec.swarm,
+                &mut draws,
+            );
+        }
+        Trial { settings: self, seed, world, strategy, knobs: draws.summary() }
+    }
+}
+
+impl Trial<'_> {
+    pub fn plan(&self) -> Plan<'_> {
+        Plan {
+            world: &self.world,
+            seed: self.seed,
+            config_rule: self.settings.harness.about.config_rule,
+            checks: self.settings.checks,
+            stop: None,
+            hasty: false,
+        }
+    }
+
+    /// Fails if the run says more about its settings or its adapter than about the Raft.
+    pub fn ensure_fair(&self, variant: Option<&str>, outcome: &Outcome) -> Result<()> {
+        let (seed, world) = (self.seed, &self.world.name);
+        ensure!(
+            !outcome.too_many_faults,
+            "the nemesis `{}` is past the limit of {MAX_FAULTS} faults in a run, or of {MAX_FAULTS_AT_ONCE} at once, on seed {seed} in {world}: lower its `rate` or `copies`, or give a `rest` to a rule that sets itself off",
+            self.strategy.name
+        );
+        match &outcome.misreport {
+            Some(misreport) => bail!(
+                "this is a mistake of the adapter, not of the Raft (seed {seed} in {world}, with --bug {}).\n{misreport}",
+                variant.unwrap_or("none")
+            ),
+            None => Ok(()),
+        }
+    }
+
+    /// This trial with the faults that it met, to replay without the nemesis.
+    pub fn scenario(&self, faults: Vec<Fault>) -> Scenario {
+        let forced = (self.settings.checks - self.settings.harness.owed_checks()).iter().collect();
+        Scenario { seed: self.seed, world: self.world.clone(), stop: None, forced, faults }
+    }
+
+    pub fn run(&self, variant: Option<&str>, log: Option<&mut Log>) -> Outcome {
+        self.settings.harness.run(
+            variant,
+            self.plan(),
+            &mut Nemesis::new(self.strategy, &self.world, self.seed),
+            log,
+        )
+    }
+}
+
+/// Each word adds a check or a group, and one with a leading `-` takes them out again.
+fn parse_checks(list: &str, owed: CheckSet) -> Result<CheckSet> {
+    let mut checks = if list.starts_with('-') { owed } else { CheckSet::empty() };
+    for word in list.split(',').filter(|word| !word.is_empty()) {
+        match word.strip_prefix('-') {
+            Some(word) => checks -= named_checks(word.trim_start_matches('-'), CheckSet::all())?,
+            None => checks |= named_checks(word, owed)?,
+        }
+    }
+    ensure!(!checks.is_empty(), "--oracles names no check: try `--oracles all`");
+    Ok(checks)
+}
+
+/// A group has only checks that are `owed`, unless it is `strict`.
+fn named_checks(word: &str, owed: CheckSet) -> Result<CheckSet> {
+    let levels = Level::ALL.map(|level| level.to_string());
+    let groups = ["all", "strict", "classic"].into_iter().chain(levels.iter().map(String::as_str));
+    let word = resolve("oracle", word, groups.chain(Check::ALL.iter().map(|check| check.name())))?;
+    let is_named = |check: &Check| match word {
+        "strict" => true,
+        "all" => owed.contains(*check),
+        "classic" => check.is_classic(),
+        _ => word == check.name() || (word == check.level().to_string() && owed.contains(*check)),
+    };
+    Ok(CheckSet::all().iter().filter(is_named).collect())
+}

@@ -1,0 +1,255 @@
+//! Delta debugging: makes a failure smaller while the same check still fires.
+//!
+//! A run is chaotic: without an early fault, everything later happens at slightly other times.
+//! So after the systematic passes, removals are retried with the remaining faults nudged in time,
+//! and with other seeds, in which the cluster may come by itself to where a fault had to put it.
+
+use contract::subject::{NodeSet, Random, Time};
+use simulator::oracle::Violation;
+use simulator::sim::{Chance, FaultKind, Straggle, World};
+
+use super::{Harness, Repro, Scenario};
+
+/// Simulated events that one shrink may spend. A budget in events keeps the result reproducible.
+const EVENT_BUDGET: u64 = 20_000_000;
+/// An event of a child process costs about this many of a native subject.
+const CHILD_COST: u64 = 10;
+/// Nudged removals in a row that may fail before giving up.
+const PATIENCE: u32 = 1200;
+
+pub struct Shrunk {
+    pub repro: Repro,
+    pub replays: u32,
+    /// Whether the correct variant passes the result; `None` if it is the one that fails.
+    pub control_passes: Option<bool>,
+}
+
+struct Shrinker<'a> {
+    harness: &'a Harness,
+    variant: Option<&'a str>,
+    best: Scenario,
+    violation: Violation,
+    replays: u32,
+    events: u64,
+}
+
+/// Shrinks a scenario in which `variant` shows `violation`.
+pub fn shrink(
+    harness: &Harness,
+    variant: Option<&str>,
+    scenario: Scenario,
+    violation: Violation,
+) -> Shrunk {
+    let mut shrinker =
+        Shrinker { harness, variant, best: scenario, violation, replays: 0, events: 0 };
+    shrinker.stop_early();
+    shrinker.remove_faults();
+    shrinker.remove_with_nudges(EVENT_BUDGET / 3);
+    shrinker.simplify();
+    // A smaller world has fewer ways to go, so another seed is likelier to go the same way.
+    shrinker.remove_with_nudges(EVENT_BUDGET * 3 / 4);
+    shrinker.simplify();
+    let Shrinker { best, violation, replays, .. } = shrinker;
+    let outcome = best.run(harness, variant, None);
+    let control_passes = variant.map(|_| best.run(harness, None, None).violations.is_empty());
+    let violation = outcome.violation(violation.check).unwrap_or(&violation);
+    Shrunk {
+        repro: Repro::new(harness, variant, best, violation, outcome.digest),
+        replays,
+        control_passes,
+    }
+}
+
+/// Moves the faults from `place` on by `ms`, keeping their order.
+fn shift(scenario: &mut Scenario, place: usize, ms: i32) {
+    for fault in scenario.faults.iter_mut().skip(place) {
+        for time in
+            [&mut fault.at, &mut fault.until].into_iter().filter(|time| **time != Time::NEVER)
+        {
+            time.0 = time.0.saturating_add_signed(ms);
+        }
+    }
+    scenario.faults.sort_by_key(|fault| fault.at);
+}
+
+impl Shrinker<'_> {
+    fn simplify(&mut self) {
+        loop {
+            let before = self.best.clone();
+            self.simplify_world();
+            self.start_sooner();
+            self.remove_faults();
+            self.shorten_faults();
+            if self.best == before {
+                return;
+            }
+        }
+    }
+
+    fn fails(&mut self, scenario: &Scenario) -> Option<Violation> {
+        let outcome = scenario.run(self.harness, self.variant, None);
+        self.replays += 1;
+        let cost = if self.harness.child_command().is_some() { CHILD_COST } else { 1 };
+        self.events += cost * (outcome.events + 200);
+        let violation = outcome.violation(self.violation.check)?;
+        let is_the_bugs =
+            self.variant.is_none() || scenario.run(self.harness, None, None).violations.is_empty();
+        is_the_bugs.then(|| violation.clone())
+    }
+
+    /// Keeps a change if the failure survives it.
+    fn attempt(&mut self, change: impl FnOnce(&mut Scenario)) -> bool {
+        let mut candidate = self.best.clone();
+        change(&mut candidate);
+        if candidate == self.best || self.events > EVENT_BUDGET || candidate.validate().is_err() {
+            return false;
+        }
+        // With fewer faults the failure may need a little longer.
+        if candidate.faults.len() < self.best.faults.len() {
+            candidate.stop = candidate.stop.map(|stop| {
+                (stop + candidate.world.raft.election_ms[1])
+                    .min(Time(candidate.world.duration_ms).max(stop))
+            });
+        }
+        let Some(violation) = self.fails(&candidate) else { return false };
+        (self.best, self.violation) = (candidate, violation);
+        self.stop_early();
+        true
+    }
+
+    /// Ends the run at the violation. Stalls are judged only at the end of a healed run.
+    fn stop_early(&mut self) {
+        let stop = self.violation.at + 1;
+        if self.violation.check.awaits().is_some() || stop > self.best.duration() {
+            return;
+        }
+        let mut candidate = Scenario { stop: Some(stop), ..self.best.clone() };
+        candidate.faults.retain(|fault| fault.at < stop);
+        if let Some(violation) = self.fails(&candidate) {
+            (self.best, self.violation) = (candidate, violation);
+        }
+    }
+
+    fn remove_faults(&mut self) {
+        let mut size = self.best.faults.len();
+        while size > 0 {
+            let mut start = 0;
+            while start < self.best.faults.len() {
+                let end = (start + size).min(self.best.faults.len());
+                if !self.attempt(|scenario| drop(scenario.faults.drain(start..end))) {
+                    start = end;
+                }
+            }
+            size /= 2;
+        }
+    }
+
+    fn remove_with_nudges(&mut self, budget: u64) {
+        let mut random = Random::stream(self.best.seed, "shrink", budget);
+        let reach = self.best.world.raft.election_ms[1];
+        let mut failures = 0;
+        while failures < PATIENCE && self.events < budget && !self.best.faults.is_empty() {
+            let last = self.best.faults.len() as u32 - 1;
+            let place = random.between([0, last]) as usize;
+            let start = if random.percent(25) { 0 } else { place };
+            let (from, nudge) = (
+                random.between([0, place as u32]) as usize,
+                random.between([0, reach]) as i32 - reach as i32 / 2,
+            );
+            let removed = self.attempt(|scenario| {
+                scenario.faults.drain(start..=place);
+                shift(scenario, from, nudge);
+                if random.percent(50) {
+                    scenario.seed = random.between([1, 1_000_000]).into();
+                    let first = scenario.faults.first().map_or(0, |fault| fault.at.0);
+                    shift(
+                        scenario,
+                        0,
+                        -(random.between([0, first.saturating_sub(2 * reach)]) as i32),
+                    );
+                }
+            });
+            failures = if removed { 0 } else { failures + 1 };
+        }
+    }
+
+    fn simplify_world(&mut self) {
+        let simplifications: [fn(&mut World); 16] = [
+            |world| world.network.loss = Chance::NEVER,
+            |world| world.network.duplication = Chance::NEVER,
+            |world| world.network.uneven_links = false,
+            |world| world.clocks.drift = Chance::NEVER,
+            |world| world.clocks.offset_ms = 0,
+            |world| world.disk.sync_ms = [0, 0],
+            |world| world.disk.uneven_snapshots = false,
+            |world| world.raft.window = 0,
+            |world| world.raft.apply_ms = 0,
+            |world| world.raft.follower_reads = false,
+            |world| world.healing.poll_ms = 0,
+            |world| world.healing.change = false,
+            |world| world.healing.transfer = false,
+            |world| world.healing.calm = false,
+            |world| world.clients.count /= 2,
+            |world| world.clients.count = world.clients.count.saturating_sub(1),
+        ];
+        for simplify in simplifications {
+            self.attempt(|scenario| simplify(&mut scenario.world));
+        }
+        for fewer in [2, 1] {
+            self.attempt(|scenario| remove_nodes(scenario, fewer));
+        }
+    }
+
+    /// Cuts out quiet time before the first fault, or after the last in a run that must heal.
+    fn start_sooner(&mut self) {
+        let Some(first) = self.best.faults.first().map(|fault| fault.at.0 as i32) else { return };
+        (1..16).rev().any(|sixteenths| {
+            first > 400 && self.attempt(|scenario| shift(scenario, 0, -first * sixteenths / 16))
+        });
+        if self.best.stop.is_none() {
+            let last = self
+                .best
+                .faults
+                .iter()
+                .map(|fault| if fault.until == Time::NEVER { fault.at } else { fault.until })
+                .max()
+                .unwrap_or_default();
+            self.attempt(|scenario| {
+                scenario.world.duration_ms =
+                    scenario.world.duration_ms.min((last + scenario.world.window_ms()).0)
+            });
+        }
+    }
+
+    fn shorten_faults(&mut self) {
+        for place in 0..self.best.faults.len() {
+            let halve = |scenario: &mut Scenario| {
+                let end = scenario.duration();
+                if let Some(fault) = scenario.faults.get_mut(place) {
+                    fault.until = fault.at + fault.until.min(end).since(fault.at) / 2;
+                }
+            };
+            while self.attempt(halve) {}
+        }
+    }
+}
+
+/// Removes the highest-numbered nodes, and the faults that need them.
+fn remove_nodes(scenario: &mut Scenario, count: u32) {
+    let world = &mut scenario.world;
+    world.nodes = world.nodes.saturating_sub(count);
+    world.members = world.members.min(world.nodes);
+    let left = NodeSet::first(world.nodes as u8);
+    scenario.faults.retain(|fault| (fault.kind.targets() - left).is_empty());
+    for fault in &mut scenario.faults {
+        match &mut fault.kind {
+            FaultKind::Partition { groups, .. } => {
+                groups.iter_mut().for_each(|group| *group = *group & left)
+            }
+            FaultKind::OneWay { from, to, .. } | FaultKind::Straggle(Straggle { from, to, .. }) => {
+                (*from, *to) = (*from & left, *to & left)
+            }
+            _ => {}
+        }
+    }
+}

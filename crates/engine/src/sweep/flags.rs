@@ -1,0 +1,67 @@
+//! The flags that choose runs. The commands and `assert_clean` share them.
+
+use clap::{Args, ValueEnum};
+
+use super::{Seeds, Shard};
+use crate::run::Choices;
+
+#[derive(Args)]
+pub struct BugFlag {
+    /// The variant, or `none` [default: the build's bug, if it has exactly one]
+    #[arg(long = "bug", value_name = "NAME")]
+    pub name: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Switch {
+    On,
+    Off,
+}
+
+#[derive(Args)]
+pub struct Setting {
+    /// normal, hostile, slow, churn, all (those four), rolling, swarm, or a .toml file; several with commas
+    #[arg(long, value_delimiter = ',')]
+    world: Vec<String>,
+    /// mixed, classic, another strategy, or a .toml file [default: mixed; classic in studies]
+    #[arg(long)]
+    nemesis: Option<String>,
+    /// Vary legal settings from seed to seed [default: on, except under classic]
+    #[arg(long, ignore_case = true)]
+    knobs: Option<Switch>,
+    /// all, strict, classic, or levels and checks with commas; -NAME leaves one out
+    #[arg(long, default_value = "all", allow_hyphen_values = true)]
+    oracles: String,
+    /// Set and pin a key of the world, such as raft.noop=false
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+}
+
+impl Setting {
+    /// The user's choices, with a command's own defaults filled in.
+    pub fn choices(self, worlds: &[&str], nemesis: &str) -> Choices {
+        Choices {
+            worlds: if self.world.is_empty() {
+                worlds.iter().map(|&world| world.to_owned()).collect()
+            } else {
+                self.world
+            },
+            nemesis: self.nemesis.unwrap_or_else(|| nemesis.to_owned()),
+            knobs: self.knobs.map(|knobs| knobs == Switch::On),
+            oracles: self.oracles,
+            set: self.set,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Runs {
+    #[command(flatten)]
+    pub setting: Setting,
+    /// N for 1..=N, A..B or A..=B
+    #[arg(long, default_value = "2000")]
+    pub seeds: Seeds,
+    /// Run only every Nth seed, starting with the Kth (from 0)
+    #[arg(long, value_name = "K/N", default_value = "0/1")]
+    pub shard: Shard,
+}

@@ -1,0 +1,123 @@
+//! The driver: variant × world × seed on rayon's pool, in constant memory and a fixed order.
+
+mod campaign;
+pub mod flags;
+mod row;
+mod seeds;
+mod tally;
+
+pub use campaign::{Campaign, Cell};
+pub use row::SeedRow;
+pub use seeds::{Seeds, Shard};
+pub use tally::Tally;
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+use anyhow::{Result, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
+use simulator::sim::Outcome;
+
+use crate::run::{CONTROL, Settings, Trial};
+
+/// About how many runs each thread has finished but not yet folded in.
+const RUNS_PER_BATCH: usize = 1024;
+/// Failures of the control to announce while the sweep goes on.
+const ANNOUNCED: usize = 5;
+
+/// Maps each seed in each world in parallel, and folds the results in seed order.
+///
+/// `runs_each` is the number of runs that `map` makes.
+pub fn each_trial<T: Send>(
+    settings: &Settings<'_>,
+    (seeds, shard): (Seeds, Shard),
+    runs_each: usize,
+    map: impl Fn(usize, &Trial<'_>, &ProgressBar) -> T + Sync,
+    mut fold: impl FnMut(usize, T) -> Result<()>,
+) -> Result<()> {
+    let worlds = settings.worlds.len();
+    let style =
+        ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} runs, {eta} left")?;
+    let bar = ProgressBar::new(seeds.count(shard) * (worlds * runs_each) as u64).with_style(style);
+    let mut trials = seeds.iter(shard).flat_map(|seed| (0..worlds).map(move |world| (seed, world)));
+    let batch_size = rayon::current_num_threads() * (RUNS_PER_BATCH / runs_each).max(64);
+    loop {
+        let batch: Vec<_> = trials.by_ref().take(batch_size).collect();
+        if batch.is_empty() {
+            bar.finish_and_clear();
+            return Ok(());
+        }
+        let run = |&(seed, world): &(u64, usize)| {
+            let result = map(world, &settings.trial(&settings.worlds[world], seed), &bar);
+            bar.inc(runs_each as u64);
+            (world, result)
+        };
+        let results: Vec<_> = batch.par_iter().with_max_len(1).map(run).collect();
+        results.into_iter().try_for_each(|(world, result)| fold(world, result))?;
+    }
+}
+
+/// Runs the control and `variants`, and gives `records` a row for each run.
+///
+/// `announce` is given the first few failures of the control as they are found, each with the
+/// arguments that show it.
+pub fn sweep(
+    settings: &Settings<'_>,
+    variants: &[&str],
+    (seeds, shard): (Seeds, Shard),
+    mut records: Option<&mut dyn FnMut(SeedRow) -> Result<()>>,
+    announce: &(dyn Fn(&Outcome, Vec<String>) + Sync),
+) -> Result<Campaign> {
+    let mut campaign = Campaign::new(settings, variants, seeds, shard);
+    for control in &mut campaign.cells[..settings.worlds.len()] {
+        control.tally.exercised = settings.checks().iter().map(|check| (check, 0)).collect();
+    }
+    let empty = campaign.clone();
+    let recording = records.is_some();
+    let announced = AtomicUsize::new(0);
+
+    // Later runs are not worth making once one has been unfair.
+    let first_unfair = AtomicU64::new(u64::MAX);
+    let run = |trial: &Trial<'_>, variant: Option<&str>| {
+        ensure!(trial.seed <= first_unfair.load(Relaxed), "an earlier seed has failed");
+        let outcome = trial.run(variant, None);
+        // A bug's misreports are weighed once the sweep is over.
+        if variant.is_none() || outcome.too_many_faults {
+            trial
+                .ensure_fair(variant, &outcome)
+                .inspect_err(|_| _ = first_unfair.fetch_min(trial.seed, Relaxed))?;
+        }
+        Ok(outcome)
+    };
+    let run_all = |world: usize, trial: &Trial<'_>, bar: &ProgressBar| -> Result<_> {
+        let control = run(trial, None)?;
+        if !control.violations.is_empty() && announced.fetch_add(1, Relaxed) < ANNOUNCED {
+            bar.suspend(|| announce(&control, empty.arguments(&empty.cells[world], trial.seed)));
+        }
+        let mut rows = Vec::new();
+        let mut tally = |name: &str, outcome: &Outcome| {
+            let diverged = outcome.digest != control.digest;
+            if recording {
+                rows.push(SeedRow::new(name, trial, outcome, diverged));
+            }
+            Tally::of(outcome, trial.seed, trial.world.heal_time(), diverged)
+        };
+        let mut tallies = vec![tally(CONTROL, &control)];
+        for &variant in variants {
+            tallies.push(tally(variant, &run(trial, Some(variant))?));
+        }
+        Ok((tallies, rows, control.exercised))
+    };
+    each_trial(settings, (seeds, shard), 1 + variants.len(), run_all, |world, result| {
+        let (tallies, rows, exercised) = result?;
+        for (&check, runs) in &mut campaign.cells[world].tally.exercised {
+            *runs += u64::from(exercised.contains(check));
+        }
+        let cells = campaign.cells.iter_mut().skip(world).step_by(settings.worlds.len());
+        cells.zip(&tallies).for_each(|(Cell { tally, .. }, run)| tally.add(run));
+        records.as_mut().map_or(Ok(()), |record| rows.into_iter().try_for_each(record))
+    })?;
+
+    Ok(campaign)
+}

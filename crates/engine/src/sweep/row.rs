@@ -1,0 +1,45 @@
+//! `seeds.csv`: one row for each run of a sweep.
+
+use serde::Serialize;
+use simulator::oracle::{Check, Level};
+use simulator::sim::Outcome;
+
+use crate::run::Trial;
+
+#[derive(Default, PartialEq, Serialize)]
+pub struct SeedRow {
+    pub variant: String,
+    pub world: String,
+    pub seed: u64,
+    pub strategy: String,
+    pub knobs: String,
+    pub first_invariant: Option<Check>,
+    pub first_time_ms: Option<u32>,
+    pub level: Option<Level>,
+    pub fired: String,
+    pub diverged: bool,
+    pub ops: usize,
+    pub events: u64,
+    pub digest: String,
+}
+
+impl SeedRow {
+    pub(super) fn new(variant: &str, trial: &Trial<'_>, outcome: &Outcome, diverged: bool) -> Self {
+        let first = outcome.violations.first();
+        Self {
+            variant: variant.to_owned(),
+            world: trial.world.name.clone(),
+            seed: trial.seed,
+            strategy: trial.strategy.name.clone(),
+            knobs: trial.knobs.clone(),
+            first_invariant: first.map(|violation| violation.check),
+            first_time_ms: first.map(|violation| violation.at.0),
+            level: outcome.worst_level(),
+            fired: outcome.fired_names(" "),
+            diverged,
+            ops: outcome.history.answers(),
+            events: outcome.events,
+            digest: format!("{:016x}", outcome.digest),
+        }
+    }
+}

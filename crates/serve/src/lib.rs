@@ -1,0 +1,136 @@
+//! `serve`: the Raft as a real process, with a real clock and real files.
+//!
+//! - `protocol`: Maelstrom's lines;
+//! - `names`: the cluster that `init` describes;
+//! - `member`: one node, between those lines and its disk;
+//! - `proxy`: the clients' requests, until a leader has answered them;
+//! - `journal`: the files.
+//!
+//! A thread reads standard input. The other handles all the lines that have arrived, sends what
+//! may leave at once, and then syncs, so that one sync serves many writes.
+
+mod journal;
+mod member;
+mod names;
+mod protocol;
+mod proxy;
+mod raft;
+
+use std::io::{self, BufRead, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Error, Result};
+use clap::{Args, FromArgMatches};
+use tools::OwnCommand;
+
+use self::member::Member;
+use self::protocol::{Incoming, MAX_LINE_BYTES, Outbox, Refusal, Request, Response};
+pub use self::raft::{Choose, Node, Output, Raft};
+
+/// The most lines that are read ahead, and so the most between two syncs.
+const READ_AHEAD: usize = 64;
+
+/// A process: before `init`, and after it.
+struct Service<'a> {
+    raft: Box<dyn Raft>,
+    data: Option<&'a Path>,
+    member: Option<Member>,
+    outbox: Outbox,
+}
+
+#[derive(Args)]
+struct ServeFlags {
+    /// The bug, or `none` [default: the variable RAFT_MUTANT, or else none]
+    #[arg(long, value_name = "NAME")]
+    bug: Option<String>,
+    /// Sync to files in DIR/<node_id>, and recover from them
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
+}
+
+pub fn command(choose: Choose) -> OwnCommand {
+    let about = "Be one real node, which speaks Maelstrom's protocol on standard input and output";
+    OwnCommand {
+        grammar: ServeFlags::augment_args(clap::Command::new("serve").about(about)),
+        run: Box::new(move |matches| run(choose, &ServeFlags::from_arg_matches(matches)?)),
+    }
+}
+
+/// Serves until standard input has ended and every request has had its reply.
+fn run(choose: Choose, flags: &ServeFlags) -> Result<()> {
+    let (raft, data) = (choose(flags.bug.as_deref()).map_err(Error::msg)?, flags.data.as_deref());
+    let mut service = Service { raft, data, member: None, outbox: Outbox::default() };
+    match service.serve(&lines_of_stdin()) {
+        // Whoever was listening has left.
+        Err(error) if error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::BrokenPipe) => {
+            Ok(())
+        }
+        other => other,
+    }
+}
+
+/// A line past the limit is cut just after it.
+fn lines_of_stdin() -> Receiver<Vec<u8>> {
+    let (sender, lines) = mpsc::sync_channel(READ_AHEAD);
+    thread::spawn(move || -> io::Result<()> {
+        let mut stdin = io::stdin().lock();
+        loop {
+            let mut line = Vec::new();
+            stdin.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line)?;
+            if line.len() > MAX_LINE_BYTES && !line.ends_with(b"\n") {
+                stdin.skip_until(b'\n')?;
+            }
+            if line.is_empty() || sender.send(line).is_err() {
+                return Ok(());
+            }
+        }
+    });
+    lines
+}
+
+impl Service<'_> {
+    fn serve(&mut self, lines: &Receiver<Vec<u8>>) -> Result<()> {
+        loop {
+            let patience = self.member.as_ref().map_or(Duration::MAX, Member::until_deadline);
+            match lines.recv_timeout(patience) {
+                Ok(first) => {
+                    for line in [first].into_iter().chain(lines.try_iter().take(READ_AHEAD)) {
+                        self.read(&line);
+                    }
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => match &self.member {
+                    Some(member) if member.owes_replies() => thread::sleep(patience),
+                    _ => return Ok(()),
+                },
+            }
+            if let Some(member) = &mut self.member {
+                member.catch_up(&mut self.outbox)?;
+            }
+            self.outbox.flush()?;
+        }
+    }
+
+    fn read(&mut self, line: &[u8]) {
+        let Some(Incoming { caller, request }) = protocol::parse(line) else { return };
+        let response = request.and_then(|request| match (request, &mut self.member) {
+            (Request::Init(init), None) => {
+                self.member = Some(Member::start(init, &mut *self.raft, self.data)?);
+                Ok(Some(Response::InitOk))
+            }
+            (_, None) => Err(Refusal::unavailable("send `init` first")),
+            (request, Some(member)) => member.handle(&caller, request, &mut self.outbox),
+        });
+        match response {
+            Ok(Some(response)) => self.outbox.reply(&caller, response),
+            Ok(None) => {}
+            Err(refusal) => {
+                protocol::log(&refusal.text);
+                self.outbox.reply(&caller, Response::Error(refusal));
+            }
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! How the nodes' logs and the ledger change.
+
+use contract::subject::{ConfigRule, Entry, Index, NodeId, Role, Term};
+
+use super::{Cluster, Moment, Roster};
+
+impl Cluster {
+    /// Adds an entry to the end of a node's log.
+    pub(crate) fn append(&mut self, node: NodeId, entry: &Entry) {
+        let replica = &mut self.replicas[node];
+        let (preceding, last) = replica.freshness();
+        replica.push(entry);
+        if replica.agreed == last
+            && self.ledger.get(last.next()).is_some_and(|(committed, _)| committed == entry)
+        {
+            replica.agreed = last.next();
+        }
+        let leads = replica.role == Role::Leader;
+        if entry.term != preceding && entry.term == replica.term && !leads && self.booting.is_none()
+        {
+            self.moments.note(Moment::FirstAppend, node);
+        }
+        if Roster::set_by(entry.payload).is_some() {
+            self.knows_quorums &= self.config_rule == ConfigRule::OnAppend;
+            if leads {
+                self.proposed_changes.push((last.next(), *entry));
+                self.moments.note(Moment::ConfigAppended, node);
+            }
+        }
+        if leads {
+            self.start_round_trip(node, entry);
+        }
+    }
+
+    pub(crate) fn truncate(&mut self, node: NodeId, from: Index) {
+        let replica = &mut self.replicas[node];
+        replica.truncate(from);
+        self.promises[node].release_beyond(replica);
+        self.moments.note(Moment::Truncated, node);
+    }
+
+    pub(crate) fn compact(&mut self, node: NodeId, index: Index) {
+        self.replicas[node].snapshot = index;
+        self.moments.note(Moment::Compacted, node);
+    }
+
+    /// Replaces a node's log up to `index` with a snapshot.
+    pub(crate) fn restore(&mut self, node: NodeId, index: Index, term: Term) {
+        self.replicas[node].snapshot = index;
+        if !self.is_plausible(index) {
+            return;
+        }
+        let replica = &mut self.replicas[node];
+        replica.rebase(term, index, self.ledger.roster_at(index));
+        // Whether the snapshot is really of the committed log is `snapshot-sanity`'s question.
+        replica.agreed = index.min(self.ledger.last_index());
+        replica.extend_agreement(&self.ledger);
+        if self.booting.is_none() {
+            self.moments.note(Moment::Installed, node);
+        }
+    }
+
+    pub(crate) fn set_commit(&mut self, node: NodeId, commit: Index) {
+        let replica = &mut self.replicas[node];
+        let before = std::mem::replace(&mut replica.commit, commit);
+        if replica.role == Role::Leader && commit > before {
+            if replica.term_at(before) != Some(replica.term) {
+                self.moments.note(Moment::FirstCommit, node);
+            }
+            self.moments.note(Moment::Committed, node);
+            self.end_round_trip(node, commit);
+        }
+    }
+
+    /// Adds to the ledger what this node is the first to commit. Returns whether there was any.
+    pub(crate) fn extend_ledger(&mut self, node: NodeId) -> bool {
+        let replica = &self.replicas[node];
+        let before = self.ledger.last_index();
+        while self.ledger.last_index() < replica.commit
+            && let Some(&entry) = replica.entry(self.ledger.last_index().next())
+        {
+            self.ledger.push(entry, replica.term);
+            if Roster::set_by(entry.payload).is_some() {
+                self.moments.note(Moment::ConfigCommitted, node);
+            }
+        }
+        let grew = self.ledger.last_index() > before;
+        if grew {
+            self.nodes.iter().for_each(|node| self.replicas[node].extend_agreement(&self.ledger));
+        }
+        grew
+    }
+}

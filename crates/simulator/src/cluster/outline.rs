@@ -1,0 +1,35 @@
+//! A state of the cluster in outline, so that a search can tell new states from familiar ones.
+
+use contract::harness::mix;
+use contract::subject::NodeId;
+
+use super::{Cluster, Moment};
+
+impl Cluster {
+    /// A hash of what `actor` has just done, of how it stands, and of how the leader does.
+    pub(crate) fn outline(&self, moment: Moment, actor: NodeId) -> u64 {
+        let leader = self.leader().map_or(0, |leader| self.outline_of(leader));
+        let voters = self.ledger.roster().voters().len().min(3) as u64;
+        let scene = (moment as u64) << 8 | voters << 4 | self.leaders.len().min(2) as u64;
+        mix(mix(scene, self.outline_of(actor)), leader)
+    }
+
+    fn outline_of(&self, node: NodeId) -> u64 {
+        let (replica, committed) = (self.replica(node), self.ledger.last_index());
+        let (roster, (last_term, last)) = (replica.roster(), replica.freshness());
+        let traits = [
+            self.running.contains(node),
+            self.linked_to(node) == self.nodes,
+            Some(replica.term) < self.ledger.latest_commit_term(),
+            last_term < replica.term,
+            replica.agreed < committed,
+            replica.agreed < last,
+            replica.applied < replica.commit,
+            roster == self.ledger.roster(),
+            roster.is_joint(),
+            roster.voters().contains(node),
+            roster.members().contains(node),
+        ];
+        traits.into_iter().fold(1 + replica.role as u64, |bits, holds| bits << 1 | u64::from(holds))
+    }
+}

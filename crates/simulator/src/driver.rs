@@ -1,0 +1,73 @@
+//! What the simulator asks of the nodes of one run, whatever they are written in.
+
+use std::fmt::Debug;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use contract::harness::{Handle, Output};
+use contract::subject::{Input, NodeId, Setup, Slot, Time};
+
+/// Keeps the nodes, with their messages and records. [`Subject`](contract::subject::Subject)
+/// documents `boot` and `step`, each of which adds to `output` and returns the node's deadline.
+pub trait Driver {
+    fn boot(
+        &mut self,
+        setup: Setup<'_>,
+        disk: &[Slot<Handle>],
+        now: Time,
+        output: &mut Box<Output>,
+    ) -> Result<Time, BootFailure>;
+
+    /// Uses up the message, if the input has one.
+    fn step(
+        &mut self,
+        node: NodeId,
+        input: Input<Handle>,
+        now: Time,
+        output: &mut Box<Output>,
+    ) -> Result<Time, Panic>;
+
+    fn stop(&mut self, node: NodeId);
+
+    fn message(&self, message: Handle) -> &dyn Debug;
+
+    fn copy_message(&mut self, message: Handle) -> Handle;
+
+    /// The message will never arrive.
+    fn discard_message(&mut self, message: Handle);
+
+    /// The records are no longer on any disk.
+    fn discard_records(&mut self, records: &[Slot<Handle>]);
+}
+
+/// The message of a node's panic, with its file and line.
+pub struct Panic(pub Box<str>);
+
+pub enum BootFailure {
+    /// The node will not start from this disk, for this reason.
+    Refused(String),
+    Panicked(Panic),
+}
+
+/// Lets another thread see whether a node's code has stopped returning.
+#[derive(Default)]
+pub struct Progress {
+    batches: AtomicU64,
+    is_judging: AtomicBool,
+}
+
+impl Progress {
+    pub(crate) fn advance(&self) {
+        self.batches.fetch_add(1, Relaxed);
+    }
+
+    /// No node runs from now on, and the checks may take as long as they like.
+    pub fn finish(&self) {
+        self.is_judging.store(true, Relaxed);
+    }
+
+    /// A count that rises while the nodes are stepped, or `None` once none will be.
+    pub fn count(&self) -> Option<u64> {
+        (!self.is_judging.load(Relaxed)).then(|| self.batches.load(Relaxed))
+    }
+}

@@ -1,0 +1,262 @@
+//! Knobs: legal settings that vary from seed to seed, so that no one tuning hides a bug.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use contract::harness::MAX_NODES;
+use contract::subject::{About, Knob, Random, ReadPath};
+use serde::{Deserialize, Serialize};
+
+use crate::oracle::{CheckSet, Owed};
+use crate::sim::{Chance, MAX_MS, World};
+
+/// Declares each knob once: its name, its type and, for a number, its limits.
+macro_rules! knobs {
+    ($($knob:ident: $type:ty $(= $limits:expr)?,)*) => {
+        /// The values to draw each knob from. Repeat a value to make it likelier.
+        #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct Knobs { $($knob: Vec<$type>,)* }
+
+        impl Knobs {
+            /// Takes from `defaults` each list that this one leaves empty.
+            pub fn inherit(&mut self, defaults: &Self) {
+                $(if self.$knob.is_empty() {
+                    self.$knob.clone_from(&defaults.$knob);
+                })*
+            }
+
+            pub(super) fn validate(&self) -> Result<(), String> {
+                $($(require_within(stringify!($knob), &self.$knob, $limits)?;)?)*
+                Ok(())
+            }
+        }
+    };
+}
+
+knobs! {
+    members: u32 = 1..=MAX_NODES as u32,
+    least_members: u32 = 1..=MAX_NODES as u32,
+    burst: u32 = 1..=15,
+    sync_ms: u32 = 0..=MAX_MS,
+    get: u32 = 1..=1_000_000,
+    uneven_snapshots: bool,
+    keys: u32 = 1..=255,
+    think_ms: u32 = 0..=MAX_MS,
+    calm: bool,
+    partial: bool,
+    change: bool,
+    transfer: bool,
+    far: bool,
+    bare_majority: bool,
+    quiet: bool,
+    poll_ms: u32 = 0..=MAX_MS,
+    max_batch: u32 = 1..=1 << 16,
+    snapshot_every: u32,
+    reads: ReadPath,
+    pre_vote: bool,
+    stickiness: bool,
+    check_quorum: bool,
+}
+
+fn require_within(knob: &str, values: &[u32], limits: RangeInclusive<u32>) -> Result<(), String> {
+    if values.iter().all(|value| limits.contains(value)) {
+        return Ok(());
+    }
+    Err(format!("each of `knobs.{knob}` must be from {} to {}", limits.start(), limits.end()))
+}
+
+/// Draws values for the keys that the user has not pinned, and lists them.
+pub struct Draws<'a> {
+    pub seed: u64,
+    pub pinned: &'a BTreeSet<String>,
+    /// The last word of each key drawn, and its value.
+    pub drawn: Vec<(&'static str, String)>,
+}
+
+impl Draws<'_> {
+    pub(super) fn is_free(&self, key: &str) -> bool {
+        !self.pinned.contains(key)
+    }
+
+    /// Each key has its own stream, so pinning one leaves the others as they were.
+    fn pick<T: Copy>(&self, key: &str, values: &[T]) -> Option<T> {
+        Random::stream(self.seed, key, 0).pick(values).copied().filter(|_| self.is_free(key))
+    }
+
+    fn set<T: Display>(&mut self, key: &'static str, place: &mut T, value: Option<T>) {
+        if let Some(value) = value {
+            let name = key.rsplit('.').next().unwrap_or(key);
+            self.drawn.retain(|(earlier, _)| *earlier != name);
+            self.drawn.push((name, value.to_string()));
+            *place = value;
+        }
+    }
+
+    /// What has been drawn, as `key=value` with spaces between.
+    pub fn summary(&self) -> String {
+        let pairs: Vec<_> =
+            self.drawn.iter().map(|(name, value)| [*name, value].join("=")).collect();
+        pairs.join(" ")
+    }
+
+    fn draw<T: Copy + Display>(&mut self, key: &'static str, place: &mut T, values: &[T]) {
+        self.set(key, place, self.pick(key, values));
+    }
+}
+
+impl Knobs {
+    /// With `sized`, the world has drawn its own size, and keeps it.
+    pub fn draw(
+        &self,
+        world: &mut World,
+        about: &About,
+        checks: CheckSet,
+        sized: bool,
+        draws: &mut Draws<'_>,
+    ) {
+        let members = draws.pick("members", &self.members).filter(|_| !sized);
+        if world.changes_membership() {
+            let least = draws.pick("membership.size", &self.least_members);
+            let least = least.filter(|&least| least < world.membership.size[0] && !sized);
+            draws.set("membership.least_members", &mut world.membership.size[0], least);
+            let [least, most] = world.membership.size;
+            let members = members.map(|members| members.clamp(least, most).min(world.nodes));
+            draws.set("members", &mut world.members, members);
+            draws.draw("membership.burst", &mut world.membership.burst, &self.burst);
+        } else if draws.is_free("nodes")
+            && let Some(members) = members
+        {
+            draws.set("members", &mut world.members, Some(members));
+            world.nodes = members;
+        }
+        if let Some(longest) = draws.pick("disk.sync_ms", &self.sync_ms) {
+            // A disk slower than this would be a fault, not a setting.
+            let longest = longest.min(world.raft.election_ms[0] / 4);
+            draws.set("disk.sync_ms", &mut world.disk.sync_ms[1], Some(longest));
+            world.disk.sync_ms[0] = longest.div_ceil(4);
+        }
+        // No round trip is quick, so a Raft cannot count on a lucky one.
+        if draws.pick("network.latency_ms", &self.far) == Some(true) {
+            let [least, most] = &mut world.network.latency_ms;
+            draws.set("network.least_latency_ms", least, Some((*least).max(*most * 4 / 5)));
+        }
+
+        let has = |knob| about.varies(knob);
+        let raft = &mut world.raft;
+        if has(Knob::MaxBatch) {
+            draws.draw("raft.max_batch", &mut raft.max_batch, &self.max_batch);
+        }
+        if has(Knob::SnapshotEvery) {
+            draws.draw("raft.snapshot_every", &mut raft.snapshot_every, &self.snapshot_every);
+            draws.draw(
+                "disk.uneven_snapshots",
+                &mut world.disk.uneven_snapshots,
+                &self.uneven_snapshots,
+            );
+        }
+        if has(Knob::CheckQuorum) {
+            draws.draw("raft.check_quorum", &mut raft.check_quorum, &self.check_quorum);
+        }
+        // A removed server that never hears of its removal deposes one leader after another. The
+        // dissertation (4.2.3) prescribes stickiness, and shows that pre-vote alone does not always
+        // stop it. But pre-vote keeps its term from racing ahead, so a world with changes has that.
+        let churns = world.changes_membership();
+        if has(Knob::PreVote) {
+            draws.draw(
+                "raft.pre_vote",
+                &mut world.raft.pre_vote,
+                if churns { &[true] } else { &self.pre_vote },
+            );
+        }
+        self.draw_reads(world, about, draws);
+
+        draws.draw("clients.get", &mut world.clients.get, &self.get);
+        draws.draw("clients.keys", &mut world.clients.keys, &self.keys);
+        draws.draw("clients.think_ms", &mut world.clients.think_ms, &self.think_ms);
+        self.draw_healing(world, about, checks, draws);
+    }
+
+    /// An ending that only a declared check can judge is drawn only while that check is on.
+    fn draw_healing(
+        &self,
+        world: &mut World,
+        about: &About,
+        checks: CheckSet,
+        draws: &mut Draws<'_>,
+    ) {
+        let partial = draws.pick("healing.partial", &self.partial) == Some(true)
+            && checks.contains(Owed::AnswersUnderFaults.check())
+            && Self::require_progress_options(world, about, draws);
+        draws.set("healing.partial", &mut world.healing.partial, partial.then_some(true));
+        draws.draw(
+            "healing.calm",
+            &mut world.healing.calm,
+            if partial { &[true] } else { &self.calm },
+        );
+        if world.changes_membership()
+            && world.raft.noop
+            && !world.healing.partial
+            && checks.contains(Owed::Change.check())
+        {
+            draws.draw("healing.change", &mut world.healing.change, &self.change);
+        }
+        if world.membership.transfers
+            && !world.healing.partial
+            && !world.healing.change
+            && checks.contains(Owed::Handover.check())
+        {
+            draws.draw("healing.transfer", &mut world.healing.transfer, &self.transfer);
+        }
+        draws.draw("healing.bare_majority", &mut world.healing.bare_majority, &self.bare_majority);
+        draws.draw("healing.quiet", &mut world.healing.quiet, &self.quiet);
+        if world.raft.reads == ReadPath::ReadIndex {
+            draws.draw("healing.poll_ms", &mut world.healing.poll_ms, &self.poll_ms);
+        }
+    }
+
+    /// Switches on the three options that progress under faults needs, if all three can be on.
+    fn require_progress_options(world: &mut World, about: &About, draws: &mut Draws<'_>) -> bool {
+        let options = [
+            (Knob::PreVote, "raft.pre_vote", &mut world.raft.pre_vote),
+            (Knob::Stickiness, "raft.stickiness", &mut world.raft.stickiness),
+            (Knob::CheckQuorum, "raft.check_quorum", &mut world.raft.check_quorum),
+        ];
+        let possible = options
+            .iter()
+            .all(|(knob, key, on)| **on || (about.varies(*knob) && draws.is_free(key)));
+        for (_, key, on) in options.into_iter().filter(|(.., on)| possible && !**on) {
+            draws.set(key, on, Some(true));
+        }
+        possible
+    }
+
+    /// Leases are unsafe by design without stickiness, or with clocks that stop or drift far.
+    fn draw_reads(&self, world: &mut World, about: &About, draws: &mut Draws<'_>) {
+        let sets_stickiness = about.varies(Knob::Stickiness) && draws.is_free("raft.stickiness");
+        let sets_freezes = draws.is_free("faults.freeze_share");
+        let lease_is_safe = about.leases
+            && (sets_stickiness || world.raft.stickiness)
+            && (sets_freezes || world.faults.freeze_share == Chance::NEVER)
+            && world.clocks.drift <= World::LEASE_DRIFT;
+        let reads = draws.pick("raft.reads", &self.reads).filter(|_| about.varies(Knob::Reads));
+        let reads = reads.map(|path| {
+            if path == ReadPath::Lease && !lease_is_safe { ReadPath::ReadIndex } else { path }
+        });
+        draws.set("raft.reads", &mut world.raft.reads, reads);
+
+        let leases = world.raft.reads == ReadPath::Lease;
+        if sets_stickiness {
+            let needed = leases || (world.changes_membership() && !world.raft.pre_vote);
+            draws.draw(
+                "raft.stickiness",
+                &mut world.raft.stickiness,
+                if needed { &[true] } else { &self.stickiness },
+            );
+        }
+        if leases && sets_freezes {
+            world.faults.freeze_share = Chance::NEVER;
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! A seed's own copies of a strategy's rules, and when they fire.
+
+use contract::subject::{NodeId, Random, Time};
+
+use super::Nemesis;
+use super::orders::{Attack, Order, Target};
+use super::strategy::{Rule, Strategy};
+use crate::cluster::Moment;
+use crate::sim::{Chance, MAX_FAULTS, Milli};
+
+/// The `normal` world's faults a second. A world with more fires its reactive rules more often.
+const USUAL_RATE: Milli = Milli(950);
+
+/// A reactive rule, with its choices made.
+pub(super) struct Reflex<'a> {
+    pub(super) trigger: Moment,
+    rule: &'a Rule,
+    action: Attack,
+    target: Target,
+    chance: Chance,
+    ready_at: Time,
+}
+
+impl<'a> Nemesis<'a> {
+    pub(super) fn plan_rules(&mut self, strategy: &'a Strategy, seed: u64) {
+        let random = &mut Random::stream(seed, "rules", 0);
+        let share = random.between(strategy.start.map(|share| share.0));
+        let start = Time(Milli(share / 1000).of(self.heal.0));
+        let world_rate = self.world.faults.partitions_per_s.0 + self.world.faults.outages_per_s.0;
+        let world = self.world;
+        for rule in strategy
+            .rule
+            .iter()
+            .filter(|rule| rule.needs.is_none_or(|needed| world.uses(needed.feature())))
+        {
+            for _ in 0..random.between(rule.copies.map(u32::from)) {
+                if self.agenda.len() > MAX_FAULTS {
+                    return;
+                }
+                let (Some(&action), Some(&target)) =
+                    (random.pick(&rule.action), random.pick(&rule.target))
+                else {
+                    continue;
+                };
+                if let Some(&trigger) = random.pick(&rule.on) {
+                    let chance = random.between(rule.chance.map(|chance| chance.0));
+                    let chance = Chance(Milli(world_rate * 1000 / USUAL_RATE.0).of(chance));
+                    self.reflexes.push(Reflex {
+                        trigger,
+                        rule,
+                        action,
+                        target,
+                        chance,
+                        ready_at: start,
+                    });
+                    continue;
+                }
+                // At most one a millisecond, however high the rate.
+                let span = self.heal.since(start);
+                let thousandths = Milli(rule.rate.of(world_rate)).of(span);
+                for _ in 0..(thousandths.saturating_add(random.between([0, 999])) / 1000).min(span)
+                {
+                    let order = self.order(rule, action, target, None);
+                    self.schedule(Time(random.between([start.0, self.heal.0])), order);
+                }
+            }
+        }
+    }
+
+    pub(super) fn react(&mut self, now: Time, moment: Moment, node: NodeId) {
+        for place in 0..self.reflexes.len() {
+            let Reflex { trigger, rule, action, target, chance, ready_at } = self.reflexes[place];
+            if trigger == moment && ready_at <= now && chance.happens(&mut self.random) {
+                self.reflexes[place].ready_at = now + self.timeouts(rule.rest);
+                let order = self.order(rule, action, target, Some(node));
+                // The next millisecond is soon enough: no message sent now can arrive before it.
+                let at = now + 1 + self.timeouts(rule.after);
+                self.schedule(at, order);
+            }
+        }
+    }
+
+    fn order(
+        &mut self,
+        rule: &Rule,
+        action: Attack,
+        target: Target,
+        actor: Option<NodeId>,
+    ) -> Order {
+        Order {
+            action,
+            target,
+            actor,
+            lasts_ms: self.timeouts(rule.lasts),
+            hold: rule.hold.happens(&mut self.random),
+            sparing: true,
+            lasting: rule.lasting,
+        }
+    }
+
+    /// Draws from a range of longest election timeouts, in milliseconds.
+    fn timeouts(&mut self, range: [Milli; 2]) -> u32 {
+        self.random.between(range.map(|timeouts| timeouts.of(self.world.raft.election_ms[1])))
+    }
+}

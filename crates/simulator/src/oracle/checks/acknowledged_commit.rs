@@ -1,0 +1,55 @@
+//! `acknowledged-commit`.
+//!
+//! `durable-commit` passes a leader that guesses right. This check asks what it could have known.
+
+use contract::subject::{Index, NodeId, Role, Term};
+
+use super::prelude::*;
+use crate::cluster::PerNode;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Declared(Guarantee::SyncedPromises),
+    rule: "A leader commits only entries that a quorum has acknowledged to it in its term.",
+    counts_by_log: true,
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct AcknowledgedCommit {
+    /// The highest acknowledgement sent, by recipient and then by sender.
+    acknowledged: PerNode<PerNode<(Term, Index)>>,
+}
+
+impl Oracle for AcknowledgedCommit {
+    #[inline]
+    fn acknowledged(&mut self, scene: &mut Scene<'_>, to: NodeId, term: Term, index: Index) {
+        let latest = &mut self.acknowledged[to][scene.node];
+        *latest = (term, index).max(*latest);
+    }
+
+    #[inline]
+    fn ledger_grew(&mut self, scene: &mut Scene<'_>) {
+        let Scene { cluster, node, .. } = *scene;
+        let (term, index) = (scene.replica().term, cluster.ledger.last_index());
+        let holders = cluster
+            .nodes
+            .filter(|other| other == node || self.acknowledged[node][other] >= (term, index));
+        if scene.replica().role == Role::Leader
+            && let Some((roster, holds)) = scene.quorum(holders)
+        {
+            scene.require(Check::AcknowledgedCommit, holds, || {
+                breach!("{node} committed entry {index} in term {term}, on the word of only {holders} of {roster}.").at_index(index)
+            });
+        }
+    }
+
+    #[inline]
+    fn wiped(&mut self, scene: &mut Scene<'_>) {
+        scene
+            .cluster
+            .nodes
+            .iter()
+            .for_each(|leader| self.acknowledged[leader][scene.node] = Default::default());
+    }
+}

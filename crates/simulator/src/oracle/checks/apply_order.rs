@@ -1,0 +1,84 @@
+//! `apply-order`.
+//!
+//! It may pass over entries that carry no command. One whose state machine is durable may start
+//! anywhere after a restart.
+
+use contract::subject::{Entry, Index, NodeSet, Payload};
+
+use super::prelude::*;
+use crate::cluster::PerNode;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Every,
+    rule: "A node applies the entries of its own log, in order, and only up to its commit index.",
+    relies_on: &[Duty::SlowApply],
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct ApplyOrder {
+    /// The nodes that have applied nothing since they started.
+    restarted: NodeSet,
+    /// The highest commit index that each has reported since it started.
+    commits: PerNode<Option<Index>>,
+}
+
+impl Oracle for ApplyOrder {
+    #[inline]
+    fn starting(&mut self, scene: &mut Scene<'_>) {
+        self.restarted = self.restarted.with(scene.node);
+        self.commits[scene.node] = None;
+    }
+
+    #[inline]
+    fn committing(&mut self, scene: &mut Scene<'_>, commit: Index) {
+        self.commits[scene.node] = self.commits[scene.node].max(Some(commit));
+    }
+
+    #[inline]
+    fn applying(&mut self, scene: &mut Scene<'_>, index: Index, entry: &Entry) {
+        let (node, replica) = (scene.node, scene.replica());
+        let applied = replica.applied;
+        if index != applied.next() && !self.may_follow(scene, index) {
+            scene.report(Check::ApplyOrder, || {
+                breach!("{node} applied entry {index} right after entry {applied}.").at_index(index)
+            });
+        }
+        self.restarted = self.restarted.without(node);
+        scene.require(Check::ApplyOrder, replica.entry(index) == Some(entry), || {
+            let entry = *entry;
+            breach!("{node} applied {entry} at index {index}, which its log does not hold there.")
+                .at_index(index)
+        });
+    }
+
+    #[inline]
+    fn step_ended(&mut self, scene: &mut Scene<'_>) {
+        let (node, replica) = (scene.node, scene.replica());
+        // One that has recovered its commit index need not have reported it.
+        let commit = self.commits[node].unwrap_or(scene.cluster.ledger.last_index());
+        let applied = replica.applied;
+        if applied > commit && applied > replica.base() {
+            scene.report(Check::ApplyOrder, || {
+                breach!("{node} has applied entry {applied}, though it knows of no commit past {commit}.")
+                    .at_index(applied)
+            });
+        }
+    }
+}
+
+impl ApplyOrder {
+    #[cold]
+    fn may_follow(&self, scene: &Scene<'_>, index: Index) -> bool {
+        let replica = scene.replica();
+        let is_idle = |index| {
+            replica
+                .entry(Index(index))
+                .is_some_and(|entry| !matches!(entry.payload, Payload::Command(_)))
+        };
+        index > replica.applied
+            && (self.restarted.contains(scene.node)
+                || (replica.applied.0 + 1..index.0).all(is_idle))
+    }
+}

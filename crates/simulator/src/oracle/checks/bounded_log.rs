@@ -1,0 +1,64 @@
+//! `bounded-log`.
+
+use contract::subject::{Entry, Index, Term};
+
+use super::prelude::*;
+use crate::cluster::PerNode;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Declared(Guarantee::BoundedLog),
+    rule: "A node applies no more than twice `snapshot_every` entries, and a few, beyond a snapshot that reaches its disk.",
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct BoundedLog {
+    /// For each node, a snapshot that it has taken, and the end of its log at the time.
+    unwritten: PerNode<Option<[Index; 2]>>,
+}
+
+impl Oracle for BoundedLog {
+    #[inline]
+    fn starting(&mut self, scene: &mut Scene<'_>) {
+        self.unwritten[scene.node] = None;
+    }
+
+    #[inline]
+    fn truncated(&mut self, scene: &mut Scene<'_>, _: Index) {
+        self.starting(scene);
+    }
+
+    /// Writes are synced in order, so a later entry on the disk shows that the snapshot should be.
+    #[inline]
+    fn snapshotting(&mut self, scene: &mut Scene<'_>, index: Index, _: Option<Term>) {
+        let (node, replica, stored) =
+            (scene.node, scene.replica(), &scene.cluster.stored[scene.node]);
+        let is_overtaken = |[_, last]: &mut [Index; 2]| {
+            replica.entry(last.next()).is_some_and(|later| stored.holds(last.next(), later.term))
+        };
+        if let Some([taken, _]) = self.unwritten[node].take_if(is_overtaken) {
+            scene.require(Check::BoundedLog, stored.snapshot >= taken, || {
+                breach!(
+                    "{node} took a snapshot at {taken}, but its disk still holds the log instead."
+                )
+                .at_index(taken)
+            });
+        }
+        self.unwritten[node].get_or_insert([index, replica.last_index()]);
+    }
+
+    #[inline]
+    fn applying(&mut self, scene: &mut Scene<'_>, index: Index, _: &Entry) {
+        let (node, snapshot, every) = (
+            scene.node,
+            scene.replica().snapshot,
+            scene.cluster.conditions.snapshot_every[scene.node],
+        );
+        let beyond = index.0.saturating_sub(snapshot.0);
+        if beyond >= every && every > 0 {
+            let bound = every.saturating_mul(2).saturating_add(scene.cluster.options.max_batch);
+            scene.require(Check::BoundedLog, beyond <= bound, || breach!("{node} has applied entry {index} with its snapshot at {snapshot}, though one is due every {every} entries.").at_index(index));
+        }
+    }
+}

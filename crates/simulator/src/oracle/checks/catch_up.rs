@@ -1,0 +1,40 @@
+//! `catch-up`.
+//!
+//! `obligations` decides when to stop waiting.
+
+use super::prelude::*;
+use crate::oracle::obligations::Stall;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Every,
+    rule: "After healing, every reachable member receives and applies the committed log.",
+    awaits: Some(Owed::Log),
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct CatchUp;
+
+impl Oracle for CatchUp {
+    #[inline]
+    fn settled(&mut self, scene: &mut Scene<'_>, stall: Stall) {
+        if stall.under_faults {
+            return;
+        }
+        scene.exercise(Check::CatchUp);
+        if let Some((node, needs)) = stall.unapplied {
+            let has = scene.cluster.replica(node).applied;
+            scene.report(Check::CatchUp, || breach!("{node} has applied only up to entry {has} on a healed network, though it holds {needs}, which is committed.").at_index(has));
+        }
+        if let Some((node, needs)) = stall.behind {
+            let has = scene.cluster.replica(node).agreed;
+            scene.report(Check::CatchUp, || {
+                breach!(
+                    "{node} stays at entry {has} on a healed network, though {needs} is committed."
+                )
+                .at_index(has)
+            });
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! `changes-take-effect`.
+//!
+//! After healing, `obligations` decides when to stop waiting. Before it, only a leader that keeps
+//! committing has shown that nothing holds it back.
+
+use contract::subject::{Index, Term, Time};
+
+use super::prelude::*;
+use crate::oracle::obligations::Stall;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Declared(Guarantee::MembershipChanges),
+    rule: "After healing, a membership change that the operator keeps asking for commits, and a removed leader steps down. A leader that keeps committing finishes a joint change.",
+    awaits: Some(Owed::Change),
+    ..Property::USUAL
+};
+
+/// Commits that show a leader at work, and not paused or waiting for its disk.
+const ENOUGH_COMMITS: u32 = 8;
+
+#[derive(Default)]
+pub(in crate::oracle) struct ChangesTakeEffect {
+    unfinished: Option<Unfinished>,
+}
+
+/// A joint entry that the leader of `term` has applied, and not yet followed with another.
+struct Unfinished {
+    term: Term,
+    index: Index,
+    since: Time,
+    commits: u32,
+}
+
+impl Oracle for ChangesTakeEffect {
+    #[inline]
+    fn committed(&mut self, scene: &mut Scene<'_>) {
+        let (cluster, node, leader) = (scene.cluster, scene.node, scene.replica());
+        if !cluster.ledger.roster().is_joint() || !cluster.leaders.contains(node) {
+            return;
+        }
+        let (term, (index, joint)) = (leader.term, cluster.ledger.recent_rosters(1)[0]);
+        if leader.applied < index || leader.roster() != joint {
+            return;
+        }
+        self.unfinished.take_if(|earlier| (earlier.term, earlier.index) != (term, index));
+        let unfinished = self.unfinished.get_or_insert(Unfinished {
+            term,
+            index,
+            since: cluster.now,
+            commits: 0,
+        });
+        let waited_ms = cluster.now.since(unfinished.since);
+        unfinished.commits += u32::from(waited_ms > cluster.options.election_ms[1]);
+        scene.require(Check::ChangesTakeEffect, unfinished.commits < ENOUGH_COMMITS, || {
+            breach!("{node} has gone on committing for {waited_ms} ms, and stays at {joint}.")
+        });
+    }
+
+    #[inline]
+    fn settled(&mut self, scene: &mut Scene<'_>, stall: Stall) {
+        if stall.asked_for_change {
+            scene.exercise(Check::ChangesTakeEffect);
+        }
+        let roster = scene.cluster.ledger.roster();
+        let Some(change) = stall.unchanged else { return };
+        let goal = roster.after(change);
+        match scene.cluster.leader().filter(|_| roster == goal) {
+            Some(leader) => scene.report(Check::ChangesTakeEffect, || {
+                breach!("{leader} goes on leading, though it is no longer a voter.")
+            }),
+            None => scene.report(Check::ChangesTakeEffect, || {
+                breach!("The healed cluster should have come to {goal}, but stays at {roster}.")
+            }),
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! `check-quorum`.
+//!
+//! It is judged when the leader sends. Time in a pause does not count, and a new configuration gets
+//! a fresh start.
+
+use contract::subject::{Entry, Index, NodeId, Promise, Role, Term, Time};
+
+use super::prelude::*;
+use crate::cluster::{PerNode, Roster};
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Declared(Guarantee::CheckQuorum),
+    rule: "With check-quorum on, a leader that has heard from no quorum for two election timeouts stops leading.",
+    counts_by_log: true,
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct CheckQuorum {
+    /// When each leader was elected, or last changed the configuration.
+    excused_at: PerNode<Time>,
+}
+
+impl Oracle for CheckQuorum {
+    #[inline]
+    fn elected(&mut self, scene: &mut Scene<'_>) {
+        self.excused_at[scene.node] = scene.cluster.now;
+    }
+
+    #[inline]
+    fn appended(&mut self, scene: &mut Scene<'_>, _: Index, entry: &Entry, _: Term) {
+        if Roster::set_by(entry.payload).is_some() {
+            self.elected(scene);
+        }
+    }
+
+    #[inline]
+    fn sent(&mut self, scene: &mut Scene<'_>, _: NodeId, _: Promise) {
+        if scene.cluster.options.check_quorum && scene.replica().role == Role::Leader {
+            self.review(scene);
+        }
+    }
+}
+
+impl CheckQuorum {
+    fn review(&mut self, scene: &mut Scene<'_>) {
+        let (cluster, node, roster) = (scene.cluster, scene.node, scene.replica().roster());
+        if let Some(heard) = cluster.lately_heard_by(node, self.excused_at[node]) {
+            scene.require(Check::CheckQuorum, roster.is_quorum(heard), || breach!("{node} still leads, though it has heard from only {heard} of {roster} in two election timeouts."));
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! `chosen-read-path`.
+//!
+//! A Raft that sent every get through its log would pass every other check. Until its first commit a
+//! leader may do so, and a transfer ends its lease.
+
+use contract::subject::{
+    ClientId, Command, Entry, Index, NodeId, NodeSet, Operation, Payload, ReadPath, Role, Term,
+    Time,
+};
+
+use super::prelude::*;
+use crate::cluster::{PerNode, Standing};
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Declared(Guarantee::ConfirmedReads),
+    rule: "Gets take the path that `reads` and `follower_reads` choose.",
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct ChosenReadPath {
+    /// The latest request if it was a get, with the end of the ledger as it arrived.
+    get: Option<(ClientId, u32, Index)>,
+    /// The node that got it under a lease, until it answers.
+    owes_answer: Option<NodeId>,
+    /// The term and the time at which each node last stored an entry as a follower.
+    followed: PerNode<Option<(Term, Time)>>,
+}
+
+impl Oracle for ChosenReadPath {
+    #[inline]
+    fn appended(&mut self, scene: &mut Scene<'_>, index: Index, entry: &Entry, _: Term) {
+        if scene.cluster.options.reads == ReadPath::Log {
+            return;
+        }
+        let (node, replica) = (scene.node, scene.replica());
+        if replica.role == Role::Follower && scene.cluster.booting.is_none() {
+            self.followed[node] = Some((replica.term, scene.cluster.now));
+        } else if replica.role == Role::Leader
+            && replica.term_at(replica.commit) == Some(replica.term)
+        {
+            let is_get = matches!(entry.payload, Payload::Command(command) if command.operation == Operation::Get);
+            scene.require(Check::ChosenReadPath, !is_get, || {
+                breach!(
+                    "{node} put a get in its log, at index {index}, though reads are to bypass it."
+                )
+                .at_index(index)
+            });
+        }
+    }
+
+    /// It may have forgotten who leads.
+    #[inline]
+    fn stood(&mut self, scene: &mut Scene<'_>, _: Standing) {
+        self.followed[scene.node] = None;
+    }
+
+    #[inline]
+    fn requested(&mut self, scene: &mut Scene<'_>, command: &Command, clock: Time) {
+        let (cluster, replica) = (scene.cluster, scene.replica());
+        if let Some(node) = self.owes_answer.take() {
+            scene.report(Check::ChosenReadPath, || {
+                breach!("{node} let a get wait, though it held a lease.")
+            });
+        }
+        self.get = (command.operation == Operation::Get).then_some((
+            command.client,
+            command.sequence,
+            cluster.ledger.last_index(),
+        ));
+        if self.get.is_some()
+            && clock < replica.lease_until
+            && replica.role == Role::Leader
+            && cluster.options.apply_ms == 0
+        {
+            self.owes_answer = Some(scene.node);
+        }
+    }
+
+    #[inline]
+    fn answered(&mut self, scene: &mut Scene<'_>, client: ClientId, sequence: u32, _: Time) {
+        let Some((.., committed)) = self.get.filter(|get| (get.0, get.1) == (client, sequence))
+        else {
+            return;
+        };
+        self.owes_answer = None;
+        let (node, cluster) = (scene.node, scene.cluster);
+        if cluster.options.reads == ReadPath::Log {
+            let is_it = |entry: &Entry| matches!(entry.payload, Payload::Command(command) if (command.client, command.sequence) == (client, sequence));
+            let is_logged = cluster.ledger.last_index() > committed
+                || cluster.ledger.entries().rev().any(is_it);
+            scene.require(Check::ChosenReadPath, is_logged, || breach!("{node} answered a get that is not in the log, though reads are to go through it."));
+        }
+    }
+
+    #[inline]
+    fn redirected(&mut self, scene: &mut Scene<'_>, client: ClientId, sequence: u32) {
+        let (node, cluster, replica) = (scene.node, scene.cluster, scene.replica());
+        let is_get = self.get.is_some_and(|get| (get.0, get.1) == (client, sequence));
+        let follows = self.followed[node].is_some_and(|(term, at)| {
+            term == replica.term && cluster.now.since(at) < cluster.options.heartbeat_ms
+        });
+        if is_get && follows && cluster.options.follower_reads && replica.role == Role::Follower {
+            scene.report(Check::ChosenReadPath, || {
+                breach!("{node} sent a get away, though it knows its leader and is to serve reads.")
+            });
+        }
+    }
+
+    /// A quorum that has just answered within half an election timeout is enough for a lease.
+    #[inline]
+    fn leases_matter(&mut self, scene: &mut Scene<'_>, clock: &dyn Fn(NodeId) -> Time) {
+        let (node, cluster, replica) = (scene.node, scene.cluster, scene.replica());
+        if cluster.options.reads == ReadPath::Lease
+            && let Some([appended, committed]) = cluster.round_trips[node].last
+            && (committed, replica.role) == (cluster.now, Role::Leader)
+            && committed.since(appended) <= cluster.options.election_ms[0] / 2
+            && !replica.roster().is_quorum(NodeSet::only(node))
+            && !cluster.transfers.was_asked_in(replica.term)
+        {
+            scene.require(Check::ChosenReadPath, clock(node) < replica.lease_until, || breach!("{node} holds no lease, though a quorum has just answered what it sent at {appended}."));
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! `committed-entry-changed`.
+//!
+//! A follower of a deposed leader may overwrite an entry that, unknown to it, has since been
+//! committed. So a loss counts only if the node had committed the entry itself, or has reached the
+//! term in which it was committed.
+
+use contract::subject::Index;
+
+use super::prelude::*;
+use crate::oracle::hooks::BeforeRemoval;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Safety,
+    scope: Scope::Classic,
+    rule: "A committed entry is never replaced, nor dropped by a node that had committed it or has reached the term of its commit.",
+    relies_on: &[Duty::Committed],
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct CommittedEntryChanged;
+
+impl Oracle for CommittedEntryChanged {
+    #[inline]
+    fn committing(&mut self, scene: &mut Scene<'_>, commit: Index) {
+        let (node, index) = (scene.node, scene.replica().agreed.next());
+        scene.exercise(Check::CommittedEntryChanged);
+        if index <= commit
+            && let Some(&(earlier, _)) = scene.cluster.ledger.get(index)
+            && let Some(&entry) = scene.replica().entry(index)
+        {
+            scene.report(Check::CommittedEntryChanged, || {
+                breach!(
+                    "At index {index}, {node} committed {entry}, but {earlier} was committed there."
+                )
+                .at_index(index)
+            });
+        }
+    }
+
+    #[inline]
+    fn lost(&mut self, scene: &mut Scene<'_>, index: Index, before: BeforeRemoval) {
+        let node = scene.node;
+        if let Some(&(entry, committed_in)) = scene.cluster.ledger.get(index)
+            && (index <= before.commit || before.term >= committed_in)
+        {
+            scene.report(Check::CommittedEntryChanged, || {
+                breach!("{node} dropped committed entry {index}, {entry}.").at_index(index)
+            });
+        }
+    }
+}

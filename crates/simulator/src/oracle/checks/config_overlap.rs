@@ -1,0 +1,47 @@
+//! `config-overlap`.
+//!
+//! A node with a long-outdated configuration is harmless as long as it cannot win under it.
+
+use super::prelude::*;
+use crate::cluster::Moment;
+use crate::oracle::Hazard;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Every,
+    rule: "The quorums of nodes that could be elected at once intersect.",
+    counts_by_log: true,
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct ConfigOverlap;
+
+impl Oracle for ConfigOverlap {
+    #[inline]
+    fn prospects_changed(&mut self, scene: &mut Scene<'_>, _: bool) {
+        let Scene { cluster, node, .. } = *scene;
+        if !cluster.moments.seen.contains(Moment::ConfigAppended) {
+            return;
+        }
+        let ours = scene.replica().roster();
+        let others = cluster.nodes.filter(|other| cluster.replica(other).roster() != ours);
+        if others.is_empty() {
+            return;
+        }
+        scene.exercise(Check::ConfigOverlap);
+        if cluster.electorate(node).is_none() {
+            return;
+        }
+        for other in others.iter() {
+            let theirs = cluster.replica(other).roster();
+            if cluster.electorate(other).is_some()
+                && let Some(voters) = ours.disjoint_quorums(theirs)
+            {
+                let [of_node, of_other] = voters;
+                scene.report(Check::ConfigOverlap, || breach!("{node} could be elected by {of_node} and {other} by {of_other}, with no voter in common. Their configurations are {ours} and {theirs}."));
+                scene.foresee(Hazard::Split { candidates: [node, other], voters });
+            }
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! `confirmed-reads`.
+//!
+//! A stale read is `linearizability`'s only if some client happens to notice. A retry counts from
+//! the first copy that reached any node.
+
+use contract::subject::{ClientId, Command, Index, Operation, ReadPath, Role, Time};
+
+use super::prelude::*;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Declared(Guarantee::ConfirmedReads),
+    rule: "A read outside the log sees every commit before it, and is confirmed by a quorum or served under a lease.",
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct ConfirmedReads {
+    /// Each client's latest get.
+    reads: Vec<Option<Read>>,
+}
+
+#[derive(Clone, Copy)]
+struct Read {
+    sequence: u32,
+    arrived: Time,
+    /// The end of the ledger at that time.
+    committed: Index,
+    logged: bool,
+    /// It arrived under a lease, which may end while the state machine catches up.
+    leased: bool,
+}
+
+impl Oracle for ConfirmedReads {
+    #[inline]
+    fn requested(&mut self, scene: &mut Scene<'_>, command: &Command, clock: Time) {
+        if command.operation != Operation::Get || scene.cluster.options.reads == ReadPath::Log {
+            return;
+        }
+        let client = usize::from(command.client.0);
+        self.reads.resize(self.reads.len().max(client + 1), None);
+        if self.reads[client].is_none_or(|read| read.sequence < command.sequence) {
+            let (arrived, committed) = (scene.cluster.now, scene.cluster.ledger.last_index());
+            self.reads[client] = Some(Read {
+                sequence: command.sequence,
+                arrived,
+                committed,
+                logged: false,
+                leased: false,
+            });
+        }
+        if clock < scene.replica().lease_until
+            && let Some(read) = self.find(command.client, command.sequence)
+        {
+            read.leased = true;
+        }
+    }
+
+    /// A get that goes through the log is as safe as any entry.
+    #[inline]
+    fn executed(&mut self, _: &mut Scene<'_>, _: Index, command: &Command, first: bool) {
+        if first && let Some(read) = self.find(command.client, command.sequence) {
+            read.logged = true;
+        }
+    }
+
+    #[inline]
+    fn answered(&mut self, scene: &mut Scene<'_>, client: ClientId, sequence: u32, clock: Time) {
+        let Some(&mut Read { arrived, committed, logged: false, leased, .. }) =
+            self.find(client, sequence)
+        else {
+            return;
+        };
+        let (cluster, node, replica) = (scene.cluster, scene.node, scene.replica());
+        let applied = replica.applied;
+        scene.require(Check::ConfirmedReads, !cluster.ledger.has_command_between(applied, committed), || breach!("{node} answered a read from its state at index {applied}, though entry {committed} was committed before the read arrived.").at_index(committed));
+        if replica.role == Role::Leader
+            && clock >= replica.lease_until
+            && !leased
+            && cluster.knows_quorums
+            && replica.rosters_after(committed).next().is_none()
+        {
+            let (heard, roster) =
+                (cluster.heard_by(node, |contact| contact.sent >= arrived), replica.roster());
+            scene.require(Check::ConfirmedReads, roster.is_quorum(heard), || breach!("{node} answered a read with no lease, having heard from only {heard} of {roster} since it arrived at {arrived}."));
+        }
+    }
+}
+
+impl ConfirmedReads {
+    fn find(&mut self, client: ClientId, sequence: u32) -> Option<&mut Read> {
+        self.reads.get_mut(usize::from(client.0))?.as_mut().filter(|read| read.sequence == sequence)
+    }
+}

@@ -1,0 +1,43 @@
+//! `electability`.
+//!
+//! It sees a lost entry coming, long before an election would show it.
+
+use contract::subject::NodeSet;
+
+use super::prelude::*;
+use crate::oracle::Hazard;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Every,
+    rule: "No node that could win a quorum's votes lacks a committed entry.",
+    counts_by_log: true,
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct Electability;
+
+impl Oracle for Electability {
+    #[inline]
+    fn prospects_changed(&mut self, scene: &mut Scene<'_>, anyone: bool) {
+        let cluster = scene.cluster;
+        let candidates = if anyone { cluster.nodes } else { NodeSet::only(scene.node) };
+        for candidate in candidates.iter() {
+            let lacks = cluster.replica(candidate).agreed.next();
+            if lacks > cluster.ledger.last_index() {
+                continue;
+            }
+            scene.exercise(Check::Electability);
+            if let Some(voters) = cluster.electorate(candidate) {
+                scene.report(Check::Electability, || {
+                    breach!(
+                        "{candidate} lacks committed entry {lacks}, yet {voters} would elect it."
+                    )
+                    .at_index(lacks)
+                });
+                scene.foresee(Hazard::Deficient { candidate, voters });
+            }
+        }
+    }
+}

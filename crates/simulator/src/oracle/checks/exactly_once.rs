@@ -1,0 +1,70 @@
+//! `exactly-once`.
+//!
+//! A client starts a write only after its last one took effect, so its writes execute in order.
+
+use contract::subject::{Command, Index, Operation};
+
+use super::prelude::*;
+use crate::cluster::PerNode;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Safety,
+    scope: Scope::Every,
+    rule: "No request takes effect twice on any replica.",
+    relies_on: &[Duty::Applied, Duty::Executed],
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct ExactlyOnce {
+    clients: Vec<Writes>,
+}
+
+/// The writes of one client.
+#[derive(Default)]
+struct Writes {
+    /// The index and the sequence number of each, as first executed.
+    executed: Vec<(Index, u32)>,
+    /// The latest that each node's state includes.
+    latest: PerNode<u32>,
+}
+
+impl Oracle for ExactlyOnce {
+    /// A restarted node rebuilds its state, and so executes everything again.
+    #[inline]
+    fn starting(&mut self, scene: &mut Scene<'_>) {
+        self.restored(scene, Index(0));
+    }
+
+    #[inline]
+    fn executed(&mut self, scene: &mut Scene<'_>, index: Index, command: &Command, first: bool) {
+        if command.operation == Operation::Get {
+            return;
+        }
+        let (node, client) = (scene.node, usize::from(command.client.0));
+        if self.clients.len() <= client {
+            self.clients.resize_with(client + 1, Writes::default);
+        }
+        let writes = &mut self.clients[client];
+        let is_new = command.sequence > writes.latest[node];
+        scene.require(Check::ExactlyOnce, is_new, || {
+            let command = *command;
+            breach!("{node} executed {command} a second time, at index {index}.").at_index(index)
+        });
+        if is_new {
+            writes.latest[node] = command.sequence;
+            if first {
+                writes.executed.push((index, command.sequence));
+            }
+        }
+    }
+
+    /// The writes that a snapshot includes are derived from its index, not from its sessions.
+    #[inline]
+    fn restored(&mut self, scene: &mut Scene<'_>, index: Index) {
+        for Writes { executed, latest } in &mut self.clients {
+            let included = &executed[..executed.partition_point(|&(at, _)| at <= index)];
+            latest[scene.node] = included.last().map_or(0, |&(_, sequence)| sequence);
+        }
+    }
+}

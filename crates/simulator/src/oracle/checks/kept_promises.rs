@@ -1,0 +1,68 @@
+//! `kept-promises`.
+//!
+//! Only what has left the node counts, and a later leader may overwrite acknowledged entries.
+
+use super::prelude::*;
+use super::term_regression::require_term;
+use crate::cluster::Standing;
+use crate::oracle::Hazard;
+use crate::oracle::hooks::BeforeRemoval;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Every,
+    rule: "A node keeps each term, vote and acknowledged entry that it sent out, restarts included, until a later term releases it.",
+    relies_on: &[Duty::State, Duty::Appended, Duty::Term, Duty::Ack],
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct KeptPromises;
+
+impl Oracle for KeptPromises {
+    /// Taking back a vote in memory breaks no promise yet, but the node could now vote again.
+    #[inline]
+    fn stood(&mut self, scene: &mut Scene<'_>, before: Standing) {
+        let Standing { term, vote, .. } = scene.replica().standing();
+        if let Some(candidate) = before.vote
+            && term == before.term
+            && vote.is_none()
+        {
+            scene.foresee(Hazard::SpareVote { voter: scene.node, term, candidate });
+        }
+    }
+
+    #[inline]
+    fn recovered(&mut self, scene: &mut Scene<'_>) {
+        let (node, replica, promises) =
+            (scene.node, scene.replica(), &scene.cluster.promises[scene.node]);
+        require_term(scene, Check::KeptPromises, promises.term);
+        if let Some((term, candidate)) = promises.vote
+            && replica.term <= term
+            && (replica.term, replica.vote) != (term, Some(candidate))
+        {
+            scene.report(Check::KeptPromises, || {
+                breach!("{node} restarted without its vote for {candidate} in term {term}.")
+            });
+            scene.foresee(Hazard::SpareVote { voter: node, term, candidate });
+        }
+        let (index, term) = promises.entry;
+        let replaced = term.is_some() && replica.term_at(index) != term;
+        if index > replica.base() && (index > replica.last_index() || replaced) {
+            scene.report(Check::KeptPromises, || {
+                breach!("{node} restarted without entry {index}, which it had acknowledged.")
+                    .at_index(index)
+            });
+        }
+    }
+
+    /// Only a later leader may undo an acknowledgement: this term's may be counting on it.
+    #[inline]
+    fn removed(&mut self, scene: &mut Scene<'_>, before: BeforeRemoval) {
+        let (node, replica) = (scene.node, scene.replica());
+        let (term, index) = scene.cluster.promises[node].to_leader;
+        if term == replica.term && index > replica.base() && before.acknowledged.is_some() {
+            scene.require(Check::KeptPromises, replica.term_at(index) == before.acknowledged, || breach!("{node} dropped entry {index} in term {term}, after acknowledging it to that term's leader.").at_index(index));
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! `leader-append-only`.
+
+use contract::subject::{Index, Role};
+
+use super::prelude::*;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Safety,
+    scope: Scope::Classic,
+    rule: "A leader never removes or overwrites entries of its log.",
+    relies_on: &[Duty::Order],
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct LeaderAppendOnly;
+
+impl Oracle for LeaderAppendOnly {
+    #[inline]
+    fn elected(&mut self, scene: &mut Scene<'_>) {
+        scene.exercise(Check::LeaderAppendOnly);
+    }
+
+    #[inline]
+    fn truncated(&mut self, scene: &mut Scene<'_>, from: Index) {
+        let (node, term) = (scene.node, scene.replica().term);
+        if scene.replica().role == Role::Leader {
+            scene.report(Check::LeaderAppendOnly, || {
+                breach!("{node}, leading term {term}, removed its entries from index {from}.")
+                    .at_index(from)
+            });
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! `lease-overlap`.
+//!
+//! Once a later leader has committed, what any earlier one would read is out of date.
+
+use contract::subject::{NodeId, Time};
+
+use super::prelude::*;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Every,
+    rule: "No node would serve a lease read once a later leader has committed.",
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct LeaseOverlap;
+
+impl Oracle for LeaseOverlap {
+    #[inline]
+    fn leases_matter(&mut self, scene: &mut Scene<'_>, clock: &dyn Fn(NodeId) -> Time) {
+        let cluster = scene.cluster;
+        let Some(latest) = cluster.ledger.latest_commit_term() else { return };
+        for node in cluster.leaders.iter() {
+            let (term, until) = (cluster.replica(node).term, cluster.replica(node).lease_until);
+            if term < latest && until > Time(0) {
+                scene.require(Check::LeaseOverlap, clock(node) >= until, || {
+                    breach!("{node} still holds a lease of term {term}, after a commit in term {latest}.")
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! `linearizability`.
+//!
+//! One refuted key decides a history. Out of budget is neither a pass nor a catch.
+
+use contract::subject::{ClientId, Command, Index, Operation};
+
+use super::prelude::*;
+use crate::oracle::history::History;
+use crate::oracle::linearizability::Verdict;
+use crate::oracle::log_order;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Client,
+    scope: Scope::Classic,
+    rule: "Every operation appears to take effect at one instant between its call and its answer.",
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct Linearizability {
+    /// The writes, in the order of their first execution.
+    executed: Vec<(ClientId, u32)>,
+}
+
+impl Oracle for Linearizability {
+    #[inline]
+    fn executed(&mut self, _: &mut Scene<'_>, _: Index, command: &Command, first: bool) {
+        if first && command.operation != Operation::Get {
+            self.executed.push((command.client, command.sequence));
+        }
+    }
+
+    #[inline]
+    fn ended(&mut self, scene: &mut Scene<'_>, history: &History) {
+        if !scene.findings.enabled.contains(Check::Linearizability)
+            || history.answer_times().next().is_none()
+        {
+            return;
+        }
+        scene.exercise(Check::Linearizability);
+        if log_order::explains(history, &self.executed) {
+            return;
+        }
+        let mut undecided = false;
+        for key in history.keys() {
+            match history.judge(key) {
+                Verdict::Linearizable => {}
+                Verdict::Unknown => undecided = true,
+                Verdict::Refuted { at } => {
+                    // Date it by the answer that the search could not get past.
+                    let at = history.time_of_answer(at).unwrap_or(scene.cluster.now);
+                    return scene.findings.report(Check::Linearizability, at, || {
+                        breach!("No order of the operations on k{} explains their answers.", key.0)
+                            .on_key(key)
+                    });
+                }
+            }
+        }
+        if undecided {
+            scene.findings.leave_undecided(Check::Linearizability);
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! `liveness`.
+//!
+//! `obligations` decides when to stop waiting.
+
+use super::prelude::*;
+use crate::oracle::obligations::Stall;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Client,
+    scope: Scope::Classic,
+    rule: "After faults end, every client is served again, and goes on being served.",
+    awaits: Some(Owed::Answers),
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct Liveness;
+
+impl Oracle for Liveness {
+    #[inline]
+    fn settled(&mut self, scene: &mut Scene<'_>, stall: Stall) {
+        if stall.under_faults {
+            return;
+        }
+        scene.exercise(Check::Liveness);
+        if let Some((client, since)) = stall.unanswered {
+            scene.report(Check::Liveness, || {
+                breach!(
+                    "Client c{} has had no answer since {since}, on a healed network.",
+                    client.0
+                )
+            });
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! `log-matching`.
+//!
+//! If an index and a term always come with the same payload and the same preceding term, then by
+//! induction they come with the same whole log. So it compares entries, never logs.
+
+use contract::subject::{Entry, Index, NodeId, Term};
+
+use super::prelude::*;
+use crate::oracle::hooks::BeforeRemoval;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Safety,
+    scope: Scope::Classic,
+    rule: "Logs that share an entry's index and term are the same up to that entry.",
+    relies_on: &[Duty::Appended],
+    ..Property::USUAL
+};
+
+/// Every entry ever stored.
+#[derive(Default)]
+pub(in crate::oracle) struct LogMatching {
+    /// For each index, the place in `origins` of the newest entry seen there.
+    newest: Vec<Option<u32>>,
+    origins: Vec<Origin>,
+}
+
+/// An entry, as the first node to have it stored it.
+struct Origin {
+    entry: Entry,
+    preceding: Term,
+    node: NodeId,
+    /// The entry seen before it at the same index.
+    older: Option<u32>,
+}
+
+impl Oracle for LogMatching {
+    #[inline(always)]
+    fn appended(&mut self, scene: &mut Scene<'_>, index: Index, entry: &Entry, preceding: Term) {
+        let (node, term) = (scene.node, entry.term);
+        let Some(origin) = self.find(index, term) else {
+            return self.record(index, Origin { entry: *entry, preceding, node, older: None });
+        };
+        let other = origin.node;
+        scene.require(Check::LogMatching, origin.entry == *entry && origin.preceding == preceding, || breach!("{node} holds entry {index} of term {term} in a log that differs from the one in which {other} first stored it.").at_index(index));
+    }
+
+    #[inline]
+    fn left_gap(&mut self, scene: &mut Scene<'_>, index: Index) {
+        let (node, last) = (scene.node, scene.replica().last_index());
+        scene.report(Check::LogMatching, || {
+            breach!("{node} stored entry {index}, though its log ends at {last}.").at_index(index)
+        });
+    }
+
+    /// Entries that survive an install must be ones that followed the snapshot's last entry.
+    #[inline]
+    fn removed(&mut self, scene: &mut Scene<'_>, _: BeforeRemoval) {
+        let (replica, base) = (scene.replica(), scene.replica().base());
+        if let (Some(entry), Some(preceding)) = (replica.entry(base.next()), replica.term_at(base))
+        {
+            self.appended(scene, base.next(), entry, preceding);
+        }
+    }
+}
+
+impl LogMatching {
+    fn find(&self, index: Index, term: Term) -> Option<&Origin> {
+        let mut origin = &self.origins[(*self.newest.get(index.0 as usize)?)? as usize];
+        while origin.entry.term != term {
+            origin = &self.origins[origin.older? as usize];
+        }
+        Some(origin)
+    }
+
+    fn record(&mut self, index: Index, origin: Origin) {
+        let place = index.0 as usize;
+        if self.newest.len() <= place {
+            self.newest.resize(place + 256, None);
+            self.origins.reserve(256);
+        }
+        let older = self.newest[place].replace(self.origins.len() as u32);
+        self.origins.push(Origin { older, ..origin });
+    }
+}

@@ -1,0 +1,26 @@
+//! `node-panic`.
+
+use super::prelude::*;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Every,
+    rule: "No node panics.",
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct NodePanic;
+
+impl Oracle for NodePanic {
+    #[inline]
+    fn starting(&mut self, scene: &mut Scene<'_>) {
+        scene.exercise(Check::NodePanic);
+    }
+
+    #[inline]
+    fn panicked(&mut self, scene: &mut Scene<'_>, message: &str) {
+        let (node, message) = (scene.node, message.to_owned());
+        scene.report(Check::NodePanic, || breach!("{node} panicked: {message}"));
+    }
+}

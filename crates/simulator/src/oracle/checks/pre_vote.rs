@@ -1,0 +1,82 @@
+//! `pre-vote`.
+//!
+//! A grant may be old, and a restart may lose a term or a log's end. So this counts any message that
+//! could be a grant, and goes by the highest term and the best log that the candidate has ever had. A
+//! grant may wait for a sync while the voter's log grows. A successor needs no pre-vote.
+
+use contract::subject::{Index, NodeId, NodeSet, Promise, Role, Term, Time};
+
+use super::prelude::*;
+use crate::cluster::{PerNode, Standing};
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Declared(Guarantee::PreVote),
+    rule: "With pre-vote on, a node starts an election only if a quorum that could elect it has said so.",
+    counts_by_log: true,
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct PreVote {
+    hopefuls: PerNode<Hopeful>,
+}
+
+#[derive(Default)]
+struct Hopeful {
+    highest_term: Term,
+    best_log: (Term, Index),
+    /// Its highest term, and the time, when each voter with a log no better than its own last wrote to it.
+    backed: PerNode<Option<(Term, Time)>>,
+    /// Voters that took what could be its request with a log no better, and have not answered yet.
+    deciding: NodeSet,
+}
+
+impl Oracle for PreVote {
+    #[inline]
+    fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, _: bool) {
+        let Promise::None = promise else { return };
+        let hopeful = &mut self.hopefuls[from];
+        if scene.replica().freshness() <= hopeful.best_log
+            && hopeful.backed[scene.node].is_none_or(|(_, at)| at < scene.cluster.now)
+        {
+            hopeful.deciding = hopeful.deciding.with(scene.node);
+        }
+    }
+
+    #[inline]
+    fn sent(&mut self, scene: &mut Scene<'_>, to: NodeId, promise: Promise) {
+        let (Promise::None | Promise::Term(_)) = promise else { return };
+        if promise == Promise::None || scene.replica().role != Role::Leader {
+            let (hopeful, voter) = (&mut self.hopefuls[to], scene.node);
+            if hopeful.deciding.contains(voter) || scene.replica().freshness() <= hopeful.best_log {
+                hopeful.backed[voter] = Some((hopeful.highest_term, scene.cluster.now));
+                hopeful.deciding = hopeful.deciding.without(voter);
+            }
+        }
+    }
+
+    #[inline]
+    fn stood(&mut self, scene: &mut Scene<'_>, before: Standing) {
+        let (cluster, node, replica) = (scene.cluster, scene.node, scene.replica());
+        let (hopeful, term, roster) = (&mut self.hopefuls[node], replica.term, replica.roster());
+        hopeful.highest_term = hopeful.highest_term.max(term);
+        hopeful.best_log = hopeful.best_log.max(replica.freshness());
+        let campaigns = replica.role == Role::Candidate && term > before.term;
+        if campaigns
+            && cluster.options.pre_vote
+            && cluster.knows_quorums
+            && !cluster.transfers.was_asked(node, term)
+        {
+            let backs = |voter| hopeful.backed[voter].is_some_and(|(term, _)| term >= before.term);
+            let backers = cluster.nodes.filter(backs).with(node);
+            scene.require(Check::PreVote, roster.is_quorum(backers), || breach!("{node} started an election for term {term}, though only {backers} of {roster} could have granted its pre-vote."));
+        }
+    }
+
+    #[inline]
+    fn log_changed(&mut self, scene: &mut Scene<'_>) {
+        let best_log = &mut self.hopefuls[scene.node].best_log;
+        *best_log = scene.replica().freshness().max(*best_log);
+    }
+}

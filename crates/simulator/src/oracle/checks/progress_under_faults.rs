@@ -1,0 +1,30 @@
+//! `progress-under-faults`.
+//!
+//! With any of the three off, Raft promises no such thing. `obligations` decides when to stop waiting.
+
+use super::prelude::*;
+use crate::oracle::obligations::Stall;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Client,
+    scope: Scope::Declared(Guarantee::ProgressUnderFaults),
+    rule: "With pre-vote, stickiness and check-quorum on, a connected quorum serves every client while other links stay cut.",
+    awaits: Some(Owed::AnswersUnderFaults),
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct ProgressUnderFaults;
+
+impl Oracle for ProgressUnderFaults {
+    #[inline]
+    fn settled(&mut self, scene: &mut Scene<'_>, stall: Stall) {
+        if !stall.under_faults {
+            return;
+        }
+        scene.exercise(Check::ProgressUnderFaults);
+        if let Some((client, since)) = stall.unanswered {
+            scene.report(Check::ProgressUnderFaults, || breach!("Client c{} has had no answer since {since}, though a quorum is running and connected.", client.0));
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! `served-reads`.
+//!
+//! A client whose get is ignored tries elsewhere, so no other check would notice. A follower may lag
+//! for any length of time. So it is late only once it has applied an entry that was committed well
+//! after the leader had time to confirm the read.
+
+use contract::subject::{
+    Change, ClientId, Command, Index, NodeId, Operation, ReadPath, Role, Time,
+};
+
+use super::prelude::*;
+use crate::cluster::Standing;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Declared(Guarantee::ConfirmedReads),
+    rule: "On a timely network, a follower that takes a get answers it.",
+    ..Property::USUAL
+};
+
+/// Longest election timeouts for the leader to confirm a read. Each holds a round trip and more.
+const PATIENCE: u32 = 3;
+
+#[derive(Default)]
+pub(in crate::oracle) struct ServedReads {
+    /// One get at a time is followed.
+    taken: Option<TakenGet>,
+}
+
+#[derive(Clone, Copy)]
+struct TakenGet {
+    follower: NodeId,
+    command: Command,
+    at: Time,
+    /// Its read index is below this.
+    due_by: Option<Index>,
+}
+
+impl Oracle for ServedReads {
+    #[inline]
+    fn requested(&mut self, scene: &mut Scene<'_>, command: &Command, _: Time) {
+        let (cluster, replica) = (scene.cluster, scene.replica());
+        if cluster.now < cluster.conditions.steady_from || self.taken.is_some() {
+            return;
+        }
+        let Some(leader) = cluster.leader() else { return };
+        let (roster, office) = (cluster.replica(leader).roster(), cluster.replica(leader));
+        if command.operation == Operation::Get
+            && cluster.options.follower_reads
+            && cluster.options.reads != ReadPath::Log
+            && replica.role == Role::Follower
+            && replica.term_at(replica.commit) == Some(office.term)
+            && cluster.linked_to(leader) == cluster.nodes
+            && roster == cluster.ledger.roster()
+            && roster.members().contains(scene.node)
+        {
+            let (follower, at) = (scene.node, cluster.now);
+            self.taken = Some(TakenGet { follower, command: *command, at, due_by: None });
+        }
+    }
+
+    #[inline]
+    fn committed(&mut self, scene: &mut Scene<'_>) {
+        let cluster = scene.cluster;
+        if let Some(get) = &mut self.taken
+            && cluster.now.since(get.at) > PATIENCE * cluster.options.election_ms[1]
+        {
+            get.due_by.get_or_insert(cluster.ledger.last_index());
+        }
+    }
+
+    /// A batch of entries may be applied before any waiting get is looked at, so this waits for the
+    /// follower to learn of a later commit.
+    #[inline]
+    fn committing(&mut self, scene: &mut Scene<'_>, _: Index) {
+        if let Some(TakenGet { follower, command, at, due_by: Some(index) }) = self.taken
+            && follower == scene.node
+            && scene.replica().applied >= index
+            && at >= scene.cluster.conditions.steady_from
+        {
+            scene.report(Check::ServedReads, || {
+                breach!("{follower} took {command} at {at}, and has not answered it, though it has kept up with its leader.")
+            });
+        }
+    }
+
+    #[inline]
+    fn answered(&mut self, scene: &mut Scene<'_>, client: ClientId, sequence: u32, _: Time) {
+        self.redirected(scene, client, sequence);
+    }
+
+    #[inline]
+    fn redirected(&mut self, scene: &mut Scene<'_>, client: ClientId, sequence: u32) {
+        let is_it = |get: &mut TakenGet| {
+            (get.follower, get.command.client, get.command.sequence)
+                == (scene.node, client, sequence)
+        };
+        if self.taken.take_if(is_it).is_some() {
+            scene.exercise(Check::ServedReads);
+        }
+    }
+
+    #[inline]
+    fn stood(&mut self, _: &mut Scene<'_>, _: Standing) {
+        self.taken = None;
+    }
+
+    #[inline]
+    fn asked(&mut self, _: &mut Scene<'_>, _: Change) {
+        self.taken = None;
+    }
+}

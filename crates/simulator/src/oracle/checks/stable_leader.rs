@@ -1,0 +1,102 @@
+//! `stable-leader`.
+//!
+//! While links stay cut, that takes pre-vote and stickiness: without them, a node that cannot hear the
+//! leader may rightly replace it. So may a removed server, without stickiness.
+
+use contract::subject::{Change, Index, NodeId, NodeSet, Role, Term, Time};
+
+use super::prelude::*;
+use crate::cluster::{Cluster, Moment, Standing};
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Declared(Guarantee::StableLeader),
+    rule: "On a timely network, a leader that all its reachable followers have answered stays in office.",
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct StableLeader {
+    reign: Option<Reign>,
+}
+
+#[derive(Clone, Copy)]
+struct Reign {
+    leader: NodeId,
+    term: Term,
+    /// Who has answered it since the network became timely.
+    answered: NodeSet,
+    /// Since when nothing could rightly depose it.
+    established: Option<Time>,
+}
+
+impl Oracle for StableLeader {
+    #[inline]
+    fn acknowledged(&mut self, scene: &mut Scene<'_>, to: NodeId, term: Term, _: Index) {
+        if scene.cluster.now >= scene.cluster.conditions.steady_from {
+            self.count_answer(scene, to, term);
+        }
+    }
+
+    #[inline]
+    fn starting(&mut self, _: &mut Scene<'_>) {
+        self.reign = None;
+    }
+
+    #[inline]
+    fn asked(&mut self, _: &mut Scene<'_>, _: Change) {
+        self.reign = None;
+    }
+
+    #[inline]
+    fn stood(&mut self, scene: &mut Scene<'_>, before: Standing) {
+        let (node, term) = (scene.node, before.term);
+        if let Some(Reign { leader, established: Some(since), .. }) = self.reign
+            && leader == node
+            && scene.replica().role != Role::Leader
+        {
+            self.reign = None;
+            if since >= scene.cluster.conditions.steady_from
+                && !scene.cluster.transfers.was_asked_in(term)
+            {
+                scene.report(Check::StableLeader, || breach!("{node} stopped leading term {term}, though its followers had all heard it on a timely network since {since}."));
+            }
+        }
+    }
+}
+
+impl StableLeader {
+    fn count_answer(&mut self, scene: &mut Scene<'_>, leader: NodeId, term: Term) {
+        let cluster = scene.cluster;
+        if !cluster.leaders.contains(leader) || cluster.replica(leader).term != term {
+            return;
+        }
+        let same = self.reign.filter(|reign| (reign.leader, reign.term) == (leader, term));
+        let reign = self.reign.insert(same.unwrap_or(Reign {
+            leader,
+            term,
+            answered: NodeSet::only(leader),
+            established: None,
+        }));
+        reign.answered = reign.answered.with(scene.node);
+        if reign.established.is_none() && is_secure(cluster, reign) {
+            reign.established = Some(cluster.now);
+            scene.exercise(Check::StableLeader);
+        }
+    }
+}
+
+fn is_secure(cluster: &Cluster, reign: &Reign) -> bool {
+    let (roster, options) = (cluster.replica(reign.leader).roster(), cluster.options);
+    let linked = cluster.linked_to(reign.leader) & cluster.running;
+    let is_cut =
+        cluster.running.iter().any(|node| !(cluster.running - cluster.linked_to(node)).is_empty());
+    let has_strangers = cluster.moments.seen.contains(Moment::ConfigAppended);
+    roster == cluster.ledger.roster()
+        && !roster.is_joint()
+        && roster.voters().contains(reign.leader)
+        && roster.is_quorum(linked)
+        && ((linked & roster.voters()) - reign.answered).is_empty()
+        && cluster.running.iter().all(|node| cluster.replica(node).term <= reign.term)
+        && (!(is_cut || has_strangers) || (options.pre_vote && options.stickiness))
+}

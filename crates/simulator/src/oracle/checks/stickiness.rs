@@ -1,0 +1,118 @@
+//! `stickiness`.
+//!
+//! A node that has learnt of the new term in some other way is free to vote in it, and any node
+//! may vote for its leader's successor. A restart frees it too, unless a lease may rest on it.
+
+use contract::subject::{Entry, Index, NodeId, Promise, ReadPath, Role, Term, Time};
+
+use super::prelude::*;
+use crate::cluster::{PerNode, Standing};
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Declared(Guarantee::Stickiness),
+    rule: "With stickiness on, a node that has just seen its leader at work lets no candidate move it to a new term. A leader that has long heard from no quorum does.",
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct Stickiness {
+    /// The term and the time at which each node last stored an entry as a follower, or as a
+    /// leader sent one that a quorum took.
+    followed: PerNode<Option<(Term, Time)>>,
+    term_before_step: Option<Term>,
+    /// A leader that has just taken up a later term, and when.
+    deposed: Option<(NodeId, Time)>,
+}
+
+impl Oracle for Stickiness {
+    #[inline]
+    fn appended(&mut self, scene: &mut Scene<'_>, _: Index, _: &Entry, _: Term) {
+        if scene.cluster.booting.is_none() && scene.replica().role == Role::Follower {
+            self.followed[scene.node] = Some((scene.replica().term, scene.cluster.now));
+        }
+    }
+
+    #[inline]
+    fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, timed: bool) {
+        let (cluster, term) = (scene.cluster, scene.replica().term);
+        let deposed = self.deposed.take();
+        if let Promise::Vote(asked_for, candidate) = promise
+            && candidate == from
+        {
+            if deposed == Some((scene.node, cluster.now)) {
+                self.judge_move(scene, candidate);
+            } else if term < asked_for && scene.replica().role == Role::Leader {
+                judge_refusal(scene, candidate);
+            }
+        }
+        // A lease rests on heartbeats as much as on entries.
+        if timed
+            && cluster.options.reads == ReadPath::Lease
+            && promise == Promise::Term(term)
+            && scene.replica().role == Role::Follower
+            && cluster.leaders.contains(from)
+            && cluster.replica(from).term == term
+        {
+            self.followed[scene.node] = Some((term, cluster.now));
+        }
+    }
+
+    #[inline]
+    fn starting(&mut self, scene: &mut Scene<'_>) {
+        if scene.cluster.options.reads != ReadPath::Lease {
+            self.followed[scene.node] = None;
+        }
+    }
+
+    #[inline]
+    fn stood(&mut self, scene: &mut Scene<'_>, before: Standing) {
+        let (node, Standing { term, vote, .. }) = (scene.node, scene.replica().standing());
+        if before.role == Role::Leader
+            && let Some([supported_at, _]) = scene.cluster.round_trips[node].last
+        {
+            self.followed[node] = Some((before.term, supported_at)).filter(|_| term > before.term);
+            self.deposed = Some((node, scene.cluster.now));
+        }
+        let left = *self.term_before_step.get_or_insert(before.term);
+        if let Some(candidate) = vote.filter(|&candidate| candidate != node)
+            && self.followed[node].is_some_and(|(followed_in, _)| followed_in == left)
+        {
+            self.judge_move(scene, candidate);
+        }
+    }
+
+    #[inline]
+    fn step_ended(&mut self, _: &mut Scene<'_>) {
+        self.term_before_step = None;
+    }
+}
+
+impl Stickiness {
+    /// The node is now in the candidate's term.
+    fn judge_move(&self, scene: &mut Scene<'_>, candidate: NodeId) {
+        let (cluster, node, term) = (scene.cluster, scene.node, scene.replica().term);
+        if let Some((left, at)) = self.followed[node]
+            && cluster.options.stickiness
+            && left < term
+            && !cluster.transfers.was_asked(candidate, term)
+        {
+            // Its clock may run fast, and may count in ticks.
+            let (quiet_ms, least_ms) =
+                (cluster.now.since(at), cluster.options.election_ms[0] * 3 / 4);
+            scene.require(Check::Stickiness, quiet_ms >= least_ms, || breach!("{node} let {candidate} move it to term {term}, only {quiet_ms} ms after it saw the leader of term {left} at work."));
+        }
+    }
+}
+
+/// A leader has ignored a request for its vote. If it would for ever, it could block every election.
+fn judge_refusal(scene: &mut Scene<'_>, candidate: NodeId) {
+    let (cluster, node, leader) = (scene.cluster, scene.node, scene.replica());
+    if let Some(heard) = cluster.lately_heard_by(node, Time(0))
+        && leader.term_at(leader.commit) == Some(leader.term)
+        && leader.roster() == cluster.ledger.roster_at(leader.commit)
+        && leader.roster().voters().contains(candidate)
+    {
+        scene.require(Check::Stickiness, leader.roster().is_quorum(heard), || breach!("{node} ignores the election of {candidate}, though it has long heard from only {heard}."));
+    }
+}

@@ -1,0 +1,52 @@
+//! `synced-promises`.
+//!
+//! `kept-promises` needs a crash to fall in the gap. This check sees the gap itself.
+
+use contract::subject::{NodeId, Promise};
+
+use super::prelude::*;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Declared(Guarantee::SyncedPromises),
+    rule: "No term, vote or acknowledgement leaves a node before it is on the node's disk.",
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct SyncedPromises;
+
+impl Oracle for SyncedPromises {
+    #[inline]
+    fn sent(&mut self, scene: &mut Scene<'_>, _: NodeId, promise: Promise) {
+        let (Promise::Term(term) | Promise::Vote(term, _) | Promise::Ack(term, _)) = promise else {
+            return;
+        };
+        let (node, stored) = (scene.node, &scene.cluster.stored[scene.node]);
+        let (synced, vote) = stored.ballot;
+        if synced != term {
+            // A later term on the disk releases whatever was promised in this one.
+            return scene.require(Check::SyncedPromises, synced > term, || {
+                breach!(
+                    "{node} sent a message of term {term}, with only term {synced} on its disk."
+                )
+            });
+        }
+        if let Promise::Vote(_, candidate) = promise {
+            scene.require(Check::SyncedPromises, vote == Some(candidate), || {
+                breach!(
+                    "{node} sent its vote for {candidate} in term {term}, which is not on its disk."
+                )
+            });
+        } else if let Promise::Ack(_, index) = promise
+            && scene.replica().term == term
+        {
+            let held = scene.replica().term_at(index);
+            let is_synced = held.is_none_or(|held| stored.holds(index, held));
+            scene.require(Check::SyncedPromises, is_synced, || {
+                breach!("{node} acknowledged entry {index}, which is not on its disk.")
+                    .at_index(index)
+            });
+        }
+    }
+}

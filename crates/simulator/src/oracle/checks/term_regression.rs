@@ -1,0 +1,38 @@
+//! `term-regression`.
+//!
+//! A restart may lose a term that no message has carried out.
+
+use contract::subject::Term;
+
+use super::prelude::*;
+use crate::cluster::Standing;
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Early,
+    scope: Scope::Classic,
+    rule: "A node's term never falls, and a restart keeps any term that it has announced.",
+    relies_on: &[Duty::State, Duty::Term],
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct TermRegression;
+
+impl Oracle for TermRegression {
+    #[inline]
+    fn stood(&mut self, scene: &mut Scene<'_>, before: Standing) {
+        require_term(scene, Check::TermRegression, before.term);
+    }
+
+    #[inline]
+    fn recovered(&mut self, scene: &mut Scene<'_>) {
+        require_term(scene, Check::TermRegression, scene.cluster.promises[scene.node].term);
+    }
+}
+
+pub(super) fn require_term(scene: &mut Scene<'_>, check: Check, least: Term) {
+    let (node, term) = (scene.node, scene.replica().term);
+    scene.require(check, term >= least, || {
+        breach!("{node} went back from term {least} to term {term}.")
+    });
+}

@@ -1,0 +1,107 @@
+//! `validity`.
+//!
+//! A Raft may commit its present configuration again, and may drop the fields of a command that its
+//! operation does not use.
+
+use contract::subject::{Change, Command, Index, NodeSet, Operation, Payload, Time, Value};
+
+use super::prelude::*;
+use crate::cluster::{Cluster, Roster};
+
+pub(super) const PROPERTY: Property = Property {
+    level: Level::Safety,
+    scope: Scope::Every,
+    rule: "Only commands that a client sent, and changes that the operator asked for, are committed.",
+    ..Property::USUAL
+};
+
+#[derive(Default)]
+pub(in crate::oracle) struct Validity {
+    /// What has reached any node, by client and then by sequence number.
+    commands: Vec<Vec<Option<Command>>>,
+    /// The servers that the operator has ever asked to add, and to remove.
+    added: NodeSet,
+    removed: NodeSet,
+    /// The voters and the learners that it has ever asked for.
+    targets: Vec<[NodeSet; 2]>,
+    judged: Index,
+}
+
+impl Oracle for Validity {
+    #[inline]
+    fn requested(&mut self, _: &mut Scene<'_>, command: &Command, _: Time) {
+        let client = usize::from(command.client.0);
+        self.commands.resize_with(self.commands.len().max(client + 1), Vec::new);
+        let (commands, sequence) = (&mut self.commands[client], command.sequence as usize);
+        if commands.len() <= sequence {
+            commands.resize(sequence + 64, None);
+        }
+        commands[sequence] = Some(essence(command));
+    }
+
+    #[inline]
+    fn asked(&mut self, _: &mut Scene<'_>, change: Change) {
+        match change {
+            Change::Add(server) => self.added = self.added.with(server),
+            Change::Remove(server) => self.removed = self.removed.with(server),
+            Change::To { voters, learners } => self.targets.push([voters, learners]),
+            _ => {}
+        }
+    }
+
+    #[inline]
+    fn ledger_grew(&mut self, scene: &mut Scene<'_>) {
+        let (node, ledger) = (scene.node, &scene.cluster.ledger);
+        while let Some(&(entry, _)) = ledger.get(self.judged.next()) {
+            let index = self.judged.next();
+            let is_valid = match (entry.payload, Roster::set_by(entry.payload)) {
+                (Payload::Command(command), _) => self.was_sent(&command),
+                (_, Some(roster)) => {
+                    is_founding(scene.cluster, roster, self.judged)
+                        || self.was_asked_for(ledger.roster_at(self.judged), roster)
+                }
+                _ => true,
+            };
+            scene.require(Check::Validity, is_valid, || {
+                breach!("{node} committed entry {index}, {entry}, which nobody asked for.")
+                    .at_index(index)
+            });
+            self.judged = index;
+        }
+    }
+}
+
+impl Validity {
+    fn was_sent(&self, command: &Command) -> bool {
+        let commands = self.commands.get(usize::from(command.client.0));
+        commands.and_then(|commands| commands.get(command.sequence as usize))
+            == Some(&Some(essence(command)))
+    }
+
+    fn was_asked_for(&self, before: Roster, after: Roster) -> bool {
+        if after.voters().is_empty() {
+            return false;
+        }
+        if self.targets.contains(&[after.0.voters, after.0.learners]) || before == after {
+            return true;
+        }
+        let (before, after) = (before.members(), after.members());
+        (after - before - self.added).is_empty() && (before - after - self.removed).is_empty()
+    }
+}
+
+/// Some Rafts begin their log by adding the first members one at a time.
+fn is_founding(cluster: &Cluster, roster: Roster, after: Index) -> bool {
+    !roster.voters().is_empty()
+        && (roster.voters() - cluster.first_roster.voters()).is_empty()
+        && !cluster.ledger.has_command_between(Index(0), after)
+}
+
+/// The command without the fields that its operation does not use.
+fn essence(command: &Command) -> Command {
+    match command.operation {
+        Operation::Get => Command { value: Value::ABSENT, expected: Value::ABSENT, ..*command },
+        Operation::Put | Operation::Append => Command { expected: Value::ABSENT, ..*command },
+        Operation::Cas => *command,
+    }
+}

@@ -1,0 +1,106 @@
+//! The duties of an adapter: the code that reports a Raft to the harness.
+//!
+//! The harness takes a node's word for its log, its applies, its promises and its disk. If that
+//! word is wrong, the checks either judge nothing or accuse a correct Raft. So a node that says too
+//! little, or contradicts itself, is told which of its methods to mend, and no rule of Raft is
+//! blamed. Each test here must be one that a wrong Raft, truly reported, passes.
+
+mod contradictions;
+mod omissions;
+
+use std::fmt;
+
+use super::hooks::Scene;
+use super::violation::Breach;
+
+pub(super) use contradictions::Contradictions;
+pub(super) use omissions::Omissions;
+
+/// Something that an adapter must report. An earlier one may be the cause of a later one's failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Duty {
+    Applied,
+    State,
+    Appended,
+    Committed,
+    Compacted,
+    Order,
+    Digest,
+    Executed,
+    Vote,
+    Term,
+    Ack,
+    Contents,
+    SlowApply,
+}
+
+/// A mistake of the adapter, with the evidence for it.
+#[derive(Clone, Debug)]
+pub struct Misreport {
+    pub duty: Duty,
+    evidence: Breach,
+}
+
+impl Duty {
+    fn advice(self) -> &'static str {
+        match self {
+            Self::Applied => {
+                "In `step`, observe `Observation::Applied` for each entry that any node gives to its state machine."
+            }
+            Self::State => {
+                "Observe `Observation::State` first in `boot`, and in `step` whenever the role, the term or the vote changes."
+            }
+            Self::Appended => {
+                "Observe `Observation::Appended`, with its payload and an index from 1, for each entry stored in `step` or recovered in `boot`. Observe `Observation::Restored` first where a snapshot stands in for earlier ones."
+            }
+            Self::Committed => {
+                "In `step`, observe `Observation::Committed` whenever the commit index moves."
+            }
+            Self::Compacted => {
+                "In `step`, observe `Observation::Compacted` when the node takes a snapshot."
+            }
+            Self::Order => {
+                "In `step`, observe changes in the order in which they happen: `State` before what the new role does, and `Committed` before `Applied`."
+            }
+            Self::Digest => {
+                "The `digest` of `Observation::Applied` must cover the replicated state and nothing else, as `kv::Store::digest` does."
+            }
+            Self::Executed => {
+                "The `executed` of `Observation::Applied` must be `Some` for a command that was executed, and `None` for a recognised retry, as `kv::Applied::executed` gives it."
+            }
+            Self::Vote => {
+                "`Subject::promise` must give `Promise::Vote(term, candidate)` for a granted vote, and for no refusal or pre-vote. If the message does not name the candidate, send it with `Io::send_promising`."
+            }
+            Self::Term => {
+                "`Subject::promise` must give `Promise::None` for a pre-vote and its reply; and `step` must observe `Observation::State` whenever the term changes."
+            }
+            Self::Ack => {
+                "`Subject::promise` must give `Promise::Ack(term, index)` for a reply that accepts entries."
+            }
+            Self::Contents => {
+                "`Subject::contents` must list each entry of a record as `Held::Entry`, with its index and term, and each snapshot as `Held::Snapshot`."
+            }
+            Self::SlowApply => {
+                "Let the state machine take up to `apply_ms` over a batch, or take `Feature::SlowApply` out of `Subject::about`."
+            }
+        }
+    }
+}
+
+impl Scene<'_> {
+    #[cold]
+    fn blame(&mut self, duty: Duty, evidence: impl FnOnce() -> Breach) {
+        let findings = &mut *self.findings;
+        let is_owed =
+            findings.enabled.iter().any(|check| check.property().relies_on.contains(&duty));
+        if is_owed && findings.misreport.as_ref().is_none_or(|known| duty < known.duty) {
+            findings.misreport = Some(Misreport { duty, evidence: evidence() });
+        }
+    }
+}
+
+impl fmt::Display for Misreport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n{}", self.evidence, self.duty.advice())
+    }
+}

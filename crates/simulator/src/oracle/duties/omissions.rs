@@ -1,0 +1,156 @@
+//! Reports that never come, in a whole run that shows they were due.
+
+use contract::subject::{Command, Entry, Index, NodeId, NodeSet, Payload, Promise, Term, Time};
+
+use super::Duty;
+use crate::cluster::{Moment, PerNode};
+use crate::oracle::history::History;
+use crate::oracle::hooks::{Oracle, Scene};
+use crate::oracle::linearizability::Action;
+use crate::oracle::violation::breach;
+
+/// Answered writes that show a cluster at work. With fewer, a silence may be innocent.
+const ENOUGH_WRITES: usize = 5;
+
+/// A state machine that may take this long is slow over at least one of this many entries.
+const SLOW_MS: u32 = 10;
+const ENOUGH_APPLIES: u32 = 200;
+
+/// Which kinds of report have been made at all.
+#[derive(Default)]
+pub(in crate::oracle) struct Omissions {
+    committed: bool,
+    executed: bool,
+    /// A leader had another node's vote. A vote for a loser may never have left its node.
+    voted: bool,
+    acknowledged: bool,
+    /// For each node, the last term whose leader heard it acknowledge an entry of that term.
+    heard: PerNode<Term>,
+    /// A leader has heard that a quorum holds an entry of its term.
+    could_commit: bool,
+    /// When each node's commit index last moved ahead of its state machine.
+    behind_since: PerNode<Time>,
+    /// Entries applied within a millisecond of that, which is as soon as a timer can fire.
+    prompt_applies: u32,
+    has_lagged: bool,
+}
+
+impl Oracle for Omissions {
+    #[inline]
+    fn elected(&mut self, scene: &mut Scene<'_>) {
+        let ballot = (scene.replica().term, Some(scene.node));
+        let mut others = scene.cluster.nodes.without(scene.node).iter();
+        self.voted |= others.any(|node| {
+            let voter = scene.cluster.replica(node);
+            (voter.term, voter.vote) == ballot
+        });
+    }
+
+    #[inline]
+    fn committing(&mut self, scene: &mut Scene<'_>, _: Index) {
+        self.committed = true;
+        if scene.replica().applied >= scene.replica().commit {
+            self.behind_since[scene.node] = scene.cluster.now;
+        }
+    }
+
+    #[inline]
+    fn applying(&mut self, scene: &mut Scene<'_>, _: Index, _: &Entry) {
+        if scene.cluster.options.apply_ms >= SLOW_MS && !self.has_lagged {
+            self.has_lagged = scene.cluster.now.since(self.behind_since[scene.node]) > 1;
+            self.prompt_applies += u32::from(!self.has_lagged);
+        }
+    }
+
+    #[inline]
+    fn executed(&mut self, _: &mut Scene<'_>, _: Index, _: &Command, _: bool) {
+        self.executed = true;
+    }
+
+    #[inline]
+    fn acknowledged(&mut self, _: &mut Scene<'_>, _: NodeId, _: Term, _: Index) {
+        self.acknowledged = true;
+    }
+
+    #[inline]
+    fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, _: bool) {
+        if let (false, Promise::Ack(term, index)) = (self.committed, promise)
+            && scene.cluster.leaders.contains(scene.node)
+            && scene.replica().entry(index).is_some_and(|entry| entry.term == term)
+        {
+            self.heard[from] = term;
+            let holders = scene.cluster.nodes.filter(|node| self.heard[node] == term);
+            self.could_commit |= scene.replica().roster().is_quorum(holders.with(scene.node));
+        }
+    }
+
+    #[inline]
+    fn ended(&mut self, scene: &mut Scene<'_>, history: &History) {
+        let seen = scene.cluster.moments.seen;
+        if self.voted && !seen.contains(Moment::Voted) {
+            scene.blame(Duty::Vote, || {
+                breach!("Nodes voted and leaders were elected, yet no message promised another node a vote.")
+            });
+        }
+        if !self.has_lagged && self.prompt_applies >= ENOUGH_APPLIES {
+            let apply_ms = scene.cluster.options.apply_ms;
+            scene.blame(Duty::SlowApply, || {
+                breach!("`apply_ms` is {apply_ms}, yet every entry was applied as soon as it was committed.")
+            });
+        }
+        let answered = history.calls.iter().filter(|call| call.answered.is_some());
+        if answered
+            .filter(|call| !call.is_get() && call.action() != Some(Action::Impossible))
+            .nth(ENOUGH_WRITES)
+            .is_some()
+        {
+            self.review_working_cluster(scene);
+        }
+    }
+}
+
+impl Omissions {
+    fn review_working_cluster(&self, scene: &mut Scene<'_>) {
+        let cluster = scene.cluster;
+        let seen = cluster.moments.seen;
+        let is_command = |entry: &Entry| matches!(entry.payload, Payload::Command(_));
+        let mut applied = cluster.applications.all().peekable();
+        let first_digest = applied.peek().map(|application| application.digest);
+        let logs_commands = cluster.ledger.entries().any(is_command)
+            || cluster
+                .nodes
+                .iter()
+                .any(|node| cluster.replica(node).entries().iter().any(is_command));
+        let holders: NodeSet =
+            cluster.nodes.filter(|node| cluster.replica(node).freshness().0 > Term(0));
+        let stores_snapshots =
+            cluster.nodes.iter().any(|node| cluster.stored[node].snapshot > Index(0));
+        let could_commit = self.could_commit || cluster.first_roster.voters().len() == 1;
+
+        let silences = [
+            (Duty::Applied, first_digest.is_none(), "no node reported `Applied`"),
+            (Duty::State, !seen.contains(Moment::Elected), "no node reported that it leads"),
+            (Duty::Appended, !logs_commands, "no node reported a command in its log"),
+            (Duty::Committed, could_commit && !self.committed, "no node reported `Committed`"),
+            (
+                Duty::Compacted,
+                stores_snapshots && !seen.contains(Moment::Compacted),
+                "snapshots reached the disks that no node reported taking",
+            ),
+            (
+                Duty::Digest,
+                applied.all(|application| Some(application.digest) == first_digest),
+                "the digest never changed",
+            ),
+            (Duty::Executed, !self.executed, "no command was reported as executed"),
+            (
+                Duty::Ack,
+                !self.acknowledged && holders.len() > 1 && cluster.first_roster.voters().len() > 1,
+                "no message promised that a follower holds them",
+            ),
+        ];
+        for (duty, _, silence) in silences.into_iter().filter(|&(_, is_silent, _)| is_silent) {
+            scene.blame(duty, || breach!("Clients' writes were answered, yet {silence}."));
+        }
+    }
+}

@@ -1,0 +1,276 @@
+//! Keeps the cluster up to date with what the nodes do, and calls the checks' hooks.
+
+use contract::harness::MAX_NODES;
+use contract::subject::{
+    Change, ClientId, Command, Entry, Index, NodeId, Observation, Payload, Promise, Role, Term,
+    Time,
+};
+
+use super::checks::Oracles;
+use super::duties::{Contradictions, Omissions};
+use super::history::History;
+use super::hooks::{BeforeRemoval, Oracle, Scene};
+use super::obligations::Stall;
+use super::{CheckSet, Findings};
+use crate::cluster::{Application, Cluster, Moment, Roster, Standing};
+
+pub(crate) struct Referee {
+    pub cluster: Cluster,
+    pub(crate) findings: Findings,
+    oracles: (Oracles, (Omissions, Contradictions)),
+    step: StepChanges,
+}
+
+/// What the step under way has changed, for the hooks that wait for its end.
+#[derive(Default)]
+struct StepChanges {
+    log_changed: bool,
+    commit_moved: bool,
+    ledger_grew: bool,
+    leased: bool,
+    before_removal: Option<BeforeRemoval>,
+}
+
+/// Calls one hook of every check.
+macro_rules! call {
+    ($referee:ident, $node:expr, $hook:ident($($argument:expr),*)) => {{
+        let Referee { cluster, findings, oracles, .. } = &mut *$referee;
+        oracles.$hook(&mut Scene { cluster, node: $node, findings }, $($argument),*)
+    }};
+}
+
+impl Referee {
+    pub(crate) fn new(cluster: Cluster, checks: CheckSet) -> Self {
+        let findings = Findings::new(checks);
+        Self { cluster, findings, oracles: Default::default(), step: StepChanges::default() }
+    }
+
+    /// The node is about to report what it recovered.
+    pub(crate) fn begin_boot(&mut self, node: NodeId) {
+        self.cluster.begin_boot(node);
+        self.step.log_changed = true;
+        call!(self, node, starting());
+    }
+
+    pub(crate) fn observe(&mut self, node: NodeId, observation: &Observation) {
+        match *observation {
+            Observation::State { role, term, vote } => {
+                self.on_state(node, Standing { role, term, vote })
+            }
+            Observation::Appended(index, ref entry) => self.on_appended(node, index, entry),
+            Observation::Truncated(from) => self.on_truncated(node, from),
+            Observation::Committed(index) => self.on_committed(node, index),
+            Observation::Applied { index, ref entry, executed, digest } => {
+                self.on_applied(node, index, entry, executed.is_some(), digest)
+            }
+            Observation::Compacted(index) => {
+                let term = self.cluster.replica(node).term_at(index);
+                call!(self, node, snapshotting(index, term));
+                self.cluster.compact(node, index);
+            }
+            Observation::Restored { index, term, digest } => {
+                self.on_restored(node, index, term, digest)
+            }
+            Observation::Configured(membership) => {
+                self.cluster.set_used_roster(node, Roster(membership))
+            }
+            Observation::Lease(until) => {
+                self.cluster.set_lease(node, until);
+                self.step.leased = true;
+            }
+            _ => unreachable!("the contract and the simulator are of one version"),
+        }
+    }
+
+    pub(crate) fn on_state(&mut self, node: NodeId, standing: Standing) {
+        let before = self.cluster.set_standing(node, standing);
+        call!(self, node, stood(before));
+        if standing.role == Role::Leader
+            && (before.role, before.term) != (Role::Leader, standing.term)
+        {
+            call!(self, node, elected());
+        }
+    }
+
+    fn on_appended(&mut self, node: NodeId, index: Index, entry: &Entry) {
+        self.step.log_changed = true;
+        if index <= self.cluster.replica(node).last_index() {
+            self.on_truncated(node, index);
+        }
+        let (preceding, last) = self.cluster.replica(node).freshness();
+        if index.previous() != last {
+            return call!(self, node, left_gap(index));
+        }
+        self.cluster.append(node, entry);
+        call!(self, node, appended(index, entry, preceding));
+    }
+
+    pub(crate) fn on_truncated(&mut self, node: NodeId, from: Index) {
+        if from <= self.cluster.replica(node).last_index() {
+            self.begin_removal(node);
+            self.cluster.truncate(node, from);
+            call!(self, node, truncated(from));
+        }
+    }
+
+    fn on_committed(&mut self, node: NodeId, commit: Index) {
+        self.step.commit_moved = true;
+        call!(self, node, committing(commit));
+        self.cluster.set_commit(node, commit);
+        if commit > self.cluster.ledger.last_index() && self.cluster.extend_ledger(node) {
+            self.step.ledger_grew = true;
+            call!(self, node, ledger_grew());
+        }
+        self.cluster.forget_used_rosters(node);
+    }
+
+    fn on_applied(
+        &mut self,
+        node: NodeId,
+        index: Index,
+        entry: &Entry,
+        executed: bool,
+        digest: u64,
+    ) {
+        call!(self, node, applying(index, entry));
+        let first = self.cluster.applications.first(index).is_none();
+        if first {
+            if !self.cluster.is_plausible(index) {
+                return;
+            }
+            self.cluster
+                .applications
+                .record_first(index, Application { node, entry: *entry, digest });
+        } else {
+            call!(self, node, reached(index, digest));
+        }
+        if executed && let Payload::Command(command) = &entry.payload {
+            call!(self, node, executed(index, command, first));
+        }
+        self.cluster.set_applied(node, index, digest);
+    }
+
+    fn on_restored(&mut self, node: NodeId, index: Index, term: Term, digest: u64) {
+        self.begin_removal(node);
+        call!(self, node, snapshotting(index, Some(term)));
+        self.cluster.restore(node, index, term);
+        self.cluster.set_applied(node, index, digest);
+        call!(self, node, reached(index, digest));
+        call!(self, node, restored(index));
+    }
+
+    fn begin_removal(&mut self, node: NodeId) {
+        let replica = self.cluster.replica(node);
+        self.step.log_changed = true;
+        self.step.before_removal.get_or_insert(BeforeRemoval {
+            term: replica.term,
+            agreed: replica.agreed,
+            commit: replica.commit,
+            acknowledged: replica.term_at(self.cluster.promises[node].to_leader.1),
+        });
+    }
+
+    /// Calls the hooks that only hold between steps. `clock` gives any node's local time.
+    pub(crate) fn end_step(&mut self, node: NodeId, clock: impl Fn(NodeId) -> Time) {
+        let step = std::mem::take(&mut self.step);
+        if step.log_changed || step.commit_moved {
+            self.review_log(node, &step);
+        }
+        if step.ledger_grew || step.leased {
+            call!(self, node, leases_matter(&clock));
+        }
+        if step.leased {
+            call!(self, node, leased(clock(node)));
+        }
+        call!(self, node, step_ended());
+    }
+
+    fn review_log(&mut self, node: NodeId, step: &StepChanges) {
+        let booted = self.cluster.booting.is_some();
+        if booted {
+            call!(self, node, recovered());
+            self.cluster.end_boot(node);
+        }
+        call!(self, node, log_changed());
+        if let Some(before) = step.before_removal.filter(|_| !booted) {
+            let lacks = self.cluster.replica(node).agreed.next();
+            if lacks <= before.agreed {
+                call!(self, node, lost(lacks, before));
+            }
+            call!(self, node, removed(before));
+        }
+        if step.ledger_grew {
+            call!(self, node, committed());
+        }
+        if self.cluster.knows_quorums && (step.log_changed || step.ledger_grew) {
+            // A longer log makes only this node more electable; anything else may help any node.
+            let anyone = step.ledger_grew || booted || step.before_removal.is_some();
+            call!(self, node, prospects_changed(anyone));
+        }
+    }
+
+    /// A message has left `node`.
+    pub(crate) fn sent(&mut self, node: NodeId, to: NodeId, promise: Promise) {
+        self.cluster.sent(node, promise);
+        // Any other number stands for no node at all, like the last place of a table.
+        let to = NodeId(to.0.min(MAX_NODES as u8));
+        match promise {
+            Promise::Vote(term, candidate) => call!(self, node, voted(term, candidate)),
+            Promise::Ack(term, index) => call!(self, node, acknowledged(to, term, index)),
+            _ => {}
+        }
+        call!(self, node, sent(to, promise));
+    }
+
+    /// `node` has been stepped with a message of `from`. A `timed` one left when its timer rang.
+    pub(crate) fn handled(&mut self, node: NodeId, from: NodeId, promise: Promise, timed: bool) {
+        call!(self, node, handled(from, promise, timed));
+    }
+
+    /// `node` has just stood as a successor. `clock` gives any node's local time.
+    pub(crate) fn handed_over(&mut self, node: NodeId, clock: impl Fn(NodeId) -> Time) {
+        call!(self, node, handed_over(&clock));
+    }
+
+    pub(crate) fn wiped(&mut self, node: NodeId) {
+        self.cluster.wipe(node);
+        self.cluster.moments.note(Moment::Wiped, node);
+        call!(self, node, wiped());
+    }
+
+    pub(crate) fn requested(&mut self, node: NodeId, command: &Command, clock: Time) {
+        self.cluster.requests += 1;
+        call!(self, node, requested(command, clock));
+    }
+
+    pub(crate) fn asked(&mut self, node: NodeId, change: Change) {
+        self.cluster.requests += 1;
+        call!(self, node, asked(change));
+    }
+
+    pub(crate) fn answered(&mut self, node: NodeId, client: ClientId, sequence: u32, clock: Time) {
+        self.cluster.moments.note(Moment::Answered, node);
+        call!(self, node, answered(client, sequence, clock));
+    }
+
+    pub(crate) fn redirected(&mut self, node: NodeId, client: ClientId, sequence: u32) {
+        call!(self, node, redirected(client, sequence));
+    }
+
+    pub(crate) fn panicked(&mut self, node: NodeId, message: &str) {
+        call!(self, node, panicked(message));
+    }
+
+    /// Steps follow each other without time passing, and would never end.
+    pub(crate) fn livelocked(&mut self, node: NodeId, steps: u64) {
+        call!(self, node, livelocked(steps));
+    }
+
+    pub(super) fn settled(&mut self, stall: Stall) {
+        call!(self, NodeId(0), settled(stall));
+    }
+
+    pub(crate) fn end_run(&mut self, history: &History) {
+        call!(self, NodeId(0), ended(history));
+    }
+}

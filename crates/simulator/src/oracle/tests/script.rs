@@ -1,0 +1,168 @@
+//! A cluster that exists only as what it reports.
+
+use contract::subject::Role::{self, Follower, Leader};
+use contract::subject::{
+    Answer, Change, ClientId, Command, Entry, Held, Index, Key, NodeId, NodeSet, Observation,
+    Operation, Payload, Promise, ReadPath, Term, Time, Value,
+};
+
+use crate::oracle::Referee;
+use crate::oracle::history::History;
+use crate::oracle::obligations::{Healed, Obligations, Review};
+
+/// Three members, and two spare nodes. Each call is one step of one node.
+pub(super) struct Script(pub(super) Referee);
+
+pub(super) fn noop(term: u32) -> Entry {
+    Entry { term: Term(term), payload: Payload::Noop }
+}
+
+pub(super) fn command(operation: Operation, sequence: u32) -> Command {
+    Command {
+        client: ClientId(0),
+        sequence,
+        operation,
+        key: Key(0),
+        value: Value(sequence),
+        expected: Value::ABSENT,
+    }
+}
+
+pub(super) fn put(sequence: u32) -> Entry {
+    Entry { term: Term(1), payload: Payload::Command(command(Operation::Put, sequence)) }
+}
+
+impl Script {
+    pub(super) fn see(&mut self, node: u8, observation: Observation) -> &mut Self {
+        self.0.observe(NodeId(node), &observation);
+        self.0.end_step(NodeId(node), |_| Time(100));
+        self
+    }
+
+    pub(super) fn state(&mut self, node: u8, role: Role, term: u32) -> &mut Self {
+        self.see(node, Observation::State { role, term: Term(term), vote: None })
+    }
+
+    /// Every message goes to node 0.
+    pub(super) fn send(&mut self, node: u8, promise: Promise) -> &mut Self {
+        self.0.sent(NodeId(node), NodeId(0), promise);
+        self
+    }
+
+    pub(super) fn vote(&mut self, node: u8, term: u32, candidate: u8) -> &mut Self {
+        self.send(node, Promise::Vote(Term(term), NodeId(candidate)))
+    }
+
+    /// The nodes append an entry, and sync it.
+    pub(super) fn store(&mut self, nodes: &[u8], index: u32, entry: Entry) -> &mut Self {
+        for &node in nodes {
+            self.see(node, Observation::Appended(Index(index), entry));
+            self.0.cluster.stored[NodeId(node)].add(Held::Entry(Index(index), entry.term));
+        }
+        self
+    }
+
+    pub(super) fn commit(&mut self, node: u8, index: u32) -> &mut Self {
+        self.see(node, Observation::Committed(Index(index)))
+    }
+
+    /// Node 0 commits entry 1 of term 1 in `term`. Node 1 has it too.
+    pub(super) fn committed_in(&mut self, term: u32) -> &mut Self {
+        self.state(0, Leader, term).store(&[0, 1], 1, noop(1)).commit(0, 1)
+    }
+
+    pub(super) fn truncate(&mut self, node: u8, from: u32) -> &mut Self {
+        self.see(node, Observation::Truncated(Index(from)))
+    }
+
+    pub(super) fn apply(&mut self, node: u8, index: u32, entry: Entry, digest: u64) -> &mut Self {
+        self.see(
+            node,
+            Observation::Applied {
+                index: Index(index),
+                entry,
+                executed: Some(Answer::Swapped(true)),
+                digest,
+            },
+        )
+    }
+
+    /// The node comes back with a term, and nothing else.
+    pub(super) fn restart(&mut self, node: u8, term: u32) -> &mut Self {
+        self.0.cluster.stopped(NodeId(node));
+        self.0.begin_boot(NodeId(node));
+        self.state(node, Follower, term)
+    }
+
+    /// Extends the run until the oracle is done, calling `window` for each extension.
+    pub(super) fn heal(
+        &mut self,
+        history: &History,
+        reachable: u8,
+        change: Option<Change>,
+        window: impl FnMut(&mut Self),
+    ) -> &mut Self {
+        let (free, change) = (NodeSet::first(reachable), change.map(|change| (change, false)));
+        self.settle(history, Healed { free, change, handover: None, splits_votes: false }, window)
+    }
+
+    pub(super) fn settle(
+        &mut self,
+        history: &History,
+        remains: Healed,
+        mut window: impl FnMut(&mut Self),
+    ) -> &mut Self {
+        self.at(50);
+        let mut obligations = Obligations::new(&self.0.cluster, Time(1000));
+        while obligations.review(&mut self.0, history, remains) == Review::Extend {
+            window(self);
+        }
+        self
+    }
+
+    pub(super) fn at(&mut self, ms: u32) -> &mut Self {
+        self.0.cluster.now = Time(ms);
+        self
+    }
+
+    pub(super) fn with(&mut self, change: impl FnOnce(&mut Referee)) -> &mut Self {
+        change(&mut self.0);
+        self
+    }
+
+    /// A message that `node` sent at this time reaches node 0.
+    pub(super) fn heard(&mut self, node: u8, sent_ms: u32) -> &mut Self {
+        self.with(|referee| referee.cluster.delivered(NodeId(node), NodeId(0), Time(sent_ms)))
+    }
+
+    pub(super) fn acknowledge(&mut self, node: u8, term: u32, index: u32) -> &mut Self {
+        self.send(node, Promise::Ack(Term(term), Index(index)))
+    }
+
+    /// Node 0 leads term 1, has committed and applied a put, and has been asked for a get.
+    pub(super) fn reading(&mut self, applied: bool) -> &mut Self {
+        self.0.cluster.options.reads = ReadPath::ReadIndex;
+        self.state(0, Leader, 1).store(&[0, 1], 1, put(1)).commit(0, 1);
+        self.when(applied, |script| script.apply(0, 1, put(1), 0)).at(20);
+        self.with(|referee| referee.requested(NodeId(0), &command(Operation::Get, 2), Time(100)))
+    }
+
+    pub(super) fn answer_read(&mut self) -> &mut Self {
+        self.with(|referee| referee.answered(NodeId(0), ClientId(0), 2, Time(30)))
+    }
+
+    pub(super) fn when(
+        &mut self,
+        condition: bool,
+        then: impl FnOnce(&mut Self) -> &mut Self,
+    ) -> &mut Self {
+        if condition { then(self) } else { self }
+    }
+}
+
+/// A history in which a client has been waiting since this time.
+pub(super) fn waiting_since(ms: u32) -> History {
+    let mut history = History::default();
+    history.call(command(Operation::Put, 1), Time(ms));
+    history
+}

@@ -1,0 +1,248 @@
+//! Closed-loop clients: each has one request open, and retries it until it is answered.
+
+use contract::harness::Reply;
+use contract::subject::{Answer, ClientId, Command, Index, Key, NodeId, Operation, Random, Value};
+
+use super::log::Logged;
+use super::network::Link;
+use super::queue::Queue;
+use super::world::{MAX_CLIENTS, World};
+use super::{Event, Simulation, Situation};
+use crate::cluster::Cluster;
+
+const OPERATIONS: [Operation; 4] =
+    [Operation::Put, Operation::Get, Operation::Cas, Operation::Append];
+
+/// Removed servers can point at each other for ever, so a client follows only so many hints.
+const MAX_HINTS: u32 = 3;
+
+pub(super) struct Client {
+    id: ClientId,
+    random: Random,
+    link: Link,
+    /// The node that it believes to lead.
+    target: NodeId,
+    /// The last node that it tried without a hint.
+    guess: NodeId,
+    hints_followed: u32,
+    sequence: u32,
+    /// The open request, and its place in the history.
+    open: Option<(Command, usize)>,
+    attempts: u32,
+    /// It is waiting to follow a redirect, rather than for a timeout.
+    backing_off: bool,
+    /// The run goes on only to see what is owed. This much was committed
+    /// when its timer last rang.
+    patient_at: Option<Index>,
+    /// Only the timer of this number counts; earlier ones are cancelled.
+    timer: u32,
+    /// What it last learnt of each key, for its next compare-and-swap.
+    seen: Vec<Value>,
+}
+
+impl Client {
+    pub(super) fn new(seed: u64, id: u8, world: &World) -> Self {
+        let mut random = Random::stream(seed, "client", id.into());
+        let link = Link::new(
+            Random::stream(seed, "client link", id.into()),
+            world.clients.latency_ms,
+            &world.network,
+        );
+        let target = NodeId(random.between([0, world.members - 1]) as u8);
+        Self {
+            id: ClientId(id),
+            random,
+            link,
+            target,
+            guess: target,
+            hints_followed: 0,
+            sequence: 0,
+            open: None,
+            attempts: 0,
+            backing_off: false,
+            patient_at: None,
+            timer: 0,
+            seen: vec![Value::ABSENT; world.clients.keys as usize],
+        }
+    }
+
+    pub(super) fn calm(&mut self, world: &World) {
+        self.link.calm(world.clients.latency_ms);
+    }
+
+    pub(super) fn be_patient(&mut self) {
+        self.patient_at.get_or_insert_default();
+    }
+
+    /// Whether to sit out a timeout, because its request is moving up the leader's log.
+    ///
+    /// Each retry is a new entry. If clients retry faster than the cluster commits, the log grows
+    /// for ever and each answer takes longer than the last, though the Raft is correct.
+    fn keeps_waiting(&mut self, cluster: &Cluster) -> bool {
+        let (Some(before), Some((command, _))) = (self.patient_at, self.open) else { return false };
+        let committed = cluster.ledger.last_index();
+        self.patient_at = Some(committed);
+        committed > before && cluster.place_in_queue(&command).is_some()
+    }
+
+    pub(super) fn send_reply(
+        &mut self,
+        from: NodeId,
+        sequence: u32,
+        reply: Reply,
+        queue: &mut Queue<Event>,
+    ) {
+        let Some((delay, duplicate)) = self.link.carry() else { return };
+        let mut post = |delay| {
+            queue.push(delay, lane(self.id), Event::Reply { from, to: self.id, sequence, reply })
+        };
+        post(delay);
+        duplicate.into_iter().for_each(post);
+    }
+
+    fn next_command(&mut self, world: &World) -> Command {
+        let (client, load) = (self.id, &world.clients);
+        self.sequence += 1;
+        let operation = OPERATIONS
+            [self.random.weighted([load.put, load.get, load.cas, load.append].into_iter())];
+        let key = Key(self.random.between([0, load.keys - 1]) as u8);
+        // No two writes store the same value, so a read shows which write it saw.
+        let value = Value(self.sequence << 6 | u32::from(client.0));
+        Command {
+            client,
+            sequence: self.sequence,
+            operation,
+            key,
+            value,
+            expected: self.seen[usize::from(key.0)],
+        }
+    }
+
+    /// With no better idea, a client tries the nodes in turn.
+    fn next_guess(&mut self, world: &World) -> NodeId {
+        let after = |node: NodeId| NodeId((node.0 + 1) % world.nodes as u8);
+        self.guess = after(self.guess);
+        if self.guess == self.target {
+            self.guess = after(self.guess);
+        }
+        self.hints_followed = 0;
+        self.guess
+    }
+
+    fn learn(&mut self, command: &Command, answer: Answer) {
+        let seen = &mut self.seen[usize::from(command.key.0)];
+        match (command.operation, answer) {
+            (_, Answer::Read(value)) => *seen = value,
+            (Operation::Put, _) | (_, Answer::Swapped(true)) => *seen = command.value,
+            _ => {}
+        }
+    }
+}
+
+fn lane(client: ClientId) -> u32 {
+    512 + u32::from(client.0)
+}
+
+impl Simulation<'_> {
+    pub(super) fn set_client_timer(&mut self, id: ClientId, delay_ms: u32) {
+        let client = &mut self.clients[usize::from(id.0)];
+        client.timer += 1;
+        self.queue.push(delay_ms, lane(id), Event::ClientTimer(id, client.timer));
+    }
+
+    /// Starts the next request, or sends the open one again.
+    pub(super) fn on_client_timer(&mut self, id: ClientId, timer: u32) {
+        let now = self.queue.now();
+        let client = &mut self.clients[usize::from(id.0)];
+        if timer != client.timer {
+            return;
+        }
+        if client.keeps_waiting(&self.referee.cluster) {
+            return self.set_client_timer(id, self.world.clients.timeout_ms);
+        }
+        let command = if let Some((command, _)) = client.open {
+            if !std::mem::take(&mut client.backing_off) {
+                client.target = client.next_guess(self.world);
+            }
+            client.attempts += 1;
+            self.situations.note(Situation::ClientRetriedTwice, client.attempts > 2);
+            command
+        } else if self.world.healing.quiet && now >= self.world.heal_time() {
+            return;
+        } else {
+            let command = client.next_command(self.world);
+            if self.world.reads_at_followers() && command.operation == Operation::Get {
+                let members =
+                    self.referee.cluster.ledger.roster().members() & self.referee.cluster.nodes;
+                client.target = client.random.pick(members.iter()).unwrap_or(client.target);
+            }
+            client.open = Some((command, self.history.call(command, now)));
+            (client.attempts, client.backing_off) = (1, false);
+            command
+        };
+        if let Some((delay, duplicate)) = client.link.carry() {
+            for delay in [delay].into_iter().chain(duplicate) {
+                self.queue.push(delay, lane(id), Event::Request(client.target, command));
+            }
+        }
+        let target = client.target;
+        if self.in_force.late_requests.is_some()
+            && let Some(delay) = self.request_lag()
+        {
+            self.situations.note(Situation::RequestRepeatedLate, true);
+            self.queue.push(delay, lane(id), Event::Request(target, command));
+        }
+        self.set_client_timer(id, self.world.clients.timeout_ms);
+    }
+
+    /// The impatient reader: steady load on the leader, whose answers nobody waits for or checks.
+    pub(super) fn on_poll(&mut self, sequence: u32) {
+        let client = ClientId(MAX_CLIENTS as u8);
+        if let Some(leader) = self.referee.cluster.leader() {
+            let command = Command {
+                client,
+                sequence,
+                operation: Operation::Get,
+                key: Key(0),
+                value: Value::ABSENT,
+                expected: Value::ABSENT,
+            };
+            self.queue.push(1, lane(client), Event::Request(leader, command));
+        }
+        self.queue.push(self.world.healing.poll_ms, lane(client), Event::Poll(sequence + 1));
+    }
+
+    pub(super) fn on_reply(&mut self, from: NodeId, id: ClientId, sequence: u32, reply: Reply) {
+        let now = self.queue.now();
+        let client = &mut self.clients[usize::from(id.0)];
+        let Some((command, place)) =
+            client.open.filter(|(command, _)| command.sequence == sequence)
+        else {
+            return;
+        };
+        match reply {
+            Reply::Answer(answer) => {
+                (client.open, client.target, client.hints_followed) = (None, from, 0);
+                client.learn(&command, answer);
+                self.history.answer(place, answer, now);
+                self.situations.note(
+                    Situation::OperationOverASecond,
+                    now.since(self.history.calls[place].at) > 1000,
+                );
+                self.set_client_timer(id, self.world.clients.think_ms);
+                self.log(|| Logged::Answered(command));
+            }
+            Reply::Redirect(_) if client.backing_off => {}
+            Reply::Redirect(leader) => {
+                client.hints_followed += 1;
+                let hint = leader.filter(|leader| {
+                    self.referee.cluster.exists(*leader) && client.hints_followed <= MAX_HINTS
+                });
+                client.target = hint.unwrap_or_else(|| client.next_guess(self.world));
+                client.backing_off = true;
+                let backoff = client.random.between(self.world.clients.backoff_ms);
+                self.set_client_timer(id, backoff);
+            }
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! A node's disk. Synced records are safe; a crash may lose, reorder or tear the others.
+
+use std::collections::VecDeque;
+
+use contract::harness::Handle;
+use contract::subject::{Held, Random, Slot};
+
+use super::fault::Unsynced;
+use crate::cluster::Stored;
+
+/// Positions count from the first record ever written, and from the first change.
+pub(super) struct Disk {
+    slots: Vec<Slot<Handle>>,
+    deleted: usize,
+    synced: usize,
+    /// What the unsynced records will do to the stored log.
+    changes: VecDeque<Change>,
+    changes_made: usize,
+    /// Where each sync under way ends, among the records and among the changes.
+    syncs: VecDeque<[usize; 2]>,
+}
+
+enum Change {
+    Add(Held),
+    /// The record at this position replaces all before it.
+    Replace(u32),
+}
+
+impl Disk {
+    pub(super) fn new(room: usize) -> Self {
+        let (slots, changes) = (Vec::with_capacity(room), VecDeque::with_capacity(room));
+        Self { slots, deleted: 0, synced: 0, changes, changes_made: 0, syncs: VecDeque::new() }
+    }
+
+    pub(super) fn slots(&self) -> &[Slot<Handle>] {
+        &self.slots
+    }
+
+    fn written(&self) -> usize {
+        self.deleted + self.slots.len()
+    }
+
+    #[inline(always)]
+    pub(super) fn write(&mut self, record: Handle, replaces: bool, holds: &[Held]) {
+        if replaces {
+            self.changes.push_back(Change::Replace(self.written() as u32));
+        }
+        for &held in holds {
+            self.changes.push_back(Change::Add(held));
+        }
+        self.slots.push(Slot::Whole(record));
+    }
+
+    pub(super) fn begin_sync(&mut self) {
+        self.syncs.push_back([self.written(), self.changes_made + self.changes.len()]);
+    }
+
+    pub(super) fn is_syncing(&self) -> bool {
+        !self.syncs.is_empty()
+    }
+
+    /// Completes the oldest sync, and tells `stored` what is now durable. `delete` is shown the
+    /// records that have been replaced.
+    #[inline(always)]
+    pub(super) fn finish_sync(
+        &mut self,
+        stored: &mut Stored,
+        mut delete: impl FnMut(&[Slot<Handle>]),
+    ) {
+        let Some([synced, changes_end]) = self.syncs.pop_front() else { return };
+        self.synced = synced;
+        for _ in std::mem::replace(&mut self.changes_made, changes_end)..changes_end {
+            match self.changes.pop_front() {
+                Some(Change::Add(held)) => stored.add(held),
+                Some(Change::Replace(position)) => {
+                    stored.clear();
+                    delete(self.slots.drain(..position as usize - self.deleted).as_slice());
+                    self.deleted = position as usize;
+                }
+                None => unreachable!("a sync covers only changes that were written"),
+            }
+        }
+    }
+
+    pub(super) fn has_unsynced(&self) -> bool {
+        self.synced < self.written()
+    }
+
+    /// Decides the fate of the unsynced records. Returns whether any was harmed.
+    pub(super) fn crash(&mut self, unsynced: Unsynced, random: &mut Random) -> bool {
+        let (safe, written) = (self.synced - self.deleted, self.slots.len());
+        let at_risk = &mut self.slots[safe..];
+        match unsynced {
+            Unsynced::Kept => {}
+            Unsynced::Lost => at_risk.fill_with(|| Slot::Lost),
+            Unsynced::Torn => at_risk.last_mut().into_iter().for_each(|last| *last = Slot::Torn),
+            Unsynced::Scattered => {
+                for slot in at_risk.iter_mut().filter(|_| random.percent(50)) {
+                    *slot = Slot::Lost;
+                }
+            }
+        }
+        while self.slots.len() > safe && matches!(self.slots.last(), Some(Slot::Lost)) {
+            self.slots.pop();
+        }
+        self.synced = self.written();
+        self.syncs.clear();
+        self.changes.clear();
+        written > safe && unsynced != Unsynced::Kept
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use contract::subject::Slot::{Lost, Torn, Whole};
+    use contract::subject::{Index, Term};
+
+    const RECORDS: [Slot<Handle>; 3] = [Whole(Handle(1)), Whole(Handle(2)), Whole(Handle(3))];
+
+    /// Record 1 is synced; 2 and 3, of which 2 replaces its predecessors, are still syncing.
+    fn syncing() -> (Disk, Stored) {
+        let (mut disk, mut stored) = (Disk::new(0), Stored::default());
+        for number in 1..=3 {
+            disk.write(Handle(number), number == 2, &[Held::Entry(Index(number), Term(1))]);
+            if number != 2 {
+                disk.begin_sync();
+            }
+        }
+        disk.finish_sync(&mut stored, |_| panic!("nothing is replaced yet"));
+        assert_eq!(stored.last_index(), Index(1));
+        (disk, stored)
+    }
+
+    fn after_crash(unsynced: Unsynced, seed: u64) -> Vec<Slot<Handle>> {
+        let (mut disk, _) = syncing();
+        disk.crash(unsynced, &mut Random::stream(seed, "test", 0));
+        disk.slots
+    }
+
+    #[test]
+    fn a_crash_harms_only_unsynced_records() {
+        let [first, second, third] = RECORDS;
+        assert_eq!(after_crash(Unsynced::Kept, 0), RECORDS);
+        assert_eq!(after_crash(Unsynced::Lost, 0), [first]);
+        assert_eq!(after_crash(Unsynced::Torn, 0), [first, second, Torn]);
+        assert!((0..20).any(|seed| after_crash(Unsynced::Scattered, seed) == [first, Lost, third]));
+    }
+
+    #[test]
+    fn a_replacement_deletes_earlier_records_once_synced() {
+        let ((mut disk, mut stored), mut deleted) = (syncing(), Vec::new());
+        disk.finish_sync(&mut stored, |records| deleted.extend_from_slice(records));
+        assert_eq!((&deleted[..], disk.slots()), RECORDS.split_at(1));
+        assert!(!stored.holds(Index(1), Term(1)) && stored.holds(Index(3), Term(1)));
+    }
+}

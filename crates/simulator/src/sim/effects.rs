@@ -1,0 +1,205 @@
+//! What follows a step: its observations go to the referee, and its effects are carried out.
+
+use contract::harness::{Effect, Handle, Reply};
+use contract::subject::{ClientId, Input, NodeId, Observation, Slot, Time};
+
+use super::event::Envelope;
+use super::fault::Unsynced;
+use super::meetings::Disruption;
+use super::{Simulation, Situation};
+use crate::cluster::{Moment, Standing};
+
+/// Syncs that one input may set off, one after another, before the node counts as livelocked.
+const MAX_INSTANT_SYNCS: u64 = 10_000;
+
+impl Simulation<'_> {
+    /// Gives a running node an input, and deals with all that follows.
+    #[inline(always)]
+    pub(super) fn step(&mut self, id: NodeId, input: Input<Handle>) {
+        if let Some(instant_syncs) = self.take_turn(id, input) {
+            self.settle(id, instant_syncs);
+        }
+    }
+
+    /// Returns the number of syncs begun that take no time, or `None` if the node panics.
+    #[inline(never)]
+    fn take_turn(&mut self, id: NodeId, input: Input<Handle>) -> Option<u32> {
+        self.run_node(id, input).then(|| self.take_output(id))
+    }
+
+    /// Ends a step, once the syncs that take no time are complete.
+    #[inline(always)]
+    pub(super) fn settle(&mut self, id: NodeId, instant_syncs: u32) {
+        self.output.digest.step(self.queue.now(), id);
+        if instant_syncs == 0 { self.set_alarm(id) } else { self.complete_syncs(id, instant_syncs) }
+    }
+
+    #[inline(never)]
+    fn complete_syncs(&mut self, id: NodeId, mut instant_syncs: u32) {
+        for _ in 0..MAX_INSTANT_SYNCS {
+            self.timer_rang = false;
+            self.finish_sync(id);
+            let Some(further) = self.take_turn(id, Input::Synced) else { return };
+            instant_syncs = instant_syncs - 1 + further;
+            if instant_syncs == 0 || !self.hosts[id].is_running {
+                return self.set_alarm(id);
+            }
+        }
+        self.referee.livelocked(id, MAX_INSTANT_SYNCS);
+        self.hosts[id].restart_at = Time::NEVER;
+        self.kill(id, Unsynced::Kept);
+    }
+
+    /// Returns the number of syncs begun that take no time, or 0 if the node crashes.
+    #[inline(always)]
+    pub(super) fn take_output(&mut self, id: NodeId) -> u32 {
+        if !self.output.observations.is_empty() {
+            self.pass_on_observations(id);
+        }
+        if self.output.effects.is_empty() {
+            return 0;
+        }
+        if self.hosts[id].trap.is_some() && self.spring_trap(id) {
+            return 0;
+        }
+        self.carry_out_effects(id)
+    }
+
+    /// If the trap fires on this step, carries out the effects before it and stops the node.
+    #[cold]
+    fn spring_trap(&mut self, id: NodeId) -> bool {
+        let effects = &self.output.effects;
+        let trap = self.hosts[id].trap.filter(|trap| self.queue.now() < trap.until);
+        let write = effects.iter().position(|effect| matches!(effect, Effect::Write { .. }));
+        let (Some(trap), Some(write)) = (trap, write) else { return false };
+        let (done, situation) = match trap.after_effects {
+            Some(count) => (usize::from(count) % (effects.len() + 1), Situation::CrashInStep),
+            None => (write + 1, Situation::WriteError),
+        };
+        self.situations.note(situation, true);
+        self.keep_effects(done);
+
+        self.carry_out_effects(id);
+        self.die(id, trap.unsynced, trap.down_ms);
+        true
+    }
+
+    /// Everything observed has happened in memory, even if a crash cuts the effects short.
+    #[inline(never)]
+    pub(super) fn pass_on_observations(&mut self, id: NodeId) {
+        let now = self.queue.now();
+        let leaders = self.referee.cluster.leaders;
+        let observations = &mut self.output.observations;
+        if let Some(log) = &mut self.log {
+            log.observe(now, id, observations);
+        }
+        for observation in &*observations {
+            let (referee, situations, in_force) =
+                (&mut self.referee, &mut self.situations, &self.in_force);
+            match *observation {
+                Observation::State { role, term, vote } => {
+                    let standing = Standing { role, term, vote };
+                    situations
+                        .around(referee, in_force, id, |referee| referee.on_state(id, standing))
+                }
+                Observation::Truncated(from) => {
+                    situations
+                        .around(referee, in_force, id, |referee| referee.on_truncated(id, from))
+                }
+                _ if self.checked => referee.observe(id, observation),
+                _ => {}
+            }
+        }
+        observations.clear();
+        if !leaders.contains(id) && self.referee.cluster.leaders.contains(id) {
+            self.meet(Disruption::NewLeader);
+        }
+        self.referee.end_step(id, |node| self.hosts[node].clock.read(now));
+    }
+
+    /// Returns the number of syncs begun that take no time.
+    #[inline(always)]
+    fn carry_out_effects(&mut self, id: NodeId) -> u32 {
+        if self.log.is_some() {
+            self.log_effects(id);
+        }
+        let (mut instant_syncs, mut held_start) = (0, 0);
+        for place in 0..self.output.effects.len() {
+            match self.output.effects[place] {
+                Effect::Send { to, promise, message } => {
+                    let (sent, timed) = (self.queue.now(), self.timer_rang);
+                    self.send(&Envelope { from: id, to, message, promise, sent, timed });
+                }
+                Effect::Write { record, replaces, held_end } => {
+                    let start = std::mem::replace(&mut held_start, held_end as usize);
+                    self.hosts[id].disk.write(
+                        record,
+                        replaces,
+                        &self.output.held[start..held_start],
+                    );
+                }
+                Effect::Sync => instant_syncs += u32::from(self.begin_sync(id)),
+                Effect::Reply { client, sequence, reply } => {
+                    self.reply(id, client, sequence, reply)
+                }
+            }
+        }
+        self.output.effects.clear();
+        self.output.held.clear();
+        instant_syncs
+    }
+
+    /// Takes back all effects but the first `count`.
+    #[cold]
+    pub(super) fn keep_effects(&mut self, count: usize) {
+        for effect in self.output.effects.drain(count..) {
+            match effect {
+                Effect::Send { message, .. } => self.driver.discard_message(message),
+                Effect::Write { record, .. } => self.driver.discard_records(&[Slot::Whole(record)]),
+                Effect::Sync | Effect::Reply { .. } => {}
+            }
+        }
+        if count == 0 {
+            self.output.held.clear();
+        }
+    }
+
+    #[inline(never)]
+    fn send(&mut self, envelope: &Envelope) {
+        if self.checked {
+            self.referee.sent(envelope.from, envelope.to, envelope.promise);
+        }
+        self.network.send(*envelope, self.driver, &mut self.queue);
+    }
+
+    /// Returns whether the sync takes no time.
+    #[inline(always)]
+    fn begin_sync(&mut self, id: NodeId) -> bool {
+        let (usual_ms, slowed_ms) = (self.world.disk.sync_ms, self.in_force.sync_ms[id]);
+        let host = &mut self.hosts[id];
+        let is_instant = usual_ms[1] == 0 && slowed_ms == 0 && !host.disk.is_syncing();
+        if !is_instant {
+            host.await_sync(id, usual_ms, slowed_ms, &mut self.queue);
+            self.referee.cluster.moments.note(Moment::Syncing, id);
+        }
+        host.disk.begin_sync();
+        is_instant
+    }
+
+    #[inline(never)]
+    fn reply(&mut self, id: NodeId, client: ClientId, sequence: u32, reply: Reply) {
+        if let Reply::Answer(_) = reply {
+            let clock = self.hosts[id].clock.read(self.queue.now());
+            self.referee.answered(id, client, sequence, clock);
+        } else {
+            self.referee.redirected(id, client, sequence);
+        }
+        match self.clients.get_mut(usize::from(client.0)) {
+            Some(_) if self.in_force.mute.contains(id) => {
+                self.situations.note(Situation::ReplyLost, true)
+            }
+            Some(client) => client.send_reply(id, sequence, reply, &mut self.queue),
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Which extensions of Raft a world uses.
+
+use contract::subject::{Feature, ReadPath};
+
+use super::World;
+
+impl World {
+    /// Whether the operator names whole configurations, and not single servers.
+    pub fn reshapes(&self) -> bool {
+        self.membership.joint || self.membership.learners || self.membership.wipes
+    }
+
+    pub(super) fn reads_at_followers(&self) -> bool {
+        self.raft.follower_reads && self.raft.reads != ReadPath::Log
+    }
+
+    /// The extensions of Raft that it uses, each with its key.
+    pub fn features(&self) -> impl Iterator<Item = (Feature, &'static str)> {
+        let (membership, raft) = (self.membership, self.raft);
+        let features = [
+            (membership.joint, Feature::JointConsensus, "membership.joint"),
+            (membership.learners, Feature::Learners, "membership.learners"),
+            (membership.transfers, Feature::Transfer, "membership.transfers"),
+            (membership.wipes, Feature::Wipes, "membership.wipes"),
+            (raft.window > 0, Feature::Pipelining, "raft.window"),
+            (raft.follower_reads, Feature::FollowerReads, "raft.follower_reads"),
+            (raft.apply_ms > 0, Feature::SlowApply, "raft.apply_ms"),
+        ];
+        features.into_iter().filter(|&(used, ..)| used).map(|(_, feature, key)| (feature, key))
+    }
+
+    pub(crate) fn uses(&self, feature: Feature) -> bool {
+        self.features().any(|(used, _)| used == feature)
+    }
+
+    /// Switches off every extension but these.
+    pub fn keep_features(&mut self, kept: &[Feature]) {
+        self.membership.joint &= kept.contains(&Feature::JointConsensus);
+        self.membership.learners &= kept.contains(&Feature::Learners);
+        self.membership.transfers &= kept.contains(&Feature::Transfer);
+        self.membership.wipes &= kept.contains(&Feature::Wipes);
+        self.raft.window *= u32::from(kept.contains(&Feature::Pipelining));
+        self.raft.follower_reads &= kept.contains(&Feature::FollowerReads);
+        self.raft.apply_ms *= u32::from(kept.contains(&Feature::SlowApply));
+    }
+}

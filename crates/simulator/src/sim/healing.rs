@@ -1,0 +1,98 @@
+//! The end of a run: faults stop, and the cluster gets the time to do what it still owes.
+
+use contract::subject::{NodeSet, Time};
+
+use super::clients::Client;
+use super::event::Event;
+use super::{MAX_MS, Simulation, Situation, operator};
+use crate::oracle::Check;
+use crate::oracle::obligations::{Healed, Obligations, Review};
+
+impl Simulation<'_> {
+    /// Runs to the end, and on while the cluster owes something.
+    pub(super) fn run_and_heal(&mut self) {
+        let (world, end) = (self.world, Time(self.world.duration_ms));
+        self.run_until(world.heal_time());
+        let overdue = Time(end.0.saturating_sub(2 * world.clients.timeout_ms));
+        let mut obligations = Obligations::new(&self.referee.cluster, overdue);
+        self.heal();
+        if self.referee.findings.halts && self.recovers_before(end) {
+            return;
+        }
+        self.run_until(end);
+        self.situations.note(
+            Situation::FaultsNeverHealed,
+            self.faults.active().any(|fault| fault.kind.is_cut()),
+        );
+        if world.healing.quiet {
+            // With no new requests, even the last commit has had time to spread.
+            obligations.committed = self.referee.cluster.ledger.last_index();
+        }
+        while !self.referee.findings.runaway {
+            let healed = self.healed();
+            if obligations.review(&mut self.referee, &self.history, healed) == Review::Finished {
+                break;
+            }
+            if self.queue.now() + world.window_ms() > end + MAX_MS {
+                return self.referee.findings.leave_undecided(Check::Liveness);
+            }
+            self.extend(&obligations);
+        }
+    }
+
+    /// Runs until each client has been served, each member has caught up and the operator is content.
+    fn recovers_before(&mut self, end: Time) -> bool {
+        let obligations = Obligations::new(&self.referee.cluster, self.queue.now());
+        let (healing, timeout_ms) = (self.world.healing, self.world.raft.election_ms[1]);
+        self.run_until(end.min(
+            self.queue.now() + timeout_ms * u32::from(healing.change || healing.transfer) + 3,
+        ));
+        while self.queue.now() < end && !self.referee.findings.runaway {
+            if !obligations.is_open(&self.referee, &self.history, self.healed()) {
+                return true;
+            }
+            self.run_until(end.min(self.queue.now() + self.world.raft.heartbeat_ms));
+        }
+        false
+    }
+
+    /// Runs for one more window, or until nothing is owed.
+    fn extend(&mut self, obligations: &Obligations) {
+        self.calm_network();
+        self.clients.iter_mut().for_each(Client::be_patient);
+        let end = self.queue.now() + self.world.window_ms();
+        while self.queue.now() < end
+            && !self.referee.findings.runaway
+            && obligations.is_open(&self.referee, &self.history, self.healed())
+        {
+            self.run_until(end.min(self.queue.now() + self.world.window_ms() / 16));
+        }
+    }
+
+    fn healed(&self) -> Healed {
+        let cluster = &self.referee.cluster;
+        let change = self.pending.map(|pending| pending.progress(cluster));
+        let (free, splits_votes) = (self.in_force.free(cluster.nodes), self.world.splits_votes());
+        Healed { free, change, handover: self.handover_now(), splits_votes }
+    }
+
+    /// Raft promises progress only when round trips are well within its timeouts.
+    fn calm_network(&mut self) {
+        self.network.calm(&self.world.network);
+        self.clients.iter_mut().for_each(|client| client.calm(self.world));
+    }
+
+    /// What the world does when faults end.
+    pub(super) fn heal(&mut self) {
+        if self.world.healing.calm {
+            self.calm_network();
+            self.report_conditions(NodeSet::EMPTY);
+        }
+        if self.world.healing.change {
+            self.queue.push(self.world.raft.election_ms[1], operator::LANE, Event::OperatorTimer);
+        }
+        if self.world.healing.transfer && self.world.membership.transfers {
+            self.queue.push(self.world.raft.election_ms[1], operator::LANE, Event::HandoverTimer);
+        }
+    }
+}

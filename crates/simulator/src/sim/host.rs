@@ -1,0 +1,259 @@
+//! The machine around a node: starting it, stepping it and killing it.
+
+use contract::harness::{Effect, Handle};
+use contract::subject::{Input, NodeId, NodeSet, Random, Role, Setup, Slot, Time};
+
+use super::clock::Clock;
+use super::disk::Disk;
+use super::fault::Unsynced;
+use super::log::{Logged, Prompt};
+use super::meetings::Disruption;
+use super::queue::Queue;
+use super::world::World;
+use super::{Event, Simulation, Situation};
+use crate::cluster::Moment;
+use crate::driver::{BootFailure, Panic};
+
+pub(super) struct Host {
+    pub(super) is_running: bool,
+    /// The local time at which the node wants its timer.
+    deadline: Time,
+    pub(super) clock: Clock,
+    pub(super) disk: Disk,
+    pub(super) random: Random,
+    /// Counts starts. A sync of an earlier life is ignored.
+    pub(super) life: u32,
+    /// The local time for which a timer is queued.
+    alarm: Time,
+    /// When the last sync under way completes.
+    pub(super) disk_busy_until: Time,
+    /// What arrived during a pause.
+    pub(super) inbox: Vec<Event>,
+    pub(super) trap: Option<Trap>,
+    /// After it stops by itself, its supervisor waits until then.
+    pub(super) restart_at: Time,
+    pub(super) wiped_at: Option<Time>,
+}
+
+/// A crash that waits for the node's next step with a write.
+#[derive(Clone, Copy)]
+pub(super) struct Trap {
+    /// How many effects get done; `None` for a write error, which strikes at the first write.
+    pub(super) after_effects: Option<u8>,
+    pub(super) unsynced: Unsynced,
+    pub(super) down_ms: u32,
+    pub(super) until: Time,
+}
+
+impl Host {
+    pub(super) fn new(seed: u64, id: NodeId, world: &World) -> Self {
+        let mut random = Random::stream(seed, "host", id.0.into());
+        let clock = Clock::new(&mut random, &world.clocks);
+        Self {
+            is_running: false,
+            deadline: Time::NEVER,
+            clock,
+            disk: Disk::new(if u32::from(id.0) < world.nodes { 64 } else { 0 }),
+            random,
+            life: 0,
+            alarm: Time::NEVER,
+            disk_busy_until: Time(0),
+            inbox: Vec::new(),
+            trap: None,
+            restart_at: Time(0),
+            wiped_at: None,
+        }
+    }
+
+    pub(super) fn stall_disk(&mut self, until: Time) {
+        self.disk_busy_until = self.disk_busy_until.max(until);
+    }
+
+    /// Queues the completion of a sync that takes `usual_ms`, or `slowed_ms` if that is longer.
+    pub(super) fn await_sync(
+        &mut self,
+        id: NodeId,
+        usual_ms: [u32; 2],
+        slowed_ms: u32,
+        queue: &mut Queue<Event>,
+    ) {
+        let takes_ms = slowed_ms.max(self.random.between(usual_ms)).max(1);
+        self.disk_busy_until = self.disk_busy_until.max(queue.now() + takes_ms);
+        queue.push(
+            self.disk_busy_until.since(queue.now()),
+            node_lane(id),
+            Event::Synced(id, self.life),
+        );
+    }
+}
+
+fn node_lane(id: NodeId) -> u32 {
+    256 + u32::from(id.0)
+}
+
+impl Simulation<'_> {
+    pub(super) fn boot(&mut self, id: NodeId) {
+        let now = self.queue.now();
+        let electing = self.is_electing();
+        let host = &mut self.hosts[id];
+        debug_assert!(!host.is_running, "{id} starts while it runs");
+        host.life += 1;
+        let start = u64::from(host.life) << 8 | u64::from(id.0);
+        let mut raft = self.world.raft;
+        if self.world.disk.uneven_snapshots {
+            let every = raft.snapshot_every;
+            raft.snapshot_every = Random::stream(self.seed, "snapshots", start)
+                .between([every.div_ceil(2), every.saturating_mul(3)]);
+        }
+        self.referee.cluster.conditions.snapshot_every[id] = raft.snapshot_every;
+        let seed = Random::seed_of(self.seed, "node", start);
+        let members = NodeSet::first(self.world.members as u8);
+        let setup = Setup::new(id, members, raft, seed, &self.world.options);
+        let slots = host.disk.slots();
+        self.situations.note(Situation::RestartDuringElection, electing);
+        self.situations.note(
+            Situation::TornRecordRecovered,
+            slots.iter().any(|slot| matches!(slot, Slot::Torn)),
+        );
+        self.situations
+            .note(Situation::HoleRecovered, slots.iter().any(|slot| matches!(slot, Slot::Lost)));
+        match self.driver.boot(setup, slots, host.clock.read(now), &mut self.output) {
+            Ok(deadline) => {
+                (host.is_running, host.deadline) = (true, deadline);
+                if host.life > 1 {
+                    self.referee.cluster.moments.note(Moment::Restarted, id);
+                }
+                self.referee.cluster.stored[id].is_uncertain |=
+                    self.output.effects.iter().any(|effect| matches!(effect, Effect::Write { .. }));
+                self.referee.begin_boot(id);
+                self.log(|| Logged::Prompted(id, Prompt::Start));
+                // Even a node that reports nothing is held to its promises.
+                self.pass_on_observations(id);
+                let instant_syncs = self.take_output(id);
+                self.settle(id, instant_syncs);
+            }
+            Err(BootFailure::Refused(reason)) => {
+                self.give_up_on(id);
+                self.log(|| Logged::Prompted(id, Prompt::FailedStart(reason.into())));
+            }
+            Err(BootFailure::Panicked(Panic(message))) => {
+                self.give_up_on(id);
+                self.referee.panicked(id, &message);
+            }
+        }
+    }
+
+    /// A node that cannot start would find the same disk next time.
+    fn give_up_on(&mut self, id: NodeId) {
+        self.hosts[id].restart_at = Time::NEVER;
+        self.keep_effects(0);
+        self.output.observations.clear();
+    }
+
+    pub(super) fn kill(&mut self, id: NodeId, unsynced: Unsynced) {
+        if !self.hosts[id].is_running {
+            return;
+        }
+        let electing = self.is_electing();
+        self.meet(Disruption::Crash);
+        self.driver.stop(id);
+        let host = &mut self.hosts[id];
+        host.is_running = false;
+        self.referee.cluster.stored[id].is_uncertain |= host.disk.has_unsynced();
+        self.situations
+            .note(Situation::UnsyncedWriteLost, host.disk.crash(unsynced, &mut host.random));
+        self.situations.note(Situation::LeaderCrashed, self.referee.cluster.leaders.contains(id));
+        self.situations.note(Situation::CrashDuringElection, electing);
+        (host.deadline, host.alarm) = (Time::NEVER, Time::NEVER);
+        (host.disk_busy_until, host.trap) = (Time(0), None);
+        std::mem::take(&mut host.inbox).iter().for_each(|event| self.discard(event));
+        self.referee.cluster.stopped(id);
+        self.log(|| Logged::Prompted(id, Prompt::Stop));
+    }
+
+    /// The operator replaces a removed server's disk.
+    pub(super) fn wipe(&mut self, id: NodeId) {
+        if self.referee.cluster.may_wipe(id) {
+            self.kill(id, Unsynced::Lost);
+            self.driver.discard_records(self.hosts[id].disk.slots());
+            self.hosts[id].disk = Disk::new(64);
+            self.hosts[id].restart_at = Time(0);
+            self.hosts[id].wiped_at = Some(self.queue.now());
+            self.referee.wiped(id);
+            self.recent.wipe = Some(self.queue.now());
+            self.log(|| Logged::Prompted(id, Prompt::Wipe));
+            self.start_if_allowed(id);
+        }
+    }
+
+    /// The node stops by itself, and its supervisor starts it again.
+    pub(super) fn die(&mut self, id: NodeId, unsynced: Unsynced, down_ms: u32) {
+        self.kill(id, unsynced);
+        self.hosts[id].restart_at = self.queue.now() + down_ms;
+        self.queue.push(down_ms, node_lane(id), Event::Restart(id));
+    }
+
+    fn is_electing(&self) -> bool {
+        self.referee
+            .cluster
+            .nodes
+            .iter()
+            .any(|node| self.referee.cluster.replica(node).role == Role::Candidate)
+    }
+
+    /// An alarm goes off. Returns whether the node's deadline has really passed.
+    pub(super) fn ring(&mut self, id: NodeId, alarm: Time) -> bool {
+        let host = &mut self.hosts[id];
+        if !host.is_running || alarm != host.alarm {
+            return false;
+        }
+        host.alarm = Time::NEVER;
+        let due = host.deadline <= host.clock.read(self.queue.now());
+        if !due {
+            self.set_alarm(id);
+        }
+        due
+    }
+
+    /// Queues a timer only if the deadline has come closer; an early one just sets the next.
+    #[inline(always)]
+    pub(super) fn set_alarm(&mut self, id: NodeId) {
+        let host = &mut self.hosts[id];
+        let deadline = host.deadline;
+        if deadline < host.alarm {
+            host.alarm = deadline;
+            let delay = host.clock.when(deadline).since(self.queue.now()).max(1);
+            self.queue.push(delay, node_lane(id), Event::Timer(id, deadline));
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn finish_sync(&mut self, id: NodeId) {
+        let stored = &mut self.referee.cluster.stored[id];
+        self.hosts[id].disk.finish_sync(stored, |deleted| self.driver.discard_records(deleted));
+    }
+
+    /// Returns whether the node is still running.
+    pub(super) fn run_node(&mut self, id: NodeId, input: Input<Handle>) -> bool {
+        let host = &mut self.hosts[id];
+        debug_assert!(host.is_running);
+        match self.driver.step(id, input, host.clock.read(self.queue.now()), &mut self.output) {
+            Ok(deadline) => {
+                host.deadline = deadline;
+                true
+            }
+            Err(panic) => {
+                self.on_panic(id, panic);
+                false
+            }
+        }
+    }
+
+    #[cold]
+    fn on_panic(&mut self, id: NodeId, Panic(message): Panic) {
+        self.keep_effects(0);
+        self.pass_on_observations(id);
+        self.referee.panicked(id, &message);
+        self.die(id, Unsynced::Kept, self.world.raft.election_ms[1]);
+    }
+}

@@ -1,0 +1,223 @@
+//! Puts faults into force, and takes them out again.
+
+use contract::subject::{Change, NodeId, NodeSet, Time};
+
+use super::fault::{Fault, FaultKind, Straggle, Unsynced};
+use super::host::Trap;
+use super::log::Logged;
+use super::meetings::Disruption;
+use super::network::lane;
+use super::{Chance, Event, Simulation, Situation};
+use crate::cluster::{Moment, PerNode};
+
+/// The sum of the faults in force.
+#[derive(Default)]
+pub(super) struct InForce {
+    /// For each sender, whom it cannot reach; and of those, to whom messages are lost, not held.
+    pub(super) blocked: PerNode<NodeSet>,
+    pub(super) severed: PerNode<NodeSet>,
+    pub(super) crashed: NodeSet,
+    pub(super) paused: NodeSet,
+    frozen: NodeSet,
+    /// Nodes whose replies to clients are lost.
+    pub(super) mute: NodeSet,
+    pub(super) sync_ms: PerNode<u32>,
+    /// Each with its place among the run's faults.
+    pub(super) straggles: Vec<(usize, Straggle)>,
+    /// The share of requests that arrive again, and the longest lag.
+    pub(super) late_requests: Option<(Chance, u32)>,
+}
+
+impl InForce {
+    /// The nodes that no fault but a cut holds back.
+    pub(super) fn free(&self, nodes: NodeSet) -> NodeSet {
+        nodes - self.crashed - self.paused - self.mute
+    }
+
+    fn add(&mut self, place: usize, fault: &FaultKind, nodes: NodeSet) {
+        match *fault {
+            FaultKind::Partition { hold, .. } | FaultKind::OneWay { hold, .. } => {
+                for sender in nodes.iter() {
+                    let blocked = fault.blocks(sender, nodes);
+                    self.blocked[sender] = self.blocked[sender] | blocked;
+                    if !hold {
+                        self.severed[sender] = self.severed[sender] | blocked;
+                    }
+                }
+            }
+            FaultKind::Crash { node, .. } => self.crashed = self.crashed.with(node),
+            FaultKind::Pause { node, freeze } => {
+                self.paused = self.paused.with(node);
+                if freeze {
+                    self.frozen = self.frozen.with(node);
+                }
+            }
+            FaultKind::SlowDisk { node, sync_ms } => self.sync_ms[node] = sync_ms,
+            FaultKind::StallDisk { node } => self.sync_ms[node] = self.sync_ms[node].max(1),
+            FaultKind::Straggle(straggle) => self.straggles.push((place, straggle)),
+            FaultKind::LateRequests { share, longest_ms } => {
+                self.late_requests = Some((share, longest_ms))
+            }
+            FaultKind::DropReplies { node } => self.mute = self.mute.with(node),
+            FaultKind::CrashInStep { .. }
+            | FaultKind::WriteError { .. }
+            | FaultKind::Reshape { .. }
+            | FaultKind::Transfer { .. }
+            | FaultKind::Wipe { .. }
+            | FaultKind::Add { .. }
+            | FaultKind::Remove { .. } => {}
+        }
+    }
+}
+
+impl Simulation<'_> {
+    /// Asks the source for new faults, and brings the cluster into line with those in force.
+    ///
+    /// Doing this at an instant when no fault starts or ends changes nothing, so a replay, which
+    /// wakes less often than a nemesis, gives the same run.
+    pub(super) fn update_faults(&mut self) {
+        let now = self.queue.now();
+        let known = self.faults.all.len();
+        self.source.wake(now, &self.referee.cluster, &mut self.faults);
+        let (faults, active) = (&self.faults.all, &mut self.faults.active);
+        let was_active = active.len();
+        active.retain(|&place| faults[place].until > now);
+        if faults.len() == known && active.len() == was_active {
+            return;
+        }
+        self.next_fault_end =
+            self.faults.active().map(|fault| fault.until).min().unwrap_or(Time::NEVER);
+
+        let before = std::mem::take(&mut self.in_force);
+        for &place in &self.faults.active {
+            self.in_force.add(place, &self.faults.all[place].kind, self.referee.cluster.nodes);
+        }
+        self.situations.survey_leaders(&self.referee.cluster, &self.in_force);
+        self.situations.note(Situation::ClockFrozen, !self.in_force.frozen.is_empty());
+        for id in
+            ((before.frozen | self.in_force.frozen) - (before.frozen & self.in_force.frozen)).iter()
+        {
+            self.hosts[id].clock.set_stopped(self.in_force.frozen.contains(id), now);
+        }
+        if before.blocked != self.in_force.blocked {
+            self.release_held_messages();
+        }
+        self.release_stragglers();
+        self.report_conditions(before.paused - self.in_force.paused);
+        let mut to_start = before.crashed;
+        for place in known..self.faults.all.len() {
+            let fault = self.faults.all[place].clone();
+            self.log(|| Logged::Fault(place));
+            let is_working = self.referee.cluster.moments.seen.contains(Moment::Elected);
+            self.situations.note(Situation::FaultAfterFirstElection, is_working);
+            if fault.kind.is_cut() {
+                self.meet(Disruption::Partition);
+            }
+            self.strike(&fault);
+            if let FaultKind::Crash { node, .. } = fault.kind {
+                to_start = to_start.with(node);
+            }
+        }
+        for id in (to_start | before.paused).iter() {
+            self.start_if_allowed(id);
+        }
+        for id in (before.paused - self.in_force.paused).iter() {
+            for event in std::mem::take(&mut self.hosts[id].inbox) {
+                if self.hosts[id].is_running {
+                    self.hand_over(&event)
+                } else {
+                    self.discard(&event)
+                }
+            }
+        }
+    }
+
+    /// Tells the checks what the faults now allow them to expect.
+    pub(super) fn report_conditions(&mut self, resumed: NodeSet) {
+        let (now, world) = (self.queue.now(), self.world);
+        let is_for_good = |fault: &Fault| {
+            fault.until == Time::NEVER
+                && (fault.kind.is_cut() || matches!(fault.kind, FaultKind::Crash { .. }))
+        };
+        let is_steady = world.healing.calm
+            && now >= world.heal_time()
+            && world.is_timely()
+            && self.faults.active().all(is_for_good);
+        let disks_idle = self
+            .referee
+            .cluster
+            .nodes
+            .iter()
+            .map(|node| self.hosts[node].disk_busy_until)
+            .fold(now, Time::max);
+        let conditions = &mut self.referee.cluster.conditions;
+        conditions.blocked = self.in_force.blocked;
+        resumed.iter().for_each(|node| conditions.resumed[node] = now);
+        conditions.steady_from =
+            if is_steady { disks_idle + world.settling_ms() } else { Time::NEVER };
+    }
+
+    pub(super) fn start_if_allowed(&mut self, id: NodeId) {
+        let host = &self.hosts[id];
+        if !host.is_running
+            && host.restart_at <= self.queue.now()
+            && !(self.in_force.crashed | self.in_force.paused).contains(id)
+        {
+            self.boot(id);
+        }
+    }
+
+    /// What a fault does once, at its start.
+    fn strike(&mut self, fault: &Fault) {
+        let until = fault.until;
+        match fault.kind {
+            FaultKind::Crash { node, unsynced } => self.kill(node, unsynced),
+            FaultKind::CrashInStep { node, after_effects, unsynced, down_ms } => {
+                self.hosts[node].trap =
+                    Some(Trap { after_effects: Some(after_effects), unsynced, down_ms, until });
+            }
+            FaultKind::WriteError { node, down_ms } => {
+                self.hosts[node].trap =
+                    Some(Trap { after_effects: None, unsynced: Unsynced::Torn, down_ms, until });
+            }
+            FaultKind::StallDisk { node } => {
+                self.hosts[node].stall_disk(until.min(self.world.heal_time()))
+            }
+            FaultKind::Reshape { node, voters, learners } => {
+                self.reconfigure(node, Change::To { voters, learners })
+            }
+            FaultKind::Transfer { node, server } => {
+                self.tell_node(node, Event::Transfer(node, server))
+            }
+            FaultKind::Wipe { node } => self.wipe(node),
+            FaultKind::Add { node, server } => self.reconfigure(node, Change::Add(server)),
+            FaultKind::Remove { node, server } => self.reconfigure(node, Change::Remove(server)),
+            _ => {}
+        }
+    }
+
+    fn reconfigure(&mut self, node: NodeId, change: Change) {
+        let pending =
+            self.referee.cluster.replica(node).roster() != self.referee.cluster.ledger.roster();
+        self.situations.note(Situation::ChangeWhilePending, pending);
+        self.situations.note(Situation::LeaderRemoved, change == Change::Remove(node));
+        self.tell_node(node, Event::Reconfigure(node, change));
+    }
+
+    fn tell_node(&mut self, node: NodeId, event: Event) {
+        if self.reaches(node, &event) {
+            self.hand_over(&event);
+        }
+    }
+
+    fn release_held_messages(&mut self) {
+        let blocked = self.in_force.blocked;
+        for envelope in
+            self.held.extract_if(.., |envelope| !blocked[envelope.from].contains(envelope.to))
+        {
+            self.situations.note(Situation::HeldMessageReleased, true);
+            let delay = self.network.link(envelope.from, envelope.to).delay();
+            self.queue.push(delay, lane(envelope.from, envelope.to), Event::Message(envelope));
+        }
+    }
+}

@@ -1,0 +1,257 @@
+//! The simulator: virtual time, a network, disks, clocks and clients around any subject.
+//!
+//! This is mechanism only; which faults happen is up to a [`FaultSource`]. A run is a pure
+//! function of its [`Plan`] and its faults: time and probabilities are integers, and each link,
+//! node and client has a random stream of its own.
+
+mod assumptions;
+pub mod bare;
+pub mod built_in;
+mod clients;
+mod clock;
+mod disk;
+mod effects;
+mod event;
+mod fault;
+mod features;
+mod healing;
+mod host;
+mod in_force;
+pub mod log;
+mod meetings;
+mod network;
+mod operator;
+mod outcome;
+mod queue;
+mod situation;
+mod stragglers;
+#[cfg(test)]
+mod tests;
+mod units;
+mod world;
+
+pub(crate) use fault::Lag;
+pub use fault::{
+    Fault, FaultKind, FaultSource, Faults, MAX_FAULTS, MAX_FAULTS_AT_ONCE, Straggle, Unsynced,
+};
+pub use outcome::Outcome;
+pub use situation::Situation;
+pub(crate) use situation::Situations;
+pub use units::Chance;
+pub(crate) use units::Milli;
+pub use world::{MAX_MS, World};
+
+use std::mem::take;
+
+use contract::harness::Output;
+use contract::subject::{ClientId, ConfigRule, Random, ReadPath, Time};
+
+use self::clients::Client;
+use self::event::{Envelope, Event};
+use self::host::Host;
+use self::in_force::InForce;
+use self::log::{Log, Logged};
+use self::network::Network;
+use self::operator::PendingChange;
+use self::queue::Queue;
+use self::stragglers::Stragglers;
+use crate::cluster::PerNode;
+use crate::driver::{Driver, Progress};
+use crate::oracle::history::History;
+use crate::oracle::obligations::Handover;
+use crate::oracle::{CheckSet, Referee};
+
+/// Everything but the faults that decides a run.
+#[derive(Clone, Copy)]
+pub struct Plan<'a> {
+    pub world: &'a World,
+    pub seed: u64,
+
+    pub config_rule: ConfigRule,
+    /// Which checks are reported.
+    pub checks: CheckSet,
+    /// Ends the run early, without judging liveness.
+    pub stop: Option<Time>,
+    /// Ends the run at its first violation, or as soon as the healed cluster has recovered.
+    pub hasty: bool,
+}
+
+struct Simulation<'a> {
+    world: &'a World,
+    seed: u64,
+
+    source: &'a mut dyn FaultSource,
+    log: Option<&'a mut Log>,
+
+    queue: Queue<Event>,
+    network: Network,
+    hosts: PerNode<Host>,
+    clients: Vec<Client>,
+    driver: &'a mut dyn Driver,
+    /// What the node that was last called has produced.
+    output: Box<Output>,
+    faults: Faults,
+    in_force: InForce,
+    next_fault_end: Time,
+    /// Messages waiting behind a partition that holds them.
+    held: Vec<Envelope>,
+    stragglers: Stragglers,
+    /// The change that the operator asks for after healing.
+    pending: Option<PendingChange>,
+    handover: Option<Handover>,
+    progress: &'a Progress,
+    /// The step under way is a timer's.
+    timer_rang: bool,
+
+    referee: Referee,
+    /// False only in the benchmark, where the referee sees little more than who leads.
+    checked: bool,
+    history: History,
+    situations: Situations,
+    recent: meetings::Recent,
+    events: u64,
+    /// Violations that are in the log.
+    logged: usize,
+}
+
+/// Simulates one run.
+pub fn run(
+    driver: &mut dyn Driver,
+    plan: Plan<'_>,
+    source: &mut dyn FaultSource,
+    progress: &Progress,
+    log: Option<&mut Log>,
+) -> Outcome {
+    let Plan { world, seed, .. } = plan;
+    let mut cluster = world.cluster(plan.config_rule);
+    let nodes = cluster.nodes;
+    cluster.moments.wanted = source.interests();
+
+    let mut simulation = Simulation {
+        world,
+        seed,
+
+        source,
+        log,
+        queue: Queue::new(Random::stream(seed, "ties", 0).word() as u32),
+        network: Network::new(seed, world.nodes as u8, &world.network),
+        hosts: PerNode::new(|id| Host::new(seed, id, world)),
+        clients: (0..world.clients.count as u8).map(|id| Client::new(seed, id, world)).collect(),
+        driver,
+        output: Box::default(),
+        faults: Faults::default(),
+        in_force: InForce::default(),
+        next_fault_end: Time::NEVER,
+        held: Vec::new(),
+        stragglers: Stragglers::new(seed),
+        pending: None,
+        handover: None,
+        timer_rang: false,
+        progress,
+        referee: Referee::new(cluster, plan.checks),
+        checked: !plan.checks.is_empty(),
+        history: History::default(),
+        situations: Situations::default(),
+        recent: meetings::Recent::default(),
+        events: 0,
+        logged: 0,
+    };
+    simulation.referee.findings.halts = plan.hasty;
+    nodes.iter().for_each(|id| simulation.boot(id));
+    (0..world.clients.count as u8).for_each(|id| simulation.set_client_timer(ClientId(id), 0));
+    if world.healing.poll_ms > 0 && world.raft.reads != ReadPath::Log {
+        simulation.queue.push(world.heal_time().0, 0, Event::Poll(1));
+    }
+    match plan.stop {
+        Some(stop) => {
+            simulation.run_until(stop.min(world.heal_time()));
+            if stop > world.heal_time() {
+                simulation.heal();
+                simulation.run_until(stop);
+            }
+        }
+        None => simulation.run_and_heal(),
+    }
+    simulation.conclude()
+}
+
+impl Simulation<'_> {
+    fn run_until(&mut self, end: Time) {
+        while self.queue.now() < end && !self.referee.findings.runaway {
+            if self.source.next_wake().min(self.next_fault_end) <= self.queue.now() {
+                self.referee.cluster.now = self.queue.now();
+                self.update_faults();
+                self.referee.findings.runaway |= self.faults.overflowed;
+                self.pass_on_news();
+            }
+            let limit = end.min(self.source.next_wake()).min(self.next_fault_end);
+            while let Some(event) = self.queue.pop_before(limit) {
+                debug_assert!(self.referee.cluster.now <= self.queue.now(), "time runs backwards");
+                self.events += 1;
+                if self.events.is_multiple_of(256) {
+                    self.progress.advance();
+                }
+                self.referee.cluster.now = self.queue.now();
+                self.handle(&event);
+                if self.has_news() {
+                    // The fault source may now want to wake sooner.
+                    self.pass_on_news();
+                    break;
+                }
+            }
+        }
+        self.referee.cluster.now = self.queue.now();
+    }
+
+    fn has_news(&self) -> bool {
+        let Referee { cluster, findings, .. } = &self.referee;
+        !cluster.moments.fresh.is_empty()
+            || findings.hazard.is_some()
+            || findings.runaway
+            || self.log.is_some()
+    }
+
+    /// Tells the fault source and the log what the referee has just seen.
+    fn pass_on_news(&mut self) {
+        let (now, Referee { cluster, findings, .. }) = (self.queue.now(), &mut self.referee);
+        for (moment, node) in cluster.moments.fresh.drain(..) {
+            self.source.notice(now, moment, node);
+        }
+        if let Some(hazard) = findings.hazard.take() {
+            self.source.notice_hazard(now, hazard);
+        }
+        if let Some(log) = &mut self.log {
+            let fresh = &findings.violations
+                [std::mem::replace(&mut self.logged, findings.violations.len())..];
+            log.events
+                .extend(fresh.iter().map(|violation| (now, Logged::Violated(violation.check))));
+        }
+    }
+
+    fn conclude(&mut self) -> Outcome {
+        if self.referee.findings.runaway && self.referee.findings.violations.is_empty() {
+            self.referee.findings.undecided = self.referee.findings.enabled;
+        }
+        self.progress.finish();
+        self.referee.end_run(&self.history);
+        self.pass_on_news();
+        let Referee { cluster, findings, .. } = &mut self.referee;
+        self.situations.survey_moments(cluster.moments.seen);
+        findings.violations.sort_by_key(|violation| violation.at);
+        Outcome {
+            violations: take(&mut findings.violations),
+            undecided: findings.undecided,
+            exercised: findings.exercised & findings.enabled,
+            misreport: findings.misreport.take(),
+            too_many_faults: self.faults.overflowed,
+            digest: self.output.digest.0,
+            events: self.events,
+            messages: cluster.messages,
+            entries: cluster.ledger.last_index().0,
+            ended: self.queue.now(),
+            history: take(&mut self.history),
+            faults: take(&mut self.faults.all),
+            situations: self.situations,
+        }
+    }
+}

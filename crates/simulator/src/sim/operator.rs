@@ -1,0 +1,119 @@
+//! The operator of a healed cluster: asks for one membership change, or one transfer of
+//! leadership, again and again until it is made.
+
+use contract::subject::{Change, NodeSet, Random};
+
+use super::{Event, Simulation};
+use crate::cluster::{Cluster, Roster};
+use crate::oracle::obligations::Handover;
+
+/// A change, and the configuration to which it is to be made.
+#[derive(Clone, Copy)]
+pub(super) struct PendingChange {
+    from: Roster,
+    change: Change,
+}
+
+impl PendingChange {
+    fn is_committed(self, cluster: &Cluster) -> bool {
+        cluster.ledger.roster() == self.from.after(self.change)
+    }
+
+    /// The change, and whether it is committed with the cluster led by one of its members.
+    pub(super) fn progress(self, cluster: &Cluster) -> (Change, bool) {
+        let removed_leads = cluster.leader().is_some_and(|leader| {
+            !self.change.applied_to(self.from.voters()).contains(leader)
+                && self.from.voters().contains(leader)
+        });
+        (self.change, self.is_committed(cluster) && !removed_leads)
+    }
+}
+
+impl Simulation<'_> {
+    pub(super) fn on_operator_timer(&mut self) {
+        let cluster = &self.referee.cluster;
+        if self.pending.is_some_and(|pending| pending.is_committed(cluster)) {
+            return;
+        }
+        // An earlier change may yet commit, and make this one pointless or fatal.
+        let from = cluster.ledger.roster();
+        self.pending = self
+            .pending
+            .filter(|pending| pending.from == from)
+            .or_else(|| self.choose_change(from));
+        if let (Some(pending), Some(leader)) = (self.pending, cluster.leader())
+            && cluster.replica(leader).roster() == from
+        {
+            // A slip that any Raft must refuse, or it could never change again.
+            if from.voters() == NodeSet::only(leader) && !self.world.reshapes() {
+                self.queue.push(1, LANE, Event::Reconfigure(leader, Change::Remove(leader)));
+            }
+            self.queue.push(2, LANE, Event::Reconfigure(leader, pending.change));
+        }
+        self.queue.push(self.world.raft.election_ms[0], LANE, Event::OperatorTimer);
+    }
+
+    pub(super) fn on_handover_timer(&mut self) {
+        self.handover = self.handover_now();
+        if self.handover.is_some_and(|handover| handover.is_done) {
+            return;
+        }
+        let cluster = &self.referee.cluster;
+        let roster = cluster.ledger.roster();
+        if let Some(leader) = cluster.leader()
+            && cluster.replica(leader).roster() == roster
+            && !roster.is_joint()
+        {
+            let fit = roster.voters().without(leader) & self.in_force.free(cluster.nodes);
+            let drawn = Random::stream(self.seed, "successor", 0).pick(fit.iter());
+            self.handover = self.handover.or(drawn.map(|successor| Handover {
+                successor,
+                is_done: false,
+                chances: 0,
+            }));
+            if let Some(Handover { successor, chances, .. }) = &mut self.handover {
+                let [ahead, behind] =
+                    [leader, *successor].map(|node| cluster.replica(node).last_index().0);
+                *chances += u32::from(ahead.saturating_sub(behind) <= self.world.raft.max_batch);
+                self.queue.push(1, LANE, Event::Transfer(leader, *successor));
+            }
+        }
+        // A transfer may hold up writes for an election timeout, so leave the clients time as well.
+        self.queue.push(3 * self.world.raft.election_ms[1], LANE, Event::HandoverTimer);
+    }
+
+    /// The transfer asked for, unless a change has since taken its successor's vote.
+    pub(super) fn handover_now(&self) -> Option<Handover> {
+        let (cluster, handover) = (&self.referee.cluster, self.handover?);
+        let is_done = handover.is_done || cluster.leader() == Some(handover.successor);
+        let has_vote = cluster.ledger.roster().voters().contains(handover.successor);
+        has_vote.then_some(Handover { is_done, ..handover })
+    }
+
+    /// Adds a spare server, removes any member, or removes the leader: whichever leaves a quorum running.
+    fn choose_change(&self, from: Roster) -> Option<PendingChange> {
+        if from.is_joint() {
+            return None;
+        }
+        let cluster = &self.referee.cluster;
+        let mut random = Random::stream(self.seed, "errand", from.voters().bits());
+        let changes = [
+            random.pick((cluster.nodes - from.voters()).iter()).map(Change::Add),
+            random.pick(from.voters().iter()).map(Change::Remove),
+            cluster.leader().filter(|&leader| from.voters().contains(leader)).map(Change::Remove),
+        ];
+        let free: NodeSet = self.in_force.free(cluster.nodes);
+        let [least, most] = self.world.membership.size.map(|size| size as usize);
+        let is_safe = |change: &Change| {
+            let voters = change.applied_to(from.voters());
+            (least..=most).contains(&voters.len()) && Roster::of(voters).is_quorum(free)
+        };
+        let change = random.pick(changes.into_iter().flatten().filter(is_safe))?;
+        let voters = change.applied_to(from.voters());
+        let whole = Change::To { voters, learners: from.0.learners - voters };
+        Some(PendingChange { from, change: if self.world.reshapes() { whole } else { change } })
+    }
+}
+
+/// Orders the operator's events among others of the same millisecond.
+pub(super) const LANE: u32 = 768;

@@ -1,0 +1,220 @@
+//! A world: the cluster, its network, its workload and its fault rates, as data.
+
+use std::collections::BTreeMap;
+
+use contract::harness::{MAX_NODES, OptionValue};
+use contract::subject::{ConfigRule, NodeSet, RaftOptions, Time};
+use serde::{Deserialize, Serialize};
+
+use super::{Chance, Milli};
+use crate::cluster::Cluster;
+use crate::oracle::obligations::SILENT_WINDOWS;
+
+pub(super) const MAX_CLIENTS: u32 = 64;
+const MAX_KEYS: u32 = 255;
+/// One simulated hour: the limit on a run, and on any other length of time.
+pub const MAX_MS: u32 = 3_600_000;
+
+/// `worlds/normal.toml` documents each key.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct World {
+    pub name: String,
+    pub duration_ms: u32,
+    pub nodes: u32,
+    pub members: u32,
+    pub network: NetworkModel,
+    pub clocks: ClockModel,
+    pub disk: DiskModel,
+    pub faults: FaultRates,
+    pub membership: Operator,
+    pub clients: Workload,
+    pub healing: Healing,
+    pub raft: RaftOptions,
+    /// The subject's own switches.
+    #[serde(default)]
+    pub options: BTreeMap<String, OptionValue>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NetworkModel {
+    pub latency_ms: [u32; 2],
+    pub loss: Chance,
+    pub duplication: Chance,
+    pub uneven_links: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ClockModel {
+    pub drift: Chance,
+    pub offset_ms: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DiskModel {
+    pub sync_ms: [u32; 2],
+    #[serde(default)]
+    pub uneven_snapshots: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FaultRates {
+    pub(crate) partitions_per_s: Milli,
+    pub(crate) outages_per_s: Milli,
+    pub(crate) longest_outage_ms: u32,
+    pub(crate) pause_share: Chance,
+    pub freeze_share: Chance,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Operator {
+    pub changes_per_s: Milli,
+    pub size: [u32; 2],
+    pub(crate) burst: u32,
+    #[serde(default)]
+    pub joint: bool,
+    #[serde(default)]
+    pub learners: bool,
+    #[serde(default)]
+    pub transfers: bool,
+    #[serde(default)]
+    pub wipes: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Workload {
+    pub count: u32,
+    pub keys: u32,
+    pub put: u32,
+    pub get: u32,
+    pub cas: u32,
+    pub append: u32,
+    pub(crate) think_ms: u32,
+    pub(crate) timeout_ms: u32,
+    pub latency_ms: [u32; 2],
+    pub(crate) backoff_ms: [u32; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Healing {
+    pub(crate) bare_majority: bool,
+    pub quiet: bool,
+    pub poll_ms: u32,
+    #[serde(default)]
+    pub calm: bool,
+    #[serde(default)]
+    pub(crate) partial: bool,
+    #[serde(default)]
+    pub change: bool,
+    #[serde(default)]
+    pub transfer: bool,
+}
+
+impl World {
+    /// How long a healed cluster is given to serve its clients, in the world's own timeouts.
+    pub fn window_ms(&self) -> u32 {
+        (6 * self.raft.election_ms[1] + 2 * self.clients.timeout_ms).max(1500)
+    }
+
+    /// The cluster before any node has started.
+    pub fn cluster(&self, config_rule: ConfigRule) -> Cluster {
+        let [nodes, members] = [self.nodes, self.members].map(|count| NodeSet::first(count as u8));
+        Cluster::new(nodes, members, self.raft, config_rule)
+    }
+
+    /// When faults end.
+    pub fn heal_time(&self) -> Time {
+        Time(self.duration_ms.saturating_sub(self.window_ms()).max(self.duration_ms / 2))
+    }
+
+    pub(crate) fn changes_membership(&self) -> bool {
+        self.membership.changes_per_s.0 > 0
+    }
+
+    /// Refuses timeouts so long that a stall could not be confirmed within the limit on time.
+    pub fn validate_window(&self) -> Result<(), String> {
+        if self.window_ms() <= MAX_MS / (SILENT_WINDOWS + 1) {
+            return Ok(());
+        }
+        Err(format!(
+            "`raft.election_ms` and `clients.timeout_ms` are so long that waiting for a healed cluster would pass the limit of one simulated hour: six longest election timeouts and two client timeouts must be within {} ms",
+            MAX_MS / (SILENT_WINDOWS + 1)
+        ))
+    }
+
+    /// Refuses impossible settings, and those past a limit.
+    pub fn validate(&self) -> Result<(), String> {
+        let (clients, raft) = (&self.clients, &self.raft);
+        let hour = "one simulated hour";
+        let numbers = [
+            ("duration_ms", self.duration_ms, 1, MAX_MS, hour),
+            ("nodes", self.nodes, 1, MAX_NODES as u32, "15 nodes"),
+            ("members", self.members, 1, self.nodes, "the value of `nodes`"),
+            ("clocks.offset_ms", self.clocks.offset_ms, 0, MAX_MS, hour),
+            ("faults.longest_outage_ms", self.faults.longest_outage_ms, 1, MAX_MS, hour),
+            ("membership.burst", self.membership.burst, 1, 15, "15 changes"),
+            ("clients.count", clients.count, 0, MAX_CLIENTS, "64 clients"),
+            ("clients.keys", clients.keys, 1, MAX_KEYS, "255 keys"),
+            ("clients.think_ms", clients.think_ms, 0, MAX_MS, hour),
+            ("clients.timeout_ms", clients.timeout_ms, 1, MAX_MS, hour),
+            ("healing.poll_ms", self.healing.poll_ms, 0, MAX_MS, hour),
+            ("raft.heartbeat_ms", raft.heartbeat_ms, 1, MAX_MS, hour),
+            ("raft.window", raft.window, 0, 256, "256 appends"),
+            ("raft.apply_ms", raft.apply_ms, 0, MAX_MS, hour),
+            ("raft.max_batch", raft.max_batch, 1, 1 << 16, "65,536 entries"),
+        ];
+        let weights = [
+            ("clients.put", clients.put),
+            ("clients.get", clients.get),
+            ("clients.cas", clients.cas),
+            ("clients.append", clients.append),
+        ];
+        let ranges = [
+            ("network.latency_ms", self.network.latency_ms, 1, MAX_MS, hour),
+            ("disk.sync_ms", self.disk.sync_ms, 0, MAX_MS, hour),
+            ("membership.size", self.membership.size, 1, MAX_NODES as u32, "15 nodes"),
+            ("clients.latency_ms", clients.latency_ms, 1, MAX_MS, hour),
+            ("clients.backoff_ms", clients.backoff_ms, 0, MAX_MS, hour),
+            ("raft.election_ms", raft.election_ms, 1, MAX_MS, hour),
+        ];
+        let numbers = numbers
+            .into_iter()
+            .chain(weights.map(|(key, weight)| (key, weight, 0, 1_000_000, "a million")));
+        for (key, [low, high], least, most, limit) in numbers
+            .map(|(key, value, least, most, limit)| (key, [value; 2], least, most, limit))
+            .chain(ranges)
+        {
+            if low > high {
+                return Err(format!("`{key}` has its minimum, {low}, above its maximum, {high}"));
+            } else if low < least {
+                return Err(format!("`{key}` is {low}, and must be at least {least}"));
+            } else if high > most {
+                return Err(format!("`{key}` is {high}, past the limit of {limit}"));
+            }
+        }
+        if weights.iter().all(|&(_, weight)| weight == 0) {
+            return Err(
+                "`clients.put`, `get`, `cas` and `append` are all 0: give one of them a weight"
+                    .into(),
+            );
+        }
+        if self.clocks.drift.0 > Chance::ALWAYS.0 / 2 {
+            return Err("`clocks.drift` is past the limit of 0.5".into());
+        }
+        if raft.heartbeat_ms >= raft.election_ms[0] {
+            return Err(format!(
+                "`raft.heartbeat_ms` is {}, and must be below the shortest `raft.election_ms`, {}",
+                raft.heartbeat_ms, raft.election_ms[0]
+            ));
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+impl World {
+    /// The world `normal`.
+    pub(crate) fn for_tests() -> Self {
+        toml::from_str(concat!("name = 'test'\n", include_str!("../../worlds/normal.toml")))
+            .unwrap()
+    }
+}

@@ -1,0 +1,155 @@
+//! Reads one of our CSV files, also after a trip through a spreadsheet.
+//!
+//! The separator, a title, empty rows, and the order and spelling of the columns do not matter.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::Path;
+use std::rc::Rc;
+
+use anyhow::{Context, Result, bail, ensure};
+use csv::{ReaderBuilder, StringRecord, Trim};
+use engine::input::{open_text, plain};
+
+/// The columns that are read from a kind of file. Any others are ignored.
+pub(crate) struct CsvLayout {
+    pub(crate) file: &'static str,
+    /// The header is the first row that has the first two of these.
+    pub(crate) required: &'static [&'static str],
+    pub(crate) optional: &'static [&'static str],
+}
+
+/// A row, whose fields are found by the names of their columns.
+pub(crate) struct CsvRow {
+    record: StringRecord,
+    places: Rc<BTreeMap<&'static str, usize>>,
+}
+
+type Rows<'a, T> = Box<dyn Iterator<Item = T> + 'a>;
+
+/// The most rows that may stand above the header.
+const MAX_TITLE_ROWS: usize = 1000;
+
+impl CsvLayout {
+    /// Gives `read` each row of a text, and adds the line to any error.
+    pub(crate) fn rows<T>(
+        &self,
+        text: &str,
+        read: impl FnMut(&CsvRow) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.read(|| Ok(text.as_bytes()), read)?.collect()
+    }
+
+    /// The same for a file of any size, a row at a time.
+    pub(crate) fn stream<T: 'static>(
+        &self,
+        path: &Path,
+        read: fn(&CsvRow) -> Result<T>,
+    ) -> Result<Rows<'static, Result<T>>> {
+        self.read(|| open_text(path), read)
+    }
+
+    fn read<'a, R: Read + 'a, T>(
+        &self,
+        open: impl Fn() -> Result<R>,
+        mut read: impl FnMut(&CsvRow) -> Result<T> + 'a,
+    ) -> Result<Rows<'a, Result<T>>> {
+        let (header, records) = self.split_at_header(open)?;
+        let places = Rc::new(self.places(&header)?);
+        Ok(Box::new(records.map(move |record| {
+            let record = record?;
+            let (line, fields) = (record.position().map_or(0, csv::Position::line), record.len());
+            ensure!(
+                places.values().all(|&place| place < fields),
+                "line {line}: the row ends after {fields} fields: the file is truncated"
+            );
+            read(&CsvRow { record, places: Rc::clone(&places) })
+                .with_context(|| format!("line {line}"))
+        })))
+    }
+
+    fn split_at_header<'a, R: Read + 'a>(
+        &self,
+        open: impl Fn() -> Result<R>,
+    ) -> Result<(StringRecord, Rows<'a, csv::Result<StringRecord>>)> {
+        let (first, second) = (self.required[0], self.required[1]);
+        let is_header = |record: &StringRecord| {
+            [first, second].iter().all(|name| places_of(name, record).next().is_some())
+        };
+        for separator in *b",;\t|" {
+            let reader = ReaderBuilder::new()
+                .delimiter(separator)
+                .has_headers(false)
+                .flexible(true)
+                .trim(Trim::All)
+                .from_reader(Box::new(open()?) as Box<dyn Read + 'a>);
+            let is_blank = |record: &StringRecord| record.iter().all(str::is_empty);
+            let mut records =
+                reader.into_records().filter(move |it| !it.as_ref().is_ok_and(is_blank));
+            if let Some(header) = records.by_ref().take(MAX_TITLE_ROWS).flatten().find(is_header) {
+                return Ok((header, Box::new(records)));
+            }
+        }
+        bail!("no header row with the columns `{first}` and `{second}`: is this a {}?", self.file)
+    }
+
+    fn places(&self, header: &StringRecord) -> Result<BTreeMap<&'static str, usize>> {
+        let mut places = BTreeMap::new();
+        for &column in self.required.iter().chain(self.optional) {
+            for place in places_of(column, header) {
+                let is_first = places.insert(column, place).is_none();
+                ensure!(is_first, "the column `{column}` appears twice");
+            }
+        }
+        for column in self.required {
+            ensure!(places.contains_key(column), "the column `{column}` is missing");
+        }
+        Ok(places)
+    }
+}
+
+fn places_of(column: &str, header: &StringRecord) -> impl Iterator<Item = usize> {
+    (0..header.len()).filter(move |&place| plain(&header[place]) == plain(column))
+}
+
+impl CsvRow {
+    /// Empty if the file lacks the column.
+    pub(crate) fn text(&self, column: &str) -> &str {
+        let field = self.places.get(column).map_or("", |&place| &self.record[place]);
+        // A leading quote keeps a name from being a formula, and is no part of it.
+        field.trim_start_matches('\'')
+    }
+
+    pub(crate) fn whole<T: std::str::FromStr>(&self, column: &str) -> Result<T> {
+        let field = self.text(column);
+        // A data frame writes 40 as 40.0. But 40.000 may be forty thousand, and is refused.
+        let number = field.strip_suffix(".0").unwrap_or(field).parse().ok();
+        number
+            .with_context(|| format!("`{column}` is `{field}`, which is not a plain whole number"))
+    }
+
+    pub(crate) fn decimal(&self, column: &str) -> Result<f64> {
+        let field = self.text(column);
+        let number = field.replace(',', ".").parse().ok();
+        number.with_context(|| format!("`{column}` is `{field}`, which is not a plain number"))
+    }
+
+    /// The one of `choices` that the field names.
+    pub(crate) fn choice<T: Copy + ToString>(&self, column: &str, choices: &[T]) -> Result<T> {
+        let field = self.text(column);
+        let chosen = choices.iter().find(|choice| choice.to_string() == plain(field));
+        chosen.copied().with_context(|| {
+            let names: Vec<_> = choices.iter().map(T::to_string).collect();
+            format!("`{column}` is `{field}`, which is not one of {}", names.join(", "))
+        })
+    }
+
+    /// Reads a field that may be empty or absent.
+    pub(crate) fn optional<T>(
+        &self,
+        column: &str,
+        read: fn(&Self, &str) -> Result<T>,
+    ) -> Result<Option<T>> {
+        (!self.text(column).is_empty()).then(|| read(self, column)).transpose()
+    }
+}

@@ -1,0 +1,227 @@
+//! The commands about one run: `run`, `shrink`, `replay` and `self-check`.
+
+pub(crate) mod comparison;
+pub(crate) mod page;
+mod replay;
+mod viewer;
+
+pub(crate) use replay::ReplayFlags;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use engine::record::{Record, trace};
+use engine::run::shrink::shrink;
+use engine::run::{Exit, Ran, Scenario, Settings, determinism};
+use engine::sweep::flags::{BugFlag, Setting};
+use engine::sweep::{Seeds, Shard};
+use serde_json::json;
+use simulator::oracle::{Check, Level};
+
+use self::page::Recipe;
+use crate::folder::write_file;
+use crate::{Cli, arguments, print};
+
+#[derive(Args)]
+struct OneRun {
+    /// The seed; the world is `normal` unless given
+    #[arg(long, value_name = "N")]
+    seed: u64,
+    #[command(flatten)]
+    bug: BugFlag,
+    #[command(flatten)]
+    setting: Setting,
+}
+
+#[derive(Args)]
+struct Views {
+    /// Print every event
+    #[arg(long, conflicts_with = "json")]
+    trace: bool,
+    /// Draw the run, and tell the story of its violation
+    #[arg(long, conflicts_with = "json")]
+    timeline: bool,
+    /// Write the run as one offline page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Write the client history, for `check-history`
+    #[arg(long, value_name = "FILE")]
+    history: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct RunFlags {
+    #[command(flatten)]
+    one: OneRun,
+    #[command(flatten)]
+    views: Views,
+}
+
+#[derive(Args)]
+pub(crate) struct ShrinkFlags {
+    #[command(flatten)]
+    one: OneRun,
+    /// Where to write the repro
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// Keep the first failure of at least this level
+    #[arg(long, default_value = "early", ignore_case = true, value_parser = arguments::level())]
+    level: Level,
+}
+
+#[derive(Args)]
+pub(crate) struct SelfCheckFlags {
+    #[command(flatten)]
+    bug: BugFlag,
+    #[command(flatten)]
+    setting: Setting,
+    /// N for 1..=N, A..B or A..=B
+    #[arg(long, default_value = "20")]
+    seeds: Seeds,
+}
+
+fn size(scenario: &Scenario) -> String {
+    let (world, network) = (&scenario.world, scenario.world.network);
+    let [loss, duplication, drift] =
+        [network.loss, network.duplication, world.clocks.drift].map(f64::from);
+    format!(
+        "faults {}, duration {}, nodes {}, clients {}, random loss {loss}, duplication {duplication}, drift {drift}, seed {}",
+        scenario.faults.len(),
+        scenario.duration(),
+        world.nodes,
+        world.clients.count,
+        scenario.seed
+    )
+}
+
+impl<'h> Cli<'h> {
+    /// The run, and the arguments that make it again.
+    fn simulate(&self, one: OneRun) -> Result<(Ran<'h>, Vec<String>)> {
+        let settings = Settings::new(self.harness, one.setting.choices(&["normal"], "mixed"))?;
+        ensure!(
+            settings.worlds.len() == 1,
+            "one run needs one world: name it, as in `--world churn`"
+        );
+        let (variant, trial) =
+            (self.variant(&one.bug)?, settings.trial(&settings.worlds[0], one.seed));
+        let outcome = trial.run(variant, None);
+        if outcome.too_many_faults {
+            trial.ensure_fair(variant, &outcome)?;
+        }
+        let origin = format!("{} {}", trial.strategy.name, trial.knobs).trim_end().to_owned();
+        let (bug, world) = (variant.unwrap_or("none"), &settings.worlds[0].argument);
+        let arguments = settings.choices.arguments(bug, world, one.seed);
+        let scenario = trial.scenario(outcome.faults.clone());
+        Ok((Ran { variant, scenario, outcome, origin }, arguments))
+    }
+
+    /// As `show_with`, for a run whose `origin` is the path of its repro.
+    fn show(&self, ran: &Ran<'_>, check: Option<Check>, views: &Views) -> Result<()> {
+        let arguments =
+            ["replay", &ran.origin, "--bug", ran.variant.unwrap_or("none"), "--timeline"];
+        self.show_with(&arguments.map(str::to_owned), ran, check, views)
+    }
+
+    /// Prints and writes the views asked for, which explain the violation of `check`.
+    /// A page gives `arguments` as the way to make the run again.
+    fn show_with(
+        &self,
+        arguments: &[String],
+        ran: &Ran<'_>,
+        check: Option<Check>,
+        views: &Views,
+    ) -> Result<()> {
+        if !views.trace && !views.timeline && views.html.is_none() && views.history.is_none() {
+            return Ok(());
+        }
+        let record = Record::new(self.harness, ran.variant, ran.scenario.clone(), check);
+        if views.trace {
+            trace::lines(&record.log, &record.outcome)
+                .try_for_each(|line| print(&(line + "\n")))?;
+        }
+        if views.timeline {
+            let columns = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+            let width = columns
+                .or(terminal_size::terminal_size_of(std::io::stdout()).map(|(width, _)| width.0))
+                .unwrap_or(80);
+            print(&(record.timeline(width.into()) + "\n"))?;
+        }
+        if let Some(path) = &views.history {
+            write_file(path, &record.history_lines())?;
+        }
+        let Some(path) = &views.html else { return Ok(()) };
+        let recipe = Recipe { arguments, origin: &ran.origin, fired: ran.outcome.fired() };
+        write_file(path, &page::render(self.harness, record, &recipe))
+    }
+
+    pub(crate) fn run(&self, RunFlags { one, views }: RunFlags) -> Result<Exit> {
+        let (ran, arguments) = self.simulate(one)?;
+        let check = ran.outcome.most_telling().map(|violation| violation.check);
+        self.show_with(&arguments, &ran, check, &views)?;
+        let exit = if ran.outcome.misreport.is_some() {
+            Exit::BadInput
+        } else if !ran.outcome.violations.is_empty() {
+            Exit::Failure
+        } else if ran.outcome.is_undecided() {
+            Exit::Inconclusive
+        } else {
+            Exit::Success
+        };
+        self.answer(&ran.summary(), &ran.json(), exit)
+    }
+
+    pub(crate) fn shrink(&self, ShrinkFlags { one, out, level }: ShrinkFlags) -> Result<Exit> {
+        let (ran, _) = self.simulate(one)?;
+        let Some(violation) = ran.outcome.first_at(level) else {
+            return self.answer(
+                &format!(
+                    "{}There is no failure of level `{level}` or worse to shrink.\n",
+                    ran.summary()
+                ),
+                &ran.json(),
+                Exit::Failure,
+            );
+        };
+        let shrunk = shrink(self.harness, ran.variant, ran.scenario.clone(), violation.clone());
+        write_file(&out, &shrunk.repro.to_json()?)?;
+        let control = match shrunk.control_passes {
+            Some(true) => "The correct variant passes the result.",
+            Some(false) => "THE CORRECT VARIANT FAILS THE RESULT TOO.",
+            None => "This is a failure of the correct variant.",
+        };
+        let (before, after) = (size(&ran.scenario), size(&shrunk.repro.scenario));
+        let replay = self.command(&[
+            "replay".to_owned(),
+            out.display().to_string(),
+            "--timeline".to_owned(),
+        ]);
+        let text = format!(
+            "Shrank {} in {} replays.\nbefore: {before}\nafter:  {after}\n{control}\nTo see it:\n  {replay}\n",
+            violation.check, shrunk.replays
+        );
+        self.answer(&text, &json!({ "before": before, "after": after, "replays": shrunk.replays, "control_passes": shrunk.control_passes, "repro": shrunk.repro }), Exit::Success)
+    }
+
+    pub(crate) fn self_check(
+        &self,
+        SelfCheckFlags { bug, setting, seeds }: SelfCheckFlags,
+    ) -> Result<Exit> {
+        let (settings, variant) =
+            (Settings::new(self.harness, setting.choices(&["all"], "mixed"))?, self.variant(&bug)?);
+        let mut trials = seeds
+            .iter(Shard::WHOLE)
+            .flat_map(|seed| settings.worlds.iter().map(move |spec| (spec, seed)));
+        match trials.find_map(|(spec, seed)| {
+            determinism::first_difference(&settings.trial(spec, seed), variant)
+        }) {
+            Some(difference) => self.tell(&(difference + "\n"), Exit::Failure),
+            None => self.tell(
+                &format!(
+                    "Deterministic: seeds {seeds} gave the same events twice in each world.\n"
+                ),
+                Exit::Success,
+            ),
+        }
+    }
+}

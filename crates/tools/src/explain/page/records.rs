@@ -1,0 +1,91 @@
+//! The lists of a run: its story, its faults and its clients' operations.
+
+use contract::subject::Time;
+use engine::record::Record;
+use engine::record::evidence::Passage;
+use engine::record::steps::clipped;
+use maud::{Markup, html};
+use simulator::oracle::history::Call;
+
+use crate::explain::viewer::nearest;
+use crate::page::thousands;
+
+/// The most faults and operations listed.
+const LISTED: usize = 250;
+
+/// A time, which the viewer turns into a link. `run` is 1 for the control.
+pub(crate) fn moment(at: Time, run: usize) -> Markup {
+    html! { span.moment data-at=(at.0) data-run=[(run > 0).then_some(run)] { (at) } }
+}
+
+/// Up to `before` lines before the violation and `after` after it, and those that bear on it.
+pub(crate) fn story(run: &Record, [before, after]: [usize; 2]) -> Markup {
+    let passages = run.excerpt(before, Some(after));
+    let is_empty = passages.is_empty();
+    html! {
+        ol.story {
+            @for passage in passages {
+                @match passage {
+                    Passage::Told(line) => li class=(<&str>::from(line.relevance)) {
+                        (moment(line.at, 0)) span { (clipped(line.text.clone())) }
+                    },
+                    Passage::LeftOut(count) => li.faint {
+                        span {} span { "(" (thousands(count)) " left out)" }
+                    },
+                }
+            }
+        }
+        @if is_empty { p { "No node was elected, and no fault happened." } }
+    }
+}
+
+pub(crate) fn call(run: &Record, call: &Call) -> Markup {
+    let (request, answer) = run.exchange(call);
+    html! {
+        (moment(call.at, 0))
+        span {
+            "c" (call.command.client.0) " " (request)
+            @if let (Some(answer), Some(answered)) = (answer, call.answered) {
+                " → " b { (answer) } span.faint { " at " (answered.at) }
+            } @else {
+                span.faint { ", never answered" }
+            }
+        }
+    }
+}
+
+pub(crate) fn faults(run: &Record) -> Markup {
+    list(
+        run,
+        "Faults",
+        &run.outcome.faults,
+        |fault| fault.at,
+        |fault| {
+            html! { (moment(fault.at, 0)) span { (fault) } }
+        },
+    )
+}
+
+pub(crate) fn calls(run: &Record) -> Markup {
+    let all = &run.outcome.history.calls;
+    list(run, "Client operations", all, |call| call.at, |one| call(run, one))
+}
+
+fn list<T>(
+    run: &Record,
+    title: &str,
+    all: &[T],
+    time: impl Fn(&T) -> Time,
+    item: impl Fn(&T) -> Markup,
+) -> Markup {
+    let listed = nearest(run, all, time, LISTED);
+    html! {
+        details {
+            summary {
+                (title) ": " (thousands(all.len()))
+                @if listed.len() < all.len() { ", of which " (listed.len()) " are listed" }
+            }
+            ol.story { @for one in listed { li { (item(one)) } } }
+        }
+    }
+}

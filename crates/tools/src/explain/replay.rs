@@ -1,0 +1,56 @@
+//! The command `replay`: one repro in full, or many as a regression test.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use engine::run::Exit;
+use engine::run::replay::{Expectation, Replayed, verdicts};
+
+use super::Views;
+use crate::Cli;
+
+#[derive(Args)]
+pub(crate) struct ReplayFlags {
+    /// Repro files, or folders of them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Run another variant through the same faults; `none` for the correct one
+    #[arg(long, value_name = "NAME")]
+    bug: Option<String>,
+    /// What makes the exit code 0
+    #[arg(long, default_value = "failure", ignore_case = true)]
+    expect: Expectation,
+    #[command(flatten)]
+    views: Views,
+}
+
+impl Cli<'_> {
+    pub(crate) fn replay(
+        &self,
+        ReplayFlags { paths, bug, expect, views }: &ReplayFlags,
+    ) -> Result<Exit> {
+        let outputs: Vec<_> = views.html.iter().chain(&views.history).collect();
+        let has_views = views.trace || views.timeline || !outputs.is_empty();
+        let all = Replayed::all(self.harness, paths, bug.as_deref())?;
+        let ([one], true) = (&all[..], has_views || !paths[0].is_dir()) else {
+            ensure!(
+                !has_views,
+                "--trace, --timeline, --html and --history show one repro: name one file"
+            );
+            let (exit, text) = verdicts(&all, *expect);
+            return self.answer(&text, &all.iter().map(Replayed::json).collect::<Vec<_>>(), exit);
+        };
+        let file = Path::new(&one.ran.origin);
+        for output in outputs.iter().filter_map(|path| path.canonicalize().ok()) {
+            ensure!(
+                file.canonicalize().ok() != Some(output),
+                "that would overwrite the repro {}: choose another file",
+                file.display()
+            );
+        }
+        self.show(&one.ran, one.focus(), views)?;
+        let (exit, verdict) = one.verdict(*expect);
+        self.answer(&format!("{}{verdict}\n", one.ran.summary()), &one.json(), exit)
+    }
+}

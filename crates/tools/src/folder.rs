@@ -1,0 +1,162 @@
+//! Writing a result folder so that no crash leaves it looking complete when it is not.
+//!
+//! Files are written and synced in a hidden staging folder. Renaming that folder commits them all
+//! at once; they are then moved into place. Whoever next opens the result folder throws away a
+//! staging folder, and finishes moving a committed one. Both carry a mark, and nothing without
+//! the mark is ever moved or removed.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+const LOCK: &str = ".raft-mutants.lock";
+const STAGING: &str = ".raft-mutants.staging";
+const COMMITTED: &str = ".raft-mutants.committed";
+/// The first file into a staging folder, and the last one out of it.
+const MARK: &str = ".made-by-raft-mutants";
+
+/// A result folder, locked against other writers for as long as this lives.
+pub(crate) struct Folder {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Folder {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        let cannot = || format!("cannot write to {}", path.display());
+        ensure!(!path.is_file(), "{} is a file: --out needs a folder", path.display());
+        create_folder(path).with_context(cannot)?;
+        let lock = File::options().create(true).append(true).open(path.join(LOCK));
+        let lock = lock.with_context(cannot)?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => bail!(
+                "another sweep is writing to {}: wait for it, or choose another --out",
+                path.display()
+            ),
+            other => other.with_context(cannot)?,
+        }
+        let folder = Self { path: path.to_owned(), _lock: lock };
+        folder.move_committed().and_then(|()| folder.discard_staged()).with_context(cannot)?;
+        let staging = path.join(STAGING);
+        fs::create_dir(&staging)
+            .and_then(|()| File::create(staging.join(MARK)))
+            .with_context(cannot)?;
+        Ok(folder)
+    }
+
+    /// Where a reader finds the latest committed version of a file.
+    pub(crate) fn current(path: &Path, name: &str) -> PathBuf {
+        let committed = path.join(COMMITTED);
+        if committed.join(MARK).exists() && committed.join(name).exists() {
+            committed.join(name)
+        } else {
+            path.join(name)
+        }
+    }
+
+    /// Stages a file that `fill` writes.
+    pub(crate) fn stream<T>(
+        &self,
+        name: &str,
+        fill: impl FnOnce(&mut dyn Write) -> Result<T>,
+    ) -> Result<T> {
+        let cannot = || format!("cannot write {}", self.path.join(name).display());
+        let mut file =
+            BufWriter::new(File::create(self.path.join(STAGING).join(name)).with_context(cannot)?);
+        let result = fill(&mut file)?;
+        file.flush().and_then(|()| file.get_ref().sync_all()).with_context(cannot)?;
+
+        Ok(result)
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Stages `files`, each a name and its text, and puts all that is staged in place.
+    pub(crate) fn commit(self, files: &[(String, String)]) -> Result<()> {
+        for (name, text) in files {
+            self.stream(name, |file| {
+                file.write_all(text.as_bytes()).with_context(|| format!("cannot write {name}"))
+            })?;
+        }
+        let commit = || {
+            sync_folder(&self.path.join(STAGING))?;
+            fs::rename(self.path.join(STAGING), self.path.join(COMMITTED))?;
+            sync_folder(&self.path)?;
+            self.move_committed()
+        };
+        commit().with_context(|| format!("cannot write to {}", self.path.display()))
+    }
+
+    fn move_committed(&self) -> Result<()> {
+        self.clear(COMMITTED, |file| fs::rename(file.path(), self.path.join(file.file_name())))
+    }
+
+    fn discard_staged(&self) -> Result<()> {
+        self.clear(STAGING, |file| fs::remove_file(file.path()))
+    }
+
+    /// Takes each file out of one of our hidden folders, if it is there, and removes the folder.
+    fn clear(&self, name: &str, take: impl Fn(&fs::DirEntry) -> io::Result<()>) -> Result<()> {
+        let hidden = self.path.join(name);
+        let Ok(metadata) = hidden.symlink_metadata() else { return Ok(()) };
+        let in_the_way = || {
+            format!(
+                "{} was not made by this program: move it, or choose another --out",
+                hidden.display()
+            )
+        };
+        ensure!(metadata.is_dir(), in_the_way());
+        let entries = fs::read_dir(&hidden)?.collect::<io::Result<Vec<_>>>()?;
+        // A crash can leave it empty, just before the mark is made or just after it is removed.
+        if !entries.is_empty() {
+            ensure!(hidden.join(MARK).is_file(), in_the_way());
+            entries.iter().filter(|entry| entry.file_name() != MARK).try_for_each(take)?;
+            sync_folder(&self.path)?;
+            sync_folder(&hidden)?;
+            fs::remove_file(hidden.join(MARK))?;
+        }
+        Ok(fs::remove_dir(hidden)?)
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        _ = self.discard_staged();
+    }
+}
+
+/// Makes the names in a folder survive a power cut. Only Unix offers that.
+fn sync_folder(path: &Path) -> io::Result<()> {
+    if cfg!(unix) { File::open(Path::new(".").join(path))?.sync_all() } else { Ok(()) }
+}
+
+/// Creates a folder and any that are missing above it, so that they survive a power cut.
+fn create_folder(path: &Path) -> io::Result<()> {
+    let missing = path.ancestors().take_while(|folder| !folder.exists());
+    let parents: Vec<_> = missing.filter_map(Path::parent).collect();
+    fs::create_dir_all(path)?;
+    parents.into_iter().try_for_each(sync_folder)
+}
+
+/// Writes one file, replacing any earlier one only when the new one is whole.
+pub fn write_file(path: &Path, text: &str) -> Result<()> {
+    let write = || -> Result<()> {
+        // A pipe or a device cannot be replaced, only written to.
+        if path.exists() && !path.is_file() {
+            return Ok(fs::write(path, text)?);
+        }
+        let folder =
+            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        create_folder(folder)?;
+        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        file.write_all(text.as_bytes())?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        Ok(sync_folder(folder)?)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}

@@ -1,0 +1,143 @@
+//! The gate: has any catch rate fallen since the baseline, by more than chance explains?
+//!
+//! Any change to the engine resamples every cell, so neither equality nor a flat tolerance works.
+//! Each cell is tested at each level, and Holm's method bounds false alarms over the whole table.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, ensure};
+use engine::run::CONTROL;
+use serde::Serialize;
+use simulator::oracle::Level;
+
+use super::alarms::{Alarms, Comparison};
+use super::matrix::MatrixRow;
+use super::{alarms, fitness, quiet};
+use crate::stats::Proportion;
+
+/// With fewer catches expected than this, a cell could halve unnoticed.
+const THIN: f64 = 100.0;
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Judgement {
+    /// The worlds in which the correct variant was caught.
+    pub(crate) control_caught: Vec<String>,
+    pub(crate) regressions: Vec<Comparison>,
+    /// Bugs that the baseline catches reliably, and that are now caught nowhere.
+    pub(crate) lost: Vec<String>,
+    /// For each check that no longer fires on some bugs, those bugs.
+    pub(crate) quiet: BTreeMap<String, Vec<String>>,
+    pub(crate) improvements: Vec<Comparison>,
+    pub(crate) thin: Vec<Comparison>,
+    pub(crate) notes: Vec<String>,
+    pub(crate) compared: usize,
+}
+
+impl Judgement {
+    pub(crate) fn passed(&self) -> bool {
+        self.control_caught.is_empty() && self.regressions.is_empty() && self.lost.is_empty()
+    }
+}
+
+pub(crate) fn judge(baseline: &[MatrixRow], matrix: &[MatrixRow]) -> Result<Judgement> {
+    fitness::check_whole("baseline", baseline)?;
+    fitness::check_whole("matrix", matrix)?;
+    let cells = pair_up(baseline, matrix)?;
+    let comparisons: Vec<_> = cells.iter().flat_map(compare).collect();
+    let control_caught: Vec<_> = matrix
+        .iter()
+        .filter(|row| row.variant == CONTROL && row.counts[0] > 0)
+        .map(|row| row.world.clone())
+        .collect();
+    // A failure of the control is a finding, however little else the sweep shows.
+    if control_caught.is_empty() {
+        fitness::check_control(matrix)?;
+        check_could_fail(&comparisons)?;
+    }
+
+    let alarms = Alarms::raised_by(&comparisons);
+    let is_thin = |cell: &&Comparison| cell.baseline.hits > 0 && cell.expected() < THIN;
+    let mut notes = differences(baseline, matrix);
+    notes.extend(unnoticed_survivors(&comparisons, &alarms));
+    Ok(Judgement {
+        control_caught,
+        quiet: quiet::checks(&cells, &alarms),
+        regressions: alarms.regressions,
+        lost: alarms.lost,
+        improvements: alarms::improvements(&comparisons),
+        thin: comparisons.iter().filter(is_thin).cloned().collect(),
+        notes,
+        compared: comparisons.len(),
+    })
+}
+
+/// Each cell of a bug in the baseline, with the same cell of the matrix.
+fn pair_up<'a>(
+    baseline: &'a [MatrixRow],
+    matrix: &'a [MatrixRow],
+) -> Result<Vec<[&'a MatrixRow; 2]>> {
+    let now: BTreeMap<_, _> = matrix.iter().map(|row| (row.cell(), row)).collect();
+    let mut cells = Vec::new();
+    for old in baseline {
+        let &new = now.get(&old.cell()).with_context(|| {
+            format!(
+                "the matrix lacks {} in {}, which the baseline has: sweep the same suite and worlds",
+                old.variant, old.world
+            )
+        })?;
+        if old.variant != CONTROL {
+            cells.push([old, new]);
+        }
+    }
+    Ok(cells)
+}
+
+fn compare(&[old, new]: &[&MatrixRow; 2]) -> [Comparison; 3] {
+    Level::ALL.map(|level| {
+        let counts = [old, new]
+            .map(|row| Proportion { hits: row.counts[level as usize], trials: row.seeds });
+        Comparison::new(&old.variant, &new.world, level, counts)
+    })
+}
+
+fn check_could_fail(comparisons: &[Comparison]) -> Result<()> {
+    ensure!(
+        comparisons.iter().any(|cell| cell.baseline.hits > 0),
+        "the baseline catches no bug, so no rate can fall: make it again with more seeds"
+    );
+    let at_worst: Vec<_> = comparisons.iter().map(Comparison::without_catches).collect();
+    ensure!(
+        !Alarms::raised_by(&at_worst).is_empty(),
+        "the matrix proves nothing: it would pass with no catch at all. Seeds in each world: {} in the matrix, {} in the baseline. Raise --seeds, or for `grade`, --trials",
+        comparisons[0].now.trials,
+        comparisons[0].baseline.trials
+    );
+    Ok(())
+}
+
+fn differences(baseline: &[MatrixRow], matrix: &[MatrixRow]) -> Vec<String> {
+    let mut notes = Vec::new();
+    let [old, new] = [&baseline[0], &matrix[0]]
+        .map(|row| format!("nemesis={} {}", row.nemesis.to_lowercase(), row.settings));
+    if old != new {
+        notes.push(format!("The settings differ. Baseline: {old}. Matrix: {new}."));
+    }
+    let added = matrix.len() - baseline.len();
+    if added > 0 {
+        notes.push(format!("{added} cells are not in the baseline, and were not judged."));
+    }
+    notes
+}
+
+/// A note on the bugs that only the baseline catches, though too seldom for an alarm.
+fn unnoticed_survivors(comparisons: &[Comparison], alarms: &Alarms) -> Option<String> {
+    let caught_in = |side: fn(&Comparison) -> Proportion| -> BTreeSet<&str> {
+        let cells = comparisons.iter().filter(|cell| side(cell).hits > 0);
+        cells.map(|cell| cell.variant.as_str()).collect()
+    };
+    let survivors = &caught_in(|cell| cell.baseline) - &caught_in(|cell| cell.now);
+    let unnoticed: Vec<_> = survivors.into_iter().filter(|bug| !alarms.names(bug)).collect();
+    (!unnoticed.is_empty()).then(|| {
+        format!("Not caught this time, which chance can explain: {}.", unnoticed.join(", "))
+    })
+}

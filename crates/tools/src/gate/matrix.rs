@@ -1,0 +1,192 @@
+//! Reads a `matrix.csv` or a baseline, also after a trip through a spreadsheet.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use engine::input::{plain, read_text};
+
+use crate::csv_file::{CsvLayout, CsvRow};
+
+/// What the gate uses.
+const MATRIX: CsvLayout = CsvLayout {
+    file: "matrix.csv",
+    required: &[
+        "variant",
+        "world",
+        "seeds",
+        "caught",
+        "damage",
+        "client_visible",
+        "nemesis",
+        "seed_range",
+        "settings",
+    ],
+    optional: &[
+        "unknown",
+        "ops_per_run",
+        "top_invariant",
+        "fired",
+        "world_argument",
+        "nemesis_argument",
+        "command",
+    ],
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct MatrixRow {
+    pub(crate) variant: String,
+    pub(crate) world: String,
+    pub(crate) seeds: u64,
+    /// Seeds caught at each level or worse.
+    pub(crate) counts: [u64; 3],
+    pub(crate) nemesis: String,
+    pub(crate) seed_range: String,
+    pub(crate) settings: String,
+    pub(crate) undecided: Option<u64>,
+    pub(crate) ops_per_run: Option<f64>,
+    /// The check that most often fired first.
+    top_check: Option<String>,
+    /// On how many seeds each check fired.
+    fired: Option<BTreeMap<String, u64>>,
+    pub(crate) world_argument: Option<String>,
+    pub(crate) nemesis_argument: Option<String>,
+    /// The outside harness, if `grade` wrote the row.
+    pub(crate) command: Option<String>,
+}
+
+impl MatrixRow {
+    /// What tells this row from the others of its matrix.
+    pub(crate) fn cell(&self) -> (String, String) {
+        (self.variant.clone(), plain(&self.world))
+    }
+
+    /// The checks that are known to have fired.
+    pub(crate) fn checks_that_fired(&self) -> impl Iterator<Item = &str> {
+        self.fired.iter().flat_map(BTreeMap::keys).chain(&self.top_check).map(String::as_str)
+    }
+
+    /// On how many seeds a check fired, if the row tells.
+    pub(crate) fn firings(&self, check: &str) -> Option<u64> {
+        match &self.fired {
+            Some(fired) => Some(fired.get(check).copied().unwrap_or(0)),
+            None => (self.counts[0] == 0).then_some(0),
+        }
+    }
+}
+
+pub(crate) fn read(path: &Path) -> Result<Vec<MatrixRow>> {
+    ensure!(
+        !path.is_dir(),
+        "{} is a folder: name the file, {}",
+        path.display(),
+        path.join("matrix.csv").display()
+    );
+    parse(&read_text(path)?).with_context(|| format!("in {}", path.display()))
+}
+
+fn parse(text: &str) -> Result<Vec<MatrixRow>> {
+    ensure!(!text.trim().is_empty(), "the file is empty: make it again with `matrix --out DIR`");
+    let mut cells = BTreeSet::new();
+    let rows = MATRIX.rows(text, |fields| {
+        let row = row(fields)?;
+        ensure!(cells.insert(row.cell()), "{} in {} appears twice", row.variant, row.world);
+        Ok(row)
+    })?;
+    ensure!(!rows.is_empty(), "the file has a header and no rows: nothing ran");
+    Ok(rows)
+}
+
+fn row(fields: &CsvRow) -> Result<MatrixRow> {
+    let words = |column| Vec::from_iter(fields.text(column).split_whitespace()).join(" ");
+    let name = |column| Some(fields.text(column).to_owned()).filter(|name| !name.is_empty());
+    let seeds = count(fields, "seeds")?;
+    let counts =
+        [count(fields, "caught")?, count(fields, "damage")?, count(fields, "client_visible")?];
+    ensure!(seeds > 0, "`seeds` is 0: nothing ran");
+    ensure!(
+        [seeds, counts[0], counts[1], counts[2]].is_sorted_by(|a, b| a >= b),
+        "the counts must satisfy seeds >= caught >= damage >= client_visible"
+    );
+    let (variant, world) =
+        name("variant").zip(name("world")).context("`variant` or `world` is empty")?;
+    Ok(MatrixRow {
+        variant: plain(&variant),
+        world,
+        seeds,
+        counts,
+        nemesis: fields.text("nemesis").to_owned(),
+        seed_range: words("seed_range").to_lowercase(),
+        settings: words("settings").to_lowercase(),
+        undecided: fields.optional("unknown", count)?,
+        ops_per_run: fields.optional("ops_per_run", CsvRow::decimal)?,
+        top_check: name("top_invariant").map(|check| plain(&check)),
+        fired: fields.optional("fired", counts_by_check)?,
+        world_argument: name("world_argument"),
+        nemesis_argument: name("nemesis_argument"),
+        command: name("command"),
+    })
+}
+
+fn count(fields: &CsvRow, column: &str) -> Result<u64> {
+    fields.whole::<u32>(column).map(u64::from)
+}
+
+fn counts_by_check(fields: &CsvRow, column: &str) -> Result<BTreeMap<String, u64>> {
+    let item = |item: &str| {
+        let (check, count) = item.split_once('=')?;
+        Some((plain(check), count.parse::<u32>().ok()?.into()))
+    };
+    let items: Option<_> = fields.text(column).split_whitespace().map(item).collect();
+    items.with_context(|| format!("`{column}` must list CHECK=COUNT, with spaces between"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CLEAN: &str =
+        "variant,world,nemesis,seeds,caught,damage,client_visible,seed_range,settings
+correct,normal,mixed,100,0,0,0,1..=100,knobs=on oracles=all
+slip,normal,mixed,100,30,20,10,1..=100,knobs=on oracles=all
+";
+
+    #[test]
+    fn columns_are_found_by_name() {
+        let slip = &parse(CLEAN).unwrap()[1];
+        assert_eq!((slip.variant.as_str(), slip.seeds, slip.counts), ("slip", 100, [30, 20, 10]));
+        let swapped = parse(&CLEAN.replace("variant,world", "world,variant")).unwrap();
+        assert_eq!(swapped[1].world, "slip");
+    }
+
+    #[test]
+    fn the_way_that_a_spreadsheet_saves_it_changes_nothing() {
+        for saved in [
+            CLEAN.replace(',', ";"),
+            CLEAN.replace(',', "\t"),
+            CLEAN.replace(',', " , "),
+            CLEAN.replace('\n', "\r\n,,,\r\n"),
+            CLEAN.replace(",100,", ",100.0,"),
+            CLEAN.replace("client_visible", "Client Visible"),
+            format!("Rates in May\n\n{CLEAN}"),
+        ] {
+            assert_eq!(parse(&saved).unwrap(), parse(CLEAN).unwrap(), "{saved}");
+        }
+    }
+
+    #[test]
+    fn a_damaged_matrix_is_refused_with_its_cause() {
+        for (from, to, cause) in [
+            ("damage", "harm", "the column `damage` is missing"),
+            ("nemesis", "caught", "the column `caught` appears twice"),
+            ("slip", "correct", "line 3: correct in normal appears twice"),
+            (",30,", ",30%,", "line 3: `caught` is `30%`"),
+            (",100,", ",1.000,", "`seeds` is `1.000`"),
+            (",30,", ",300,", "seeds >= caught"),
+            (",100,", ",0,", "nothing ran"),
+        ] {
+            let error = format!("{:#}", parse(&CLEAN.replace(from, to)).unwrap_err());
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! The command `gate`.
+
+mod alarms;
+#[cfg(test)]
+mod false_alarms;
+mod fitness;
+mod judgement;
+mod matrix;
+mod quiet;
+mod rerun;
+mod text;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use engine::run::Exit;
+
+use self::rerun::Rerun;
+use crate::Cli;
+
+#[derive(Args)]
+pub(crate) struct GateFlags {
+    /// An earlier matrix.csv, of other seeds
+    #[arg(long, value_name = "FILE")]
+    baseline: PathBuf,
+    matrix: PathBuf,
+    /// Print Markdown, for a CI job's summary
+    #[arg(long)]
+    markdown: bool,
+}
+
+impl Cli<'_> {
+    pub(crate) fn gate(&self, flags: &GateFlags) -> Result<Exit> {
+        let (baseline, matrix) = (matrix::read(&flags.baseline)?, matrix::read(&flags.matrix)?);
+        let mut judgement = judgement::judge(&baseline, &matrix)?;
+        let rerun = Rerun::new(&matrix, &flags.matrix);
+        if !judgement.passed() {
+            judgement.notes.extend(text::missing_files(&rerun));
+        }
+        let text = text::render(&judgement, flags.markdown, |variant, world| {
+            self.command(&rerun.arguments(variant, world))
+        });
+        let mut json = serde_json::to_value(&judgement)?;
+        json["passed"] = judgement.passed().into();
+        self.answer(&text, &json, if judgement.passed() { Exit::Success } else { Exit::Failure })
+    }
+}

@@ -1,0 +1,86 @@
+//! The arguments that sweep part of a matrix again.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use engine::input::{is_toml_path, plain};
+
+use super::matrix::MatrixRow;
+
+pub(crate) struct Rerun {
+    /// What `--world` takes for each world, by its name.
+    worlds: BTreeMap<String, String>,
+    /// The flags other than `--bug` and `--world`.
+    flags: Vec<String>,
+    /// Whether the matrix is of an outside harness, which `grade` runs in no world of ours.
+    is_graded: bool,
+    /// Files that the arguments name, and that were not found.
+    pub(crate) missing: Vec<String>,
+}
+
+impl Rerun {
+    /// `matrix` was read from `path`.
+    pub(crate) fn new(matrix: &[MatrixRow], path: &Path) -> Self {
+        let (first, mut missing) = (&matrix[0], Vec::new());
+        if let Some(flags) = grade_flags(first) {
+            return Self { worlds: BTreeMap::new(), flags, is_graded: true, missing };
+        }
+        // The sweep may have run in the working folder, or beside or above its results.
+        let mut argument = |name: &str, recorded: &Option<String>| {
+            let given = recorded.clone().unwrap_or_else(|| name.to_owned());
+            if !is_toml_path(&given) {
+                return given;
+            }
+            let folders = [Path::new("")].into_iter().chain(path.ancestors().skip(1).take(2));
+            let found = folders.map(|folder| folder.join(&given)).find(|file| file.exists());
+            missing.extend(found.is_none().then(|| given.clone()));
+            found.map_or(given, |file| file.display().to_string())
+        };
+        let cells = matrix.iter().filter(|row| row.variant == first.variant);
+        let worlds = cells
+            .map(|row| (plain(&row.world), argument(&row.world, &row.world_argument)))
+            .collect();
+        let nemesis = argument(&first.nemesis, &first.nemesis_argument);
+        Self { worlds, flags: flags(first, &nemesis), is_graded: false, missing }
+    }
+
+    /// The arguments that sweep a variant in one world of the matrix, or in all of them.
+    pub(crate) fn arguments(&self, variant: &str, world: Option<&str>) -> Vec<String> {
+        let worlds =
+            self.worlds.iter().filter(|(name, _)| world.is_none_or(|world| plain(world) == **name));
+        let worlds: Vec<_> = worlds.map(|(_, argument)| argument.as_str()).collect();
+        let worlds = worlds.join(",");
+        let start: &[&str] = if self.is_graded {
+            &["grade", "--bug", variant]
+        } else {
+            &["--bug", variant, "--world", &worlds]
+        };
+        start.iter().map(|&word| word.to_owned()).chain(self.flags.iter().cloned()).collect()
+    }
+}
+
+/// The rest of the `grade` command that wrote this row, if one did.
+fn grade_flags(row: &MatrixRow) -> Option<Vec<String>> {
+    let timeout = row.settings.strip_prefix("timeout=")?;
+    let flags = ["--trials", &row.seeds.to_string(), "--timeout", timeout, "--"].map(str::to_owned);
+    Some([flags.to_vec(), shlex::split(row.command.as_ref()?)?].concat())
+}
+
+fn flags(row: &MatrixRow, nemesis: &str) -> Vec<String> {
+    let count = row.seeds.to_string();
+    let mut flags =
+        vec!["--seeds", if row.seed_range.is_empty() { &count } else { &row.seed_range }];
+    if nemesis != "mixed" {
+        flags.extend(["--nemesis", nemesis]);
+    }
+    for setting in row.settings.split_whitespace() {
+        match setting.split_once('=') {
+            Some(("oracles", "all")) => {}
+            Some(("knobs", value)) if (value == "off") == (nemesis == "classic") => {}
+            Some(("oracles", value)) => flags.extend(["--oracles", value]),
+            Some(("knobs", value)) => flags.extend(["--knobs", value]),
+            _ => flags.extend(["--set", setting]),
+        }
+    }
+    flags.into_iter().map(str::to_owned).collect()
+}

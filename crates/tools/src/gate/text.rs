@@ -1,0 +1,121 @@
+//! The gate's judgement, in words.
+
+use std::collections::BTreeSet;
+
+use engine::table::{Table, escape_markdown};
+
+use super::alarms::Comparison;
+use super::judgement::Judgement;
+use super::rerun::Rerun;
+use crate::sweep::text::{level_name, percent};
+
+/// A note on the files that the printed commands need, if some were not found.
+pub(crate) fn missing_files(rerun: &Rerun) -> Option<String> {
+    (!rerun.missing.is_empty()).then(|| {
+        format!(
+            "The commands below need files that were not found from here: {}.",
+            rerun.missing.join(", ")
+        )
+    })
+}
+
+/// `sweep` gives the command that sweeps a variant again, in one world or in all.
+pub(crate) fn render(
+    judgement: &Judgement,
+    markdown: bool,
+    sweep: impl Fn(&str, Option<&str>) -> String,
+) -> String {
+    let say = |text: &str| if markdown { escape_markdown(text) } else { text.to_owned() };
+    let commands = |commands: BTreeSet<String>| {
+        commands
+            .iter()
+            .map(|command| format!("    {command}\n"))
+            .collect::<String>()
+            .trim_end()
+            .to_owned()
+    };
+    let show = |table: Table| {
+        let text = if markdown { table.markdown() } else { table.plain() };
+        text.trim_end().to_owned()
+    };
+    let table = |comparisons: &[Comparison]| {
+        let mut table =
+            Table::new(["variant", "world", "level", "baseline %", "now %", "p of a fall"], 3..6);
+        for cell in comparisons {
+            table.push([
+                &cell.variant,
+                &cell.world,
+                level_name(cell.level),
+                &percent(cell.baseline.rate()),
+                &percent(cell.now.rate()),
+                &format!("{:.1e}", cell.p),
+            ]);
+        }
+        show(table)
+    };
+
+    let verdict = if judgement.passed() { "passed" } else { "FAILED" };
+    let mut parts = vec![format!(
+        "The gate {verdict}. Rates compared: {}. Significant falls: {}.",
+        judgement.compared,
+        judgement.regressions.len()
+    )];
+    parts.extend(judgement.notes.iter().map(|note| say(note)));
+    for world in &judgement.control_caught {
+        parts.extend([
+            say(&format!("The correct variant was caught in {world}:")),
+            commands([sweep("none", Some(world))].into()),
+        ]);
+    }
+    for variant in &judgement.lost {
+        parts.extend([
+            say(&format!("{variant} is caught nowhere, though the baseline catches it reliably:")),
+            commands([sweep(variant, None)].into()),
+        ]);
+    }
+    if !judgement.regressions.is_empty() {
+        let look = judgement
+            .regressions
+            .iter()
+            .map(|cell| sweep(&cell.variant, Some(&cell.world)))
+            .collect();
+        parts.extend([
+            "Regressions:".to_owned(),
+            table(&judgement.regressions),
+            "To look into them:".to_owned(),
+            commands(look),
+        ]);
+    }
+    if !judgement.quiet.is_empty() {
+        let mut quiet = Table::new(["check", "no longer fires on"], 0..0);
+        for (check, variants) in &judgement.quiet {
+            quiet.push([check, &variants.join(", ")]);
+        }
+        parts.extend(["Checks that went quiet:".to_owned(), show(quiet)]);
+    }
+    if !judgement.improvements.is_empty() {
+        parts.extend([
+            "Improvements, which a new baseline would lock in:".to_owned(),
+            table(&judgement.improvements),
+        ]);
+    }
+    if !judgement.thin.is_empty() {
+        let mut thin = Table::new(["variant", "level", "worlds"], 0..0);
+        let kinds: BTreeSet<_> =
+            judgement.thin.iter().map(|cell| (&cell.variant, cell.level)).collect();
+        for (variant, level) in kinds {
+            let worlds: Vec<_> = judgement
+                .thin
+                .iter()
+                .filter(|cell| cell.variant == *variant && cell.level == level)
+                .map(|cell| cell.world.as_str())
+                .collect();
+            thin.push([variant, level_name(level), &worlds.join(", ")]);
+        }
+        parts.extend([
+            "Too thin to show any but a large fall, with under 100 catches expected:".to_owned(),
+            show(thin),
+        ]);
+    }
+    parts.join("\n\n") + "\n"
+}

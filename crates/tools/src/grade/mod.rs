@@ -1,0 +1,95 @@
+//! The command `grade`.
+
+mod leaderboard;
+mod ranking;
+mod text;
+mod trials;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use engine::input::{plain, resolve};
+use engine::run::{CONTROL, Exit};
+
+use self::trials::Grading;
+use crate::Cli;
+use crate::folder::Folder;
+
+#[derive(Args)]
+pub(crate) struct GradeFlags {
+    /// core, field, extended or all
+    #[arg(long, default_value = "core")]
+    suite: String,
+    /// Only these bugs, with commas; `none` for the correct Raft alone
+    #[arg(long, value_name = "NAME", value_delimiter = ',', conflicts_with = "suite")]
+    bug: Vec<String>,
+    /// Runs for each variant
+    #[arg(long, value_name = "N", default_value = "10", value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    trials: u32,
+    /// End a run after this long, and count it as a miss
+    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = humantime::parse_duration)]
+    timeout: Duration,
+    /// Write matrix.csv and times.csv here
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Run nothing, and make a leaderboard of these earlier results
+    #[arg(long, value_name = "DIR", num_args = 2.., conflicts_with_all = ["suite", "bug", "trials", "timeout", "command"])]
+    rank: Vec<PathBuf>,
+    /// The harness. It gets RAFT_MUTANT and RAFT_MUTANT_SEED, and fails if it finds a bug
+    #[arg(last = true, value_name = "COMMAND", required_unless_present = "rank")]
+    command: Vec<String>,
+}
+
+impl Cli<'_> {
+    pub(crate) fn grade(&self, flags: GradeFlags) -> Result<Exit> {
+        let open = || flags.out.as_deref().map(Folder::open).transpose();
+        if !flags.rank.is_empty() {
+            let entrants = ranking::read(&flags.rank)?;
+            let files = leaderboard::files(&entrants);
+            open()?.map_or(Ok(()), |folder| folder.commit(&files))?;
+            let is_clean = entrants.iter().all(|entrant| entrant.control.caught() == 0);
+            let exit = if is_clean { Exit::Success } else { Exit::Failure };
+            return self.answer(&leaderboard::text(&entrants), &entrants, exit);
+        }
+
+        ensure!(!flags.timeout.is_zero(), "--timeout must be longer than 0, such as 10s");
+        let bugs = self.bugs_to_grade(&flags)?;
+        let grading =
+            Grading { command: &flags.command, bugs, trials: flags.trials, timeout: flags.timeout };
+        let folder = open()?;
+        let all = grading.run()?;
+        let (exit, reason) = if all[0].caught() > 0 {
+            (Exit::Failure, "")
+        } else if all[1..].iter().any(|row| row.caught() == 0) {
+            (Exit::Inconclusive, "The exit code is 3, because a bug survived.\n")
+        } else {
+            (Exit::Success, "")
+        };
+        let saved = folder.map_or(Ok(()), |folder| folder.commit(&text::files(&grading, &all)));
+        // The table is worth showing even if it could not be saved.
+        saved.and(self.answer(&(text::text(&grading, &all) + reason), &all, exit))
+    }
+
+    /// The bugs need not be in this build: it is the command that must have them.
+    fn bugs_to_grade(&self, flags: &GradeFlags) -> Result<Vec<&str>> {
+        let variants = &self.harness.about.variants;
+        ensure!(!variants.is_empty(), "{} lists no bugs to grade on", self.harness.about.name);
+        let names = variants.iter().map(|variant| variant.name.as_str());
+        if flags.bug.is_empty() {
+            let mut suites: Vec<_> = variants.iter().map(|variant| &*variant.suite).collect();
+            suites.dedup();
+            let suite = resolve("suite", &flags.suite, suites.into_iter().chain(["all"]))?;
+            let members =
+                variants.iter().filter(|variant| ["all", &variant.suite].contains(&suite));
+            return Ok(members.map(|variant| variant.name.as_str()).collect());
+        }
+        let known = |name: &String| {
+            let valid = names.clone().chain(["none", CONTROL]);
+            resolve("bug", plain(name).trim_start_matches("bug-"), valid)
+        };
+        let chosen = flags.bug.iter().map(known).collect::<Result<Vec<_>>>()?;
+        Ok(names.filter(|name| chosen.contains(name)).collect())
+    }
+}

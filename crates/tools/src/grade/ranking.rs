@@ -1,0 +1,98 @@
+//! Reads the results of several graded harnesses back, to compare them.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use engine::input::{plain, read_text};
+use engine::run::CONTROL;
+use serde::Serialize;
+use strum::VariantArray;
+
+use super::trials::{Ending, Timing, Trials};
+use crate::csv_file::{CsvLayout, CsvRow};
+use crate::folder::Folder;
+
+const TIMES: CsvLayout = CsvLayout {
+    file: "times.csv",
+    required: &["variant", "trial", "outcome", "exit_code", "cpu_seconds", "wall_seconds"],
+    optional: &[],
+};
+
+/// A graded harness, named for its result folder.
+#[derive(Serialize)]
+pub(crate) struct Entrant {
+    pub(crate) name: String,
+    pub(crate) control: Trials,
+    /// In the same order for every entrant.
+    pub(crate) bugs: Vec<Trials>,
+}
+
+pub(crate) fn read(folders: &[PathBuf]) -> Result<Vec<Entrant>> {
+    let mut entrants = Vec::<Entrant>::new();
+    for folder in folders {
+        let mut entrant = Entrant::read(folder)
+            .with_context(|| format!("cannot use the times.csv of {}", folder.display()))?;
+        if let Some(first) = entrants.first() {
+            entrant.bugs.sort_by_key(|bug| first.bug_names().position(|name| name == bug.variant));
+        }
+        for earlier in &entrants {
+            ensure!(earlier.name != entrant.name, "two folders are named {}", entrant.name);
+            ensure!(
+                earlier.bug_names().eq(entrant.bug_names()),
+                "{} and {} were graded on different bugs: grade both on one suite",
+                earlier.name,
+                entrant.name
+            );
+        }
+        entrants.push(entrant);
+    }
+    Ok(entrants)
+}
+
+impl Entrant {
+    fn read(folder: &Path) -> Result<Self> {
+        let text = read_text(&Folder::current(folder, TIMES.file))?;
+        let mut trials = BTreeSet::new();
+        let timings = TIMES.rows(&text, |row| {
+            let timing = timing(row)?;
+            let Timing { variant, trial, .. } = &timing;
+            let is_first = trials.insert((variant.clone(), *trial));
+            ensure!(is_first, "trial {trial} of {variant} appears twice");
+            Ok(timing)
+        })?;
+        let mut bugs = Trials::group(timings);
+        let control = bugs.extract_if(.., |row| row.variant == CONTROL).next();
+        let control = control.context("it lacks the control")?;
+        ensure!(!bugs.is_empty(), "it lacks any bug");
+        let name = folder.canonicalize()?.file_name().unwrap_or_default().display().to_string();
+        Ok(Self { name, control, bugs })
+    }
+
+    fn bug_names(&self) -> impl Iterator<Item = &str> {
+        self.bugs.iter().map(|row| row.variant.as_str())
+    }
+
+    /// How many bugs it catches within these CPU seconds, in more than half of its trials.
+    pub(crate) fn found_within(&self, seconds: f64) -> usize {
+        self.bugs.iter().filter_map(Trials::median_time).filter(|&time| time <= seconds).count()
+    }
+}
+
+fn timing(row: &CsvRow) -> Result<Timing> {
+    let (variant, trial) = (plain(row.text("variant")), row.whole("trial")?);
+    ensure!(!variant.is_empty(), "`variant` is empty");
+    let outcome = row.choice("outcome", Ending::VARIANTS)?;
+    let cpu_seconds = row.optional("cpu_seconds", CsvRow::decimal)?;
+    let is_timed = cpu_seconds.is_some_and(|time| (0.0..f64::INFINITY).contains(&time));
+    ensure!(is_timed || outcome != Ending::Caught, "trial {trial} of {variant} has no time");
+    Ok(Timing {
+        variant,
+        trial,
+        outcome,
+        exit_code: row.optional("exit_code", CsvRow::whole)?,
+        cpu_seconds,
+        wall_seconds: row.decimal("wall_seconds")?,
+        printed: String::new(),
+    })
+}

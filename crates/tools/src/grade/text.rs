@@ -1,0 +1,119 @@
+//! An outside harness's detection table, as text and as files.
+
+use engine::run::{BUG_VARIABLE, SEED_VARIABLE};
+use engine::table::Table;
+use serde::Serialize;
+
+use super::trials::{Ending, Grading, Trials, setting_of};
+use crate::csv_file;
+use crate::stats::Proportion;
+
+/// The world and the nemesis of a graded matrix: they are the harness's own affair.
+const OUTSIDE: &str = "outside";
+/// How many of a false alarm's last lines are shown.
+const SHOWN_LINES: usize = 20;
+
+/// A row of `matrix.csv`, with a trial as a seed. An exit code shows no damage, so that stays 0.
+#[derive(Default, Serialize)]
+struct GradedRow<'a> {
+    variant: &'a str,
+    world: &'a str,
+    nemesis: &'a str,
+    seeds: u64,
+    caught: u64,
+    damage: u64,
+    client_visible: u64,
+    timeouts: usize,
+    rate: String,
+    ci_low: String,
+    ci_high: String,
+    first_seed: Option<u32>,
+    median_cpu_seconds: Option<f64>,
+    seed_range: String,
+    settings: String,
+    command: String,
+}
+
+impl<'a> GradedRow<'a> {
+    fn new(grading: &Grading<'_>, row: &'a Trials) -> Self {
+        let caught = Proportion { hits: row.caught() as u64, trials: grading.trials.into() };
+        let [low, high] = caught.interval();
+        let timeout = humantime::format_duration(grading.timeout).to_string().replace(' ', "");
+        Self {
+            variant: &row.variant,
+            world: OUTSIDE,
+            nemesis: OUTSIDE,
+            seeds: caught.trials,
+            caught: caught.hits,
+            damage: 0,
+            client_visible: 0,
+            timeouts: row.ending_in(Ending::Timeout).count(),
+            rate: format!("{:.6}", caught.rate()),
+            ci_low: format!("{low:.6}"),
+            ci_high: format!("{high:.6}"),
+            first_seed: row.ending_in(Ending::Caught).next().map(|timing| timing.trial),
+            median_cpu_seconds: row.median_time(),
+            seed_range: format!("1..={}", grading.trials),
+            settings: format!("timeout={timeout}"),
+            command: grading.command_line(),
+        }
+    }
+}
+
+/// CPU seconds, or a dash if there was no such catch.
+pub(crate) fn seconds(time: Option<f64>) -> String {
+    time.map_or("-".to_owned(), |time| format!("{time:.4}"))
+}
+
+fn table(all: &[Trials]) -> Table {
+    let header = ["variant", "caught", "timeouts", "quickest, CPU s", "median, CPU s"];
+    let mut table = Table::new(header, 1..5);
+    for row in all {
+        table.push([
+            row.variant.clone(),
+            format!("{}/{}", row.caught(), row.trials.len()),
+            row.ending_in(Ending::Timeout).count().to_string(),
+            seconds(row.catch_times().first().copied()),
+            seconds(row.median_time()),
+        ]);
+    }
+    table
+}
+
+/// `all` begins with the control.
+pub(crate) fn text(grading: &Grading<'_>, all: &[Trials]) -> String {
+    let (control, bugs) = (&all[0], &all[1..]);
+    let mut text = format!(
+        "{}\nBugs caught: {} of {}. False alarms: {} of {} trials.\n",
+        table(all).plain(),
+        bugs.iter().filter(|row| row.caught() > 0).count(),
+        bugs.len(),
+        control.caught(),
+        grading.trials
+    );
+    if let Some(alarm) = control.ending_in(Ending::Caught).next() {
+        text += &format!(
+            "The command fails on the correct Raft, so its catches prove nothing. To see it:\n  \
+             {BUG_VARIABLE}={} {SEED_VARIABLE}={} {}\n",
+            setting_of(&alarm.variant),
+            alarm.trial,
+            grading.command_line()
+        );
+        let lines: Vec<_> = alarm.printed.lines().collect();
+        let last = &lines[lines.len().saturating_sub(SHOWN_LINES)..];
+        text.extend(last.iter().map(|line| format!("  | {line}\n")));
+    } else if control.ending_in(Ending::Missed).next().is_none() {
+        text += "Every trial of the correct Raft met the timeout, so none ran to its end.\n";
+    }
+    text
+}
+
+pub(crate) fn files(grading: &Grading<'_>, all: &[Trials]) -> Vec<(String, String)> {
+    let rows: Vec<_> = all.iter().map(|row| GradedRow::new(grading, row)).collect();
+    let timings: Vec<_> = all.iter().flat_map(|row| &row.trials).cloned().collect();
+    vec![
+        ("matrix.csv".into(), csv_file::file(&csv_file::records(&rows))),
+        ("times.csv".into(), csv_file::file(&csv_file::records(&timings))),
+        ("matrix.md".into(), table(all).markdown()),
+    ]
+}

@@ -1,0 +1,113 @@
+//! Pairs each invocation of a history with its completion.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use engine::input::{plain, resolve};
+use serde_json::Value;
+
+use super::file::text_of;
+use super::syntax;
+use super::syntax::{Fields, Quote};
+
+#[derive(Clone, Copy, PartialEq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum Function {
+    #[strum(serialize = "get", serialize = "read")]
+    Get,
+    #[strum(serialize = "put", serialize = "write")]
+    Put,
+    Append,
+    Cas,
+}
+
+/// An operation as the file gives it. Its instants are places among the file's maps.
+pub(crate) struct FileCall {
+    pub(crate) function: Function,
+    pub(crate) key: Option<String>,
+    pub(crate) value: Value,
+    pub(crate) at: usize,
+    pub(crate) completion: Completion,
+}
+
+pub(crate) enum Completion {
+    /// It took effect.
+    Ok { at: usize, value: Option<Value>, swapped: Option<Value> },
+    /// It had no effect.
+    Failed,
+    /// It may take effect at any later time, or never.
+    Unknown,
+}
+
+#[derive(Default)]
+pub(crate) struct Calls<'a> {
+    pub(crate) quotes: Vec<Quote<'a>>,
+    /// In the order of their invocations.
+    pub(crate) calls: Vec<FileCall>,
+    /// For each process, the place in `calls` of the one that it has open.
+    open: BTreeMap<String, usize>,
+}
+
+fn function_named(name: &str) -> Result<Function> {
+    const SUPPORTED: &str = "give a history of registers or keys, with `read` or `get`, `write` or `put`, `cas` and `append`";
+    match plain(name).as_str() {
+        "txn" => bail!("this is a history of transactions, which Elle checks: {SUPPORTED}"),
+        known => {
+            known.parse().ok().with_context(|| format!("`{name}` cannot be judged: {SUPPORTED}"))
+        }
+    }
+}
+
+impl<'a> Calls<'a> {
+    pub(crate) fn parse(text: &'a str) -> Result<Self> {
+        let mut calls = Self::default();
+        syntax::each_map(text, |quote, fields| {
+            calls.add(fields)?;
+            calls.quotes.push(quote);
+            Ok(())
+        })?;
+        ensure!(!calls.calls.is_empty(), "it holds no operations");
+        Ok(calls)
+    }
+
+    fn add(&mut self, mut fields: Fields) -> Result<()> {
+        let field = |name: &str| {
+            fields.get(name).map(text_of).with_context(|| format!("`{name}` is missing"))
+        };
+        let process = field("process")?;
+        // Jepsen records its faults as the doings of this process.
+        if plain(&process) == "nemesis" {
+            return Ok(());
+        }
+        let kind = resolve("type", &field("type")?, ["invoke", "ok", "fail", "info"])?;
+        let function = function_named(&field("f")?)?;
+        let key = fields.get("key").map(text_of);
+        let (at, value) = (self.quotes.len(), fields.remove("value"));
+
+        if kind == "invoke" {
+            ensure!(value.is_some() || function == Function::Get, "`value` is missing");
+            if let Some(earlier) = self.open.insert(process.clone(), self.calls.len()) {
+                let line = self.quotes[self.calls[earlier].at].line;
+                bail!("process {process} still has the operation of line {line} open");
+            }
+            let value = value.unwrap_or_default();
+            self.calls.push(FileCall { function, key, value, at, completion: Completion::Unknown });
+            return Ok(());
+        }
+        let Some(place) = self.open.remove(&process) else {
+            bail!("process {process} has no open operation to complete")
+        };
+        let call = &mut self.calls[place];
+        ensure!(
+            call.function == function && call.key == key,
+            "it completes line {}, which has another `f` or `key`",
+            self.quotes[call.at].line
+        );
+        call.completion = match kind {
+            "ok" => Completion::Ok { at, value, swapped: fields.remove("swapped") },
+            "fail" => Completion::Failed,
+            _ => Completion::Unknown,
+        };
+        Ok(())
+    }
+}

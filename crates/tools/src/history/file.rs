@@ -1,0 +1,199 @@
+//! Reads a client history, in our own format or in Jepsen's, as operations on keys.
+//!
+//! What could be misjudged is refused: a verdict on another kind of data would mean nothing.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use engine::input::read_text;
+use serde_json::Value;
+
+use super::calls::{Calls, Completion, FileCall, Function};
+use super::syntax::Quote;
+
+/// The key of a history that has one register.
+pub(super) const REGISTER: &str = "register";
+
+#[derive(Debug)]
+pub(crate) struct HistoryFile<'a> {
+    /// Every map of the file. An operation's instants are places in this list.
+    pub(crate) quotes: Vec<Quote<'a>>,
+    /// What every key starts as.
+    pub(crate) initial: Option<String>,
+    /// In the order of their calls. Those that cannot have had an effect are left out.
+    pub(crate) operations: Vec<FileOperation>,
+    /// Jepsen's way to record that the store declined a swap. They had no effect.
+    pub(crate) failed_swaps: usize,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct FileOperation {
+    pub(crate) key: String,
+    pub(crate) effect: Effect,
+    pub(crate) call: usize,
+    pub(crate) answer: Option<usize>,
+}
+
+/// An operation together with its answer. `None` is the absent value.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Effect {
+    Get(Option<String>),
+    Put(Option<String>),
+    Append(Option<String>),
+    Swap {
+        expected: Option<String>,
+        new: Option<String>,
+    },
+    /// A compare-and-swap that did not find this value.
+    Mismatch(Option<String>),
+}
+
+/// Where a history puts its keys.
+#[derive(Clone, Copy, PartialEq)]
+enum Keying {
+    /// In the field `key`.
+    Field,
+    /// In each value, as `[key value]`: Jepsen's independent keys.
+    Pairs,
+    OneRegister,
+}
+
+/// The conventions that a whole file follows.
+struct Dialect {
+    keying: Keying,
+    appends: bool,
+    /// Whether a completed cas says if it swapped. Otherwise `ok` means that it did.
+    says_swapped: bool,
+}
+
+/// Strings stand for themselves; other values for their JSON text.
+pub(super) fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+fn as_pair(value: &Value) -> Option<[&Value; 2]> {
+    match value.as_array()?.as_slice() {
+        [first, second] => Some([first, second]),
+        _ => None,
+    }
+}
+
+/// The text of a history file.
+pub(crate) fn read(path: &Path) -> Result<String> {
+    ensure!(!path.is_dir(), "{} is a folder: name the file, such as history.edn", path.display());
+    ensure!(
+        !path.extension().is_some_and(|ending| ending == "jepsen" || ending == "fressian"),
+        "{} is Jepsen's binary store: give the history.edn beside it",
+        path.display()
+    );
+    read_text(path)
+}
+
+impl<'a> HistoryFile<'a> {
+    pub(crate) fn parse(text: &'a str, initial: &Value) -> Result<Self> {
+        let Calls { quotes, calls, .. } = Calls::parse(text)?;
+        let dialect = Dialect::of(&calls);
+        let initial = dialect.stored(initial).context("--initial")?;
+        let mut operations = Vec::new();
+        for call in &calls {
+            let operation = dialect.operation(call);
+            let line = quotes[call.at].line;
+            operations.extend(operation.with_context(|| format!("the call of line {line}"))?);
+        }
+        let is_failed_swap = |call: &&FileCall| {
+            call.function == Function::Cas && matches!(call.completion, Completion::Failed)
+        };
+        let failed_swaps = calls.iter().filter(is_failed_swap).count();
+        Ok(Self { quotes, initial, operations, failed_swaps })
+    }
+}
+
+impl Dialect {
+    fn of(calls: &[FileCall]) -> Self {
+        let names_a_key = |call: &FileCall| match as_pair(&call.value) {
+            Some([_, value]) => call.function != Function::Cas || as_pair(value).is_some(),
+            None => false,
+        };
+        let keying = if calls.iter().any(|call| call.key.is_some()) {
+            Keying::Field
+        } else if calls.iter().all(names_a_key) {
+            Keying::Pairs
+        } else {
+            Keying::OneRegister
+        };
+        let says_swapped =
+            |call: &FileCall| matches!(call.completion, Completion::Ok { swapped: Some(_), .. });
+        Self {
+            keying,
+            appends: calls.iter().any(|call| call.function == Function::Append),
+            says_swapped: calls.iter().any(says_swapped),
+        }
+    }
+
+    /// The key of `call`, and what `value` holds beside it.
+    fn split<'v>(&self, call: &FileCall, value: &'v Value) -> Result<(String, &'v Value)> {
+        Ok(match self.keying {
+            Keying::Field => {
+                (call.key.clone().context("`key` is missing, though other calls have one")?, value)
+            }
+            Keying::Pairs => {
+                let [key, value] = as_pair(value).context("its answer is not [key value]")?;
+                (text_of(key), value)
+            }
+            Keying::OneRegister => (REGISTER.to_owned(), value),
+        })
+    }
+
+    /// A value that a key holds.
+    fn stored(&self, value: &Value) -> Result<Option<String>> {
+        if value.is_null() {
+            return Ok(None);
+        }
+        ensure!(
+            value.is_string() || !self.appends,
+            "{value} is no string, and `append` joins strings: for appends to lists, use Elle"
+        );
+        ensure!(
+            !(value.is_array() || value.is_object()) || self.keying != Keying::OneRegister,
+            "{value} is a collection, and one register holds single values: with independent keys, the value of every call must be [key value]"
+        );
+        Ok(Some(text_of(value)))
+    }
+
+    /// What `call` tells of its key, if anything.
+    fn operation(&self, call: &FileCall) -> Result<Option<FileOperation>> {
+        let (key, value) = self.split(call, &call.value)?;
+        let (answer, read, swapped) = match &call.completion {
+            Completion::Ok { at, value, swapped } => (Some(*at), value.as_ref(), swapped.as_ref()),
+            Completion::Unknown if call.function != Function::Get => (None, None, None),
+            Completion::Unknown | Completion::Failed => return Ok(None),
+        };
+        let effect = match call.function {
+            Function::Get => {
+                let read =
+                    read.context("its answer lacks `value`: write null for an absent key")?;
+                let (answered_key, read) = self.split(call, read)?;
+                ensure!(answered_key == key, "its answer is for another key");
+                Effect::Get(self.stored(read)?)
+            }
+            Function::Put => Effect::Put(self.stored(value)?),
+            // Digits can be joined like any other text.
+            Function::Append if value.is_number() => Effect::Append(Some(text_of(value))),
+            Function::Append => Effect::Append(self.stored(value)?),
+            Function::Cas => {
+                let [expected, new] =
+                    as_pair(value).context("a cas needs `value`: [expected, new]")?;
+                let (expected, new) = (self.stored(expected)?, self.stored(new)?);
+                match swapped {
+                    None if answer.is_none() || !self.says_swapped => {
+                        Effect::Swap { expected, new }
+                    }
+                    Some(Value::Bool(true)) => Effect::Swap { expected, new },
+                    Some(Value::Bool(false)) => Effect::Mismatch(expected),
+                    _ => bail!("if one completed cas has `swapped`, each needs it: true or false"),
+                }
+            }
+        };
+        Ok(Some(FileOperation { key, effect, call: call.at, answer }))
+    }
+}

@@ -1,0 +1,159 @@
+//! Cuts a history's text into its maps, whether they are written in JSON or in EDN.
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clojure_reader::edn::{self, Edn};
+use clojure_reader::error::Code;
+use engine::input::plain;
+use serde_json::{Map, Value};
+
+/// The deepest nesting that is read, in EDN as in JSON.
+const MAX_DEPTH: usize = 128;
+
+/// A map's values, by the plain names of its keys.
+pub(crate) type Fields = Map<String, Value>;
+
+/// One map of the file, as it was written.
+#[derive(Debug)]
+pub(crate) struct Quote<'a> {
+    pub(crate) line: usize,
+    pub(crate) text: &'a str,
+}
+
+/// The part of the text that is still to be read.
+struct Cursor<'a> {
+    rest: &'a str,
+    line: usize,
+}
+
+impl<'a> Cursor<'a> {
+    fn take(&mut self, length: usize) -> &'a str {
+        let (taken, rest) = self.rest.split_at(length);
+        self.rest = rest;
+        self.line += taken.matches('\n').count();
+        taken
+    }
+
+    /// Passes over spaces, commas and `;` comments.
+    fn skip_blanks(&mut self) {
+        loop {
+            let content = self.rest.trim_start_matches(|c: char| c.is_whitespace() || c == ',');
+            self.take(self.rest.len() - content.len());
+            if !self.rest.starts_with(';') {
+                return;
+            }
+            self.take(self.rest.find(['\n', '\r']).unwrap_or(self.rest.len()));
+        }
+    }
+
+    /// Passes over `mark`, if it is next.
+    fn skip(&mut self, mark: char) -> bool {
+        self.skip_blanks();
+        let is_next = self.rest.starts_with(mark);
+        if is_next {
+            self.take(mark.len_utf8());
+        }
+        is_next
+    }
+}
+
+/// Gives each map to `visit`. The maps follow each other, or stand in one list.
+pub(crate) fn each_map<'a>(
+    text: &'a str,
+    mut visit: impl FnMut(Quote<'a>, Fields) -> Result<()>,
+) -> Result<()> {
+    let mut cursor = Cursor { rest: text, line: 1 };
+    let brackets = [('[', ']'), ('(', ')')].into_iter().find(|&(open, _)| cursor.skip(open));
+    loop {
+        if brackets.is_some_and(|(_, close)| cursor.skip(close)) {
+            cursor.skip_blanks();
+            ensure!(cursor.rest.is_empty(), "line {}: text follows the list", cursor.line);
+            return Ok(());
+        }
+        cursor.skip_blanks();
+        if cursor.rest.is_empty() {
+            ensure!(brackets.is_none(), "the list is never closed: the file is truncated");
+            return Ok(());
+        }
+        let line = cursor.line;
+        read_map(cursor.rest)
+            .and_then(|(fields, length)| visit(Quote { line, text: cursor.take(length) }, fields))
+            .with_context(|| format!("line {line}"))?;
+    }
+}
+
+/// The map with which `text` begins, and its length in bytes.
+fn read_map(text: &str) -> Result<(Fields, usize)> {
+    let is_json = text.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'));
+    let (value, length) = if is_json {
+        read_json(text)?
+    } else if text.starts_with(['{', '#']) {
+        read_edn(text)?
+    } else {
+        bail!(what_else(text))
+    };
+    let Value::Object(written) = value else { bail!(what_else(text)) };
+    let mut fields = Fields::new();
+    for (name, value) in written {
+        ensure!(fields.insert(plain(&name), value).is_none(), "`{name}` is given twice");
+    }
+    Ok((fields, length))
+}
+
+/// What to say of text that stands where a map should.
+fn what_else(text: &str) -> String {
+    let is_logged_call = |line: &str| line.contains(":invoke") && !line.contains(":type");
+    if text.lines().any(is_logged_call) {
+        return "this is a Jepsen text log: give the history.edn that Jepsen stores beside it"
+            .into();
+    }
+    let start: String = text.lines().next().unwrap_or_default().chars().take(40).collect();
+    format!("`{start}` is no JSON object and no EDN map: a history holds one for each event")
+}
+
+fn read_json(text: &str) -> Result<(Value, usize)> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter();
+    let value = values.next().transpose().map_err(|error| {
+        // Its position counts from this map, not from the start of the file.
+        let message = error.to_string();
+        anyhow!("it is not whole JSON: {}", message.split(" at line ").next().unwrap_or_default())
+    })?;
+    Ok((value.unwrap_or_default(), values.byte_offset()))
+}
+
+fn read_edn(text: &str) -> Result<(Value, usize)> {
+    let (value, rest) = edn::read(text).map_err(|error| {
+        let cause = match error.code {
+            Code::UnexpectedEOF => "it is cut short, or a key lacks its value",
+            Code::UnmatchedDelimiter(_) => "its brackets do not match",
+            Code::HashMapDuplicateKey | Code::SetDuplicateKey => "a key is given twice",
+            Code::InvalidEscape => "a string has an escape that cannot be read",
+            _ => "a number, keyword, tag or character cannot be read",
+        };
+        anyhow!("it is not whole EDN: {cause}")
+    })?;
+    Ok((to_json(&value, 0)?, text.len() - rest.len()))
+}
+
+/// Keywords become strings, every sequence becomes a list, and tags are dropped.
+fn to_json(value: &Edn<'_>, depth: usize) -> Result<Value> {
+    ensure!(depth < MAX_DEPTH, "it is nested past the limit of {MAX_DEPTH} levels");
+    let inner = |value| to_json(value, depth + 1);
+    Ok(match value {
+        Edn::Nil => Value::Null,
+        Edn::Bool(truth) => (*truth).into(),
+        Edn::Int(number) => (*number).into(),
+        Edn::Double(number) => number.0.into(),
+        Edn::Key(text) | Edn::Symbol(text) | Edn::Str(text) => text.as_ref().into(),
+        Edn::Tagged(_, value) => inner(value)?,
+        Edn::Vector(items) | Edn::List(items) => items.iter().map(inner).collect::<Result<_>>()?,
+        Edn::Set(items) => items.iter().map(inner).collect::<Result<_>>()?,
+        Edn::Map(pairs) => {
+            let mut fields = Fields::new();
+            for (name, value) in pairs {
+                fields.insert(super::file::text_of(&inner(name)?), inner(value)?);
+            }
+            fields.into()
+        }
+        other => other.to_string().into(),
+    })
+}

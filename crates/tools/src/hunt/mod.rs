@@ -1,0 +1,127 @@
+//! The command `hunt`.
+
+mod finds;
+pub(crate) mod runner;
+mod search;
+mod symptom;
+mod text;
+mod threads;
+
+use std::hash::{BuildHasher, RandomState};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use engine::run::{Exit, Settings, determinism};
+use engine::sweep::flags::{BugFlag, Setting, Switch};
+use engine::sweep::{Seeds, Shard};
+use engine::warn;
+use indicatif::ProgressBar;
+use serde_json::json;
+
+use self::finds::Find;
+use self::threads::{Hunt, HuntResult, Listener};
+use crate::Cli;
+
+#[derive(Args)]
+pub(crate) struct HuntFlags {
+    /// How long to hunt, such as 30s, 10m or 8h
+    #[arg(long = "for", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    budget: Duration,
+    /// The folder for the repros. A later hunt adds to it
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Stop at the first failure
+    #[arg(long)]
+    first: bool,
+    /// `off` runs plain seeds, as a sweep does
+    #[arg(long, default_value = "on", ignore_case = true)]
+    search: Switch,
+    /// Save each failure as it was found
+    #[arg(long)]
+    no_shrink: bool,
+    #[command(flatten)]
+    bug: BugFlag,
+    #[command(flatten)]
+    setting: Setting,
+    /// One for each run: N for 1..=N, A..B or A..=B [default: fresh ones, without end]
+    #[arg(long)]
+    seeds: Option<Seeds>,
+    /// Use only every Nth seed, starting with the Kth (from 0)
+    #[arg(long, value_name = "K/N", default_value = "0/1")]
+    shard: Shard,
+}
+
+/// Shows a hunt on standard error. The live line is only for a terminal.
+struct Ticker(ProgressBar);
+
+impl Listener for Ticker {
+    fn progress(&self, result: &HuntResult) {
+        self.0.set_message(text::progress(result));
+    }
+
+    fn found(&self, find: &Find) {
+        let headline = find.message.lines().next().unwrap_or_default();
+        self.0.suspend(|| warn(&format!("Saved {}: {headline}", find.path.display())));
+    }
+}
+
+/// Far apart for any two hunts, and small enough for any reader of JSON.
+fn fresh_seeds() -> Seeds {
+    let first = RandomState::new().hash_one(()) >> 12;
+    Seeds { first, last: u64::MAX }
+}
+
+impl Cli<'_> {
+    pub(crate) fn hunt(&self, flags: HuntFlags) -> Result<Exit> {
+        ensure!(!flags.budget.is_zero(), "--for must be above 0, such as 30s");
+        let choices = flags.setting.choices(self.harness.hunting_grounds(), "mixed");
+        let (settings, variant) =
+            (Settings::new(self.harness, choices)?, self.variant(&flags.bug)?);
+        let seeds = flags.seeds.unwrap_or_else(fresh_seeds);
+        ensure!(seeds.iter(flags.shard).next().is_some(), "this shard has no seeds");
+        determinism::vet_child(&settings, variant, seeds.first)?;
+        if flags.seeds.is_none() {
+            warn(&format!("Hunting from seed {}.", seeds.first));
+        }
+        let hunt = Hunt {
+            settings: &settings,
+            variant,
+            seeds: seeds.iter(flags.shard),
+            budget: flags.budget,
+            searches: flags.search == Switch::On,
+            shrinks: !flags.no_shrink,
+            stops_at_first: flags.first,
+            folder: &flags.out,
+        };
+        let ticker = Ticker(ProgressBar::new_spinner());
+        let result = hunt.run(&ticker);
+        ticker.0.finish_and_clear();
+        let result = result?;
+
+        let (exit, ending) = match (result.finds.first(), result.tally.why_empty()) {
+            (Some(find), _) => {
+                let replay =
+                    ["replay".to_owned(), find.path.display().to_string(), "--timeline".to_owned()];
+                (Exit::Failure, format!("To see one:\n  {}\n", self.command(&replay)))
+            }
+            (None, Some(reason)) => {
+                (Exit::Inconclusive, format!("The hunt proves nothing: {reason}.\n"))
+            }
+            (None, None) if result.tally.seeds == 0 => {
+                (Exit::Inconclusive, "There was no time for a run.\n".to_owned())
+            }
+            (None, None) => (Exit::Success, self.harness.skipped(settings.checks()).concat()),
+        };
+        let json = json!({
+            "first_seed": seeds.first,
+            "seconds": result.elapsed.as_secs_f64(),
+            "runs": result.tally.seeds,
+            "undecided": result.tally.unknown,
+            "states": result.states,
+            "finds": result.finds,
+        });
+        self.answer(&(text::summary(&result, &settings, seeds.first) + &ending), &json, exit)
+    }
+}

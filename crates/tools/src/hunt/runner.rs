@@ -1,0 +1,56 @@
+//! Makes a hunt's runs, one at a time, for any number of threads.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use engine::run::{Settings, Trial};
+use simulator::nemesis::{Explorer, Nemesis};
+use simulator::sim::{Outcome, Plan};
+
+use super::search::{Search, quicken};
+
+pub(crate) struct Runner<'a> {
+    settings: &'a Settings<'a>,
+    variant: Option<&'a str>,
+    /// Without one, each seed is a whole run, as in a sweep, and the worlds take turns.
+    search: Option<Mutex<Search>>,
+}
+
+impl<'a> Runner<'a> {
+    pub(crate) fn new(
+        settings: &'a Settings<'a>,
+        variant: Option<&'a str>,
+        searches: bool,
+    ) -> Self {
+        let search = searches.then(|| Mutex::new(Search::new(settings.worlds.len())));
+        Self { settings, variant, search }
+    }
+
+    fn search(&self) -> Option<MutexGuard<'_, Search>> {
+        Some(self.search.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// The distinct states reached so far, which only a search counts.
+    pub(super) fn states(&self) -> Option<usize> {
+        self.search().map(|search| search.states())
+    }
+
+    /// Makes the run of this number.
+    pub(crate) fn run(&self, number: usize, seed: u64) -> (Trial<'a>, Outcome) {
+        let settings = self.settings;
+        let Some(world) = self.search().map(|search| search.choose_world(seed)) else {
+            let trial = settings.trial(&settings.worlds[number % settings.worlds.len()], seed);
+            let outcome = trial.run(self.variant, None);
+            return (trial, outcome);
+        };
+        let spec = &settings.worlds[world];
+        let mut trial = settings.trial(spec, seed);
+        quicken(&mut trial.world, &spec.pinned, seed);
+        let mut explorer = Explorer::new(Nemesis::new(trial.strategy, &trial.world, seed));
+        let plan = Plan { hasty: true, ..trial.plan() };
+        let outcome = settings.harness.run(self.variant, plan, &mut explorer, None);
+        if let Some(mut search) = self.search() {
+            search.learn(world, explorer.states, outcome.events);
+        }
+        (trial, outcome)
+    }
+}

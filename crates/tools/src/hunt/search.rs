@@ -1,0 +1,75 @@
+//! What a hunt tries next. It sees states and costs, and never which variant runs.
+
+use std::collections::BTreeSet;
+
+use contract::subject::Random;
+use rustc_hash::FxHashMap;
+use simulator::sim::World;
+
+/// What a world keeps of its past yield at each run.
+const MEMORY: f64 = 0.99;
+/// The weight of the best world, and what each gets besides, so that none is given up.
+const BEST_WEIGHT: f64 = 1000.0;
+const LEAST_WEIGHT: u32 = 50;
+
+pub(super) struct Search {
+    /// How many runs have reached each state. An outline has few traits, which bounds this.
+    visits: FxHashMap<u64, u32>,
+    yields: Vec<Yield>,
+}
+
+/// What a world's latest runs reached, and what that cost.
+#[derive(Clone)]
+struct Yield {
+    rarity: f64,
+    events: f64,
+}
+
+impl Search {
+    pub(super) fn new(worlds: usize) -> Self {
+        let hopeful = Yield { rarity: 20.0, events: 1000.0 };
+        Self { visits: FxHashMap::default(), yields: vec![hopeful; worlds] }
+    }
+
+    pub(super) fn states(&self) -> usize {
+        self.visits.len()
+    }
+
+    /// A world is drawn as often as its events lead to rare states.
+    pub(super) fn choose_world(&self, seed: u64) -> usize {
+        let rates = self.yields.iter().map(|latest| latest.rarity / latest.events);
+        let best = rates.clone().fold(f64::MIN_POSITIVE, f64::max);
+        let weights = rates.map(|rate| LEAST_WEIGHT + (BEST_WEIGHT * rate / best) as u32);
+        Random::stream(seed, "search", 0).weighted(weights)
+    }
+
+    pub(super) fn learn(&mut self, world: usize, mut states: Vec<u64>, events: u64) {
+        states.sort_unstable();
+        states.dedup();
+        let latest = &mut self.yields[world];
+        latest.rarity *= MEMORY;
+        latest.events = latest.events * MEMORY + events as f64;
+        for state in states {
+            let visits = self.visits.entry(state).or_default();
+            *visits = visits.saturating_add(1);
+            latest.rarity += 1.0 / f64::from(*visits);
+        }
+    }
+}
+
+/// Most seeds spend less on routine requests and more on changes of membership, which are rare.
+/// The others stay as in a sweep, for the defects that need a busy cluster.
+pub(super) fn quicken(world: &mut World, pinned: &BTreeSet<String>, seed: u64) {
+    const CLIENTS: u32 = 2;
+    const MOST_CHANGES_PER_1000_S: u32 = 5000;
+    if Random::stream(seed, "quicken", 0).percent(15) {
+        return;
+    }
+    if !pinned.contains("clients.count") {
+        world.clients.count = world.clients.count.min(CLIENTS);
+    }
+    if !pinned.contains("membership.changes_per_s") {
+        let changes = &mut world.membership.changes_per_s.0;
+        *changes = (*changes * 4).min(MOST_CHANGES_PER_1000_S).max(*changes);
+    }
+}

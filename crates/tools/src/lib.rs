@@ -1,0 +1,189 @@
+//! The commands: arguments in, text and an exit code out.
+//!
+//! Each tool is one module, with its flags, its logic and its rendering. `csv_file`, `folder`,
+//! `page` and `stats` are what they share.
+
+mod arguments;
+mod bench;
+mod catalogue;
+mod csv_file;
+mod explain;
+mod folder;
+mod gate;
+mod grade;
+mod history;
+mod hunt;
+mod mutate;
+mod page;
+mod stats;
+mod studies;
+mod sweep;
+mod witnesses;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::parser::ValueSource;
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
+use driver::answer_calls;
+use engine::run::{Engine, Exit, Harness};
+use engine::sweep::flags::BugFlag;
+use engine::warn;
+
+use self::arguments::{Arguments, Command};
+use self::studies::Study;
+
+pub use folder::write_file;
+
+/// A command that only one program has.
+pub struct OwnCommand {
+    pub grammar: clap::Command,
+    pub run: Box<Handler>,
+}
+
+type Handler = dyn Fn(&ArgMatches) -> Result<()>;
+
+/// What every command needs.
+struct Cli<'h> {
+    harness: &'h Harness,
+    json: bool,
+}
+
+pub fn main(harness: &Harness, own: &[OwnCommand]) -> ExitCode {
+    let matches = Arguments::command()
+        .name(&harness.about.name)
+        .after_help(arguments::examples(&harness.about))
+        .subcommands(own.iter().map(|command| command.grammar.clone()))
+        .args_override_self(true)
+        .get_matches();
+    let exit = dispatch(harness, own, &matches).unwrap_or_else(|error| {
+        warn(&format!("error: {error:#}"));
+        Exit::BadInput
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn dispatch(built_in: &Harness, own: &[OwnCommand], matches: &ArgMatches) -> Result<Exit> {
+    if let Some((name, flags)) = matches.subcommand() {
+        let is_misplaced = |id: &str| {
+            !["jobs", "json", "subject"].contains(&id)
+                && matches.value_source(id) == Some(ValueSource::CommandLine)
+        };
+        ensure!(
+            !matches.ids().map(clap::Id::as_str).any(is_misplaced),
+            "put the flags after `{name}`"
+        );
+        let own = own.iter().find(|command| command.grammar.get_name() == name);
+        let tests_our_own = own.is_some() || ["mutate", "grade"].contains(&name);
+        ensure!(
+            !tests_our_own || !matches.contains_id("subject"),
+            "this command takes no --subject"
+        );
+        if let Some(command) = own {
+            return (command.run)(flags).map(|()| Exit::Success);
+        }
+    }
+    let arguments = Arguments::from_arg_matches(matches).unwrap_or_else(|error| error.exit());
+    let child = arguments.subject.as_deref().map(Harness::of_child).transpose()?;
+    Cli { harness: child.as_ref().unwrap_or(built_in), json: arguments.json }.dispatch(arguments)
+}
+
+/// Writes to standard output. A reader that has left is no error.
+fn print(text: &str) -> Result<()> {
+    let mut out = std::io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        other => other.context("cannot write to standard output"),
+    }
+}
+
+impl<'h> Cli<'h> {
+    fn dispatch(&self, arguments: Arguments) -> Result<Exit> {
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(arguments.jobs.map_or(0, usize::from))
+            .build_global()
+            .ok();
+        let Some(command) = arguments.command else {
+            return self.sweep(self.variant(&arguments.bug)?.as_slice(), arguments.sweep);
+        };
+        match command {
+            Command::Matrix(flags) => self.matrix(flags),
+            Command::Merge(flags) => self.merge(&flags),
+            Command::Reads(flags) => self.study(Study::Reads, flags.study, flags.freeze),
+            Command::Recovery(flags) => self.study(Study::Recovery, flags, None),
+            Command::Coverage(flags) => self.study(Study::Coverage, flags, None),
+            Command::Witnesses(flags) => self.witnesses(&flags),
+            Command::Run(flags) => self.run(flags),
+            Command::Shrink(flags) => self.shrink(flags),
+            Command::Hunt(flags) => self.hunt(flags),
+            Command::Replay(flags) => self.replay(&flags),
+            Command::SelfCheck(flags) => self.self_check(flags),
+            Command::Gate(flags) => self.gate(&flags),
+            Command::CheckHistory(flags) => self.check_history(&flags),
+            Command::Mutate(flags) => self.mutate(*flags),
+            Command::MutateWorker { assignment } => self.mutate_worker(&assignment),
+            Command::Grade(flags) => self.grade(flags),
+            Command::AsSubject => self.as_subject(),
+            Command::List => self.list(),
+            Command::Explain { name } => self.explain(&name),
+            Command::Bench(flags) => self.bench(&flags),
+        }
+    }
+
+    fn as_subject(&self) -> Result<Exit> {
+        let Engine::Native(lend) = self.harness.engine else {
+            bail!("this command takes no --subject");
+        };
+        answer_calls(
+            &self.harness.about,
+            lend,
+            &mut std::io::stdin().lock(),
+            &mut std::io::stdout().lock(),
+        )?;
+        Ok(Exit::Success)
+    }
+
+    /// A command to paste, which runs this very program on this subject.
+    fn command(&self, arguments: &[String]) -> String {
+        let program = std::env::args_os().next().unwrap_or_default();
+        let subject =
+            self.harness.child_command().into_iter().flat_map(|child| ["--subject", child]);
+        let arguments: Vec<_> = subject.map(str::to_owned).chain(arguments.to_vec()).collect();
+        engine::command(
+            &shlex::try_quote(&program.to_string_lossy()).unwrap_or_default(),
+            &arguments,
+        )
+    }
+
+    fn variant(&self, bug: &BugFlag) -> Result<Option<&'h str>> {
+        let Some(name) = &bug.name else {
+            let variant = self.harness.default_variant();
+            if variant.is_none()
+                && self
+                    .harness
+                    .about
+                    .variants
+                    .iter()
+                    .any(|variant| variant.built && variant.feature.is_some())
+            {
+                warn(
+                    "note: no --bug was given and this build has several, so only the correct variant runs",
+                );
+            }
+            return Ok(variant);
+        };
+        self.harness.variant(name)
+    }
+
+    /// Prints a result in the form asked for.
+    fn answer(&self, text: &str, json: &impl serde::Serialize, exit: Exit) -> Result<Exit> {
+        if self.json { print(&(serde_json::to_string_pretty(json)? + "\n")) } else { print(text) }
+            .map(|()| exit)
+    }
+
+    /// Prints a result that is only prose.
+    fn tell(&self, text: &str, exit: Exit) -> Result<Exit> {
+        self.answer(text, &serde_json::json!({ "text": text }), exit)
+    }
+}

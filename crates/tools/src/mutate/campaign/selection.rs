@@ -1,0 +1,52 @@
+//! Choosing some of the mutants: by id, by their fate in an earlier campaign, and by shard.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use engine::input::read_text;
+use engine::sweep::Shard;
+use globset::Glob;
+use strum::VariantArray;
+
+use super::mutant::Site;
+use super::verdict::Fate;
+use crate::csv_file::CsvLayout;
+
+const MUTANTS: CsvLayout =
+    CsvLayout { file: "mutants.csv", required: &["id", "status"], optional: &[] };
+
+/// Keeps the mutants whose ids match one of `patterns`.
+pub(crate) fn keep_named(sites: &mut Vec<Site<'_>>, patterns: &[String]) -> Result<()> {
+    let mut matchers = Vec::new();
+    for pattern in patterns.iter().map(|id| id.trim().to_lowercase()).filter(|id| !id.is_empty()) {
+        let matcher = Glob::new(&pattern)?.compile_matcher();
+        ensure!(
+            sites.iter().any(|site| matcher.is_match(&site.mutant.id)),
+            "--only `{pattern}` matches no mutant of these files: --list shows their ids"
+        );
+        matchers.push(matcher);
+    }
+    sites.retain(|site| matchers.iter().any(|matcher| matcher.is_match(&site.mutant.id)));
+    Ok(())
+}
+
+/// Keeps the mutants that a `mutants.csv`, or the one in a folder, left alive.
+pub(crate) fn keep_alive(sites: &mut Vec<Site<'_>>, path: &Path) -> Result<()> {
+    let path = if path.is_dir() { path.join("mutants.csv") } else { path.to_owned() };
+    let alive = alive_ids(&read_text(&path)?).with_context(|| format!("in {}", path.display()))?;
+    sites.retain(|site| alive.contains(&site.mutant.id));
+    Ok(())
+}
+
+pub(crate) fn keep_shard(sites: &mut Vec<Site<'_>>, shard: Shard) {
+    *sites = sites.drain(..).skip(shard.index as usize).step_by(shard.count as usize).collect();
+}
+
+pub(super) fn alive_ids(text: &str) -> Result<BTreeSet<String>> {
+    let ids = MUTANTS.rows(text, |row| {
+        let is_alive = row.choice("status", Fate::VARIANTS)?.is_alive();
+        Ok(is_alive.then(|| row.text("id").to_lowercase()))
+    })?;
+    Ok(ids.into_iter().flatten().collect())
+}

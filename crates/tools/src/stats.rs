@@ -1,0 +1,129 @@
+//! Intervals and tests for counts of seeds.
+
+use libm::lgamma;
+
+/// The standard normal distribution has 95% of its mass within this of 0.
+const Z_95: f64 = 1.959_963_984_540_054;
+
+/// `hits` of `trials`.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+pub(crate) struct Proportion {
+    pub(crate) hits: u64,
+    pub(crate) trials: u64,
+}
+
+impl Proportion {
+    pub(crate) fn rate(self) -> f64 {
+        self.hits as f64 / self.trials.max(1) as f64
+    }
+
+    /// Wilson's 95% score interval.
+    pub(crate) fn interval(self) -> [f64; 2] {
+        if self.trials == 0 {
+            return [0.0, 1.0];
+        }
+        let (z, n, p) = (Z_95, self.trials as f64, self.rate());
+        let centre = p + z * z / (2.0 * n);
+        let half = z * (p * (1.0 - p) / n + z * z / (4.0 * n * n)).sqrt();
+        [centre - half, centre + half].map(|bound| (bound / (1.0 + z * z / n)).clamp(0.0, 1.0))
+    }
+
+    /// Fisher's exact test, one-sided: the chance of this few hits, were the rate that of `other`.
+    pub(crate) fn p_below(self, other: Self) -> f64 {
+        let (trials, hits) = (self.trials + other.trials, self.hits + other.hits);
+        let ln_choose = |n: u64, k: u64| {
+            lgamma(n as f64 + 1.0) - lgamma(k as f64 + 1.0) - lgamma((n - k) as f64 + 1.0)
+        };
+        let chance = |own: u64| {
+            (ln_choose(self.trials, own) + ln_choose(other.trials, hits - own)
+                - ln_choose(trials, hits))
+            .exp()
+        };
+        // The deviation is at most the root of the mean, and counts ten of those away add nothing.
+        let mean = Self { hits, trials }.rate() * self.trials as f64;
+        let (mean, reach) = (mean as u64, (10.0 * mean.sqrt()) as u64 + 30);
+        let least =
+            self.hits.min(mean).saturating_sub(reach).max(hits.saturating_sub(other.trials));
+        (least..=self.hits.min(mean + reach)).map(chance).sum::<f64>().min(1.0)
+    }
+}
+
+/// Holm's method: which p-values stand, with at most `alpha` chance of any false alarm.
+pub(crate) fn holm(p_values: &[f64], alpha: f64) -> Vec<bool> {
+    let mut order: Vec<_> = (0..p_values.len()).collect();
+    order.sort_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));
+    let mut significant = vec![false; p_values.len()];
+    for (rank, place) in order.into_iter().enumerate() {
+        if p_values[place] > alpha / (p_values.len() - rank) as f64 {
+            break;
+        }
+        significant[place] = true;
+    }
+    significant
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn count(hits: u64, trials: u64) -> Proportion {
+        Proportion { hits, trials }
+    }
+
+    /// The expected values are SciPy's `fisher_exact(.., alternative="less")`.
+    #[test]
+    fn p_values_match_scipy() {
+        let cases = [
+            (count(1, 10), count(11, 14), 1.379728093e-03),
+            (count(500, 5000), count(4000, 20000), 6.588085700e-68),
+            (count(950, 5000), count(4000, 20000), 5.810722277e-02),
+            (count(0, 5000), count(40, 20000), 1.318888141e-04),
+            (count(4990, 5000), count(20000, 20000), 1.016648110e-07),
+            (count(30, 2000), count(250, 20000), 8.540233758e-01),
+        ];
+        for (ours, theirs, expected) in cases {
+            let p = ours.p_below(theirs);
+            assert!(
+                (p / expected - 1.0).abs() < 1e-6,
+                "{ours:?} against {theirs:?}: {p}, not {expected}"
+            );
+        }
+    }
+
+    #[test]
+    fn p_values_match_the_whole_sum() {
+        use statrs::distribution::{DiscreteCDF, Hypergeometric};
+        for (trials, others) in [(1, 1), (1, 2000), (60, 500), (2000, 500)] {
+            let elevenths = |trials| (0..=11).map(move |step| count(trials * step / 11, trials));
+            for (ours, theirs) in elevenths(trials)
+                .flat_map(|ours| elevenths(others).map(move |theirs| (ours, theirs)))
+            {
+                let draws = Hypergeometric::new(trials + others, ours.hits + theirs.hits, trials);
+                let (p, whole) = (ours.p_below(theirs), draws.unwrap().cdf(ours.hits));
+                assert!((p - whole).abs() <= 1e-9 * whole + 1e-300, "{ours:?} against {theirs:?}");
+            }
+        }
+    }
+
+    /// The expected values are SciPy's `binomtest(..).proportion_ci(method="wilson")`.
+    #[test]
+    fn intervals_match_scipy() {
+        for (count, expected) in [
+            (count(0, 2000), [0.0000000000, 0.0019170473]),
+            (count(37, 2000), [0.0134513498, 0.0253947667]),
+            (count(5, 10), [0.2365930905, 0.7634069095]),
+        ] {
+            let interval = count.interval();
+            assert!(
+                (0..2).all(|end| f64::abs(interval[end] - expected[end]) < 1e-8),
+                "{count:?}: {interval:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn holm_loosens_with_each_rejection_and_stops_at_the_first_failure() {
+        assert_eq!(holm(&[0.004, 0.003, 0.5], 0.01), [true, true, false]);
+        assert_eq!(holm(&[0.004, 0.004, 0.004], 0.01), [false, false, false]);
+    }
+}

@@ -1,0 +1,100 @@
+//! Three studies of the correct variant: recovery time, read paths and coverage.
+
+pub(crate) mod plots;
+mod sheet;
+mod study;
+mod sums;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use engine::run::{Exit, Settings};
+use engine::sweep::Seeds;
+use engine::sweep::flags::Setting;
+
+pub(crate) use self::sheet::{Sheet, StudySetting};
+pub(crate) use self::study::Study;
+use crate::folder::Folder;
+use crate::sweep::{files, merge};
+use crate::{Cli, csv_file};
+
+#[derive(Args)]
+pub(crate) struct StudyFlags {
+    #[command(flatten)]
+    pub(crate) setting: Setting,
+    /// N for 1..=N, A..B or A..=B
+    #[arg(long)]
+    pub(crate) seeds: Option<Seeds>,
+    /// Write the table and its plot here
+    #[arg(long, value_name = "DIR")]
+    pub(crate) out: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct ReadsFlags {
+    /// The share of pauses that stop the clock, from 0 to 1
+    #[arg(long, value_name = "P")]
+    pub(crate) freeze: Option<f64>,
+    #[command(flatten)]
+    pub(crate) study: StudyFlags,
+}
+
+impl Cli<'_> {
+    pub(crate) fn study(
+        &self,
+        study: Study,
+        arguments: StudyFlags,
+        freeze: Option<f64>,
+    ) -> Result<Exit> {
+        let (worlds, last) = study.defaults();
+        let mut choices = arguments.setting.choices(worlds, "classic");
+        choices.set.extend(freeze.map(|share| format!("faults.freeze_share={share:?}")));
+        let checks = Settings::new(self.harness, choices.clone())?.checks();
+        let folder = arguments.out.as_deref().map(Folder::open).transpose()?;
+        let (sheet, failures) = study.run(
+            self.harness,
+            &choices,
+            arguments.seeds.unwrap_or(Seeds { first: 1, last }),
+        )?;
+
+        let mut text = plots::table(&sheet).plain();
+        let json = serde_json::to_value(&sheet)?;
+        text.extend(self.harness.skipped(checks));
+        for failure in &failures {
+            let what = if failure.expected {
+                "To see a stale lease read"
+            } else {
+                "THE CORRECT VARIANT FAILED"
+            };
+            text += &format!("\n{what}:\n  {}\n", self.command(&failure.arguments));
+        }
+        if let Some(folder) = folder {
+            let mut files = study_files(&sheet);
+            if let Ok(campaign) = merge::read_campaign(folder.path()) {
+                let sheets = Sheet::all_in(folder.path(), Some(sheet))?;
+                files.push(files::page_file(self.harness, &campaign, &sheets));
+            }
+            folder.commit(&files)?;
+        }
+        self.answer(
+            &text,
+            &json,
+            if failures.iter().all(|failure| failure.expected) {
+                Exit::Success
+            } else {
+                Exit::Failure
+            },
+        )
+    }
+}
+
+/// A study's table, its plot, and the settings that it was made with.
+fn study_files(sheet: &Sheet) -> Vec<(String, String)> {
+    let study = sheet.study();
+    vec![
+        (format!("{study}.json"), format!("{:#}\n", serde_json::json!(sheet.setting))),
+        (format!("{study}.csv"), csv_file::file(&sheet.records())),
+        (format!("{study}.svg"), plots::plot(sheet).into_string()),
+    ]
+}

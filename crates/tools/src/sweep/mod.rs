@@ -1,0 +1,157 @@
+//! The commands that make a detection table: a sweep, `matrix` and `merge`.
+
+pub(crate) mod csv_files;
+pub(crate) mod files;
+mod heat_map;
+pub(crate) mod merge;
+mod page;
+mod seeds_file;
+pub(crate) mod text;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use engine::run::{Exit, Settings, determinism};
+use engine::sweep::flags::Runs;
+use engine::sweep::{Campaign, Cell, Shard, sweep};
+use engine::warn;
+use simulator::sim::Outcome;
+
+use crate::Cli;
+use crate::folder::Folder;
+use crate::studies::Sheet;
+
+#[derive(Args)]
+pub(crate) struct SweepFlags {
+    #[command(flatten)]
+    runs: Runs,
+    /// Write the result files here
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct MatrixFlags {
+    /// core, field, extended or all
+    #[arg(long, default_value = "core")]
+    suite: String,
+    #[command(flatten)]
+    sweep: SweepFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct MergeFlags {
+    #[arg(required = true, value_name = "DIR")]
+    parts: Vec<PathBuf>,
+    /// Where to write the whole
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+}
+
+impl Cli<'_> {
+    pub(crate) fn matrix(&self, flags: MatrixFlags) -> Result<Exit> {
+        self.sweep(&self.harness.suite(&flags.suite)?, flags.sweep)
+    }
+
+    fn announce(&self, outcome: &Outcome, arguments: Vec<String>) {
+        let first = &outcome.violations[0];
+        warn(&format!(
+            "The correct variant failed {}: {}\n  {}",
+            first.check,
+            first.breach,
+            self.command(&arguments)
+        ));
+    }
+
+    /// Commands that show failing seeds: each of the control's, and one bug's first catch and damage.
+    fn pointers(&self, campaign: &Campaign) -> String {
+        let point = |what: &str, cell: &Cell, seed: u64| {
+            format!("{what}:\n  {}\n", self.command(&campaign.arguments(cell, seed)))
+        };
+        let first = |what: &str, cell: &Cell| Some(point(what, cell, cell.tally.first?.0));
+        let mut text: String = campaign
+            .cells
+            .iter()
+            .filter(|cell| cell.is_control())
+            .filter_map(|cell| first(&format!("To see the control fail in {}", cell.world), cell))
+            .collect();
+        if let Some(row) = campaign.rows().skip(1).find(|row| text::best(row).tally.first.is_some())
+        {
+            let best = text::best(row);
+            text.extend(first("To see a first seed", best));
+            let damaged = row
+                .iter()
+                .filter(|_| campaign.rows().count() == 2)
+                .max_by_key(|cell| cell.tally.damage);
+            if let Some(cell) = damaged
+                && let Some(seed) = cell.tally.first_damage
+                && (cell.world != best.world
+                    || best.tally.first.is_none_or(|first| first.0 != seed))
+            {
+                text += &point("To see damage", cell, seed);
+            }
+        }
+        text
+    }
+
+    pub(crate) fn sweep(
+        &self,
+        variants: &[&str],
+        SweepFlags { runs, out }: SweepFlags,
+    ) -> Result<Exit> {
+        let worlds = self.harness.usual_worlds(variants);
+        let settings = Settings::new(self.harness, runs.setting.choices(worlds, "mixed"))?;
+        let seeds = (runs.seeds, runs.shard);
+        determinism::vet_child(&settings, None, runs.seeds.first)?;
+        let announce = |outcome: &Outcome, arguments| self.announce(outcome, arguments);
+        let Some(out) = out else {
+            let campaign = sweep(&settings, variants, seeds, None, &announce)?;
+            let exit = self.conclude(&campaign, &campaign.excuses(&settings));
+            return campaign.ensure_reported_truly(&settings).and(exit);
+        };
+        let folder = Folder::open(&out)?;
+        let campaign = seeds_file::write(&folder, |row| {
+            sweep(&settings, variants, seeds, Some(row), &announce)
+        })?;
+        let exit = self.publish(folder, &campaign, &campaign.excuses(&settings));
+        campaign.ensure_reported_truly(&settings).and(exit)
+    }
+
+    pub(crate) fn merge(&self, MergeFlags { parts, out }: &MergeFlags) -> Result<Exit> {
+        let folder = Folder::open(out)?;
+        let campaign = seeds_file::write(&folder, |row| merge::merge(self.harness, parts, row))?;
+        self.publish(folder, &campaign, "")
+    }
+
+    fn publish(&self, folder: Folder, campaign: &Campaign, excuses: &str) -> Result<Exit> {
+        let saved = Sheet::all_in(folder.path(), None)
+            .and_then(|sheets| files::campaign_files(self.harness, campaign, &sheets))
+            .and_then(|files| folder.commit(&files));
+        // The table is worth showing even if it could not be saved.
+        let exit = self.conclude(campaign, excuses);
+        saved.and(exit)
+    }
+
+    fn conclude(&self, campaign: &Campaign, excuses: &str) -> Result<Exit> {
+        let (exit, reason) = if campaign.control_failed() {
+            (Exit::Failure, excuses)
+        } else if campaign.control().why_empty().is_some() {
+            (Exit::Inconclusive, "The exit code is 3, because too little was judged.\n")
+        } else if campaign.shard == Shard::WHOLE && !campaign.survivors().is_empty() {
+            (
+                Exit::Inconclusive,
+                "The exit code is 3, because a bug survived. More seeds may catch it.\n",
+            )
+        } else {
+            (Exit::Success, "")
+        };
+        let skipped =
+            self.harness.skipped(campaign.control().exercised.into_keys().collect()).concat();
+        self.answer(
+            &(text::plain(campaign) + &skipped + &self.pointers(campaign) + reason),
+            campaign,
+            exit,
+        )
+    }
+}

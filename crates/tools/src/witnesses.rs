@@ -1,0 +1,122 @@
+//! Finds a small, damaging run for each bug: the proof that it is a bug.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use engine::record::Record;
+use engine::run::shrink::shrink;
+use engine::run::{Choices, Exit, Harness, Repro, Scenario, Settings};
+use engine::sweep::{Seeds, Shard, each_trial};
+use rayon::prelude::*;
+use simulator::oracle::{Level, Violation};
+
+use crate::{Cli, arguments, write_file};
+
+/// Runs of each bug to shrink; the smallest result wins.
+const CANDIDATES: usize = 4;
+
+struct Candidate {
+    /// Lower is better: the worst level first, then the fewest faults before the violation.
+    rank: (std::cmp::Reverse<Level>, usize),
+    scenario: Scenario,
+    violation: Violation,
+}
+
+#[derive(Args)]
+pub(crate) struct WitnessFlags {
+    /// core, field, extended or all
+    #[arg(long, default_value = "core")]
+    suite: String,
+    /// The level to aim for; a bug that never reaches it gets its worst
+    #[arg(long, default_value = "safety", ignore_case = true, value_parser = arguments::level())]
+    level: Level,
+    /// N for 1..=N, A..B or A..=B
+    #[arg(long, default_value = "1000")]
+    seeds: Seeds,
+    /// The folder that holds a folder for each bug
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+}
+
+impl Cli<'_> {
+    pub(crate) fn witnesses(&self, flags: &WitnessFlags) -> Result<Exit> {
+        let &WitnessFlags { ref suite, level, seeds, ref out } = flags;
+        let variants = self.harness.suite(suite)?;
+        let worlds =
+            self.harness.usual_worlds(&variants).iter().map(|&world| world.into()).collect();
+        let settings = Settings::new(self.harness, Choices { worlds, ..Choices::default() })?;
+        ensure!(!out.is_file(), "{} is a file: --out needs a folder", out.display());
+        let (mut text, mut exit) = (String::new(), Exit::Success);
+        for (variant, repro) in variants.iter().zip(find(&settings, &variants, seeds, level)?) {
+            let Some(repro) = repro else {
+                text += &format!("{variant}: not caught on seeds {seeds}\n");
+                exit = Exit::Inconclusive;
+                continue;
+            };
+            write_file(&out.join(variant).join("witness.json"), &repro.to_json()?)?;
+            text += &format!(
+                "{variant}: {} ({}), faults: {}\n",
+                repro.violation.invariant,
+                repro.violation.level,
+                repro.scenario.faults.len()
+            );
+        }
+        self.tell(&text, exit)
+    }
+}
+
+/// For each variant, a shrunk failure at `level`, or else at the worst level that it reaches.
+fn find(
+    settings: &Settings<'_>,
+    variants: &[&str],
+    seeds: Seeds,
+    level: Level,
+) -> Result<Vec<Option<Repro>>> {
+    let mut shortlists: Vec<Vec<Candidate>> = variants.iter().map(|_| Vec::new()).collect();
+    each_trial(
+        settings,
+        (seeds, Shard::WHOLE),
+        variants.len(),
+        |_, trial, _| {
+            let candidate = |&variant| {
+                let outcome = trial.run(Some(variant), None);
+                let reached = outcome.worst_level()?.min(level);
+                let violation = outcome.first_at(reached)?.clone();
+                let rank = (
+                    std::cmp::Reverse(reached),
+                    outcome.faults.iter().filter(|fault| fault.at <= violation.at).count(),
+                );
+                Some(Candidate { rank, scenario: trial.scenario(outcome.faults), violation })
+            };
+            variants.iter().map(candidate).collect::<Vec<_>>()
+        },
+        |_, candidates| {
+            for (shortlist, candidate) in shortlists.iter_mut().zip(candidates) {
+                shortlist.extend(candidate);
+                shortlist.sort_by_key(|candidate| candidate.rank);
+                shortlist.truncate(CANDIDATES);
+            }
+            Ok(())
+        },
+    )?;
+    let smallest = |(shortlist, &variant): (Vec<Candidate>, &&str)| {
+        let best = shortlist.first()?.rank.0;
+        let shrunk =
+            shortlist.into_iter().filter(|candidate| candidate.rank.0 == best).map(|candidate| {
+                shrink(settings.harness, Some(variant), candidate.scenario, candidate.violation)
+            });
+        shrunk
+            .filter(|shrunk| shrunk.control_passes == Some(true))
+            .map(|shrunk| shrunk.repro)
+            .min_by_key(|repro| (repro.scenario.faults.len(), repro.scenario.duration()))
+    };
+    Ok(shortlists.into_par_iter().zip(variants).map(smallest).collect())
+}
+
+/// A replay of the witness that a variant comes with, if this build has the variant.
+pub(crate) fn record(harness: &Harness, name: &str) -> Option<Record> {
+    let variant = harness.describe(name).filter(|variant| variant.built)?;
+    let repro = Repro::parse(harness, variant.witness.as_ref()?).ok()?;
+    Some(Record::new(harness, Some(name), repro.scenario, Some(repro.violation.invariant)))
+}
