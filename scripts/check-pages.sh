@@ -10,7 +10,8 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 # The tools are installed beside a copy of the scripts, so the checkout stays clean.
-cp -R "$root/scripts/pages/." "$root/src/report" "$scratch"
+cp -R "$root/scripts/pages/." "$scratch"
+cp -R "$root/crates/tools/src" "$scratch/report"
 (
   cd "$scratch"
   npm ci --silent --ignore-scripts --no-audit --no-fund

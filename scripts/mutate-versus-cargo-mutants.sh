@@ -22,7 +22,7 @@ RUST
 # The default profile is optimised and incremental, which suits cargo-mutants best.
 cargo test --quiet --test sweep >/dev/null
 
-files=(--file 'src/raft/*.rs' --file 'src/kv/*.rs')
+files=(--file 'src/raft/*.rs' --file 'crates/contract/src/kv.rs')
 total=$(cargo mutants "${files[@]}" --list | wc -l)
 TIMEFORMAT='%U %S'
 {

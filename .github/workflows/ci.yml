@@ -35,6 +35,20 @@ jobs:
       - uses: actions/checkout@v5
       - run: cargo build --locked && scripts/check-etcd.sh target/debug/raft-mutants
 
+  install:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - run: scripts/check-install.sh
+
+  isolated:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - run: make matrix SEEDS=200 OUT=together
+      - run: make matrix-isolated SEEDS=200 OUT=apart
+      - run: diff -r together apart
+
   oldest-rust:
     runs-on: ubuntu-latest
     steps:
@@ -43,7 +57,7 @@ jobs:
         run: |
           version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
           rustup toolchain install "$version" --profile minimal
-          cargo "+$version" check --locked --all-targets --all-features
+          cargo "+$version" check --locked --workspace --all-targets --all-features
 
   shard:
     runs-on: ubuntu-latest

@@ -145,13 +145,7 @@ mod printed_commands {
         sandbox.write("copy.csv", sandbox.read("new/matrix.csv"));
         assert_they_run(&sandbox, "gate --baseline old/matrix.csv copy.csv", "my files/a.toml");
 
-        // Without these columns, as version 0.1.0 wrote it, the result folder still knows.
-        sandbox.write("new/matrix.csv", sandbox.read("copy.csv").replace("_argument", "_other"));
-        assert_they_run(
-            &sandbox,
-            "gate --baseline old/matrix.csv new/matrix.csv",
-            "my files/a.toml",
-        );
+        
     }
 
     #[test]

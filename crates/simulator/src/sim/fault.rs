@@ -308,7 +308,7 @@ pub trait FaultSource {
 
     fn notice(&mut self, _now: Time, _moment: Moment, _node: NodeId) {}
 
-    fn notice_hazard(&mut self, _now: Time, _doom: Hazard) {}
+    fn notice_hazard(&mut self, _now: Time, _hazard: Hazard) {}
 }
 
 /// A recording: the faults still to come, in order.

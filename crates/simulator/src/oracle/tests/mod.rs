@@ -53,7 +53,7 @@ cases! {
         s.committed_in(1).store(&[0, 1], 2, noop(1)).commit(0, 2).see(0, Observation::Compacted(Index(2))).when(!bad, |s| s.restart(0, 1));
         s.see(0, Observation::Restored { index: Index(1), term: Term(1), digest: 0 })
     };
-    figure_8_is_doomed_before_any_harm: Electability, |s, bad| s.when(bad, |s| s.store(&[2], 1, noop(2))).committed_in(3);
+    figure_8_is_seen_before_any_harm: Electability, |s, bad| s.when(bad, |s| s.store(&[2], 1, noop(2))).committed_in(3);
     a_commit_needs_a_quorum_of_disks: DurableCommit, |s, bad| {
         s.store(&[0], 1, noop(1)).see(1, Observation::Appended(Index(1), noop(1)));
         if !bad {

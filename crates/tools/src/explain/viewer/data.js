@@ -1,4 +1,4 @@
-// The data of a run's page, and what it says of any moment. `mod.rs` and `src/run/film.rs` pack it.
+// The data of a run's page, and what it says of any moment. `mod.rs` and `frames.rs` pack it.
 
 /**
  * @typedef {[at: number, activity: string, term: number]} Band
