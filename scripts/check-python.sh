@@ -11,3 +11,7 @@ python3 -m venv "$tools"
 "$tools/bin/ruff" check --no-cache "$solo"
 "$tools/bin/mypy" --strict --cache-dir "$tools/cache" "$solo"
 "$1" --subject "python3 $(printf %q "$solo")" matrix --set nodes=1 --seeds 3
+
+# What a release saved of a child process replays as it did.
+frozen=$(dirname "$0")/../tests/frozen/format-1/child
+"$1" --subject "python3 $(printf %q "$frozen/solo.py")" replay "$frozen/repro.json" | grep 'with the recorded digest'
