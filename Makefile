@@ -14,11 +14,13 @@ OUT ?= $(if $(USUAL),$(HOME_DIR),$(TARGET)/results)
 BASELINE ?= $(HOME_DIR)/baseline.csv
 GATE_SEEDS ?= $(if $(filter file,$(origin SEEDS)),5000,$(SEEDS))
 BASELINE_SEEDS ?= 1000001..=1020000
-MUTATE_WORLDS := tests/no-noop.toml,tests/distant.toml,tests/crowded.toml,tests/idle.toml
 CORRECT_RAFT := $(filter-out %/planted.rs,$(wildcard src/raft/*.rs))
 CONTROL_SEEDS ?= 2000001..=2250000
+CONTROL_WORLDS ?= 100001..=105000
 
 # The extended bugs are in code that only the world `rolling` uses.
+WORLDS_core := --world all
+WORLDS_field := --world all
 WORLDS_extended := --world rolling
 WORLDS_all := --world all,rolling
 SWEEP = $(if $(findstring --world,$(ARGS)),,$(WORLDS_$(SUITE))) $(ARGS)
@@ -68,13 +70,14 @@ baseline: $(BUILD) ## A new baseline; significant drops need ACCEPT=1 (SUITE)
 		|| test "$(ACCEPT)" = 1 || { echo "The old baseline stays. Add ACCEPT=1 to replace it all the same."; exit 1; }
 	cp "$(TARGET)/baseline/matrix.csv" "$(BASELINE).new" && mv "$(BASELINE).new" "$(BASELINE)"
 
-control: $(BUILD) ## The correct Raft on 250,000 seeds of each world
+control: $(BUILD) ## The correct Raft on 250,000 seeds of each world, and in 5,000 generated worlds
 	"$(BIN)" --bug none --world all,rolling,swarm --seeds $(CONTROL_SEEDS) $(ARGS)
+	"$(BIN)" stress --worlds $(CONTROL_WORLDS)
 
 mutate: ## Every small mistake in our Raft; fails on a survivor without a reason (SEEDS, OUT, ARGS)
 	$(if $(BUILD),cargo run --release --locked --features mutate --,"$(BIN)") mutate --files $(CORRECT_RAFT) crates/contract/src/kv.rs \
 		--skip-calls digest,value_hash,session_hash,without_sessions --survivors tests/survivors.toml \
-		--world all,rolling,$(MUTATE_WORLDS) --seeds $(if $(filter file,$(origin SEEDS)),830,$(SEEDS)) \
+		--seeds $(if $(filter file,$(origin SEEDS)),1250,$(SEEDS)) \
 		--out "$(if $(filter file,$(origin OUT)),$(TARGET)/mutate,$(OUT))" $(ARGS)
 
 witnesses: $(BUILD) ## A small damaging run of each bug, in mutants/

@@ -32,8 +32,9 @@ pub fn main<S: Subject>() -> std::process::ExitCode {
 /// # Panics
 ///
 /// If a check fires, with the seed and a shrunk timeline; if two runs of the first seed differ;
-/// if the adapter misreports; if over 1% of the runs are undecided, or none commits anything; or
-/// if a flag is wrong. When it passes, it prints the checks that were skipped or never exercised.
+/// if most runs show a mistake of the adapter; if over 1% of the runs are undecided, or none answers
+/// a client; or if a flag is wrong. When it passes, it prints what was never put to the test, and the
+/// advice of the checks that `S` does not declare.
 #[track_caller]
 pub fn assert_clean<S: Subject>(flags: &[&str]) {
     if let Err(error) = assertion::sweep_is_clean(&Harness::of::<S>(), flags) {
@@ -41,12 +42,13 @@ pub fn assert_clean<S: Subject>(flags: &[&str]) {
     }
 }
 
-/// Replays every repro in a folder, as `replay FOLDER --expect clean` does. It keeps the failures
+/// Replays every repro in a folder and its subfolders, as `replay FOLDER --expect clean` does. It keeps the failures
 /// that you have fixed as a test.
 ///
 /// # Panics
 ///
-/// If a check fires, with its timeline; if one is undecided; or if the folder has no repro, or a
+/// If a check fires, in a repro or in a run near one that has changed, with its timeline; if one is
+/// undecided; or if the folder has no repro, or a
 /// `.json` file that is not a repro of `S`.
 #[track_caller]
 pub fn assert_replays_clean<S: Subject>(folder: impl AsRef<std::path::Path>) {

@@ -33,6 +33,10 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: examples/etcd/go.mod
+          cache-dependency-path: examples/etcd/go.sum
       - run: cargo build --locked && scripts/check-etcd.sh target/debug/raft-mutants
 
   install:
@@ -96,3 +100,13 @@ jobs:
           path: merged
       - name: Gate
         run: target/release/raft-mutants gate --markdown --baseline results/baseline.csv merged/matrix.csv | tee -a "$GITHUB_STEP_SUMMARY"
+
+  gate-other-suites:
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        suite: [field, extended]
+    steps:
+      - uses: actions/checkout@v5
+      - run: make gate SUITE=${{ matrix.suite }}

@@ -17,7 +17,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - name: Every survivor has a reason in tests/survivors.toml
         run: make --silent mutate OUT=mutation | tee summary.txt
       - name: Summary
@@ -26,8 +26,11 @@ jobs:
       - name: The report follows Stryker's schema
         if: ${{ !cancelled() }}
         run: scripts/check-mutation-report.sh mutation/mutation-report.json
-      - uses: actions/upload-artifact@v4
+      # An artifact loses its files' modes, and the mutated program must stay executable.
+      - run: tar -czf mutation.tar.gz mutation
+        if: ${{ !cancelled() }}
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: mutation
-          path: mutation
+          path: mutation.tar.gz

@@ -26,7 +26,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v5
-      - name: The correct Raft, on seeds that no earlier run has used
+      - name: The correct Raft, on seeds and in worlds that no earlier run has used
         run: |
           first=$(((GITHUB_RUN_NUMBER + 10) * 1000000))
-          make control CONTROL_SEEDS="$first..$((first + 250000))"
+          make control CONTROL_SEEDS="$first..$((first + 250000))" CONTROL_WORLDS="$first..$((first + 5000))"

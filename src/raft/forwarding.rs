@@ -4,6 +4,7 @@
 //! The follower answers once it has applied that much. The index was current at some time after the
 //! client asked, so a late or repeated reply does no harm.
 
+use super::leader::LONG_QUEUE;
 use super::message::{Body, Message};
 use super::{Io, Server};
 use crate::bug::Bug;
@@ -31,13 +32,17 @@ impl Server {
                 },
             );
         } else if self.options.apply_ms > 0 {
-            self.ready_reads.push((self.commit, command));
+            self.on_read_granted(command, self.commit);
         } else {
             io.answer(&command, Answer::Read(self.store.read(command.key)));
         }
     }
 
     pub(super) fn on_read_granted(&mut self, command: Command, index: Index) {
+        // A client has one command open, so it no longer waits for any that it sent before.
+        if self.ready_reads.len() > LONG_QUEUE {
+            self.ready_reads.retain(|(_, earlier)| earlier.client != command.client);
+        }
         self.ready_reads.push((index, command));
     }
 

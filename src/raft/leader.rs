@@ -13,6 +13,9 @@ use super::{Io, Server};
 use crate::bug::Bug;
 use crate::subject::{Command, Entry, Index, NodeId, NodeSet, Payload, ReadPath, Time};
 
+/// With more requests than this waiting, it is worth looking for repeats among them.
+pub(super) const LONG_QUEUE: usize = 256;
+
 /// The state that only a leader has.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Leader {
@@ -58,7 +61,7 @@ impl Leader {
             io.redirect(&command, server.planted.successor);
         } else if let Some(successor) = self.successor() {
             io.redirect(&command, Some(successor));
-        } else {
+        } else if !server.is_in_long_queue(command) {
             self.propose(server, Payload::Command(command), io);
         }
     }
@@ -237,5 +240,15 @@ impl Leader {
         let is_quorum = |voters| server.members().has_quorum(voters);
         let heard = |progress: &Progress| progress.heard.sent;
         self.followers.reached(server, [floor, server.now], heard, is_quorum).unwrap_or(floor)
+    }
+}
+
+impl Server {
+    /// A retry is appended again, and the client's session makes that harmless. But clients that
+    /// retry faster than the cluster commits would make the log grow without end.
+    fn is_in_long_queue(&self, command: Command) -> bool {
+        let (_, queue) = self.log.after(self.applied);
+        queue.len() > LONG_QUEUE
+            && queue.contains(&Entry { term: self.term, payload: Payload::Command(command) })
     }
 }

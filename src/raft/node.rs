@@ -37,7 +37,7 @@ impl Subject for Node {
 
     fn about() -> About {
         let about = About::new("raft-mutants", ConfigRule::OnAppend)
-            .knobs(&[Knob::MaxBatch, Knob::SnapshotEvery, Knob::Reads])
+            .knobs(&[Knob::MaxBatch, Knob::SnapshotEvery, Knob::Reads, Knob::Noop])
             .leases()
             .features(&[
                 Feature::JointConsensus,
@@ -62,6 +62,7 @@ impl Subject for Node {
                 Guarantee::ProgressUnderFaults,
                 Guarantee::CompletesTransfers,
                 Guarantee::SendsAhead,
+                Guarantee::FewMessages,
             ]);
         bug::variants().fold(about, About::variant)
     }

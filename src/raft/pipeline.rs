@@ -2,7 +2,8 @@
 //!
 //! Once a follower has accepted a batch, the leader knows where its log ends, and sends further
 //! batches without waiting for replies, up to a window. At a rejection or a silence it goes back to
-//! one batch at a time, until the follower accepts again.
+//! one batch at a time, until the follower accepts again. As in TCP, a large window opens only as
+//! batches are accepted, or a slow link would be sent all of it again at each heartbeat.
 
 use std::collections::VecDeque;
 
@@ -12,6 +13,9 @@ use super::{Io, Leader, Server};
 use crate::bug::Bug;
 use crate::subject::{Index, NodeId, Time};
 
+/// The batches that may be in flight before any has been accepted.
+const FIRST_WINDOW: u32 = 6;
+
 /// The batches on their way to one follower.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Pipeline {
@@ -20,6 +24,8 @@ pub(super) struct Pipeline {
     batches: VecDeque<Batch>,
     /// How much of the window they use.
     entries: u32,
+    /// The batches accepted since it began to stream, as far as they open the window.
+    accepted: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -37,6 +43,8 @@ impl Pipeline {
                 self.streaming_after.get_or_insert(serial);
                 while let Some(batch) = self.batches.pop_front_if(|batch| batch.last <= index) {
                     self.entries -= batch.entries;
+                    self.accepted +=
+                        u32::from(FIRST_WINDOW + self.accepted < server.options.window);
                 }
             }
             // One lost batch makes the follower reject all that follow it. The first is enough.
@@ -54,7 +62,7 @@ impl Pipeline {
     }
 
     fn reset(&mut self, server: &Server) {
-        self.streaming_after = None;
+        (self.streaming_after, self.accepted) = (None, 0);
         self.batches.clear();
         if !server.bug.is(Bug::WindowLeak) {
             self.entries = 0;
@@ -80,7 +88,8 @@ impl Leader {
             let sent = pipeline.batches.back().map_or(progress.matched, |batch| batch.last);
             let unsent = server.log.last_index().0.saturating_sub(sent.0);
             let entries = unsent.min(server.options.max_batch).min(window - pipeline.entries);
-            if entries == 0 || pipeline.batches.len() >= server.options.window as usize {
+            let open = server.options.window.min(FIRST_WINDOW + pipeline.accepted);
+            if entries == 0 || pipeline.batches.len() >= open as usize {
                 return;
             }
             pipeline.batches.push_back(Batch {

@@ -7,6 +7,7 @@ use std::cell::Cell;
 
 use contract::harness::{Effect, Outbox};
 use engine::run::{Choices, Harness, Settings};
+use simulator::oracle::CheckSet;
 use simulator::sim::Outcome;
 
 use crate::raft::Node;
@@ -112,4 +113,17 @@ fn first_in_sweep<T>(
     let settings = Settings::new(harness, Choices::default()).unwrap();
     let trials = (1..).flat_map(|seed| settings.worlds.iter().map(move |spec| (spec, seed)));
     trials.take(runs).find_map(|(spec, seed)| find(settings.trial(spec, seed).run(variant, None)))
+}
+
+#[test]
+fn no_built_in_world_has_an_excuse() {
+    let harness = Harness::of::<Node>();
+    let worlds = harness.widest_worlds().into_iter().map(str::to_owned).collect();
+    let settings = Settings::new(&harness, Choices { worlds, ..Choices::default() }).unwrap();
+    for (spec, seed) in
+        settings.worlds.iter().flat_map(|spec| (1..=2000).map(move |seed| (spec, seed)))
+    {
+        let excuses = settings.trial(spec, seed).world.excuses(CheckSet::all());
+        assert_eq!(excuses, "", "seed {seed} in {}", spec.argument);
+    }
 }

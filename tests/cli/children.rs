@@ -37,7 +37,8 @@ fn our_raft_as_a_child_gives_the_same_results() {
         assert_eq!(sandbox.read(&format!("own/{file}")), sandbox.read(&format!("child/{file}")));
     }
     let trace = "run --bug none --seed 3 --trace";
-    assert!(sandbox.run(0, trace) == sandbox.run(0, &format!("{trace} {}", subject(&ours()))));
+    let named = sandbox.run(0, trace).replace("correct in normal", "raft-mutants in normal");
+    assert!(named == sandbox.run(0, &format!("{trace} {}", subject(&ours()))));
 }
 
 #[cfg(feature = "all-bugs")]
@@ -71,7 +72,35 @@ fn a_child_that_hangs_is_named() {
     let output = sandbox.command(FAKE).env("RAFT_MUTANTS_WATCHDOG", "1").output().unwrap();
     let text = String::from_utf8(output.stderr).unwrap();
     assert_eq!(output.status.code(), Some(2));
-    assert!(text.contains("the subject hangs") && text.contains("my last words"), "{text}");
+    for part in ["the subject hangs", r#"{"boot":"#, "my last words"] {
+        assert!(text.contains(part), "{text}");
+    }
+}
+
+#[test]
+fn text_for_display_does_not_make_a_child_nondeterministic() {
+    let sandbox = Sandbox::new();
+    let send = r#"{\"out\":[{\"send\":{\"to\":0,\"promise\":{\"nothing\":{}},\"body\":1,\"text\":\"Ping@$$\"}}]}"#;
+    let script = format!(
+        r#"read -r _; echo '{GREETING}'
+        while read -r line; do case $line in
+            *begin*) echo '{{"ready":{{}}}}' ;; *boot*) echo "{send}" ;; *) echo '{{"out":[]}}' ;;
+        esac; done"#
+    );
+    sandbox.write("fake.sh", script);
+    sandbox.says(
+        0,
+        "--subject 'sh fake.sh' self-check --seeds 1 --set clients.count=0",
+        "Deterministic",
+    );
+}
+
+#[test]
+fn a_childs_mistake_is_told_in_the_words_of_the_protocol() {
+    let sandbox = Sandbox::new();
+    sandbox.write("fake.sh", format!(r#"{} | sed -u 's/"digest":[0-9]*/"digest":7/g'"#, ours()));
+    let text = sandbox.run(2, &format!("{FAKE} --bug none"));
+    assert!(text.contains("The `digest` of an `applied`") && !text.contains("::"), "{text}");
 }
 
 #[test]

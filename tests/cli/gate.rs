@@ -41,6 +41,16 @@ fn chance_passes_and_a_fall_at_any_level_fails() {
 }
 
 #[test]
+fn a_new_bug_that_nothing_catches_fails() {
+    let with_new_bug = |caught| {
+        let added = matrix(5000, 0, [caught, 0]).replace("slip", "novel");
+        matrix(5000, 0, [1000, 500]) + &added[added.find("novel").unwrap()..]
+    };
+    judge(1, &with_new_bug(0), "novel is caught nowhere, and the baseline lacks it");
+    judge(0, &with_new_bug(1), "passed");
+}
+
+#[test]
 fn part_of_a_matrix_is_refused() {
     let whole = matrix(5000, 0, [1000, 500]);
     for length in 0..whole.len() - 1 {
@@ -144,8 +154,6 @@ mod printed_commands {
         sandbox.run(3, &format!("{sweep} --oracles node-panic --out new"));
         sandbox.write("copy.csv", sandbox.read("new/matrix.csv"));
         assert_they_run(&sandbox, "gate --baseline old/matrix.csv copy.csv", "my files/a.toml");
-
-        
     }
 
     #[test]

@@ -51,8 +51,30 @@ fn a_command_that_cannot_test_the_bugs_is_an_error_and_keeps_the_old_results() {
 }
 
 #[test]
+fn a_command_that_cannot_run_or_is_killed_has_caught_nothing() {
+    for (ending, code, outcome) in
+        [("./missing", 2, "error"), ("kill -9 $$", 2, "error"), ("kill -ABRT $$", 0, "caught")]
+    {
+        let sandbox = Sandbox::new();
+        let command = format!("sh -c 'ulimit -c 0; [ $RAFT_MUTANT = none ] || {ending}'");
+        sandbox.run(code, &format!("grade --bug blind-truncate --trials 1 --out out -- {command}"));
+        assert_eq!(column(&sandbox, "out/times.csv", "outcome"), ["missed", outcome]);
+    }
+}
+
+#[test]
+fn a_command_that_is_stopped_meets_the_timeout() {
+    let line = "grade --bug none --trials 1 --timeout 200ms -- sh -c 'kill -STOP 0'";
+    Sandbox::new().says(0, line, "False alarms: 0 of 1 trials, and 1 timed out.");
+}
+
+#[test]
 fn a_timeout_is_a_miss_and_no_child_outlives_its_trial() {
-    for (script, timeout, outcome) in [("wait", "500ms", "timeout"), ("exit 0", "1h", "missed")] {
+    for (script, timeout, outcome) in [
+        ("wait", "500ms", "timeout"),
+        ("exec timeout 999 sleep 999", "500ms", "timeout"),
+        ("exit 0", "1h", "missed"),
+    ] {
         let sandbox = Sandbox::new();
         assert!(
             std::process::Command::new("mkfifo")
@@ -106,8 +128,14 @@ fn a_leaderboard_counts_the_bugs_that_most_trials_catch_in_time() {
     result("other", &[("a", ["1"; 3])]);
     sandbox.run(0, "grade --rank quick s<low --out board");
     let standings = sandbox.read("board/leaderboard.md");
-    assert!(standings.contains("| quick | 1 | 2 | 2 | 2 of 2 | 0 of 3 |"), "{standings}");
-    assert!(standings.contains("| s&lt;low | 0 | 0 | 1 | 2 of 2 | 0 of 3 |"), "{standings}");
+    assert!(
+        standings.contains("| quick | 1 | 2 | 2 | 2 of 2 | 0 of 3, and 3 timed out |"),
+        "{standings}"
+    );
+    assert!(
+        standings.contains("| s&lt;low | 0 | 0 | 1 | 2 of 2 | 0 of 3, and 3 timed out |"),
+        "{standings}"
+    );
     let bugs = sandbox.read("board/leaderboard.bugs.md");
     assert!(
         bugs.ends_with("| a | 0.0500 | 2.0000 | 40.0× |\n| b | 0.5000 | - | alone |\n"),

@@ -130,6 +130,12 @@ fn keys_start_as_the_initial_value() {
         "1  {:process 0 :type :ok :f :read :value 0}\n",
     );
     sandbox.says(2, "check-history h.edn --initial zero", "takes JSON");
+    sandbox.write("h.edn", sandbox.read("h.edn").replace(":value 0", ":value nil"));
+    sandbox.says(
+        1,
+        "check-history h.edn --initial 0",
+        "Knossos lets such a read stand for any value",
+    );
 }
 
 #[test]
@@ -165,5 +171,52 @@ fn jepsen_files_get_their_known_verdicts() {
         2,
         &check(&shared("unsupported/transactions.json")),
         "transactions, which Elle checks",
+    );
+}
+
+#[test]
+fn an_error_is_an_answer_only_if_it_says_what_the_key_held() {
+    let after_a_write = |code, f, value, error: &str| {
+        let failed = format!("{value},\"error\":{error}");
+        judge(
+            code,
+            &[
+                (0, "invoke", "put", "1"),
+                (0, "ok", "put", "1"),
+                (0, "invoke", f, value),
+                (0, "fail", f, &failed),
+            ],
+        );
+    };
+    after_a_write(1, "get", "null", r#"["key-does-not-exist","not found"]"#);
+    after_a_write(1, "cas", "[1,2]", "20");
+    after_a_write(1, "cas", "[1,2]", r#"{"code":22}"#);
+    after_a_write(0, "cas", "[3,2]", r#""precondition-failed""#);
+    after_a_write(0, "cas", "[1,2]", r#""connection-refused""#);
+    judge(3, &[(0, "invoke", "cas", "[1,2]"), (0, "fail", "cas", r#"[1,2],"error":"refused""#)]);
+}
+
+#[test]
+fn a_write_stores_what_its_answer_says() {
+    for (code, read) in [(0, "2"), (1, "1")] {
+        judge(
+            code,
+            &[
+                (0, "invoke", "put", "1"),
+                (0, "ok", "put", "2"),
+                (0, "invoke", "get", "null"),
+                (0, "ok", "get", read),
+            ],
+        );
+    }
+}
+
+#[test]
+fn a_value_that_nobody_wrote_is_refuted_however_many_writes_are_open() {
+    let values: Vec<_> = (0..60).map(|value| value.to_string()).collect();
+    let writes = (1..).zip(&values).map(|(process, value)| (process, "invoke", "put", &**value));
+    judge(
+        1,
+        &writes.chain([(0, "invoke", "get", "null"), (0, "ok", "get", "99")]).collect::<Vec<_>>(),
     );
 }

@@ -2,6 +2,8 @@
 
 mod children;
 #[cfg(feature = "all-bugs")]
+mod defaults;
+#[cfg(feature = "all-bugs")]
 mod diffs;
 mod folders;
 #[cfg(feature = "all-bugs")]
@@ -14,6 +16,7 @@ mod histories;
 #[cfg(feature = "all-bugs")]
 mod hunts;
 mod inputs;
+mod keeping;
 
 #[cfg(feature = "mutate")]
 mod mutate;
@@ -30,7 +33,7 @@ mod verdicts;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 /// A temporary folder in which to run the binary.
 struct Sandbox(tempfile::TempDir);
@@ -69,6 +72,20 @@ impl Sandbox {
     fn says(&self, code: i32, line: &str, expected: &str) {
         let text = self.run(code, line);
         assert!(text.contains(expected), "`{line}` did not say `{expected}`:\n{text}");
+    }
+
+    /// Starts the binary, interrupts it once `is_ready`, and returns its exit code and its output.
+    fn interrupt(&self, line: &str, is_ready: impl Fn() -> bool) -> (Option<i32>, String) {
+        let mut child =
+            self.command(line).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        while !is_ready() {
+            assert!(child.try_wait().unwrap().is_none(), "`{line}` ended by itself");
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
+        let kill = Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status();
+        assert!(kill.unwrap().success());
+        let output = child.wait_with_output().unwrap();
+        (output.status.code(), String::from_utf8(output.stdout).unwrap())
     }
 
     fn path(&self, name: &str) -> PathBuf {

@@ -11,7 +11,7 @@ const RULES: &str = include_str!("../fixtures/mutate/rules.rs");
 
 fn user_crate() -> Sandbox {
     let sandbox = Sandbox::new();
-    for folder in ["work space/solo/examples", "rules/src"] {
+    for folder in ["work space/solo/examples", "work space/.cargo", "rules/src"] {
         std::fs::create_dir_all(sandbox.path(folder)).unwrap();
     }
     let workspace =
@@ -22,6 +22,9 @@ fn user_crate() -> Sandbox {
         env!("CARGO_MANIFEST_DIR")
     );
     sandbox.write("work space/Cargo.toml", workspace);
+    // Cargo heeds no other source of flags beside this one.
+    sandbox
+        .write("work space/.cargo/config.toml", "[target.'cfg(all())']\nrustflags = '-D warnings'");
     sandbox.write("work space/Cargo.lock", std::fs::read(repository("Cargo.lock")).unwrap());
     sandbox.write("work space/solo/Cargo.toml", package);
     sandbox.write("work space/solo/examples/solo.rs", include_str!("../fixtures/mutate/solo.rs"));
@@ -34,7 +37,7 @@ fn user_crate() -> Sandbox {
 fn mutate(flags: &str) -> String {
     format!(
         "mutate --dir 'work space/solo' --example solo --files '../../rules/src/*.rs' \
-         --build-dir '{BUILD_FOLDER}' --world normal --set nodes=1 --seeds 3 {flags}"
+         --no-default-features --all-features --build-dir '{BUILD_FOLDER}' --world normal --set nodes=1 --seeds 3 {flags}"
     )
 }
 
@@ -90,7 +93,8 @@ fn each_mutant_meets_its_fate_and_the_results_can_be_used() {
     }
     assert_eq!(rows.iter().filter(|row| row["status"] == "unbuildable").count(), 2);
 
-    assert_eq!(find(&rows, "true", "false")["check"], "misreport");
+    // This one spoils the node's reports, which hides no violation.
+    assert_eq!(find(&rows, "true", "false")["check"], "apply-order");
 
     let caught = find(&rows, "applied > 0", "false");
     let (code, text) = show(&sandbox, caught);
@@ -129,7 +133,9 @@ fn reasons_decide_the_exit_code(sandbox: &Sandbox, rows: &[Row], caught: &Row) {
 
     sandbox.run(3, &mutate("--alive-in out/mutants.csv --out again"));
     let mut alive = rows.to_vec();
-    alive.retain(|row| ["survived", "unchanged", "unreached"].contains(&row["status"].as_str()));
+    alive.retain(|row| {
+        ["survived", "unchanged", "unreached", "undecided"].contains(&row["status"].as_str())
+    });
     assert_eq!(read_csv(&sandbox.path("again/mutants.csv")), alive);
 }
 
@@ -139,7 +145,7 @@ fn a_subject_that_fails_unmutated_ends_the_campaign() {
     sandbox.says(1, &mutate("--set options.broken=true --out out"), "told to fail");
     sandbox.says(2, &mutate("--oracles nonsense --out out"), "unknown oracle `nonsense`");
     sandbox.write("rules/src/lib.rs", RULES.replace("    true\n", "    false\n"));
-    sandbox.says(2, &mutate("--out out"), "the adapter is at fault");
+    sandbox.says(1, &mutate("--out out"), "The adapter may be at fault");
     assert!(!sandbox.path("out/mutants.csv").exists());
 }
 
@@ -160,6 +166,13 @@ fn listing_builds_nothing_and_wrong_flags_are_named() {
     let listing = sandbox.run(0, &mutate("--list --only 'next_term-d*'"));
     assert!(listing.ends_with("  ../../rules/src/lib.rs:13  last + 1  =>  last\n"), "{listing}");
     assert_eq!(listing.lines().count(), 1);
+    for mark in ["#[mutants::skip]", "#[cfg_attr(test, mutants::skip)]"] {
+        sandbox.write(
+            "rules/src/lib.rs",
+            RULES.replace("pub fn next_term", &format!("{mark} pub fn next_term")),
+        );
+        assert!(!sandbox.run(0, &mutate("--list")).contains("next_term"));
+    }
     sandbox.says(2, &mutate("--list --only nobody"), "`nobody` matches no mutant");
     sandbox.says(2, &mutate("--list --files 'src/*.rs'"), "`src/*.rs` matches no Rust file");
     sandbox.says(2, "mutate --files src --list", "has no Cargo.toml");

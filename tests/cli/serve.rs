@@ -173,7 +173,23 @@ fn a_torn_last_write_is_dropped_and_any_other_trouble_with_the_folder_is_refused
 
     let log = sandbox.read("data/n0/log");
     sandbox.write("data/n0/log", log.replacen("term", "tern", 1) + &log);
-    assert!(refusal(1).contains("line 1 of its `log` was synced"));
+    assert!(refusal(1).contains("of its `log` was synced"));
+    for name in ["data/n0/log", "data/n0/sequence"] {
+        sandbox.write("data/n0/log", &log);
+        let whole = sandbox.read(name).into_bytes();
+        let flipped =
+            |place: usize| [&whole[..place], &[whole[place] ^ 1], &whole[place + 1..]].concat();
+        for damaged in [flipped(0), flipped(whole.len() - 3), Vec::new()] {
+            sandbox.write(name, &damaged);
+            assert!(refusal(1).contains("cannot use"), "{name}");
+            assert_eq!(sandbox.read(name).into_bytes(), damaged);
+        }
+        std::fs::remove_file(sandbox.path(name)).unwrap();
+        assert!(refusal(1).contains("cannot read"), "{name}");
+        sandbox.write(name, whole);
+    }
+    sandbox.write("data/n0/log", log[..log.len() - 1].to_owned() + "\u{b}");
+    assert!(refusal(1).contains("was synced"));
     sandbox.write("data/n0/log", log.clone() + &log[..20]);
     for _ in 0..2 {
         assert_eq!(Nodes::start(&sandbox, 1).insist(0, &read(1))["value"], 5);
@@ -186,8 +202,9 @@ fn a_node_without_a_leader_promises_that_nothing_happened_and_exits_after_its_in
     let line = |body| json!({ "src": "c1", "dest": "n0", "body": body }).to_string();
     sandbox.write("input", format!("\u{feff}{}\n{}", line(init(0, 3)), line(write(1, 1))));
     let input = std::fs::File::open(sandbox.path("input")).unwrap();
-    let output = sandbox.command("serve --bug none").stdin(input).output().unwrap();
+    let output = sandbox.command("serve --bug none --in-memory").stdin(input).output().unwrap();
     let text = String::from_utf8(output.stdout).unwrap();
     assert!(output.status.success() && text.contains(r#""code":11,"text":"no leader"#), "{text}");
-    sandbox.says(2, "serve --bug figure9", "did you mean");
+    sandbox.says(2, "serve --bug figure9 --in-memory", "did you mean");
+    sandbox.says(2, "serve --bug none", "--data DIR, or --in-memory");
 }

@@ -20,6 +20,35 @@ fn the_correct_raft_is_clean_and_deterministic() {
 }
 
 #[test]
+fn it_is_clean_where_a_check_is_nearly_wrong() {
+    let late = repository("tests/inputs/late-elections.toml");
+    for flags in [
+        &format!("--world normal --nemesis {late:?} --set duration_ms=60000 --seeds 150"),
+        "--world normal --seeds 2..=2 --set duration_ms=800000 --set raft.snapshot_every=0",
+        "--world rolling --set raft.window=64 --seeds 400",
+        "--world churn --set raft.noop=false --set healing.change=true --seeds 600..=700",
+        "--world swarm --set network.latency_ms=1,1 --seeds 20",
+    ] {
+        Sandbox::new().run(0, &format!("--bug none {flags}"));
+    }
+}
+
+#[test]
+fn it_fails_in_generated_worlds_only_where_they_break_an_assumption() {
+    Sandbox::new().says(0, "stress --worlds 300 --seeds 4", "named an assumption");
+}
+
+#[test]
+fn clients_that_retry_faster_than_it_commits_do_not_flood_its_log() {
+    let flags = "--world swarm --seed 79 --set clients.count=64 --set network.latency_ms=1,1";
+    let text = Sandbox::new().run(0, &format!("run --bug none {flags} --json"));
+    assert!(
+        serde_json::from_str::<serde_json::Value>(&text).unwrap()["events"].as_u64()
+            < Some(300_000)
+    );
+}
+
+#[test]
 fn shrunk_failures_of_the_correct_raft_stay_fixed() {
     let folder = repository("tests/fixed");
     let count = folder.read_dir().unwrap().count();

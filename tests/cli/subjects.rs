@@ -77,13 +77,13 @@ fn a_panic_is_a_verdict() {
 }
 
 #[test]
-#[should_panic(expected = "breaks message-storm")]
+#[should_panic(expected = "breaks runaway-traffic")]
 fn a_storm_is_a_verdict_and_ends() {
     sweep("floods", "early");
 }
 
 #[test]
-#[should_panic(expected = "breaks message-storm")]
+#[should_panic(expected = "breaks runaway-traffic")]
 fn endless_syncs_are_a_verdict_and_end() {
     sweep("spins", "early");
 }
@@ -116,7 +116,7 @@ fn a_client_escapes_from_hints_that_go_in_a_circle() {
 }
 
 #[test]
-#[should_panic(expected = "proves nothing: no run committed anything")]
+#[should_panic(expected = "proves nothing: no client was answered")]
 fn doing_nothing_does_not_pass_without_the_liveness_check_either() {
     sweep("none", "all,-liveness");
 }

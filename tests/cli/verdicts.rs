@@ -7,9 +7,19 @@ use crate::{Sandbox, repository};
 const CONTROL: &str = "--bug none --world normal --seeds 5";
 
 #[test]
-fn a_sweep_that_commits_nothing_proves_nothing() {
-    let flags = "--knobs off --set clients.count=0 --set network.loss=1";
-    Sandbox::new().says(3, &format!("{CONTROL} {flags}"), "no run committed anything");
+fn runs_that_answer_no_client_in_time_prove_nothing() {
+    let commands =
+        [CONTROL, "hunt --bug none --seeds 5 --for 1h --out finds", "recovery --seeds 5"];
+    for (command, set) in
+        commands.iter().flat_map(|it| [(it, "clients.count=0"), (it, "duration_ms=8")])
+    {
+        Sandbox::new().says(3, &format!("{command} --set {set}"), "no client was answered");
+    }
+    Sandbox::new().says(
+        3,
+        "run --bug none --seed 1 --set clients.count=0",
+        "no client was answered",
+    );
 }
 
 #[test]
@@ -28,8 +38,8 @@ fn a_sweep_with_too_many_undecided_runs_proves_nothing_even_when_merged() {
 fn a_sweep_says_what_it_did_not_put_to_the_test() {
     let sandbox = Sandbox::new();
     let calm = "--set faults.partitions_per_s=0 --set faults.outages_per_s=0";
-    for flags in [calm, "--set duration_ms=8"] {
-        sandbox.says(0, &format!("{CONTROL} {flags}"), "No fault happened");
+    for command in [CONTROL, "hunt --bug none --world normal --seeds 5 --for 1h --out finds"] {
+        sandbox.says(0, &format!("{command} {calm}"), "No fault happened");
     }
     let text = sandbox.run(0, "--bug none --world normal --seeds 40 --set raft.snapshot_every=0");
     let unexercised = text.lines().find(|line| line.starts_with("Never exercised")).unwrap();
@@ -40,7 +50,7 @@ fn a_sweep_says_what_it_did_not_put_to_the_test() {
 #[test]
 fn busy_runs_are_decided() {
     let text = Sandbox::new().run(0, "--bug none --seeds 10 --set clients.count=64");
-    assert!(text.contains("clean on 40 of 40 runs"), "{text}");
+    assert!(text.contains("clean on 50 of 50 runs"), "{text}");
 }
 
 #[test]
@@ -57,6 +67,8 @@ fn a_world_that_breaks_an_assumption_of_raft_is_told_which() {
     let leases = "--set raft.reads=lease --set clients.get=300 --world hostile";
     for (flags, assumption) in [
         ("--seeds 5 --set network.latency_ms=200,400", "a round trip"),
+        ("--world normal --seeds 50 --set clients.backoff_ms=10000,20000", "`clients.backoff_ms`"),
+        ("--world rolling --seeds 120 --set raft.apply_ms=30000", "`raft.apply_ms`"),
         ("--seeds 100 --set raft.election_ms=150,150", "randomised election timeouts"),
         (&format!("--seeds 500 {leases} --set raft.stickiness=false"), "needs `raft.stickiness`"),
         (&format!("--seeds 500 {leases} --nemesis classic"), "clocks that never stop"),
@@ -72,7 +84,7 @@ fn one_check_can_be_left_out() {
     sandbox.says(1, &hopeless, "failed liveness");
     for oracles in ["all,-liveness", "'All, -Liveness'", "-client"] {
         let text = sandbox.run(3, &format!("{hopeless} --oracles {oracles}"));
-        assert!(text.contains("no run committed anything") && !text.contains("failed"), "{text}");
+        assert!(text.contains("no client was answered") && !text.contains("failed"), "{text}");
     }
     sandbox.says(2, "--oracles all,-all", "names no check");
     sandbox.says(2, "--oracles all,-livenes", "did you mean `liveness`");

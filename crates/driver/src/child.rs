@@ -27,6 +27,8 @@ struct Remote<'a> {
     process: &'a mut Process,
     variant: Option<&'a str>,
     occasion: &'a str,
+    is_traced: bool,
+
     outbox: Outbox<Message, Box<RawValue>>,
 }
 
@@ -56,7 +58,7 @@ impl ChildPool {
 
     fn start(&self) -> Result<(Process, Greeting)> {
         let mut process = Process::start(&self.program, &self.arguments)?;
-        let _watched = watch("at `hello`", Some(process.printed()));
+        let _watched = watch("at `hello`", Some(process.transcript()));
         let greeting = process.ask(&Question::<()>::Hello { protocol: PROTOCOL })?;
         Ok((process, greeting))
     }
@@ -86,9 +88,14 @@ impl ChildPool {
         let idle = self.idle().pop();
         let process = idle.map_or_else(|| self.start().map(|(process, _)| process), Ok);
         let mut process = process.unwrap_or_else(|error| give_up(&format!("{error:#}")));
-        let progress = watch(occasion, Some(process.printed()));
-        let mut remote =
-            Remote { process: &mut process, variant, occasion, outbox: Outbox::with_capacity(64) };
+        let progress = watch(occasion, Some(process.transcript()));
+        let mut remote = Remote {
+            process: &mut process,
+            variant,
+            occasion,
+            is_traced: traced,
+            outbox: Outbox::with_capacity(64),
+        };
         let Readiness::Ready {} = remote.ask(&Question::Begin { traced });
         let result = run(&mut remote, &progress);
         self.idle().push(process);
@@ -111,7 +118,10 @@ impl Remote<'_> {
         let turn: Turn<Box<RawValue>> = self.ask(call);
         swap(output, &mut self.outbox.output);
         for item in turn.out {
-            item.add_to(&mut self.outbox, |body, text| Message { body, text });
+            item.add_to(&mut self.outbox, |body, text| Message {
+                body,
+                text: text.filter(|_| self.is_traced),
+            });
         }
         swap(output, &mut self.outbox.output);
         match (turn.panic, turn.refused) {

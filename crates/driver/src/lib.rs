@@ -3,6 +3,7 @@
 
 mod as_child;
 mod child;
+pub mod interruption;
 mod native;
 mod panics;
 mod process;

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{ChildStdin, ChildStdout, Command};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow};
@@ -20,8 +21,16 @@ pub struct Process {
     input: ChildStdin,
     output: BufReader<ChildStdout>,
     pub(crate) exchanges: u64,
-    question: Vec<u8>,
+    transcript: Transcript,
+
     answer: Vec<u8>,
+}
+
+/// The last that was said on both sides. Another thread can read it while the child hangs.
+#[derive(Clone)]
+pub(crate) struct Transcript {
+    question: Arc<Mutex<Vec<u8>>>,
+    printed: Printed,
 }
 
 impl Process {
@@ -31,20 +40,24 @@ impl Process {
         command.args(arguments);
         let mut child = Child::start(command, Streams::Piped).with_context(cannot)?;
         let (input, output) = child.take_pipes().with_context(cannot)?;
-        let (output, question, answer) = (BufReader::new(output), Vec::new(), Vec::new());
-        Ok(Self { child, input, output, exchanges: 0, question, answer })
+        let transcript = Transcript { question: Arc::default(), printed: child.printed.clone() };
+        let (output, answer) = (BufReader::new(output), Vec::new());
+        Ok(Self { child, input, output, exchanges: 0, transcript, answer })
     }
 
-    pub(crate) fn printed(&self) -> Printed {
-        self.child.printed.clone()
+    pub(crate) fn transcript(&self) -> Transcript {
+        self.transcript.clone()
     }
 
     /// After an error, the child is gone.
     pub fn ask<T: DeserializeOwned>(&mut self, question: &impl Serialize) -> Result<T> {
-        self.question.clear();
-        serde_json::to_writer(&mut self.question, question)?;
-        self.question.push(b'\n');
+        let mut line = self.transcript.question();
+        line.clear();
+        serde_json::to_writer(&mut *line, question)?;
+        line.push(b'\n');
+        drop(line);
         self.repeat_question()?;
+
         serde_json::from_slice(self.answer.trim_ascii()).map_err(|error| {
             let line = shown(&self.answer);
             self.dismiss(&if self.answer.trim_ascii_start().starts_with(b"{") {
@@ -58,7 +71,8 @@ impl Process {
     /// Sends the last line again, and reads one line.
     pub fn repeat_question(&mut self) -> Result<()> {
         // A child that has stopped reading is found out by what it says, or does not say.
-        _ = self.input.write_all(&self.question);
+        let line = self.transcript.question().clone();
+        _ = self.input.write_all(&line);
         self.exchanges += 1;
         self.answer.clear();
         let mut output = self.output.by_ref().take(MAX_LINE_BYTES as u64 + 1);
@@ -82,10 +96,8 @@ impl Process {
         self.complaint(complaint)
     }
 
-    /// Adds the last that was said on both sides.
     fn complaint(&self, complaint: &str) -> Error {
-        let (question, last_words) = (shown(&self.question), last_words(&self.child.printed));
-        anyhow!("{complaint}\nIt was last sent:\n  {question}{last_words}")
+        anyhow!("{complaint}{}", self.transcript.last_words())
     }
 }
 
@@ -94,12 +106,18 @@ fn shown(line: &[u8]) -> String {
     start.trim_end().replace(char::is_control, " ")
 }
 
-/// The latest lines of a child's standard error, to follow a complaint.
-pub(crate) fn last_words(printed: &Printed) -> String {
-    let text = printed.text();
-    let lines = text.lines().rev().take(SHOWN_LINES).map(|line| shown(line.as_bytes()));
-    let heading = (!text.is_empty()).then(|| "\nIts standard error ends:".to_owned());
-    let mut lines: Vec<_> = lines.chain(heading).collect();
-    lines.reverse();
-    lines.join("\n  ")
+impl Transcript {
+    fn question(&self) -> MutexGuard<'_, Vec<u8>> {
+        self.question.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The last line sent, and the latest lines of the child's standard error, to follow a complaint.
+    pub(crate) fn last_words(&self) -> String {
+        let text = self.printed.text();
+        let lines = text.lines().rev().take(SHOWN_LINES).map(|line| shown(line.as_bytes()));
+        let heading = (!text.is_empty()).then(|| "\nIts standard error ends:".to_owned());
+        let mut lines: Vec<_> = lines.chain(heading).collect();
+        lines.reverse();
+        format!("\nIt was last sent:\n  {}{}", shown(&self.question()), lines.join("\n  "))
+    }
 }

@@ -7,6 +7,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use crate::interruption;
+
 /// How much of the end of a child's output is kept.
 const KEPT_BYTES: usize = 1 << 16;
 
@@ -37,7 +39,7 @@ pub enum Streams {
 pub(crate) struct Printed(Arc<Mutex<Vec<u8>>>);
 
 pub struct Ended {
-    /// `None` if its time ran out.
+    /// `None` if its time ran out, or the user interrupted.
     pub status: Option<ExitStatus>,
     /// User and system time, with that of every descendant that was waited for.
     pub cpu: Duration,
@@ -90,7 +92,7 @@ impl Child {
                     break true;
                 } else if has_progressed() {
                     since = Instant::now();
-                } else if since.elapsed() >= patience {
+                } else if since.elapsed() >= patience || interruption::is_requested() {
                     break false;
                 }
             };

@@ -9,8 +9,7 @@ use std::time::Duration;
 
 use simulator::driver::Progress;
 
-use crate::process::last_words;
-use crate::supervisor::Printed;
+use crate::process::Transcript;
 
 /// Seconds without progress after which a run has hung. With 0 there is no limit, as for a debugger.
 const LIMIT_VARIABLE: &str = "RAFT_MUTANTS_WATCHDOG";
@@ -22,14 +21,14 @@ struct Watched {
     progress: Weak<Progress>,
     /// Such as "on seed 3 in churn".
     occasion: String,
-    /// What the subject has printed, if it is a child process.
-    printed: Option<Printed>,
+    /// There is one if the subject is a child process.
+    transcript: Option<Transcript>,
     count: Option<u64>,
     silent_s: u32,
 }
 
 /// Watches a run, until the result is dropped.
-pub(crate) fn watch(occasion: &str, printed: Option<Printed>) -> Arc<Progress> {
+pub(crate) fn watch(occasion: &str, transcript: Option<Transcript>) -> Arc<Progress> {
     static START: Once = Once::new();
     START.call_once(|| _ = std::thread::spawn(patrol));
     let (progress, occasion) = (Arc::default(), occasion.to_owned());
@@ -38,7 +37,7 @@ pub(crate) fn watch(occasion: &str, printed: Option<Printed>) -> Arc<Progress> {
     runs.push(Watched {
         progress: Arc::downgrade(&progress),
         occasion,
-        printed,
+        transcript,
         count: Some(0),
         silent_s: 0,
     });
@@ -69,7 +68,7 @@ impl Watched {
     fn complaint(&self, limit_s: u32) -> String {
         let occasion = &self.occasion;
         let remedy = format!("{LIMIT_VARIABLE} sets the limit in seconds, and 0 lifts it.");
-        match self.printed.as_ref().map(last_words) {
+        match self.transcript.as_ref().map(Transcript::last_words) {
             None => format!(
                 "a node has not returned from `boot` or `step` in {limit_s} s, {occasion}.\n{remedy}"
             ),

@@ -8,9 +8,9 @@ use clap::Parser;
 use crate::record::Record;
 use crate::run::replay::{Expectation, Replayed, verdicts};
 use crate::run::shrink::shrink;
-use crate::run::{Exit, Harness, Settings, determinism};
+use crate::run::{Exit, Harness, Settings, determinism, remarks};
 use crate::sweep::flags::{BugFlag, Runs};
-use crate::sweep::{Tally, sweep};
+use crate::sweep::{Cell, sweep};
 use crate::{command, warn};
 
 /// The flags of a sweep, without --out, --json, --subject or --jobs (set RAYON_NUM_THREADS).
@@ -28,7 +28,7 @@ pub fn sweep_is_clean(harness: &Harness, flags: &[&str]) -> Result<()> {
 
     let variant = arguments.bug.name.map_or(Ok(None), |name| harness.variant(&name))?;
     let (settings, seeds) = (
-        Settings::new(harness, arguments.sweep.setting.choices(&["all"], "mixed"))?,
+        Settings::new(harness, arguments.sweep.setting.choices(harness.usual_worlds(), "mixed"))?,
         arguments.sweep.seeds,
     );
     let first = settings.trial(&settings.worlds[0], seeds.first);
@@ -37,22 +37,24 @@ pub fn sweep_is_clean(harness: &Harness, flags: &[&str]) -> Result<()> {
     }
     let campaign =
         sweep(&settings, variant.as_slice(), (seeds, arguments.sweep.shard), None, &|_, _| {})?;
-    campaign.ensure_reported_truly(&settings)?;
+    campaign.ensure_reported_truly()?;
     let row = campaign.rows().last().unwrap_or_default();
     let failures = row
         .iter()
         .zip(&settings.worlds)
         .filter_map(|(cell, spec)| Some((cell.tally.first?.0, cell, spec)));
     let Some((seed, cell, spec)) = failures.min_by_key(|&(seed, ..)| seed) else {
-        let mut swept = Tally::default();
-        row.iter().for_each(|cell| swept.add(&cell.tally));
+        let swept = Cell::sum(row);
         ensure!(swept.seeds > 0, "this shard has no seeds, so nothing ran");
         if let Some(reason) = swept.why_empty() {
-            bail!("the sweep proves nothing: {reason}");
+            bail!("the sweep proves nothing: {reason}\n{}", remarks::suspicion(&swept));
         }
 
-        harness.skipped(settings.checks()).iter().for_each(|line| warn(line.trim_end()));
-        campaign.control().caveats().iter().for_each(|line| warn(line));
+        let (control, paste) =
+            (campaign.control(), |arguments: &[String]| command(&harness.program(), arguments));
+        control.caveats().iter().for_each(|line| warn(line));
+        remarks::on_runs(harness, &settings.choices, &control, &paste).lines().for_each(warn);
+
         return Ok(());
     };
 
@@ -70,16 +72,17 @@ pub fn sweep_is_clean(harness: &Harness, flags: &[&str]) -> Result<()> {
         Record::new(harness, variant, shrunk.scenario, Some(violation.check)).timeline(100);
     let command = command(&harness.about.name, &campaign.arguments(cell, seed));
     bail!(
-        "seed {seed} in {} breaks {}. Shrunk:\n\n{timeline}\n{}The whole run: {command}",
+        "seed {seed} in {} breaks {}. Shrunk:\n\n{timeline}\n{}{}The whole run: {command}",
         cell.world,
         violation.check,
-        trial.world.excuses()
+        trial.world.excuses(outcome.fired()),
+        remarks::suspicion(&Cell::sum(row))
     )
 }
 
 /// `replay PATH --expect clean`, for a `#[test]`.
 pub fn corpus_is_clean(harness: &Harness, path: &Path) -> Result<()> {
-    let all = Replayed::all(harness, &[path.to_owned()], None)?;
+    let all = Replayed::all(harness, &[path.to_owned()], None, Expectation::Clean)?;
     let (exit, text) = verdicts(&all, Expectation::Clean);
     if let Some(failed @ Replayed { ran, .. }) =
         all.iter().find(|replayed| replayed.focus().is_some())

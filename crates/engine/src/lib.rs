@@ -3,8 +3,9 @@
 //! This is all that a test needs. The commands are built on it, in `raft-mutants-tools`.
 
 pub mod assertion;
-
 pub mod input;
+
+pub mod meter;
 pub mod record;
 pub mod run;
 pub mod sweep;

@@ -1,7 +1,10 @@
 //! A node's folder: its records, its cluster, and the numbers that its commands have used.
 //!
 //! `log` has one line for each sync: a checksum, and the records as JSON. A sync ends before the
-//! next line begins, so a crash can tear only the last line, and damage elsewhere is refused.
+//! next line begins, so a crash can only cut the last line short. Any other damage may be to
+//! something that was promised, so the folder is refused, and left as it is.
+//!
+//! `format` is made last. Where it is, `log` and `sequence` each begin with a whole, checked line.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
@@ -28,8 +31,9 @@ impl Journal {
     pub(crate) fn open(folder: &Path, cluster: &str) -> Result<(Self, Vec<Slot<Json>>)> {
         let identity = folder.join("cluster");
         if !identity.exists() {
-            let holds_a_log = folder.join("log").exists();
+            let holds_a_log = folder.join("log").metadata().is_ok_and(|log| log.len() > 0);
             ensure!(!holds_a_log, "it has a `log` but no `cluster`: choose another --data");
+            write_file(&folder.join("log"), "")?;
             write_file(&identity, cluster)?;
         }
         let lock = File::open(&identity)?;
@@ -43,24 +47,44 @@ impl Journal {
             "it belongs to another cluster ({}): choose another --data",
             earlier.trim()
         );
-        let reserved = match fs::read_to_string(folder.join("sequence")) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => 0,
-            text => text?.trim().parse().context("`sequence` is damaged")?,
+        let is_complete = folder.join("format").exists();
+        let read = |name| match fs::read(folder.join(name)) {
+            // Format 1 has no `format`, and makes `sequence` only once it is needed.
+            Err(error)
+                if error.kind() == io::ErrorKind::NotFound
+                    && name == "sequence"
+                    && !is_complete =>
+            {
+                Ok(b"0".to_vec())
+            }
+            other => other.with_context(|| format!("cannot read its `{name}`")),
         };
-        let log = File::options().create(true).append(true).open(folder.join("log"))?;
+        let (log, sequence) = (read("log")?, read("sequence")?);
+        ensure!(!is_complete || !log.is_empty(), "its `log` was synced, and is empty");
+        let records = recover(&log)?;
+        let number = verified(&sequence).or((!is_complete).then_some(&sequence));
+        let reserved = number.and_then(|number| serde_json::from_slice(number).ok());
+        let reserved = reserved.context("its `sequence` is damaged")?;
+
+        if !is_complete {
+            if log.is_empty() {
+                replace(folder, "log", &checked_line("[]"))?;
+            }
+            replace(folder, "sequence", &checked_line(reserved))?;
+            replace(folder, "format", "2\n")?;
+        }
+        let log = File::options().append(true).open(folder.join("log"))?;
         // A killed process may have left writes that look durable and are not.
         log.sync_all()?;
         File::open(folder)?.sync_all()?;
-        let records = recover(&fs::read(folder.join("log"))?)?;
         Ok((Self { folder: folder.to_owned(), _lock: lock, log, reserved }, records))
     }
 
     /// Makes `records` durable, after the earlier ones or in their place.
     pub(crate) fn sync(&mut self, records: &[Json], replaces: bool) -> Result<()> {
-        let json = serde_json::to_string(records)?;
-        let line = format!("{} {json}\n", checksum(json.as_bytes()));
+        let line = checked_line(serde_json::to_string(records)?);
         if replaces {
-            self.replace("log", &line).map(|log| self.log = log)
+            replace(&self.folder, "log", &line).map(|log| self.log = log)
         } else {
             self.log.write_all(line.as_bytes()).and_then(|()| self.log.sync_data())
         }
@@ -75,41 +99,51 @@ impl Journal {
     pub(crate) fn reserve(&mut self, used: u32) -> Result<()> {
         if used > self.reserved {
             self.reserved = used.saturating_add(RESERVATION);
-            self.replace("sequence", &format!("{}\n", self.reserved))
+            replace(&self.folder, "sequence", &checked_line(self.reserved))
                 .with_context(|| format!("cannot write to {}", self.folder.display()))?;
         }
         Ok(())
     }
-
-    /// The draft always has the same name, so that crashes leave no pile of them.
-    fn replace(&self, name: &str, text: &str) -> io::Result<File> {
-        let draft = self.folder.join("draft");
-        let mut file = File::create(&draft)?;
-        file.write_all(text.as_bytes())?;
-        file.sync_all()?;
-        fs::rename(draft, self.folder.join(name))?;
-        File::open(&self.folder)?.sync_all()?;
-        Ok(file)
-    }
 }
 
-fn checksum(json: &[u8]) -> String {
-    format!("{:08x}", crc32fast::hash(json))
+/// The draft always has the same name, so that crashes leave no pile of them.
+fn replace(folder: &Path, name: &str, text: &str) -> io::Result<File> {
+    let draft = folder.join("draft");
+    let mut file = File::create(&draft)?;
+    file.write_all(text.as_bytes())?;
+    file.sync_all()?;
+    fs::rename(draft, folder.join(name))?;
+    File::open(folder)?.sync_all()?;
+    Ok(file)
+}
+
+fn prefix(json: &[u8]) -> String {
+    format!("{:08x} ", crc32fast::hash(json))
+}
+
+fn checked_line(json: impl ToString) -> String {
+    let json = json.to_string();
+    prefix(json.as_bytes()) + &json + "\n"
+}
+
+/// The JSON of a line whose checksum fits, whatever its last byte is.
+fn verified(line: &[u8]) -> Option<&[u8]> {
+    let (start, json) = line.split_last()?.1.split_at_checked(9)?;
+    (start == prefix(json).as_bytes()).then_some(json)
 }
 
 fn recover(log: &[u8]) -> Result<Vec<Slot<Json>>> {
-    let lines: Vec<_> = log.split_inclusive(|&byte| byte == b'\n').collect();
     let mut slots = Vec::new();
-    for (number, line) in (1..).zip(&lines) {
-        let parts = line.strip_suffix(b"\n").and_then(|line| line.split_at_checked(9));
-        match parts.filter(|(sum, json)| sum.starts_with(checksum(json).as_bytes())) {
-            Some((_, json)) => {
+    for (number, line) in (1..).zip(log.split_inclusive(|&byte| byte == b'\n')) {
+        match (verified(line), line.ends_with(b"\n")) {
+            (Some(json), true) => {
                 let records: Vec<_> = serde_json::from_slice(json)
                     .context("a line of its `log` is no list of records")?;
                 slots.extend(records.into_iter().map(Slot::Whole));
             }
-            None if number == lines.len() => slots.push(Slot::Torn),
-            None => bail!("line {number} of its `log` was synced, and is damaged"),
+            // The first line is written whole or not at all.
+            (None, false) if number > 1 => slots.push(Slot::Torn),
+            _ => bail!("line {number} of its `log` was synced, and is damaged"),
         }
     }
     Ok(slots)

@@ -22,7 +22,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Error, Result};
+use anyhow::{Error, Result, bail, ensure};
 use clap::{Args, FromArgMatches};
 use tools::OwnCommand;
 
@@ -38,6 +38,8 @@ struct Service<'a> {
     raft: Box<dyn Raft>,
     data: Option<&'a Path>,
     member: Option<Member>,
+    /// Why the last `init` failed, if the node's folder is to blame.
+    failure: Option<String>,
     outbox: Outbox,
 }
 
@@ -49,6 +51,9 @@ struct ServeFlags {
     /// Sync to files in DIR/<node_id>, and recover from them
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
+    /// Keep nothing, so that a restart loses acknowledged writes
+    #[arg(long, conflicts_with = "data")]
+    in_memory: bool,
 }
 
 pub fn command(choose: Choose) -> OwnCommand {
@@ -61,8 +66,13 @@ pub fn command(choose: Choose) -> OwnCommand {
 
 /// Serves until standard input has ended and every request has had its reply.
 fn run(choose: Choose, flags: &ServeFlags) -> Result<()> {
+    ensure!(
+        flags.data.is_some() || flags.in_memory,
+        "choose where to keep the log: --data DIR, or --in-memory if the node is never restarted"
+    );
     let (raft, data) = (choose(flags.bug.as_deref()).map_err(Error::msg)?, flags.data.as_deref());
-    let mut service = Service { raft, data, member: None, outbox: Outbox::default() };
+    let mut service =
+        Service { raft, data, member: None, failure: None, outbox: Outbox::default() };
     match service.serve(&lines_of_stdin()) {
         // Whoever was listening has left.
         Err(error) if error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::BrokenPipe) => {
@@ -104,7 +114,13 @@ impl Service<'_> {
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => match &self.member {
                     Some(member) if member.owes_replies() => thread::sleep(patience),
-                    _ => return Ok(()),
+                    Some(_) => return Ok(()),
+                    None => {
+                        return self
+                            .failure
+                            .as_ref()
+                            .map_or(Ok(()), |why| bail!("it never started: {why}"));
+                    }
                 },
             }
             if let Some(member) = &mut self.member {
@@ -118,7 +134,10 @@ impl Service<'_> {
         let Some(Incoming { caller, request }) = protocol::parse(line) else { return };
         let response = request.and_then(|request| match (request, &mut self.member) {
             (Request::Init(init), None) => {
-                self.member = Some(Member::start(init, &mut *self.raft, self.data)?);
+                let started = Member::start(init, &mut *self.raft, self.data);
+                self.failure =
+                    started.as_ref().err().filter(|it| it.is_crash()).map(|it| it.text.clone());
+                self.member = Some(started?);
                 Ok(Some(Response::InitOk))
             }
             (_, None) => Err(Refusal::unavailable("send `init` first")),

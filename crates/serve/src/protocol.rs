@@ -103,6 +103,12 @@ codes! {
     failed_compare = 22,
 }
 
+impl Refusal {
+    pub(crate) fn is_crash(&self) -> bool {
+        self.code == Self::crash("").code
+    }
+}
+
 pub(crate) fn log(error: &str) {
     _ = writeln!(io::stderr(), "error: {error}");
 }

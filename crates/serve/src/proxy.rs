@@ -16,8 +16,9 @@ use crate::protocol::{Caller, Outbox, Refusal, Response};
 const SESSIONS: u8 = 16;
 /// The most requests that may wait for a session.
 const MAX_WAITING: usize = 4096;
-/// The election timeouts after which a request gets an error.
-const PATIENCE: u32 = 4;
+/// The election timeouts after which a request gets an error: by default, within the second for
+/// which Maelstrom's clients wait.
+const PATIENCE: u32 = 3;
 
 /// What a client wants. The store's 0 means absent, so each value is held as one more.
 #[derive(Clone, Copy)]

@@ -1,12 +1,18 @@
 //! The command line's grammar. Each tool declares its own flags.
 
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
 use contract::subject::About;
 use engine::sweep::flags::BugFlag;
 use simulator::oracle::Level;
 
-use crate::{bench, explain, gate, grade, history, hunt, mutate, studies, sweep, witnesses};
+use crate::folder::ensure_apart;
+use crate::{
+    bench, explain, gate, grade, history, hunt, mutate, stress, studies, sweep, witnesses,
+};
 
 /// The end of `--help`, in the subject's own names.
 pub(crate) fn examples(about: &About) -> String {
@@ -69,7 +75,7 @@ pub(crate) enum Command {
     /// Make every small mistake in a Raft's source, and list those that no check catches
     Mutate(Box<mutate::MutateFlags>),
     #[command(hide = true)]
-    MutateWorker { assignment: std::path::PathBuf },
+    MutateWorker { assignment: PathBuf },
     /// Run another harness against the correct Raft and each bug, and time its catches
     Grade(grade::GradeFlags),
     /// Be the child process of another harness: `--subject "PROGRAM as-subject"`
@@ -88,10 +94,47 @@ pub(crate) enum Command {
     Explain { name: String },
     /// Run seeds twice, and name the first event at which two runs differ
     SelfCheck(explain::SelfCheckFlags),
+    /// Run the correct variant in worlds drawn from the whole range of every key, to find false alarms
+    Stress(stress::StressFlags),
     /// Write a small failing run of each bug to DIR/<bug>/witness.json
     Witnesses(witnesses::WitnessFlags),
     /// Measure speed beside the bare event loop
     Bench(bench::BenchFlags),
+}
+
+impl Arguments {
+    /// The folder to which the command is to write a `matrix.csv`, if it may.
+    pub(crate) fn matrix_folder(&self) -> Result<Option<PathBuf>> {
+        const GRADED: (&str, &str) = ("times.csv", "`grade`");
+        const SWEPT: (&str, &str) = ("campaign.json", "a sweep");
+        let (out, parts, (foreign_file, owner)) = match &self.command {
+            None => (self.sweep.out.as_ref(), &[][..], GRADED),
+            Some(Command::Matrix(flags)) => (flags.sweep.out.as_ref(), &[][..], GRADED),
+            Some(Command::Merge(flags)) => (Some(&flags.out), &flags.parts[..], GRADED),
+            Some(Command::Grade(flags)) if flags.rank.is_empty() => {
+                (flags.out.as_ref(), &[][..], SWEPT)
+            }
+            _ => return Ok(None),
+        };
+        let Some(out) = out else { return Ok(None) };
+        ensure_apart(parts, &[out])?;
+        ensure!(
+            !out.join(foreign_file).exists(),
+            "that would overwrite the results of {owner} in {}: choose another --out",
+            out.display()
+        );
+        Ok(Some(out.clone()))
+    }
+}
+
+/// The value of `--out` on a command line that could not be parsed.
+pub(crate) fn unparsed_out() -> Option<PathBuf> {
+    let mut words = std::env::args_os().take_while(|word| word != "--");
+    let flag = words.find(|word| word.to_string_lossy().split('=').next() == Some("--out"))?;
+    match flag.to_string_lossy().split_once('=') {
+        Some((_, value)) => Some(Path::new(value).to_owned()),
+        None => words.next().map(PathBuf::from),
+    }
 }
 
 /// Reads the value of a `--level`.

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use engine::input::{self, plain, resolve};
-use engine::run::{Exit, Harness};
+use engine::run::{Exit, Harness, remarks};
 use engine::table::Table;
 use serde::Serialize;
 use simulator::nemesis;
-use simulator::oracle::{Check, CheckSet, Level};
+use simulator::oracle::{Check, Level};
 use simulator::sim::built_in;
 
 use crate::Cli;
@@ -114,7 +114,7 @@ impl<'a> Catalogue<'a> {
         if !options.is_empty() {
             parts.push(options);
         }
-        parts.extend(harness.skipped(CheckSet::empty()));
+        parts.push(remarks::skipped(harness));
         parts.join("\n")
     }
 }

@@ -16,20 +16,24 @@ mod hunt;
 mod mutate;
 mod page;
 mod stats;
+mod stress;
 mod studies;
 mod sweep;
 mod witnesses;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
-use driver::answer_calls;
+use driver::{answer_calls, interruption};
 use engine::run::{Engine, Exit, Harness};
 use engine::sweep::flags::BugFlag;
 use engine::warn;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 
 use self::arguments::{Arguments, Command};
 use self::studies::Study;
@@ -56,7 +60,15 @@ pub fn main(harness: &Harness, own: &[OwnCommand]) -> ExitCode {
         .after_help(arguments::examples(&harness.about))
         .subcommands(own.iter().map(|command| command.grammar.clone()))
         .args_override_self(true)
-        .get_matches();
+        .try_get_matches()
+        .unwrap_or_else(|error| {
+            if error.use_stderr()
+                && let Some(folder) = arguments::unparsed_out()
+            {
+                folder::mark_unfinished(&folder);
+            }
+            error.exit()
+        });
     let exit = dispatch(harness, own, &matches).unwrap_or_else(|error| {
         warn(&format!("error: {error:#}"));
         Exit::BadInput
@@ -85,8 +97,25 @@ fn dispatch(built_in: &Harness, own: &[OwnCommand], matches: &ArgMatches) -> Res
         }
     }
     let arguments = Arguments::from_arg_matches(matches).unwrap_or_else(|error| error.exit());
-    let child = arguments.subject.as_deref().map(Harness::of_child).transpose()?;
-    Cli { harness: child.as_ref().unwrap_or(built_in), json: arguments.json }.dispatch(arguments)
+    let folder = arguments.matrix_folder()?;
+    let run = || {
+        let child = arguments.subject.as_deref().map(Harness::of_child).transpose()?;
+        Cli { harness: child.as_ref().unwrap_or(built_in), json: arguments.json }
+            .dispatch(arguments)
+    };
+    match folder {
+        Some(folder) => folder::attempt(&folder, run),
+        None => run(),
+    }
+}
+
+/// Lets Ctrl-C end the work in good order. A second one ends the process at once.
+fn heed_interruptions() -> Result<()> {
+    for signal in [SIGINT, SIGTERM] {
+        flag::register_conditional_default(signal, Arc::clone(&interruption::FLAG))?;
+        flag::register(signal, Arc::clone(&interruption::FLAG))?;
+    }
+    Ok(())
 }
 
 /// Writes to standard output. A reader that has left is no error.
@@ -105,7 +134,8 @@ impl<'h> Cli<'h> {
             .build_global()
             .ok();
         let Some(command) = arguments.command else {
-            return self.sweep(self.variant(&arguments.bug)?.as_slice(), arguments.sweep);
+            let worlds = self.harness.usual_worlds();
+            return self.sweep(self.variant(&arguments.bug)?.as_slice(), worlds, arguments.sweep);
         };
         match command {
             Command::Matrix(flags) => self.matrix(flags),
@@ -119,6 +149,7 @@ impl<'h> Cli<'h> {
             Command::Hunt(flags) => self.hunt(flags),
             Command::Replay(flags) => self.replay(&flags),
             Command::SelfCheck(flags) => self.self_check(flags),
+            Command::Stress(flags) => self.stress(&flags),
             Command::Gate(flags) => self.gate(&flags),
             Command::CheckHistory(flags) => self.check_history(&flags),
             Command::Mutate(flags) => self.mutate(*flags),

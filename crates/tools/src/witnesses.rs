@@ -44,7 +44,7 @@ impl Cli<'_> {
         let &WitnessFlags { ref suite, level, seeds, ref out } = flags;
         let variants = self.harness.suite(suite)?;
         let worlds =
-            self.harness.usual_worlds(&variants).iter().map(|&world| world.into()).collect();
+            self.harness.matrix_worlds(&variants).iter().map(|&world| world.into()).collect();
         let settings = Settings::new(self.harness, Choices { worlds, ..Choices::default() })?;
         ensure!(!out.is_file(), "{} is a file: --out needs a folder", out.display());
         let (mut text, mut exit) = (String::new(), Exit::Success);

@@ -58,10 +58,14 @@ pub enum Knob {
     Stickiness,
     /// `check_quorum`.
     CheckQuorum,
+    /// `noop`. Only the world `swarm` switches it off.
+    Noop,
 }
 
 /// An extension of Raft. A subject gets its inputs and options only if it declares it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::VariantArray)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Feature {
@@ -82,8 +86,8 @@ pub enum Feature {
     SlowApply,
 }
 
-/// Something that not every Raft owes. Its checks run for subjects that declare it, and for any
-/// subject under `--oracles strict`.
+/// Something that not every Raft owes. Its checks judge a subject that declares it, and any subject
+/// under `--oracles strict`. To the others they only give advice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -121,6 +125,8 @@ pub enum Guarantee {
     CompletesTransfers,
     /// With a `window` above 1, a leader sends a new entry on without waiting for earlier replies.
     SendsAhead,
+    /// It sends no more than a few messages for each heartbeat and each request.
+    FewMessages,
 }
 
 /// A deliberately wrong version of an implementation.
@@ -208,7 +214,7 @@ impl About {
             Knob::PreVote => Some(Guarantee::PreVote),
             Knob::Stickiness => Some(Guarantee::Stickiness),
             Knob::CheckQuorum => Some(Guarantee::CheckQuorum),
-            Knob::MaxBatch | Knob::SnapshotEvery | Knob::Reads => None,
+            Knob::MaxBatch | Knob::SnapshotEvery | Knob::Reads | Knob::Noop => None,
         };
         self.knobs.contains(&knob) || guarantee.is_some_and(|it| self.guarantees.contains(&it))
     }

@@ -29,7 +29,10 @@ pub struct Record {
     pub focus: Option<Violation>,
     /// Each rise of the highest committed index.
     pub commits: Vec<(Time, Index)>,
+    /// A sign that the adapter is at fault, in its own words.
+    pub suspicion: Option<String>,
     values: Values,
+
     config_rule: ConfigRule,
 }
 
@@ -46,6 +49,7 @@ impl Record {
         let mut record = Self {
             variant: variant.map(str::to_owned),
             focus: check.and_then(|check| outcome.violation(check).cloned()),
+            suspicion: outcome.misreport.as_ref().map(|it| harness.explain(it)),
             scenario,
             outcome,
             log,

@@ -1,26 +1,49 @@
 //! Folders of repros.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-/// The `.json` files directly in a folder, by name. Hidden ones are an editor's or a system's.
-pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+/// What a folder holds, by name. Hidden entries are an editor's or a system's.
+fn entries_of(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = folder.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let entries = entries.with_context(|| format!("cannot read {}", folder.display()))?;
-    let is_repro = |name: String| name.ends_with(".json") && !name.starts_with('.');
-    let repros =
-        entries.iter().filter(|entry| is_repro(entry.file_name().to_string_lossy().to_lowercase()));
-    let mut files: Vec<_> = repros.map(std::fs::DirEntry::path).collect();
-    files.sort();
+    let visible =
+        entries.iter().filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
+    let mut paths: Vec<_> = visible.map(std::fs::DirEntry::path).collect();
+    paths.sort();
+    Ok(paths)
+}
+
+/// The `.json` files directly in a folder.
+pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_json =
+        |path: &PathBuf| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
+    Ok(entries_of(folder)?.into_iter().filter(|path| is_json(path) && !path.is_dir()).collect())
+}
+
+/// Those in its subfolders too. A link may lead back to a folder that has been `visited`.
+fn files_below(folder: &Path, visited: &mut BTreeSet<PathBuf>) -> Result<Vec<PathBuf>> {
+    if !visited.insert(folder.canonicalize()?) {
+        return Ok(Vec::new());
+    }
+    let mut files = files_in(folder)?;
+    for inner in entries_of(folder)?.iter().filter(|path| path.is_dir()) {
+        files.extend(files_below(inner, visited)?);
+    }
     Ok(files)
 }
 
-/// Each of `paths` that is a file, and the repros in each that is a folder.
+/// Each of `paths` that is a file, and the repros below each that is a folder.
 pub(crate) fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in paths {
-        let more = if path.is_dir() { files_in(path)? } else { vec![path.clone()] };
+        let more = if path.is_dir() {
+            files_below(path, &mut BTreeSet::new())?
+        } else {
+            vec![path.clone()]
+        };
         ensure!(
             !more.is_empty(),
             "there is no .json file in {}, so nothing would be judged",

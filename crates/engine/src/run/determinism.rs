@@ -1,7 +1,7 @@
 //! The self-check: runs a seed twice, and finds the first event at which the runs differ.
 
 use anyhow::{Result, bail};
-use simulator::sim::log::Log;
+use simulator::sim::log::{Log, Logged, Prompt};
 
 use super::{Engine, Settings, Trial};
 use crate::record::trace;
@@ -23,8 +23,17 @@ pub fn vet_child(settings: &Settings<'_>, variant: Option<&str>, seed: u64) -> R
 pub fn first_difference(trial: &Trial<'_>, variant: Option<&str>) -> Option<String> {
     let traced = || {
         let mut log = Log::default();
+        log.is_for_comparison = true;
         let outcome = trial.run(variant, Some(&mut log));
-        let end = format!("the end, with digest {:016x}", outcome.digest);
+        let end = format!(
+            "the end, with digest {:016x} and violations [{}]",
+            outcome.digest,
+            outcome.fired_names(", ")
+        );
+        // What a node says as it panics or refuses to start is for display too.
+        log.events.retain(|(_, event)| {
+            !matches!(event, Logged::Violated(_) | Logged::Prompted(_, Prompt::FailedStart(_)))
+        });
         trace::lines(&log, &outcome).chain([end]).collect::<Vec<_>>()
     };
     let (first, mut second) = (traced(), traced());
@@ -36,8 +45,10 @@ pub fn first_difference(trial: &Trial<'_>, variant: Option<&str>) -> Option<Stri
         second = traced();
     }
     let (event, (a, b)) = (1..).zip(first.iter().zip(&second)).find(|(_, (a, b))| a != b)?;
+    let is_child = trial.settings.harness.child_command().is_some();
+    let source = if is_child { "the `seed` of `boot`" } else { "`Setup::random`" };
     Some(format!(
-        "Seed {} in {} is not deterministic. Two runs first differ at event {event}:\n  first:  {}\n  second: {}\nLook for a clock, a global, a hash-ordered collection or randomness not drawn from `Setup::random` (in a child process, from `seed`).",
+        "Seed {} in {} is not deterministic. Two runs first differ at event {event}:\n  first:  {}\n  second: {}\nLook for a clock, a global, a hash-ordered collection or randomness not drawn from {source}.",
         trial.seed,
         trial.world.name,
         a.trim(),

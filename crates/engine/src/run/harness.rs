@@ -1,13 +1,16 @@
 //! A subject with its types erased, so that everything above the simulator is compiled once.
 
+use std::fmt::Debug;
+
 use anyhow::{Result, bail};
-use contract::subject::{About, ConfigRule, Feature, Knob, Subject, Variant};
+use contract::subject::{About, Subject, Variant};
 use driver::{ChildPool, Lend};
+use serde::Serialize;
+use serde_json::Value;
 use simulator::driver::Driver;
-use simulator::oracle::{Check, CheckSet};
+use simulator::oracle::{Check, CheckSet, Misreport};
 use simulator::sim::log::Log;
 use simulator::sim::{self, FaultSource, Outcome, Plan};
-use strum::VariantArray;
 
 use crate::input::{plain, resolve};
 
@@ -50,13 +53,20 @@ impl Harness {
         source: &mut dyn FaultSource,
         log: Option<&mut Log>,
     ) -> Outcome {
-        let (occasion, is_logged) = (&occasion(variant, plan), log.is_some());
+        let occasion = &occasion(variant, plan);
+        let is_traced = log.as_ref().is_some_and(|log| !log.is_for_comparison);
         let run =
             |driver: &mut dyn Driver, progress: &_| sim::run(driver, plan, source, progress, log);
         match &self.engine {
             Engine::Native(lend) => driver::run_native(*lend, variant, occasion, run),
-            Engine::Child { pool, .. } => pool.lend(variant, occasion, is_logged, run),
+            Engine::Child { pool, .. } => pool.lend(variant, occasion, is_traced, run),
         }
+    }
+
+    /// What a run has cost, in events of a native subject. A budget in these, unlike one in
+    /// seconds, gives the same result every time.
+    pub(crate) fn cost_of(&self, outcome: &Outcome) -> u64 {
+        (outcome.events + 200) * if self.child_command().is_some() { 10 } else { 1 }
     }
 
     pub fn child_command(&self) -> Option<&str> {
@@ -124,21 +134,42 @@ impl Harness {
         Ok(members.map(|variant| variant.name.as_str()).collect())
     }
 
-    /// Where to run these variants unless told otherwise: the extended suite needs `rolling`.
-    pub fn usual_worlds(&self, variants: &[&str]) -> &'static [&'static str] {
-        let mut extended = self.about.variants.iter().filter(|variant| variant.suite == "extended");
-        let needs_rolling = !self.about.features.is_empty()
-            && extended.any(|variant| variants.contains(&variant.name.as_str()));
-        if needs_rolling { &["all", "rolling"] } else { &["all"] }
+    /// Where to sweep unless told otherwise. Without extensions, `rolling` is only `churn` again.
+    pub fn usual_worlds(&self) -> &'static [&'static str] {
+        if self.about.features.is_empty() { &["all"] } else { &["all", "rolling"] }
     }
 
-    /// Where to hunt unless told otherwise. Without extensions, `rolling` is only `churn` again.
-    pub fn hunting_grounds(&self) -> &'static [&'static str] {
-        if self.about.features.is_empty() {
-            &["all", "swarm"]
+    /// The columns of a matrix of these variants: the plain worlds, but for the extended suite.
+    pub fn matrix_worlds(&self, variants: &[&str]) -> &'static [&'static str] {
+        let mut extended = self.about.variants.iter().filter(|variant| variant.suite == "extended");
+        let has_extended = extended.any(|variant| variants.contains(&variant.name.as_str()));
+        if has_extended { self.usual_worlds() } else { &["all"] }
+    }
+
+    /// Every built-in world that has something to show of this subject.
+    pub fn widest_worlds(&self) -> Vec<&'static str> {
+        [self.usual_worlds(), &["swarm"]].concat()
+    }
+
+    /// What to call the subject when it has no planted bug.
+    pub fn control_name(&self) -> &str {
+        if self.child_command().is_some() {
+            &self.about.name
         } else {
-            &["all", "rolling", "swarm"]
+            control_name(&self.about.name)
         }
+    }
+
+    /// A feature or a guarantee, as the subject would write it.
+    pub fn spell(&self, declaration: impl Debug + Serialize) -> String {
+        match (&self.engine, serde_json::to_value(&declaration)) {
+            (Engine::Child { .. }, Ok(Value::String(name))) => name,
+            _ => format!("{declaration:?}"),
+        }
+    }
+
+    pub fn explain(&self, misreport: &Misreport) -> String {
+        misreport.explain(self.child_command().is_some())
     }
 
     /// The checks that every Raft owes, and those that this subject has declared.
@@ -148,50 +179,11 @@ impl Harness {
         };
         CheckSet::all().iter().filter(is_owed).collect()
     }
+}
 
-    /// A line on each check and knob that does not fit this subject, unless it is `forced`.
-    pub fn skipped(&self, forced: CheckSet) -> Vec<String> {
-        let mut skipped = Vec::new();
-        if self.about.config_rule != ConfigRule::OnAppend {
-            let checks =
-                Check::ALL.iter().filter(|check| check.counts_by_log()).map(|check| check.name());
-            skipped.push(format!(
-                "Skipped once membership changes, because configurations take effect on apply: {}. The checks of a leader's quorums go on if it reports `Configured`.\n",
-                checks.collect::<Vec<_>>().join(", ")
-            ));
-        }
-        let undeclared: Vec<_> = (!self.owed_checks() - forced).iter().map(Check::name).collect();
-        if !undeclared.is_empty() {
-            skipped.push(format!("Skipped, because it declares no guarantee for them: {}. `--oracles strict` runs them.\n", undeclared.join(", ")));
-        }
-        if !self.about.leases {
-            skipped.push(format!(
-                "Skipped, because it reports no leases: {} and the knob reads=lease.\n",
-                Check::LeaseOverlap
-            ));
-        }
-
-        let lacking: Vec<_> = Feature::VARIANTS
-            .iter()
-            .filter(|feature| !self.about.features.contains(feature))
-            .map(|feature| format!("{feature:?}"))
-            .collect();
-        if !lacking.is_empty() {
-            skipped.push(format!(
-                "Left out of `rolling` and `swarm`, because it does not declare them: {}.\n",
-                lacking.join(", ")
-            ));
-        }
-        let missing = Knob::VARIANTS.iter().filter(|&&knob| !self.about.varies(knob));
-        let missing: Vec<_> = missing.map(Knob::to_string).collect();
-        if !missing.is_empty() {
-            skipped.push(format!(
-                "Skipped knobs, which it does not declare: {}.\n",
-                missing.join(", ")
-            ));
-        }
-        skipped
-    }
+/// What to call a subject of this name when it has no planted bug.
+pub fn control_name(subject: &str) -> &str {
+    if subject == "raft-mutants" { "The correct variant" } else { subject }
 }
 
 /// Names a run in an error.

@@ -3,7 +3,9 @@
 pub mod corpus;
 pub mod determinism;
 mod harness;
+mod neighbours;
 mod ran;
+pub mod remarks;
 pub mod replay;
 mod repro;
 mod scenario;
@@ -12,7 +14,9 @@ pub mod shrink;
 #[cfg(test)]
 mod tests;
 
-pub use harness::{BUG_VARIABLE, CONTROL, Engine, Harness, NOT_BUILT, SEED_VARIABLE, occasion};
+pub use harness::{
+    BUG_VARIABLE, CONTROL, Engine, Harness, NOT_BUILT, SEED_VARIABLE, control_name, occasion,
+};
 pub use ran::{Exit, Ran};
 pub(crate) use repro::Claim;
 pub use repro::Repro;

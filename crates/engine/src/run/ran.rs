@@ -3,7 +3,7 @@
 use serde_json::json;
 use simulator::sim::Outcome;
 
-use super::{CONTROL, Claim, Scenario};
+use super::{CONTROL, Claim, Harness, Scenario};
 
 /// What a command comes to.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,6 +18,7 @@ pub enum Exit {
 
 /// A run, and how it came about.
 pub struct Ran<'h> {
+    pub harness: &'h Harness,
     pub variant: Option<&'h str>,
     pub scenario: Scenario,
     pub outcome: Outcome,
@@ -26,11 +27,27 @@ pub struct Ran<'h> {
 }
 
 impl Ran<'_> {
+    pub fn exit(&self) -> Exit {
+        if !self.outcome.violations.is_empty() {
+            Exit::Failure
+        } else if self.outcome.misreport.is_some() {
+            Exit::BadInput
+        } else if self.outcome.is_undecided() {
+            Exit::Inconclusive
+        } else {
+            Exit::Success
+        }
+    }
+
     pub fn summary(&self) -> String {
-        let Self { variant, scenario, outcome, origin } = self;
+        let Self { harness, variant, scenario, outcome, origin } = self;
         let mut text = format!(
             "{} in {}, seed {} ({origin})\nfaults {}, events {}, operations {}, digest {:016x}\n",
-            variant.unwrap_or(CONTROL),
+            variant.unwrap_or(if harness.control_name() == harness.about.name {
+                &harness.about.name
+            } else {
+                CONTROL
+            }),
             scenario.world.name,
             scenario.seed,
             outcome.faults.len(),
@@ -60,11 +77,10 @@ impl Ran<'_> {
                 "No check fired.\n"
             };
         } else if variant.is_none() {
-            text += &scenario.world.excuses();
+            text += &scenario.world.excuses(outcome.fired());
         }
         if let Some(misreport) = &outcome.misreport {
-            text +=
-                &format!("The adapter is at fault, so these verdicts prove nothing. {misreport}\n");
+            text += &format!("The adapter may be at fault. {}\n", harness.explain(misreport));
         }
         text
     }
@@ -79,7 +95,7 @@ impl Ran<'_> {
             "ops": self.outcome.history.answers(),
             "digest": format!("{:016x}", self.outcome.digest),
             "unknown": self.outcome.is_undecided(),
-            "adapter_mistake": self.outcome.misreport.as_ref().map(ToString::to_string),
+            "adapter_mistake": self.outcome.misreport.as_ref().map(|it| self.harness.explain(it)),
             "violations": self.outcome.violations.iter().map(Claim::from).collect::<Vec<_>>(),
         })
     }

@@ -8,35 +8,66 @@ use rayon::prelude::*;
 use serde_json::Value;
 use simulator::oracle::Check;
 
-use super::{Exit, Harness, Ran, Repro, corpus};
+use super::{Exit, Harness, Ran, Repro, corpus, neighbours};
+use crate::meter::Meter;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Expectation {
     /// Each repro's own check fires again
     Failure,
-    /// No check fires in any
+    /// No check fires in any, nor in the runs near one that has changed
     Clean,
 }
 
 pub struct Replayed<'h> {
+    /// The repro's own run, or the neighbour that failed in its place.
     pub ran: Ran<'h>,
     repro: Repro,
+    /// The neighbours that were run, because the repro's own run had changed.
+    neighbours: u64,
+    /// Neither that run nor any neighbour answered a client.
+    is_dead: bool,
 }
 
 impl<'h> Replayed<'h> {
     /// Every file is read before any is run.
-    pub fn all(harness: &'h Harness, paths: &[PathBuf], bug: Option<&str>) -> Result<Vec<Self>> {
+    pub fn all(
+        harness: &'h Harness,
+        paths: &[PathBuf],
+        bug: Option<&str>,
+        expected: Expectation,
+    ) -> Result<Vec<Self>> {
         let read = |file: PathBuf| {
             let repro = Repro::read(harness, &file)?;
             Ok((harness.variant(bug.unwrap_or(&repro.variant))?, repro, file))
         };
         let repros: Vec<_> = corpus::expand(paths)?.into_iter().map(read).collect::<Result<_>>()?;
+        let meter = Meter::counting(repros.len() as u64, "repros");
         let run = |(variant, repro, file): (_, Repro, PathBuf)| {
             let (scenario, origin) = (repro.scenario.clone(), file.display().to_string());
             let outcome = scenario.run(harness, variant, None);
-            Self { ran: Ran { variant, scenario, outcome, origin }, repro }
+            let ran = Ran { harness, variant, scenario, outcome, origin };
+            let mut replayed = Self { ran, repro, neighbours: 0, is_dead: false };
+            if expected == Expectation::Clean
+                && replayed.focus().is_none()
+                && !replayed.has_same_digest()
+            {
+                replayed.try_neighbours();
+            }
+            meter.advance(1);
+            replayed
         };
-        Ok(repros.into_par_iter().map(run).collect())
+        Ok(repros.into_par_iter().with_max_len(1).map(run).collect())
+    }
+
+    fn try_neighbours(&mut self) {
+        let ran = &mut self.ran;
+        let near = neighbours::explore(ran.harness, ran.variant, &ran.scenario);
+        self.neighbours = near.runs;
+        self.is_dead = !near.is_alive && ran.outcome.history.answers() == 0;
+        if let Some(failure) = near.failure {
+            (ran.scenario, ran.outcome) = failure;
+        }
     }
 
     pub(crate) fn reproduced(&self) -> bool {
@@ -54,7 +85,7 @@ impl<'h> Replayed<'h> {
     }
 
     pub fn verdict(&self, expected: Expectation) -> (Exit, String) {
-        let (outcome, check) = (&self.ran.outcome, self.repro.violation.invariant);
+        let check = self.repro.violation.invariant;
         match expected {
             Expectation::Failure if !self.reproduced() => {
                 (Exit::Failure, format!("{check} did not reproduce."))
@@ -71,25 +102,40 @@ impl<'h> Replayed<'h> {
                     ),
                 )
             }
-            Expectation::Clean => match &outcome.misreport {
-                Some(misreport) => {
-                    (Exit::BadInput, format!("The adapter is at fault. {misreport}"))
-                }
-                None if self.focus().is_some() => {
-                    (Exit::Failure, format!("FAILS {}.", outcome.fired_names(", ")))
-                }
-                None if outcome.is_undecided() => {
-                    (Exit::Inconclusive, "Undecided: a check could not tell.".to_owned())
-                }
-                None => (Exit::Success, "Clean.".to_owned()),
-            },
+            Expectation::Clean => self.verdict_on_cleanness(),
         }
+    }
+
+    fn verdict_on_cleanness(&self) -> (Exit, String) {
+        let (outcome, neighbours) = (&self.ran.outcome, self.neighbours);
+        let fired = outcome.fired_names(", ");
+        let sentence = match (self.ran.exit(), &outcome.misreport) {
+            (Exit::Failure, _) if neighbours > 0 => format!(
+                "FAILS {fired}, not in the recorded run, which has changed, but in neighbour {neighbours} of it (seed {}, with its faults shifted).",
+                self.ran.scenario.seed
+            ),
+            (Exit::Failure, _) => format!("FAILS {fired}."),
+            (_, Some(misreport)) => {
+                format!("The adapter is at fault. {}", self.ran.harness.explain(misreport))
+            }
+            (Exit::Inconclusive, _) => "Undecided: a check could not tell.".to_owned(),
+            _ if self.is_dead => {
+                let why = "Undecided: no client was answered, even without faults.";
+                return (Exit::Inconclusive, why.to_owned());
+            }
+            _ if neighbours > 0 => format!(
+                "Clean. It is no longer the recorded run, so {neighbours} neighbours were run too, with other seeds and shifted faults."
+            ),
+            _ => "Clean.".to_owned(),
+        };
+        (self.ran.exit(), sentence)
     }
 
     pub fn json(&self) -> Value {
         let mut json = self.ran.json();
         json["file"] = self.ran.origin.as_str().into();
         json["reproduced"] = self.reproduced().into();
+        json["neighbours"] = self.neighbours.into();
         json["same_digest"] = self.has_same_digest().into();
         json
     }
@@ -105,7 +151,7 @@ pub fn verdicts(all: &[Replayed<'_>], expected: Expectation) -> (Exit, String) {
     }
     let passed = exits.iter().filter(|&&exit| exit == Exit::Success).count();
     let how = if expected == Expectation::Clean { "clean" } else { "reproduced" };
-    let worst = [Exit::BadInput, Exit::Failure, Exit::Inconclusive]
+    let worst = [Exit::Failure, Exit::BadInput, Exit::Inconclusive]
         .into_iter()
         .find(|exit| exits.contains(exit));
     (worst.unwrap_or(Exit::Success), format!("{text}{passed} of {} {how}.\n", all.len()))

@@ -83,7 +83,11 @@ impl Repro {
     }
 
     pub fn parse(harness: &Harness, text: &str) -> Result<Self> {
-        let repro = Self::from_json(text)?;
+        let mut repro = Self::from_json(text)?;
+        let (claimed, forced) = (repro.violation.invariant, &mut repro.scenario.forced);
+        if !harness.owed_checks().contains(claimed) && !forced.contains(&claimed) {
+            forced.push(claimed);
+        }
         ensure!(
             repro.subject == harness.about.name,
             "it is a repro of {}, and this program tests {}",

@@ -25,6 +25,9 @@ pub struct Scenario {
     /// Checks to run although the subject does not declare them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub forced: Vec<Check>,
+    /// Checks not to run although the subject owes them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<Check>,
     /// In order of their starts.
     pub faults: Vec<Fault>,
 }
@@ -39,7 +42,8 @@ impl Scenario {
             world: &self.world,
             seed: self.seed,
             config_rule: harness.about.config_rule,
-            checks: harness.owed_checks() | self.forced.iter().copied().collect::<CheckSet>(),
+            checks: (harness.owed_checks() | CheckSet::from_iter(self.forced.iter().copied()))
+                - CheckSet::from_iter(self.left_out.iter().copied()),
             stop: self.stop,
             hasty: false,
         }
@@ -47,6 +51,16 @@ impl Scenario {
 
     pub fn duration(&self) -> Time {
         self.stop.unwrap_or(Time(self.world.duration_ms))
+    }
+
+    /// Moves the faults from `place` on by `ms`, keeping their order.
+    pub(super) fn shift(&mut self, place: usize, ms: i32) {
+        let times =
+            self.faults.iter_mut().skip(place).flat_map(|fault| [&mut fault.at, &mut fault.until]);
+        for time in times.filter(|time| **time != Time::NEVER) {
+            time.0 = time.0.saturating_add_signed(ms);
+        }
+        self.faults.sort_by_key(|fault| fault.at);
     }
 
     pub(super) fn validate(&self) -> Result<()> {

@@ -69,7 +69,9 @@ pub struct Settings<'h> {
 
 /// One seed in one world, ready to run with any variant.
 pub struct Trial<'a> {
-    pub(super) settings: &'a Settings<'a>,
+    pub settings: &'a Settings<'a>,
+    pub spec: &'a WorldSpec,
+    checks: CheckSet,
     pub seed: u64,
     pub world: World,
     pub strategy: &'a Strategy,
@@ -87,7 +89,8 @@ impl<'h> Settings<'h> {
                 .filter(|(feature, _)| !harness.about.features.contains(feature));
             if let Some((feature, key)) = undeclared.find(|(_, key)| spec.pinned.contains(*key)) {
                 bail!(
-                    "`{key}` needs `Feature::{feature:?}`, which {} does not declare",
+                    "`{key}` needs the feature `{}`, which {} does not declare",
+                    harness.spell(feature),
                     harness.about.name
                 );
             }
@@ -108,35 +111,39 @@ impl<'h> Settings<'h> {
         Ok(Self { harness, choices, worlds, mix, checks })
     }
 
-    /// A line on each assumption of Raft that the world of a failing seed breaks.
-    pub fn excuses(&self, world: usize, seed: u64) -> String {
-        self.trial(&self.worlds[world], seed).world.excuses()
-    }
-
     pub fn checks(&self) -> CheckSet {
         self.checks
     }
 
-    pub fn trial(&self, spec: &WorldSpec, seed: u64) -> Trial<'_> {
+    /// The checks that only give advice, because the subject does not declare them.
+    pub fn advisers(&self) -> CheckSet {
+        !self.harness.owed_checks() - self.checks
+    }
+
+    pub fn trial<'a>(&'a self, spec: &'a WorldSpec, seed: u64) -> Trial<'a> {
+        self.trial_judged_by(self.checks, spec, seed)
+    }
+
+    /// Some checks bring an ending of their own, so the checks have a say in the world.
+    pub(crate) fn trial_judged_by<'a>(
+        &'a self,
+        checks: CheckSet,
+        spec: &'a WorldSpec,
+        seed: u64,
+    ) -> Trial<'a> {
         let strategies = &self.mix.strategies;
         let (_, strategy) = &strategies[Random::stream(seed, "strategy", 0)
             .weighted(strategies.iter().map(|&(weight, _)| weight.into()))];
         let mut world = spec.world.clone();
         let mut draws = Draws { seed, pinned: &spec.pinned, drawn: Vec::new() };
         if spec.swarm {
-            nemesis::draw_world(&mut world, &draws);
+            nemesis::draw_world(&mut world, &self.harness.about, &draws);
         }
         world.keep_features(&self.harness.about.features);
         if self.choices.knobs == Some(true) {
-            strategy.knobs.draw(
-                &mut world,
-                &self.harness.about,
-                self.checks,
-                spec.swarm,
-                &mut draws,
-            );
+            strategy.knobs.draw(&mut world, &self.harness.about, checks, spec.swarm, &mut draws);
         }
-        Trial { settings: self, seed, world, strategy, knobs: draws.summary() }
+        Trial { settings: self, spec, checks, seed, world, strategy, knobs: draws.summary() }
     }
 }
 
@@ -146,33 +153,36 @@ impl Trial<'_> {
             world: &self.world,
             seed: self.seed,
             config_rule: self.settings.harness.about.config_rule,
-            checks: self.settings.checks,
+            checks: self.checks,
             stop: None,
             hasty: false,
         }
     }
 
-    /// Fails if the run says more about its settings or its adapter than about the Raft.
-    pub fn ensure_fair(&self, variant: Option<&str>, outcome: &Outcome) -> Result<()> {
-        let (seed, world) = (self.seed, &self.world.name);
+    /// Fails if the run was cut off, and so says more about its settings than about the Raft.
+    pub fn ensure_fair(&self, outcome: &Outcome) -> Result<()> {
         ensure!(
             !outcome.too_many_faults,
-            "the nemesis `{}` is past the limit of {MAX_FAULTS} faults in a run, or of {MAX_FAULTS_AT_ONCE} at once, on seed {seed} in {world}: lower its `rate` or `copies`, or give a `rest` to a rule that sets itself off",
-            self.strategy.name
+            "the nemesis `{}` is past the limit of {MAX_FAULTS} faults in a run, or of {MAX_FAULTS_AT_ONCE} at once, on seed {} in {}: lower its `rate` or `copies`, or give a `rest` to a rule that sets itself off",
+            self.strategy.name,
+            self.seed,
+            self.world.name
         );
-        match &outcome.misreport {
-            Some(misreport) => bail!(
-                "this is a mistake of the adapter, not of the Raft (seed {seed} in {world}, with --bug {}).\n{misreport}",
-                variant.unwrap_or("none")
-            ),
-            None => Ok(()),
-        }
+        Ok(())
     }
 
     /// This trial with the faults that it met, to replay without the nemesis.
     pub fn scenario(&self, faults: Vec<Fault>) -> Scenario {
-        let forced = (self.settings.checks - self.settings.harness.owed_checks()).iter().collect();
-        Scenario { seed: self.seed, world: self.world.clone(), stop: None, forced, faults }
+        let owed = self.settings.harness.owed_checks();
+        let [forced, left_out] = [self.checks - owed, owed - self.checks].map(Vec::from_iter);
+        Scenario {
+            seed: self.seed,
+            world: self.world.clone(),
+            stop: None,
+            forced,
+            left_out,
+            faults,
+        }
     }
 
     pub fn run(&self, variant: Option<&str>, log: Option<&mut Log>) -> Outcome {

@@ -5,6 +5,7 @@
 //! and with other seeds, in which the cluster may come by itself to where a fault had to put it.
 
 use contract::subject::{NodeSet, Random, Time};
+use driver::interruption;
 use simulator::oracle::Violation;
 use simulator::sim::{Chance, FaultKind, Straggle, World};
 
@@ -12,8 +13,6 @@ use super::{Harness, Repro, Scenario};
 
 /// Simulated events that one shrink may spend. A budget in events keeps the result reproducible.
 const EVENT_BUDGET: u64 = 20_000_000;
-/// An event of a child process costs about this many of a native subject.
-const CHILD_COST: u64 = 10;
 /// Nudged removals in a row that may fail before giving up.
 const PATIENCE: u32 = 1200;
 
@@ -60,18 +59,6 @@ pub fn shrink(
     }
 }
 
-/// Moves the faults from `place` on by `ms`, keeping their order.
-fn shift(scenario: &mut Scenario, place: usize, ms: i32) {
-    for fault in scenario.faults.iter_mut().skip(place) {
-        for time in
-            [&mut fault.at, &mut fault.until].into_iter().filter(|time| **time != Time::NEVER)
-        {
-            time.0 = time.0.saturating_add_signed(ms);
-        }
-    }
-    scenario.faults.sort_by_key(|fault| fault.at);
-}
-
 impl Shrinker<'_> {
     fn simplify(&mut self) {
         loop {
@@ -89,8 +76,7 @@ impl Shrinker<'_> {
     fn fails(&mut self, scenario: &Scenario) -> Option<Violation> {
         let outcome = scenario.run(self.harness, self.variant, None);
         self.replays += 1;
-        let cost = if self.harness.child_command().is_some() { CHILD_COST } else { 1 };
-        self.events += cost * (outcome.events + 200);
+        self.events += self.harness.cost_of(&outcome);
         let violation = outcome.violation(self.violation.check)?;
         let is_the_bugs =
             self.variant.is_none() || scenario.run(self.harness, None, None).violations.is_empty();
@@ -101,7 +87,8 @@ impl Shrinker<'_> {
     fn attempt(&mut self, change: impl FnOnce(&mut Scenario)) -> bool {
         let mut candidate = self.best.clone();
         change(&mut candidate);
-        if candidate == self.best || self.events > EVENT_BUDGET || candidate.validate().is_err() {
+        let is_over = self.events > EVENT_BUDGET || interruption::is_requested();
+        if candidate == self.best || is_over || candidate.validate().is_err() {
             return false;
         }
         // With fewer faults the failure may need a little longer.
@@ -158,15 +145,12 @@ impl Shrinker<'_> {
             );
             let removed = self.attempt(|scenario| {
                 scenario.faults.drain(start..=place);
-                shift(scenario, from, nudge);
+                scenario.shift(from, nudge);
                 if random.percent(50) {
                     scenario.seed = random.between([1, 1_000_000]).into();
                     let first = scenario.faults.first().map_or(0, |fault| fault.at.0);
-                    shift(
-                        scenario,
-                        0,
-                        -(random.between([0, first.saturating_sub(2 * reach)]) as i32),
-                    );
+                    scenario
+                        .shift(0, -(random.between([0, first.saturating_sub(2 * reach)]) as i32));
                 }
             });
             failures = if removed { 0 } else { failures + 1 };
@@ -204,7 +188,7 @@ impl Shrinker<'_> {
     fn start_sooner(&mut self) {
         let Some(first) = self.best.faults.first().map(|fault| fault.at.0 as i32) else { return };
         (1..16).rev().any(|sixteenths| {
-            first > 400 && self.attempt(|scenario| shift(scenario, 0, -first * sixteenths / 16))
+            first > 400 && self.attempt(|scenario| scenario.shift(0, -first * sixteenths / 16))
         });
         if self.best.stop.is_none() {
             let last = self

@@ -60,6 +60,7 @@ fn shrunk(variant: Option<&str>, victims: &[u8]) -> Shrunk {
         world: world::load_all(&["normal".into()], &[], &Brittle::about()).unwrap().remove(0).world,
         stop: Some(Time(7000)),
         forced: Vec::new(),
+        left_out: Vec::new(),
         faults,
     };
     let harness = Harness::of::<Brittle>();

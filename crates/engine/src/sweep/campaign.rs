@@ -1,5 +1,8 @@
 //! What a sweep found: counts that add up across shards. This is `campaign.json`.
 
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Seeds, Shard, Tally};
@@ -10,6 +13,10 @@ pub struct Campaign {
     pub format: u32,
     pub settings: Provenance,
     pub shard: Shard,
+    /// For a shard: a digest of the control on seeds that every shard runs, to tell other code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sample: Option<String>,
+
     /// The control first; then by variant, and within a variant by world.
     pub cells: Vec<Cell>,
 }
@@ -39,6 +46,12 @@ pub struct Cell {
 }
 
 impl Cell {
+    pub fn sum(cells: &[Self]) -> Tally {
+        let mut sum = Tally::default();
+        cells.iter().for_each(|cell| sum.add(&cell.tally));
+        sum
+    }
+
     pub fn is_control(&self) -> bool {
         self.variant == CONTROL
     }
@@ -50,6 +63,19 @@ impl Cell {
             && self.tally.diverged == 0
             && self.tally.caught == 0
     }
+}
+
+/// The seeds of a shard's `sample`.
+const SAMPLE: u64 = 64;
+
+/// A digest of the control's runs on `count` seeds, in each world.
+fn digest_of_control(settings: &Settings<'_>, first: u64, count: u64) -> String {
+    let seeds = (0..count).map(|later| first.wrapping_add(later));
+    let trials: Vec<_> =
+        seeds.flat_map(|seed| settings.worlds.iter().map(move |spec| (spec, seed))).collect();
+    let digests =
+        trials.par_iter().map(|&(spec, seed)| settings.trial(spec, seed).run(None, None).digest);
+    format!("{:016x}", digests.reduce(|| 0, |sum, digest| sum ^ digest))
 }
 
 impl Campaign {
@@ -66,10 +92,7 @@ impl Campaign {
                 tally: Tally::default(),
             })
         });
-        let engine = settings
-            .worlds
-            .iter()
-            .fold(0, |sum, spec| sum ^ settings.trial(spec, seeds.first).run(None, None).digest);
+
         let cells = cells.collect();
         let provenance = Provenance {
             subject: settings.harness.about.name.clone(),
@@ -79,9 +102,11 @@ impl Campaign {
             world_names,
             nemesis_name: settings.mix.name.clone(),
             definitions: serde_json::json!({ "worlds": settings.worlds, "nemesis": settings.mix }),
-            engine: format!("{engine:016x}"),
+            engine: digest_of_control(settings, seeds.first, 1),
         };
-        Self { format: Self::FORMAT, settings: provenance, shard, cells }
+        let sample =
+            (shard != Shard::WHOLE).then(|| digest_of_control(settings, seeds.first, SAMPLE));
+        Self { format: Self::FORMAT, settings: provenance, shard, sample, cells }
     }
 
     /// The cells of each variant.
@@ -93,39 +118,23 @@ impl Campaign {
         self.cells.iter().any(|cell| cell.is_control() && cell.tally.caught > 0)
     }
 
-    /// A line on each assumption of Raft that is broken where the control first failed.
+    /// A line on each assumption of Raft that is broken where the control first failed in a world.
     pub fn excuses(&self, settings: &Settings<'_>) -> String {
-        let controls = self.cells.iter().take(settings.worlds.len()).enumerate();
-        let mut failures = controls.filter_map(|(world, cell)| Some((world, cell.tally.first?.0)));
-        failures.next().map(|(world, seed)| settings.excuses(world, seed)).unwrap_or_default()
+        let excuses = self.cells.iter().zip(&settings.worlds).filter_map(|(cell, spec)| {
+            let (seed, check) = cell.tally.first?;
+            Some(settings.trial(spec, seed).world.excuses(check.into()))
+        });
+        BTreeSet::from_iter(excuses).into_iter().collect()
     }
 
-    /// A cell and a seed in which a bug is no wrong Raft, but a wrong adapter.
-    ///
-    /// A Raft that is wrong enough may contradict itself now and then. An adapter's mistake shows in
-    /// a good share of the runs in which anything does.
-    fn misreporting(&self) -> Option<(&Cell, u64)> {
-        let is_usual = |cell: &&Cell| cell.tally.misreported.saturating_mul(4) > cell.tally.caught;
-        self.cells
-            .iter()
-            .filter(is_usual)
-            .find_map(|cell| Some((cell, cell.tally.first_misreported?)))
-    }
-
-    /// Fails, with the evidence, if there is such a cell.
-    pub fn ensure_reported_truly(&self, settings: &Settings<'_>) -> anyhow::Result<()> {
-        let Some((cell, seed)) = self.misreporting() else { return Ok(()) };
-        let specs = settings.worlds.iter().filter(|spec| spec.world.name == cell.world);
-        specs.map(|spec| settings.trial(spec, seed)).try_for_each(|trial| {
-            trial.ensure_fair(Some(&cell.variant), &trial.run(Some(&cell.variant), None))
-        })
+    /// Fails, with the evidence, if most runs of any variant show a mistake of the adapter.
+    pub fn ensure_reported_truly(&self) -> anyhow::Result<()> {
+        self.rows().try_for_each(|row| Cell::sum(row).ensure_reported_truly())
     }
 
     /// The control's runs in all worlds.
     pub fn control(&self) -> Tally {
-        let mut sum = Tally::default();
-        self.cells.iter().filter(|cell| cell.is_control()).for_each(|cell| sum.add(&cell.tally));
-        sum
+        Cell::sum(self.rows().next().unwrap_or_default())
     }
 
     pub fn survivors(&self) -> Vec<&str> {

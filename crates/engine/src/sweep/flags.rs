@@ -20,7 +20,7 @@ pub enum Switch {
 
 #[derive(Args)]
 pub struct Setting {
-    /// normal, hostile, slow, churn, all (those four), rolling, swarm, or a .toml file; several with commas
+    /// normal, hostile, slow, churn, all (those four), rolling, swarm, or a .toml file; several with commas [default: all, and rolling for a Raft with extensions]
     #[arg(long, value_delimiter = ',')]
     world: Vec<String>,
     /// mixed, classic, another strategy, or a .toml file [default: mixed; classic in studies]

@@ -1,12 +1,14 @@
 //! The driver: variant × world × seed on rayon's pool, in constant memory and a fixed order.
 
 mod campaign;
+mod coverage;
 pub mod flags;
 mod row;
 mod seeds;
 mod tally;
 
 pub use campaign::{Campaign, Cell};
+pub use coverage::Coverage;
 pub use row::SeedRow;
 pub use seeds::{Seeds, Shard};
 pub use tally::Tally;
@@ -15,10 +17,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use anyhow::{Result, ensure};
-use indicatif::{ProgressBar, ProgressStyle};
+
 use rayon::prelude::*;
 use simulator::sim::Outcome;
 
+use crate::meter::Meter;
 use crate::run::{CONTROL, Settings, Trial};
 
 /// About how many runs each thread has finished but not yet folded in.
@@ -33,24 +36,21 @@ pub fn each_trial<T: Send>(
     settings: &Settings<'_>,
     (seeds, shard): (Seeds, Shard),
     runs_each: usize,
-    map: impl Fn(usize, &Trial<'_>, &ProgressBar) -> T + Sync,
+    map: impl Fn(usize, &Trial<'_>, &Meter) -> T + Sync,
     mut fold: impl FnMut(usize, T) -> Result<()>,
 ) -> Result<()> {
     let worlds = settings.worlds.len();
-    let style =
-        ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} runs, {eta} left")?;
-    let bar = ProgressBar::new(seeds.count(shard) * (worlds * runs_each) as u64).with_style(style);
+    let meter = Meter::counting(seeds.count(shard) * (worlds * runs_each) as u64, "runs");
     let mut trials = seeds.iter(shard).flat_map(|seed| (0..worlds).map(move |world| (seed, world)));
     let batch_size = rayon::current_num_threads() * (RUNS_PER_BATCH / runs_each).max(64);
     loop {
         let batch: Vec<_> = trials.by_ref().take(batch_size).collect();
         if batch.is_empty() {
-            bar.finish_and_clear();
             return Ok(());
         }
         let run = |&(seed, world): &(u64, usize)| {
-            let result = map(world, &settings.trial(&settings.worlds[world], seed), &bar);
-            bar.inc(runs_each as u64);
+            let result = map(world, &settings.trial(&settings.worlds[world], seed), &meter);
+            meter.advance(runs_each as u64);
             (world, result)
         };
         let results: Vec<_> = batch.par_iter().with_max_len(1).map(run).collect();
@@ -71,7 +71,7 @@ pub fn sweep(
 ) -> Result<Campaign> {
     let mut campaign = Campaign::new(settings, variants, seeds, shard);
     for control in &mut campaign.cells[..settings.worlds.len()] {
-        control.tally.exercised = settings.checks().iter().map(|check| (check, 0)).collect();
+        control.tally = Tally::with_coverage(settings);
     }
     let empty = campaign.clone();
     let recording = records.is_some();
@@ -82,18 +82,16 @@ pub fn sweep(
     let run = |trial: &Trial<'_>, variant: Option<&str>| {
         ensure!(trial.seed <= first_unfair.load(Relaxed), "an earlier seed has failed");
         let outcome = trial.run(variant, None);
-        // A bug's misreports are weighed once the sweep is over.
-        if variant.is_none() || outcome.too_many_faults {
-            trial
-                .ensure_fair(variant, &outcome)
-                .inspect_err(|_| _ = first_unfair.fetch_min(trial.seed, Relaxed))?;
-        }
+        trial
+            .ensure_fair(&outcome)
+            .inspect_err(|_| _ = first_unfair.fetch_min(trial.seed, Relaxed))?;
+
         Ok(outcome)
     };
-    let run_all = |world: usize, trial: &Trial<'_>, bar: &ProgressBar| -> Result<_> {
+    let run_all = |world: usize, trial: &Trial<'_>, meter: &Meter| -> Result<_> {
         let control = run(trial, None)?;
         if !control.violations.is_empty() && announced.fetch_add(1, Relaxed) < ANNOUNCED {
-            bar.suspend(|| announce(&control, empty.arguments(&empty.cells[world], trial.seed)));
+            meter.aside(|| announce(&control, empty.arguments(&empty.cells[world], trial.seed)));
         }
         let mut rows = Vec::new();
         let mut tally = |name: &str, outcome: &Outcome| {
@@ -101,18 +99,19 @@ pub fn sweep(
             if recording {
                 rows.push(SeedRow::new(name, trial, outcome, diverged));
             }
-            Tally::of(outcome, trial.seed, trial.world.heal_time(), diverged)
+            Tally::of(trial, outcome, diverged)
         };
         let mut tallies = vec![tally(CONTROL, &control)];
         for &variant in variants {
             tallies.push(tally(variant, &run(trial, Some(variant))?));
         }
-        Ok((tallies, rows, control.exercised))
+        Ok((trial.seed, tallies, rows, Coverage::of(trial, None, &control)))
     };
     each_trial(settings, (seeds, shard), 1 + variants.len(), run_all, |world, result| {
-        let (tallies, rows, exercised) = result?;
-        for (&check, runs) in &mut campaign.cells[world].tally.exercised {
-            *runs += u64::from(exercised.contains(check));
+        let (seed, tallies, rows, coverage) = result?;
+        campaign.cells[world].tally.cover(&coverage, seed, &settings.worlds[world].argument);
+        if tallies[0].misreported > 0 {
+            campaign.control().ensure_worth_continuing()?;
         }
         let cells = campaign.cells.iter_mut().skip(world).step_by(settings.worlds.len());
         cells.zip(&tallies).for_each(|(Cell { tally, .. }, run)| tally.add(run));

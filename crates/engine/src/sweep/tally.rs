@@ -2,10 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use contract::subject::Time;
+use anyhow::{Result, ensure};
+use contract::subject::{Feature, Time};
 use serde::{Deserialize, Serialize};
 use simulator::oracle::{Check, Level};
 use simulator::sim::{Outcome, Situation};
+
+use super::Coverage;
+use crate::run::{Settings, Trial};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
@@ -21,7 +25,7 @@ pub struct Tally {
     pub first: Option<(u64, Check)>,
     pub first_damage: Option<u64>,
     pub checks: BTreeMap<Check, CheckCounts>,
-    /// Runs in which nothing was committed.
+    /// Runs in which no client was answered before the time was up.
     #[serde(default)]
     pub idle: u64,
     /// Runs without a fault once there was a leader.
@@ -32,6 +36,16 @@ pub struct Tally {
     pub misreported: u64,
     #[serde(default)]
     pub first_misreported: Option<u64>,
+    /// The evidence on that seed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suspicion: Option<String>,
+    /// For the control: each feature that it declares, and the runs that used it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub features: BTreeMap<Feature, u64>,
+    /// For the control: each check that it does not declare.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub advice: BTreeMap<Check, Advice>,
+
     /// For the control: each check that was on, and the runs in which it had something to judge.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub exercised: BTreeMap<Check, u64>,
@@ -47,9 +61,58 @@ pub struct CheckCounts {
     pub only: u64,
 }
 
+/// The runs in which a check that fails nothing had something to judge, and those in which it fired.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Advice {
+    pub judged: u64,
+    pub fired: u64,
+    /// The lowest seed on which it fired, and what `--world` was given.
+    pub first: Option<(u64, String)>,
+}
+
+/// With fewer runs than this, a sweep goes on even if most show a mistake of the adapter.
+const ENOUGH_TO_BLAME: u64 = 40;
+
 impl Tally {
+    /// An empty tally that will also count what its runs put to the test.
+    pub fn with_coverage(settings: &Settings<'_>) -> Self {
+        Self {
+            exercised: settings.checks().iter().map(|check| (check, 0)).collect(),
+            features: settings.harness.about.features.iter().map(|&feature| (feature, 0)).collect(),
+            advice: settings.advisers().iter().map(|check| (check, Advice::default())).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// Counts what a run of this seed in this world has put to the test.
+    pub fn cover(&mut self, coverage: &Coverage, seed: u64, world: &str) {
+        for (&check, runs) in &mut self.exercised {
+            *runs += u64::from(coverage.exercised.contains(check));
+        }
+        for feature in &coverage.features {
+            self.features.entry(*feature).and_modify(|runs| *runs += 1);
+        }
+        for (&check, advice) in &mut self.advice {
+            let fired = coverage.advice.contains(check);
+            let first = fired.then(|| (seed, world.to_owned()));
+            advice.add(&Advice {
+                judged: coverage.exercised.contains(check).into(),
+                fired: fired.into(),
+                first,
+            });
+        }
+    }
+
     /// The tally of one run.
-    pub fn of(outcome: &Outcome, seed: u64, heal: Time, diverged: bool) -> Self {
+    pub fn of(trial: &Trial<'_>, outcome: &Outcome, diverged: bool) -> Self {
+        let (seed, world) = (trial.seed, &trial.world);
+        let evidence = |misreport| {
+            format!(
+                "On seed {seed} in {}: {}",
+                world.name,
+                trial.settings.harness.explain(misreport)
+            )
+        };
         let reached = |level| u64::from(outcome.worst_level() >= Some(level));
         let only = u64::from(outcome.violations.len() == 1);
         let checks = outcome.violations.iter().enumerate().map(|(place, violation)| {
@@ -63,16 +126,19 @@ impl Tally {
             diverged: diverged.into(),
             unknown: outcome.is_undecided().into(),
             ops: outcome.history.answers() as u64,
-            ops_under_faults: outcome.history.answers_before(heal) as u64,
+            ops_under_faults: outcome.history.answers_before(world.heal_time()) as u64,
             first: outcome.violations.first().map(|violation| (seed, violation.check)),
             first_damage: (reached(Level::Safety) == 1).then_some(seed),
             checks: checks.collect(),
-            idle: (outcome.entries == 0).into(),
+            idle: outcome.history.is_idle_before(Time(world.duration_ms)).into(),
             calm: (!outcome.situations.contains(Situation::FaultAfterFirstElection)).into(),
             misreported: outcome.misreport.is_some().into(),
             first_misreported: outcome.misreport.as_ref().map(|_| seed),
-            exercised: BTreeMap::new(),
+            suspicion: outcome.misreport.as_ref().map(evidence),
             undecided: outcome.undecided.iter().map(|check| (check, 1)).collect(),
+            exercised: BTreeMap::new(),
+            features: BTreeMap::new(),
+            advice: BTreeMap::new(),
         }
     }
 
@@ -81,15 +147,16 @@ impl Tally {
             ($to:ident, $from:ident: $($count:ident),*) => { $($to.$count = $to.$count.saturating_add($from.$count);)* };
         }
         add!(self, other: seeds, caught, damage, client_visible, diverged, unknown, ops, ops_under_faults, idle, calm, misreported);
-        self.first_misreported =
-            self.first_misreported.into_iter().chain(other.first_misreported).min();
-        for (sums, counts) in
-            [(&mut self.exercised, &other.exercised), (&mut self.undecided, &other.undecided)]
+        if let Some(seed) = other.first_misreported
+            && self.first_misreported.is_none_or(|first| seed < first)
         {
-            for (&check, &runs) in counts {
-                let sum = sums.entry(check).or_default();
-                *sum = sum.saturating_add(runs);
-            }
+            (self.first_misreported, self.suspicion) = (Some(seed), other.suspicion.clone());
+        }
+        add_counts(&mut self.exercised, &other.exercised);
+        add_counts(&mut self.undecided, &other.undecided);
+        add_counts(&mut self.features, &other.features);
+        for (&check, advice) in &other.advice {
+            self.advice.entry(check).or_default().add(advice);
         }
         self.first = self.first.into_iter().chain(other.first).min();
         self.first_damage = self.first_damage.into_iter().chain(other.first_damage).min();
@@ -105,10 +172,29 @@ impl Tally {
         if unknown.saturating_mul(100) > seeds {
             Some(format!("{unknown} of {seeds} runs are undecided, which is over 1%"))
         } else if idle == seeds && seeds > 0 {
-            Some("no run committed anything".to_owned())
+            Some("no client was answered within `duration_ms`, in any run".to_owned())
         } else {
             None
         }
+    }
+
+    /// Fails if most runs show a mistake of the adapter. A Raft that is wrong enough contradicts
+    /// itself now and then, but not as a rule.
+    pub fn ensure_reported_truly(&self) -> Result<()> {
+        let Self { misreported, seeds, .. } = *self;
+        let fired: String = self.checks.keys().map(|check| format!(" {check}")).collect();
+        ensure!(
+            misreported.saturating_mul(2) <= seeds,
+            "{misreported} of {seeds} runs show a mistake of the adapter.\n{}{}{fired}",
+            self.suspicion.as_deref().unwrap_or_default(),
+            if fired.is_empty() { "" } else { "\nThese checks fired too, perhaps because of it:" }
+        );
+        Ok(())
+    }
+
+    /// The same, while there are more runs to come.
+    pub fn ensure_worth_continuing(&self) -> Result<()> {
+        if self.seeds < ENOUGH_TO_BLAME { Ok(()) } else { self.ensure_reported_truly() }
     }
 
     /// Seeds caught at this level or a worse one.
@@ -144,5 +230,20 @@ impl Tally {
             ));
         }
         sentences
+    }
+}
+
+impl Advice {
+    fn add(&mut self, other: &Self) {
+        self.judged = self.judged.saturating_add(other.judged);
+        self.fired = self.fired.saturating_add(other.fired);
+        self.first = self.first.take().into_iter().chain(other.first.clone()).min();
+    }
+}
+
+fn add_counts<K: Copy + Ord>(sums: &mut BTreeMap<K, u64>, counts: &BTreeMap<K, u64>) {
+    for (&key, &runs) in counts {
+        let sum = sums.entry(key).or_default();
+        *sum = sum.saturating_add(runs);
     }
 }

@@ -40,7 +40,8 @@ impl Cluster {
         if self.ledger.get(index).is_some_and(|(committed, _)| *committed != entry) {
             return Some(index);
         }
-        self.ledger.recent_rosters(usize::MAX).iter().map(|&(at, _)| at).find(|&at| at > index)
+        let rosters = self.ledger.recent_rosters(usize::MAX);
+        rosters.get(rosters.partition_point(|&(at, _)| at <= index)).map(|&(at, _)| at)
     }
 
     /// The nodes whose disks do not show the entry at `index` to be beyond overwriting.

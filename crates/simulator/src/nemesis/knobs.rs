@@ -11,6 +11,11 @@ use serde::{Deserialize, Serialize};
 use crate::oracle::{CheckSet, Owed};
 use crate::sim::{Chance, MAX_MS, World};
 
+/// Without snapshots each restart replays the whole log, and a run's cost grows with the square of
+/// its length. So a longer run than this draws rare snapshots in place of none.
+const LONG_RUN_MS: u32 = 60_000;
+const RARE_SNAPSHOTS: u32 = 200;
+
 /// Declares each knob once: its name, its type and, for a number, its limits.
 macro_rules! knobs {
     ($($knob:ident: $type:ty $(= $limits:expr)?,)*) => {
@@ -149,7 +154,10 @@ impl Knobs {
             draws.draw("raft.max_batch", &mut raft.max_batch, &self.max_batch);
         }
         if has(Knob::SnapshotEvery) {
-            draws.draw("raft.snapshot_every", &mut raft.snapshot_every, &self.snapshot_every);
+            let every = draws.pick("raft.snapshot_every", &self.snapshot_every).map(|every| {
+                if every == 0 && world.duration_ms > LONG_RUN_MS { RARE_SNAPSHOTS } else { every }
+            });
+            draws.set("raft.snapshot_every", &mut raft.snapshot_every, every);
             draws.draw(
                 "disk.uneven_snapshots",
                 &mut world.disk.uneven_snapshots,

@@ -1,27 +1,33 @@
 //! `swarm`: a whole world drawn for each seed, within the timing that Raft needs.
 
-use contract::subject::Random;
+use contract::subject::{About, Knob, Random};
 
 use super::Draws;
 use crate::sim::{Chance, Milli, World};
 
-/// Redraws the keys below, unless the user has pinned them.
-pub fn draw_world(world: &mut World, draws: &Draws<'_>) {
+/// Sets keys of a world in turn, but for those that the user has pinned.
+macro_rules! set {
+    ($world:ident, $draws:ident: $($first:ident $(.$rest:ident)? = $value:expr;)*) => {{$(
+        let value = $value;
+        if $draws.is_free(concat!(stringify!($first) $(, ".", stringify!($rest))?)) {
+            $world.$first$(.$rest)? = value;
+        }
+    )*}};
+}
+
+pub fn draw_world(world: &mut World, about: &About, draws: &Draws<'_>) {
+    draw_ordinary(world, draws);
+    draw_extreme(world, about, draws);
+}
+
+fn draw_ordinary(world: &mut World, draws: &Draws<'_>) {
     let mut random = Random::stream(draws.seed, "swarm", 0);
     let mut draw = |low, high| random.between([low, high]);
-    macro_rules! set {
-        ($($first:ident $(.$rest:ident)? = $value:expr;)*) => {$(
-            let value = $value;
-            if draws.is_free(concat!(stringify!($first) $(, ".", stringify!($rest))?)) {
-                world.$first$(.$rest)? = value;
-            }
-        )*};
-    }
     let churns = draw(0, 2) == 0;
     let least_nodes = if draws.is_free("members") { 3 } else { world.members };
     let least_election =
         if draws.is_free("raft.heartbeat_ms") { 2 } else { 3 * world.raft.heartbeat_ms };
-    set! {
+    set! { world, draws:
         nodes = draw(3, 7).max(least_nodes);
         membership.changes_per_s = Milli(draw(200, 1200) * u32::from(churns));
         members = if world.changes_membership() { draw(world.nodes.min(3), world.nodes) } else { world.nodes };
@@ -50,4 +56,59 @@ pub fn draw_world(world: &mut World, draws: &Draws<'_>) {
         raft.follower_reads = draw(0, 2) == 0;
         raft.apply_ms = draw(0, 1) * draw(1, world.raft.heartbeat_ms);
     }
+}
+
+/// Half of the seeds go on to an extreme, at which a safeguard matters that seldom does.
+fn draw_extreme(world: &mut World, about: &About, draws: &Draws<'_>) {
+    let extreme = Random::stream(draws.seed, "extreme", 0).between([0, 7]);
+    let sets_timing = ["network.latency_ms", "raft.election_ms", "raft.heartbeat_ms"];
+    let sets_timing = sets_timing.iter().all(|key| draws.is_free(key));
+    let sets_size = draws.is_free("nodes") && draws.is_free("members");
+    match extreme {
+        // Reads and changes must wait for the term's first commit.
+        0 if about.varies(Knob::Noop) => set! { world, draws:
+            raft.noop = false;
+            membership.changes_per_s = Milli(600);
+        },
+        // Only heartbeats keep a leader in office.
+        1 => set! { world, draws:
+            network.latency_ms = [1, 4];
+            network.uneven_links = false;
+            clients.count = 1;
+            clients.think_ms = 2 * world.raft.election_ms[1];
+        },
+        // Writes never pause for as long as a round trip.
+        2 if sets_timing => {
+            lengthen_round_trips(world);
+            set! { world, draws:
+                duration_ms = 3000;
+                clients.count = 16;
+                clients.keys = 16;
+                clients.think_ms = 0;
+                clients.timeout_ms = 1000;
+                membership.transfers = true;
+            }
+        }
+        // One leader removes and adds the same server again and again.
+        3 if sets_timing && sets_size => {
+            lengthen_round_trips(world);
+            (world.nodes, world.members) = (2, 1);
+            set! { world, draws:
+                faults.partitions_per_s = Milli(0);
+                faults.outages_per_s = Milli(0);
+                membership.changes_per_s = Milli(8000);
+                membership.size = [1, 2];
+                membership.wipes = true;
+                membership.transfers = false;
+                clients.timeout_ms = 1000;
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Every round trip then outlasts a heartbeat.
+fn lengthen_round_trips(world: &mut World) {
+    world.network.latency_ms = [30, 40];
+    (world.raft.election_ms, world.raft.heartbeat_ms) = ([400, 800], 50);
 }

@@ -43,6 +43,19 @@ pub(super) struct Property {
     pub(super) counts_by_log: bool,
     /// What it waits for once faults end. The run is extended for that, so it cannot be cut short.
     pub(super) awaits: Option<Owed>,
+    /// What a world must grant for a correct Raft to pass it.
+    pub(super) premises: &'static [Premise],
+}
+
+/// A kind of assumption that Raft makes of a world.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Premise {
+    /// Messages, disks and clients are quick enough for the timeouts.
+    Timing,
+    /// Clocks run at about the true rate.
+    Clocks,
+    /// No leader can be elected while a lease runs.
+    Leases,
 }
 
 impl Property {
@@ -53,6 +66,7 @@ impl Property {
         relies_on: &[],
         counts_by_log: false,
         awaits: None,
+        premises: &[],
     };
 }
 
@@ -112,6 +126,10 @@ impl Check {
 
     pub fn awaits(self) -> Option<Owed> {
         self.property().awaits
+    }
+
+    pub(crate) fn rests_on(self, premise: Premise) -> bool {
+        self.property().premises.contains(&premise)
     }
 
     pub fn rule(self) -> &'static str {

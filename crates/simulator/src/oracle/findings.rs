@@ -22,7 +22,8 @@ pub enum Hazard {
 pub struct Findings {
     /// The checks whose violations are recorded.
     pub(crate) enabled: CheckSet,
-    pub(super) fired: CheckSet,
+    /// The checks that have fired, enabled or not.
+    pub(crate) fired: CheckSet,
     /// The checks that have had something to judge.
     pub exercised: CheckSet,
     /// The first violation of each check, in the order found.
@@ -31,7 +32,7 @@ pub struct Findings {
     pub(crate) hazard: Option<Hazard>,
     /// The checks whose budget ran out before they could decide.
     pub undecided: CheckSet,
-    /// If the adapter is at fault, no verdict of this run can be trusted.
+    /// A sign that the adapter is at fault.
     pub misreport: Option<Misreport>,
     /// The run would never end, and must be cut short.
     pub(crate) runaway: bool,
@@ -51,7 +52,7 @@ impl Findings {
     #[cold]
     pub(super) fn report(&mut self, check: Check, at: Time, breach: impl FnOnce() -> Breach) {
         self.exercised |= check;
-        if self.enabled.contains(check) && self.fired.insert(check) {
+        if self.fired.insert(check) && self.enabled.contains(check) {
             self.violations.push(Violation { check, at, breach: breach() });
             self.runaway |= self.halts;
         }

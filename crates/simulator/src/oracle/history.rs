@@ -109,6 +109,10 @@ impl History {
         self.calls.len() - self.open.len()
     }
 
+    pub fn is_idle_before(&self, time: Time) -> bool {
+        self.answer_times().all(|at| at >= time)
+    }
+
     pub fn answers_before(&self, time: Time) -> usize {
         self.answer_times().filter(|&at| at < time).count()
     }

@@ -19,10 +19,10 @@ mod referee;
 mod tests;
 mod violation;
 
+pub(crate) use check::Premise;
 pub use check::{CheckSet, Level, Owed};
 pub use checks::Check;
-pub use duties::Duty;
-pub(crate) use duties::Misreport;
+pub use duties::{Duty, Misreport};
 pub(crate) use findings::{Findings, Hazard};
 pub(crate) use referee::Referee;
 pub use violation::Violation;

@@ -4,11 +4,11 @@
 //! a long time to catch up. So a run that still owes something at its end is extended a window at
 //! a time, and is reported only after several windows in which nothing owed has moved.
 
-use contract::subject::{Change, ClientId, Index, Membership, NodeId, NodeSet, Role, Time};
+use contract::subject::{Change, ClientId, Index, Membership, NodeId, NodeSet, Role, Term, Time};
 
 use super::history::History;
 use super::{Owed, Referee};
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, PerNode, Replica};
 
 /// Windows without progress that confirm a stall.
 pub(crate) const SILENT_WINDOWS: u32 = 8;
@@ -32,6 +32,9 @@ pub(crate) struct Obligations {
     /// It has been seen in a leader's log.
     located: bool,
     best: u64,
+    /// What each node had acknowledged at the end of the last window.
+    acknowledged: PerNode<(Term, Index)>,
+
     silent: u32,
     /// Of the silent windows, those that ended with two candidates in one term.
     split: u32,
@@ -46,8 +49,6 @@ pub(crate) struct Healed {
     /// What the operator has asked for since healing, and whether it is done.
     pub change: Option<(Change, bool)>,
     pub(crate) handover: Option<Handover>,
-    /// The world's timing lets a correct Raft split its votes for any length of time.
-    pub(crate) splits_votes: bool,
 }
 
 /// A transfer of leadership that the operator has asked for since healing.
@@ -106,12 +107,14 @@ impl Obligations {
         }
     }
 
-    /// Called at the end of the run, and of each extension.
+    /// Called at the end of the run, and of each extension. `splits_votes` says whether the world's
+    /// timing lets a correct Raft split its votes for any length of time.
     pub(crate) fn review(
         &mut self,
         referee: &mut Referee,
         history: &History,
         healed: Healed,
+        splits_votes: impl Fn() -> bool,
     ) -> Review {
         let Some(stall) = self.stall(referee, history, healed) else {
             return Review::Finished;
@@ -121,7 +124,7 @@ impl Obligations {
             if has_hope && self.windows <= MAX_WINDOWS {
                 return Review::Extend;
             }
-            if has_hope || (healed.splits_votes && self.split >= SPLIT_WINDOWS) {
+            if has_hope || (self.split >= SPLIT_WINDOWS && splits_votes()) {
                 referee.findings.leave_undecided(owed.check());
                 return Review::Finished;
             }
@@ -139,7 +142,7 @@ impl Obligations {
         &self,
         referee: &Referee,
         history: &History,
-        Healed { free, change, handover, .. }: Healed,
+        Healed { free, change, handover }: Healed,
     ) -> Option<Stall> {
         let cluster = &referee.cluster;
         let owed = history.owed_since(self.healed_at, self.overdue);
@@ -173,7 +176,10 @@ impl Obligations {
         let Membership { voters, learners, .. } = cluster.ledger.roster().0;
         let joint =
             cluster.ledger.roster().is_joint().then_some((Change::To { voters, learners }, false));
-        let change = joint.or(change);
+        // A leader makes no change until it has committed in its term. Without a no-op, it may never.
+        let is_ready = |leader: &Replica| leader.term_at(leader.commit) == Some(leader.term);
+        let change =
+            joint.or(change).filter(|_| cluster.options.noop || leader.is_none_or(is_ready));
         cluster.is_viable(free).then_some(Stall {
             under_faults: false,
             behind: behind.map(|node| (node, self.committed)),
@@ -213,11 +219,23 @@ impl Obligations {
         let indices =
             replicas.flat_map(|replica| [replica.agreed, replica.last_index(), replica.applied]);
         let progress = indices.map(|index| u64::from(index.min(self.horizon).0)).sum();
-        self.silent = if progress > self.best { 0 } else { self.silent + 1 };
+        let is_verifying = self.acknowledgements_rose(cluster, free);
+        self.silent = if progress > self.best || is_verifying { 0 } else { self.silent + 1 };
         self.split = if self.silent == 0 { 0 } else { self.split + u32::from(is_split(cluster)) };
         self.best = self.best.max(progress);
         self.windows += 1;
         self.silent < SILENT_WINDOWS
+    }
+
+    /// A leader that has stepped back too far sends entries that its follower holds already. No
+    /// log changes meanwhile, but the follower acknowledges more and more of them.
+    fn acknowledgements_rose(&mut self, cluster: &Cluster, free: NodeSet) -> bool {
+        let now = PerNode::new(|node| cluster.promises[node].to_leader);
+        let before = std::mem::replace(&mut self.acknowledged, now);
+        free.iter().any(|node| {
+            let ((term, from), (same, to)) = (before[node], self.acknowledged[node]);
+            term == same && from < to && to < self.horizon
+        })
     }
 
     fn place_in_queue(&self, cluster: &Cluster, history: &History) -> Option<Index> {

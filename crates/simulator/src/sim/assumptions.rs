@@ -3,10 +3,13 @@
 use contract::subject::ReadPath;
 
 use super::{Chance, World};
+use crate::oracle::{CheckSet, Premise};
 
 impl World {
     /// A lease allows for this much drift, and no more.
     pub(crate) const LEASE_DRIFT: Chance = Chance(40_000);
+    /// The checks of timeouts allow for this much.
+    const TIMER_DRIFT: Chance = Chance(200_000);
 
     /// Whether, on a calm network, every heartbeat beats the election timeout, and every reply
     /// beats check-quorum, with room to spare.
@@ -20,10 +23,12 @@ impl World {
             && gap + 2 * (latency + sync) < longest * 19 / 20
     }
 
-    /// Whether every node's election timer may fire while the first request for votes is on its way.
+    /// Whether every node's election timer may fire while the first request for votes is on its way,
+    /// though the timing breaks no assumption outright.
     pub(super) fn splits_votes(&self) -> bool {
         let [shortest, longest] = self.raft.election_ms;
         longest - shortest < self.network.latency_ms[1] + self.disk.sync_ms[1]
+            && self.broken_timing().is_empty()
     }
 
     /// After a fault ends: the time for the slowest link to empty, and for a leader then to have
@@ -34,26 +39,61 @@ impl World {
         slowest + self.raft.heartbeat_ms * 5 / 4 + 2 * (latency + self.disk.sync_ms[1])
     }
 
-    /// A line on each assumption that this world breaks.
-    pub fn excuses(&self) -> String {
+    /// A line on each assumption that this world breaks, and on which one of these checks rests.
+    pub fn excuses(&self, checks: CheckSet) -> String {
+        let is_relied_on = |premise| checks.iter().any(|check| check.rests_on(premise));
+        let premises = [
+            (Premise::Timing, self.broken_timing()),
+            (Premise::Clocks, self.broken_clocks()),
+            (Premise::Leases, self.broken_leases()),
+        ];
+        let relevant = premises.into_iter().filter(|&(premise, _)| is_relied_on(premise));
+        relevant
+            .flat_map(|(_, sentences)| sentences)
+            .map(|sentence| format!("The world breaks an assumption. {sentence}\n"))
+            .collect()
+    }
+
+    fn broken_timing(&self) -> Vec<String> {
         let [shortest, longest] = self.raft.election_ms;
         let [least_latency, most_latency] = self.network.latency_ms;
         let round_trip = least_latency + most_latency + self.disk.sync_ms[1];
-        let request = round_trip + self.clients.latency_ms.iter().sum::<u32>();
-        let leases = self.raft.reads == ReadPath::Lease;
-        let assumptions = [
+        let request = round_trip + self.clients.latency_ms.iter().sum::<u32>() + self.raft.apply_ms;
+        let redirect = self.clients.backoff_ms[1] + 2 * self.clients.latency_ms[1];
+        broken([
             (
-                2 * round_trip > shortest,
+                20 * round_trip > 19 * shortest,
                 format!("Raft needs a round trip to be well within the election timeout. Here `network.latency_ms` and `disk.sync_ms` make it about {round_trip} ms, and `raft.election_ms` starts at {shortest}."),
             ),
             (
-                2 * (longest - shortest) < most_latency,
-                format!("Raft needs randomised election timeouts, spread wider than the latency, to end split votes. Here `raft.election_ms` spans {} ms.", longest - shortest),
+                2 * (longest - shortest) < most_latency + self.disk.sync_ms[1],
+                format!("Raft needs randomised election timeouts, spread wider than a latency and a sync, to end split votes. Here `raft.election_ms` spans {} ms.", longest - shortest),
             ),
             (
                 request > self.clients.timeout_ms,
-                format!("A client must wait longer than a request takes. Here that is about {request} ms, and `clients.timeout_ms` is {}.", self.clients.timeout_ms),
+                format!("A client must wait longer than a request takes. With its latencies, `disk.sync_ms` and `raft.apply_ms`, that is about {request} ms here, and `clients.timeout_ms` is {}.", self.clients.timeout_ms),
             ),
+            (
+                redirect * self.nodes > 2 * self.window_ms(),
+                format!("A client must try one node after another within a few election timeouts. Here `clients.backoff_ms` and `clients.latency_ms` make each try take up to {redirect} ms."),
+            ),
+            (
+                self.changes_membership() && !self.raft.stickiness && !self.raft.pre_vote,
+                "Membership changes need `raft.stickiness`, or removed servers depose leaders (dissertation 4.2.3).".to_owned(),
+            ),
+        ])
+    }
+
+    fn broken_clocks(&self) -> Vec<String> {
+        broken([(
+            self.clocks.drift > Self::TIMER_DRIFT,
+            "Timeouts need clocks that run at about the true rate. Here `clocks.drift` is above 0.2.".to_owned(),
+        )])
+    }
+
+    fn broken_leases(&self) -> Vec<String> {
+        let leases = self.raft.reads == ReadPath::Lease;
+        broken([
             (
                 leases && !self.raft.stickiness,
                 "A lease needs `raft.stickiness`: without it, followers elect a new leader while the lease runs.".to_owned(),
@@ -66,14 +106,13 @@ impl World {
                 leases && self.clocks.drift > Self::LEASE_DRIFT,
                 "A lease needs clocks that run at nearly one rate. Here `clocks.drift` is above 0.04.".to_owned(),
             ),
-            (
-                self.changes_membership() && !self.raft.stickiness && !self.raft.pre_vote,
-                "Membership changes need `raft.stickiness`, or removed servers depose leaders (dissertation 4.2.3).".to_owned(),
-            ),
-        ];
-        let broken = assumptions.into_iter().filter(|&(broken, _)| broken);
-        broken
-            .map(|(_, sentence)| format!("The world breaks an assumption. {sentence}\n"))
-            .collect()
+        ])
     }
+}
+
+fn broken<const N: usize>(assumptions: [(bool, String); N]) -> Vec<String> {
+    assumptions
+        .into_iter()
+        .filter_map(|(is_broken, sentence)| is_broken.then_some(sentence))
+        .collect()
 }

@@ -240,7 +240,8 @@ impl Simulation<'_> {
                 });
                 client.target = hint.unwrap_or_else(|| client.next_guess(self.world));
                 client.backing_off = true;
-                let backoff = client.random.between(self.world.clients.backoff_ms);
+                // With no pause at all, each duplicated redirect would double its traffic.
+                let backoff = client.random.between(self.world.clients.backoff_ms).max(1);
                 self.set_client_timer(id, backoff);
             }
         }

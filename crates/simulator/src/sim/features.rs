@@ -1,8 +1,8 @@
-//! Which extensions of Raft a world uses.
+//! Which extensions of Raft a world has, and which a run has used.
 
 use contract::subject::{Feature, ReadPath};
 
-use super::World;
+use super::{FaultKind, Simulation, World};
 
 impl World {
     /// Whether the operator names whole configurations, and not single servers.
@@ -42,5 +42,20 @@ impl World {
         self.raft.window *= u32::from(kept.contains(&Feature::Pipelining));
         self.raft.follower_reads &= kept.contains(&Feature::FollowerReads);
         self.raft.apply_ms *= u32::from(kept.contains(&Feature::SlowApply));
+    }
+}
+
+impl Simulation<'_> {
+    pub(super) fn features_used(&self) -> Vec<Feature> {
+        let reshaped =
+            || self.faults.all.iter().any(|fault| matches!(fault.kind, FaultKind::Reshape { .. }));
+        let is_used = |feature: &Feature| match feature {
+            Feature::JointConsensus | Feature::Learners => reshaped(),
+            Feature::Transfer => self.recent.transfer.is_some(),
+            Feature::Wipes => self.recent.wipe.is_some(),
+            Feature::FollowerReads => self.recent.follower_read.is_some(),
+            _ => true,
+        };
+        self.world.features().map(|(feature, _)| feature).filter(is_used).collect()
     }
 }

@@ -30,7 +30,9 @@ impl Simulation<'_> {
         }
         while !self.referee.findings.runaway {
             let healed = self.healed();
-            if obligations.review(&mut self.referee, &self.history, healed) == Review::Finished {
+            if obligations.review(&mut self.referee, &self.history, healed, || world.splits_votes())
+                == Review::Finished
+            {
                 break;
             }
             if self.queue.now() + world.window_ms() > end + MAX_MS {
@@ -72,8 +74,7 @@ impl Simulation<'_> {
     fn healed(&self) -> Healed {
         let cluster = &self.referee.cluster;
         let change = self.pending.map(|pending| pending.progress(cluster));
-        let (free, splits_votes) = (self.in_force.free(cluster.nodes), self.world.splits_votes());
-        Healed { free, change, handover: self.handover_now(), splits_votes }
+        Healed { free: self.in_force.free(cluster.nodes), change, handover: self.handover_now() }
     }
 
     /// Raft promises progress only when round trips are well within its timeouts.

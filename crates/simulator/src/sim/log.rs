@@ -14,6 +14,8 @@ use crate::oracle::{Check, CheckSet, Referee};
 pub struct Log {
     /// In the order in which they happened.
     pub events: Vec<(Time, Logged)>,
+    /// It is made to be compared, so it holds no text that a child gives only for display.
+    pub is_for_comparison: bool,
     /// One copy of each message's text.
     texts: FxHashSet<Arc<str>>,
     /// One copy of each observation: of appends, of applies, and of the rest. Every restart reports

@@ -235,13 +235,16 @@ impl Simulation<'_> {
         self.progress.finish();
         self.referee.end_run(&self.history);
         self.pass_on_news();
+        let features = self.features_used();
         let Referee { cluster, findings, .. } = &mut self.referee;
         self.situations.survey_moments(cluster.moments.seen);
         findings.violations.sort_by_key(|violation| violation.at);
         Outcome {
             violations: take(&mut findings.violations),
             undecided: findings.undecided,
-            exercised: findings.exercised & findings.enabled,
+            exercised: findings.exercised,
+            unreported: findings.fired - findings.enabled,
+            features,
             misreport: findings.misreport.take(),
             too_many_faults: self.faults.overflowed,
             digest: self.output.digest.0,

@@ -1,6 +1,6 @@
 //! What a run leaves behind.
 
-use contract::subject::Time;
+use contract::subject::{Feature, Time};
 
 use super::{Fault, Situations};
 use crate::oracle::history::History;
@@ -11,9 +11,13 @@ pub struct Outcome {
     pub violations: Vec<Violation>,
     /// The checks whose budget ran out before they could decide.
     pub undecided: CheckSet,
-    /// The checks that had something to judge.
+    /// The checks that had something to judge, reported or not.
     pub exercised: CheckSet,
-    /// A mistake of the adapter. With one, the violations prove nothing.
+    /// The checks that fired, but were not to be reported.
+    pub unreported: CheckSet,
+    /// The extensions of Raft that it put to use.
+    pub features: Vec<Feature>,
+    /// A sign that the adapter is at fault. A Raft that is wrong enough can give one too.
     pub misreport: Option<Misreport>,
     /// The run was cut off at the limit on faults.
     pub too_many_faults: bool,
@@ -29,7 +33,7 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn is_undecided(&self) -> bool {
-        !self.undecided.is_empty()
+        !self.undecided.is_empty() || (self.misreport.is_some() && self.violations.is_empty())
     }
 
     pub fn fired(&self) -> CheckSet {

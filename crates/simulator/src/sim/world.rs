@@ -58,8 +58,8 @@ pub struct DiskModel {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FaultRates {
-    pub(crate) partitions_per_s: Milli,
-    pub(crate) outages_per_s: Milli,
+    pub partitions_per_s: Milli,
+    pub outages_per_s: Milli,
     pub(crate) longest_outage_ms: u32,
     pub(crate) pause_share: Chance,
     pub freeze_share: Chance,
@@ -88,10 +88,10 @@ pub struct Workload {
     pub get: u32,
     pub cas: u32,
     pub append: u32,
-    pub(crate) think_ms: u32,
-    pub(crate) timeout_ms: u32,
+    pub think_ms: u32,
+    pub timeout_ms: u32,
     pub latency_ms: [u32; 2],
-    pub(crate) backoff_ms: [u32; 2],
+    pub backoff_ms: [u32; 2],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -24,7 +24,7 @@ pub(crate) struct Race {
 
 /// The built variants with the lowest rates on `seeds`, each raced on the seeds that follow.
 pub(super) fn hardest(harness: &Harness, seeds: Seeds) -> Result<Vec<Race>> {
-    let worlds = harness.hunting_grounds().iter().map(|&world| world.to_owned()).collect();
+    let worlds = harness.widest_worlds().iter().map(|&world| world.to_owned()).collect();
     let settings = Settings::new(harness, Choices { worlds, ..Choices::default() })?;
     let built = harness.about.variants.iter().filter(|variant| variant.built);
     let mut variants: Vec<_> = built.map(|variant| (0.0, variant.name.as_str())).collect();
@@ -50,7 +50,7 @@ fn race(settings: &Settings<'_>, variant: &str, rate: f64, after: u64) -> Race {
             let seeds =
                 (1..=LONGEST_HEAT).map(|run| after.wrapping_add(number * LONGEST_HEAT + run));
             let mut runs =
-                (number as usize..).zip(seeds).map(|(run, seed)| runner.run(run, seed).1);
+                (number as usize..).zip(seeds).map(|(run, seed)| runner.run(run, seed).outcome);
             let is_caught = runs.any(|outcome| !outcome.violations.is_empty());
             (start.elapsed().as_secs_f64(), is_caught)
         })

@@ -7,10 +7,12 @@ mod viewer;
 
 pub(crate) use replay::ReplayFlags;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use engine::input::is_toml_path;
+use engine::meter::Meter;
 use engine::record::{Record, trace};
 use engine::run::shrink::shrink;
 use engine::run::{Exit, Ran, Scenario, Settings, determinism};
@@ -20,8 +22,8 @@ use serde_json::json;
 use simulator::oracle::{Check, Level};
 
 use self::page::Recipe;
-use crate::folder::write_file;
-use crate::{Cli, arguments, print};
+use crate::folder::{ensure_apart, write_file};
+use crate::{Cli, arguments, heed_interruptions, print};
 
 #[derive(Args)]
 struct OneRun {
@@ -81,6 +83,12 @@ pub(crate) struct SelfCheckFlags {
     seeds: Seeds,
 }
 
+impl Views {
+    fn files(&self) -> Vec<&Path> {
+        self.html.iter().chain(&self.history).map(PathBuf::as_path).collect()
+    }
+}
+
 fn size(scenario: &Scenario) -> String {
     let (world, network) = (&scenario.world, scenario.world.network);
     let [loss, duplication, drift] =
@@ -96,36 +104,39 @@ fn size(scenario: &Scenario) -> String {
 }
 
 impl<'h> Cli<'h> {
-    /// The run, and the arguments that make it again.
-    fn simulate(&self, one: OneRun) -> Result<(Ran<'h>, Vec<String>)> {
+    /// Refuses `outputs` that are among the `files` that a command reads, or the subject's own.
+    fn ensure_harmless(
+        &self,
+        files: impl Iterator<Item = String>,
+        outputs: &[&Path],
+    ) -> Result<()> {
+        let subject = self.harness.child_command().and_then(shlex::split).unwrap_or_default();
+        ensure_apart(&files.chain(subject).map(PathBuf::from).collect::<Vec<_>>(), outputs)
+    }
+
+    /// The run, and the arguments that make it again. It is to be written to `outputs`.
+    fn simulate(&self, one: OneRun, outputs: &[&Path]) -> Result<(Ran<'h>, Vec<String>)> {
         let settings = Settings::new(self.harness, one.setting.choices(&["normal"], "mixed"))?;
         ensure!(
             settings.worlds.len() == 1,
             "one run needs one world: name it, as in `--world churn`"
         );
+        let files = settings.choices.worlds.iter().chain([&settings.choices.nemesis]);
+        self.ensure_harmless(files.filter(|it| is_toml_path(it)).cloned(), outputs)?;
         let (variant, trial) =
             (self.variant(&one.bug)?, settings.trial(&settings.worlds[0], one.seed));
         let outcome = trial.run(variant, None);
-        if outcome.too_many_faults {
-            trial.ensure_fair(variant, &outcome)?;
-        }
+        trial.ensure_fair(&outcome)?;
         let origin = format!("{} {}", trial.strategy.name, trial.knobs).trim_end().to_owned();
         let (bug, world) = (variant.unwrap_or("none"), &settings.worlds[0].argument);
         let arguments = settings.choices.arguments(bug, world, one.seed);
         let scenario = trial.scenario(outcome.faults.clone());
-        Ok((Ran { variant, scenario, outcome, origin }, arguments))
-    }
-
-    /// As `show_with`, for a run whose `origin` is the path of its repro.
-    fn show(&self, ran: &Ran<'_>, check: Option<Check>, views: &Views) -> Result<()> {
-        let arguments =
-            ["replay", &ran.origin, "--bug", ran.variant.unwrap_or("none"), "--timeline"];
-        self.show_with(&arguments.map(str::to_owned), ran, check, views)
+        Ok((Ran { harness: self.harness, variant, scenario, outcome, origin }, arguments))
     }
 
     /// Prints and writes the views asked for, which explain the violation of `check`.
     /// A page gives `arguments` as the way to make the run again.
-    fn show_with(
+    fn show(
         &self,
         arguments: &[String],
         ran: &Ran<'_>,
@@ -151,28 +162,23 @@ impl<'h> Cli<'h> {
             write_file(path, &record.history_lines())?;
         }
         let Some(path) = &views.html else { return Ok(()) };
-        let recipe = Recipe { arguments, origin: &ran.origin, fired: ran.outcome.fired() };
+        let recipe = Recipe { arguments, origin: &ran.origin };
         write_file(path, &page::render(self.harness, record, &recipe))
     }
 
     pub(crate) fn run(&self, RunFlags { one, views }: RunFlags) -> Result<Exit> {
-        let (ran, arguments) = self.simulate(one)?;
+        let (ran, arguments) = self.simulate(one, &views.files())?;
         let check = ran.outcome.most_telling().map(|violation| violation.check);
-        self.show_with(&arguments, &ran, check, &views)?;
-        let exit = if ran.outcome.misreport.is_some() {
-            Exit::BadInput
-        } else if !ran.outcome.violations.is_empty() {
-            Exit::Failure
-        } else if ran.outcome.is_undecided() {
-            Exit::Inconclusive
-        } else {
-            Exit::Success
-        };
-        self.answer(&ran.summary(), &ran.json(), exit)
+        self.show(&arguments, &ran, check, &views)?;
+        if ran.exit() == Exit::Success && ran.outcome.history.answers() == 0 {
+            let text = ran.summary() + "But no client was answered, so that proves nothing.\n";
+            return self.answer(&text, &ran.json(), Exit::Inconclusive);
+        }
+        self.answer(&ran.summary(), &ran.json(), ran.exit())
     }
 
     pub(crate) fn shrink(&self, ShrinkFlags { one, out, level }: ShrinkFlags) -> Result<Exit> {
-        let (ran, _) = self.simulate(one)?;
+        let (ran, _) = self.simulate(one, &[&out])?;
         let Some(violation) = ran.outcome.first_at(level) else {
             return self.answer(
                 &format!(
@@ -183,12 +189,13 @@ impl<'h> Cli<'h> {
                 Exit::Failure,
             );
         };
+        heed_interruptions()?;
         let shrunk = shrink(self.harness, ran.variant, ran.scenario.clone(), violation.clone());
         write_file(&out, &shrunk.repro.to_json()?)?;
         let control = match shrunk.control_passes {
             Some(true) => "The correct variant passes the result.",
             Some(false) => "THE CORRECT VARIANT FAILS THE RESULT TOO.",
-            None => "This is a failure of the correct variant.",
+            None => "It has no planted bug.",
         };
         let (before, after) = (size(&ran.scenario), size(&shrunk.repro.scenario));
         let replay = self.command(&[
@@ -207,14 +214,19 @@ impl<'h> Cli<'h> {
         &self,
         SelfCheckFlags { bug, setting, seeds }: SelfCheckFlags,
     ) -> Result<Exit> {
-        let (settings, variant) =
-            (Settings::new(self.harness, setting.choices(&["all"], "mixed"))?, self.variant(&bug)?);
+        let choices = setting.choices(self.harness.usual_worlds(), "mixed");
+        let (settings, variant) = (Settings::new(self.harness, choices)?, self.variant(&bug)?);
+        let meter =
+            Meter::counting(seeds.count(Shard::WHOLE) * settings.worlds.len() as u64, "seeds");
         let mut trials = seeds
             .iter(Shard::WHOLE)
             .flat_map(|seed| settings.worlds.iter().map(move |spec| (spec, seed)));
-        match trials.find_map(|(spec, seed)| {
+        let difference = trials.find_map(|(spec, seed)| {
+            meter.advance(1);
             determinism::first_difference(&settings.trial(spec, seed), variant)
-        }) {
+        });
+        drop(meter);
+        match difference {
             Some(difference) => self.tell(&(difference + "\n"), Exit::Failure),
             None => self.tell(
                 &format!(

@@ -1,6 +1,6 @@
 //! The command `replay`: one repro in full, or many as a regression test.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -30,9 +30,9 @@ impl Cli<'_> {
         &self,
         ReplayFlags { paths, bug, expect, views }: &ReplayFlags,
     ) -> Result<Exit> {
-        let outputs: Vec<_> = views.html.iter().chain(&views.history).collect();
+        let outputs = views.files();
         let has_views = views.trace || views.timeline || !outputs.is_empty();
-        let all = Replayed::all(self.harness, paths, bug.as_deref())?;
+        let all = Replayed::all(self.harness, paths, bug.as_deref(), *expect)?;
         let ([one], true) = (&all[..], has_views || !paths[0].is_dir()) else {
             ensure!(
                 !has_views,
@@ -41,15 +41,15 @@ impl Cli<'_> {
             let (exit, text) = verdicts(&all, *expect);
             return self.answer(&text, &all.iter().map(Replayed::json).collect::<Vec<_>>(), exit);
         };
-        let file = Path::new(&one.ran.origin);
-        for output in outputs.iter().filter_map(|path| path.canonicalize().ok()) {
-            ensure!(
-                file.canonicalize().ok() != Some(output),
-                "that would overwrite the repro {}: choose another file",
-                file.display()
-            );
+        let ran = &one.ran;
+        self.ensure_harmless([ran.origin.clone()].into_iter(), &outputs)?;
+        let mut arguments =
+            vec!["replay", &ran.origin, "--bug", ran.variant.unwrap_or("none"), "--timeline"];
+        if *expect == Expectation::Clean {
+            arguments.extend(["--expect", "clean"]);
         }
-        self.show(&one.ran, one.focus(), views)?;
+        let arguments: Vec<_> = arguments.into_iter().map(str::to_owned).collect();
+        self.show(&arguments, ran, one.focus(), views)?;
         let (exit, verdict) = one.verdict(*expect);
         self.answer(&format!("{}{verdict}\n", one.ran.summary()), &one.json(), exit)
     }

@@ -14,6 +14,7 @@ use super::alarms::{Alarms, Comparison};
 use super::matrix::MatrixRow;
 use super::{alarms, fitness, quiet};
 use crate::stats::Proportion;
+use crate::sweep::csv_files::FILES;
 
 /// With fewer catches expected than this, a cell could halve unnoticed.
 const THIN: f64 = 100.0;
@@ -25,6 +26,8 @@ pub(crate) struct Judgement {
     pub(crate) regressions: Vec<Comparison>,
     /// Bugs that the baseline catches reliably, and that are now caught nowhere.
     pub(crate) lost: Vec<String>,
+    /// Bugs that the baseline lacks, and that are caught nowhere.
+    pub(crate) new_survivors: Vec<String>,
     /// For each check that no longer fires on some bugs, those bugs.
     pub(crate) quiet: BTreeMap<String, Vec<String>>,
     pub(crate) improvements: Vec<Comparison>,
@@ -35,7 +38,10 @@ pub(crate) struct Judgement {
 
 impl Judgement {
     pub(crate) fn passed(&self) -> bool {
-        self.control_caught.is_empty() && self.regressions.is_empty() && self.lost.is_empty()
+        self.control_caught.is_empty()
+            && self.regressions.is_empty()
+            && self.lost.is_empty()
+            && self.new_survivors.is_empty()
     }
 }
 
@@ -64,6 +70,7 @@ pub(crate) fn judge(baseline: &[MatrixRow], matrix: &[MatrixRow]) -> Result<Judg
         quiet: quiet::checks(&cells, &alarms),
         regressions: alarms.regressions,
         lost: alarms.lost,
+        new_survivors: new_survivors(baseline, matrix),
         improvements: alarms::improvements(&comparisons),
         thin: comparisons.iter().filter(is_thin).cloned().collect(),
         notes,
@@ -115,16 +122,27 @@ fn check_could_fail(comparisons: &[Comparison]) -> Result<()> {
     Ok(())
 }
 
+fn new_survivors(baseline: &[MatrixRow], matrix: &[MatrixRow]) -> Vec<String> {
+    let caught = matrix.iter().filter(|row| row.counts[0] > 0);
+    let known: BTreeSet<_> = baseline.iter().chain(caught).map(|row| &row.variant).collect();
+    let all: BTreeSet<_> = matrix.iter().map(|row| &row.variant).collect();
+    all.difference(&known).map(|&variant| variant.clone()).collect()
+}
+
 fn differences(baseline: &[MatrixRow], matrix: &[MatrixRow]) -> Vec<String> {
     let mut notes = Vec::new();
     let [old, new] = [&baseline[0], &matrix[0]]
         .map(|row| format!("nemesis={} {}", row.nemesis.to_lowercase(), row.settings));
-    if old != new {
+    // A baseline need not have a digest of its files.
+    let without_files = new.rsplit_once(&format!(" {FILES}=")).map(|(rest, _)| rest);
+    if old != new && Some(&*old) != without_files {
         notes.push(format!("The settings differ. Baseline: {old}. Matrix: {new}."));
     }
     let added = matrix.len() - baseline.len();
     if added > 0 {
-        notes.push(format!("{added} cells are not in the baseline, and were not judged."));
+        notes.push(format!(
+            "{added} cells are not in the baseline, so their rates were not judged."
+        ));
     }
     notes
 }

@@ -18,6 +18,7 @@ use engine::run::Exit;
 
 use self::rerun::Rerun;
 use crate::Cli;
+use crate::folder::ensure_finished;
 
 #[derive(Args)]
 pub(crate) struct GateFlags {
@@ -32,6 +33,11 @@ pub(crate) struct GateFlags {
 
 impl Cli<'_> {
     pub(crate) fn gate(&self, flags: &GateFlags) -> Result<Exit> {
+        flags
+            .matrix
+            .parent()
+            .filter(|_| flags.matrix.ends_with("matrix.csv"))
+            .map_or(Ok(()), ensure_finished)?;
         let (baseline, matrix) = (matrix::read(&flags.baseline)?, matrix::read(&flags.matrix)?);
         let mut judgement = judgement::judge(&baseline, &matrix)?;
         let rerun = Rerun::new(&matrix, &flags.matrix);

@@ -6,6 +6,7 @@ use std::path::Path;
 use engine::input::{is_toml_path, plain};
 
 use super::matrix::MatrixRow;
+use crate::sweep::csv_files::FILES;
 
 pub(crate) struct Rerun {
     /// What `--world` takes for each world, by its name.
@@ -75,7 +76,7 @@ fn flags(row: &MatrixRow, nemesis: &str) -> Vec<String> {
     }
     for setting in row.settings.split_whitespace() {
         match setting.split_once('=') {
-            Some(("oracles", "all")) => {}
+            Some(("oracles", "all") | (FILES, _)) => {}
             Some(("knobs", value)) if (value == "off") == (nemesis == "classic") => {}
             Some(("oracles", value)) => flags.extend(["--oracles", value]),
             Some(("knobs", value)) => flags.extend(["--knobs", value]),

@@ -67,11 +67,16 @@ pub(crate) fn render(
             commands([sweep("none", Some(world))].into()),
         ]);
     }
-    for variant in &judgement.lost {
-        parts.extend([
-            say(&format!("{variant} is caught nowhere, though the baseline catches it reliably:")),
-            commands([sweep(variant, None)].into()),
-        ]);
+    for (variants, why) in [
+        (&judgement.lost, "though the baseline catches it reliably"),
+        (&judgement.new_survivors, "and the baseline lacks it"),
+    ] {
+        for variant in variants {
+            parts.extend([
+                say(&format!("{variant} is caught nowhere, {why}:")),
+                commands([sweep(variant, None)].into()),
+            ]);
+        }
     }
     if !judgement.regressions.is_empty() {
         let look = judgement

@@ -36,10 +36,7 @@ fn standings(entrants: &[Entrant]) -> Table {
     for entrant @ Entrant { name, control, bugs } in entrants {
         let found = BUDGETS.map(|budget| entrant.found_within(budget).to_string());
         let ever = bugs.iter().filter(|row| row.caught() > 0).count();
-        let rest = [
-            format!("{ever} of {}", bugs.len()),
-            format!("{} of {}", control.caught(), control.trials.len()),
-        ];
+        let rest = [format!("{ever} of {}", bugs.len()), control.false_alarms("")];
         table.push([name].into_iter().chain(&found).chain(&rest));
     }
     table

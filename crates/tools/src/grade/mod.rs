@@ -1,5 +1,6 @@
 //! The command `grade`.
 
+mod journal;
 mod leaderboard;
 mod ranking;
 mod text;
@@ -8,14 +9,16 @@ mod trials;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
+use driver::interruption;
 use engine::input::{plain, resolve};
 use engine::run::{CONTROL, Exit};
 
-use self::trials::Grading;
-use crate::Cli;
+use self::journal::Journal;
+use self::trials::{Ending, Grading};
 use crate::folder::Folder;
+use crate::{Cli, heed_interruptions};
 
 #[derive(Args)]
 pub(crate) struct GradeFlags {
@@ -33,10 +36,10 @@ pub(crate) struct GradeFlags {
     timeout: Duration,
     /// Write matrix.csv and times.csv here
     #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+    pub(crate) out: Option<PathBuf>,
     /// Run nothing, and make a leaderboard of these earlier results
     #[arg(long, value_name = "DIR", num_args = 2.., conflicts_with_all = ["suite", "bug", "trials", "timeout", "command"])]
-    rank: Vec<PathBuf>,
+    pub(crate) rank: Vec<PathBuf>,
     /// The harness. It gets RAFT_MUTANT and RAFT_MUTANT_SEED, and fails if it finds a bug
     #[arg(last = true, value_name = "COMMAND", required_unless_present = "rank")]
     command: Vec<String>,
@@ -59,17 +62,36 @@ impl Cli<'_> {
         let grading =
             Grading { command: &flags.command, bugs, trials: flags.trials, timeout: flags.timeout };
         let folder = open()?;
-        let all = grading.run()?;
+        let journal = flags.out.as_deref().map(Journal::begin).transpose()?;
+        heed_interruptions()?;
+        let all = grading.run(&|timing| journal.as_ref().map_or(Ok(()), |it| it.add(timing)))?;
+        if interruption::is_requested() {
+            self.answer(&text::table(&all).plain(), &all, Exit::BadInput)?;
+            let kept = journal.map(|it| format!(". They are in {}", it.path.display()));
+            bail!(
+                "interrupted, so these are only the trials that had ended{}",
+                kept.unwrap_or_default()
+            );
+        }
+        let errors: Vec<_> = all.iter().flat_map(|row| row.ending_in(Ending::Error)).collect();
         let (exit, reason) = if all[0].caught() > 0 {
             (Exit::Failure, "")
-        } else if all[1..].iter().any(|row| row.caught() == 0) {
+        } else if errors.is_empty() && all[1..].iter().any(|row| row.caught() == 0) {
             (Exit::Inconclusive, "The exit code is 3, because a bug survived.\n")
         } else {
             (Exit::Success, "")
         };
         let saved = folder.map_or(Ok(()), |folder| folder.commit(&text::files(&grading, &all)));
+        let saved = saved.and_then(|()| journal.map_or(Ok(()), Journal::discard));
         // The table is worth showing even if it could not be saved.
-        saved.and(self.answer(&(text::text(&grading, &all) + reason), &all, exit))
+        let exit = saved.and(self.answer(&(text::text(&grading, &all) + reason), &all, exit))?;
+        ensure!(
+            errors.is_empty(),
+            "in {} trials the command could not run, or was killed from outside, and so caught nothing. {}",
+            errors.len(),
+            text::how_to_see(&grading, errors[0]).trim_end()
+        );
+        Ok(exit)
     }
 
     /// The bugs need not be in this build: it is the command that must have them.

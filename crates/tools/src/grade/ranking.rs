@@ -11,7 +11,7 @@ use strum::VariantArray;
 
 use super::trials::{Ending, Timing, Trials};
 use crate::csv_file::{CsvLayout, CsvRow};
-use crate::folder::Folder;
+use crate::folder::{Folder, ensure_finished};
 
 const TIMES: CsvLayout = CsvLayout {
     file: "times.csv",
@@ -52,6 +52,7 @@ pub(crate) fn read(folders: &[PathBuf]) -> Result<Vec<Entrant>> {
 
 impl Entrant {
     fn read(folder: &Path) -> Result<Self> {
+        ensure_finished(folder)?;
         let text = read_text(&Folder::current(folder, TIMES.file))?;
         let mut trials = BTreeSet::new();
         let timings = TIMES.rows(&text, |row| {

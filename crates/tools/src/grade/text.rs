@@ -4,7 +4,7 @@ use engine::run::{BUG_VARIABLE, SEED_VARIABLE};
 use engine::table::Table;
 use serde::Serialize;
 
-use super::trials::{Ending, Grading, Trials, setting_of};
+use super::trials::{Ending, Grading, Timing, Trials, setting_of};
 use crate::csv_file;
 use crate::stats::Proportion;
 
@@ -65,7 +65,7 @@ pub(crate) fn seconds(time: Option<f64>) -> String {
     time.map_or("-".to_owned(), |time| format!("{time:.4}"))
 }
 
-fn table(all: &[Trials]) -> Table {
+pub(crate) fn table(all: &[Trials]) -> Table {
     let header = ["variant", "caught", "timeouts", "quickest, CPU s", "median, CPU s"];
     let mut table = Table::new(header, 1..5);
     for row in all {
@@ -84,28 +84,32 @@ fn table(all: &[Trials]) -> Table {
 pub(crate) fn text(grading: &Grading<'_>, all: &[Trials]) -> String {
     let (control, bugs) = (&all[0], &all[1..]);
     let mut text = format!(
-        "{}\nBugs caught: {} of {}. False alarms: {} of {} trials.\n",
+        "{}\nBugs caught: {} of {}. False alarms: {}.\n",
         table(all).plain(),
         bugs.iter().filter(|row| row.caught() > 0).count(),
         bugs.len(),
-        control.caught(),
-        grading.trials
+        control.false_alarms(" trials")
     );
     if let Some(alarm) = control.ending_in(Ending::Caught).next() {
-        text += &format!(
-            "The command fails on the correct Raft, so its catches prove nothing. To see it:\n  \
-             {BUG_VARIABLE}={} {SEED_VARIABLE}={} {}\n",
-            setting_of(&alarm.variant),
-            alarm.trial,
-            grading.command_line()
-        );
-        let lines: Vec<_> = alarm.printed.lines().collect();
-        let last = &lines[lines.len().saturating_sub(SHOWN_LINES)..];
-        text.extend(last.iter().map(|line| format!("  | {line}\n")));
-    } else if control.ending_in(Ending::Missed).next().is_none() {
+        text += "The command fails on the correct Raft, so its catches prove nothing. ";
+        text += &how_to_see(grading, alarm);
+    } else if control.ending_in(Ending::Timeout).count() == control.trials.len() {
         text += "Every trial of the correct Raft met the timeout, so none ran to its end.\n";
     }
     text
+}
+
+/// The command of one trial, and the end of what it printed.
+pub(crate) fn how_to_see(grading: &Grading<'_>, timing: &Timing) -> String {
+    let lines: Vec<_> = timing.printed.lines().collect();
+    let last = lines[lines.len().saturating_sub(SHOWN_LINES)..].iter();
+    format!(
+        "To see it:\n  {BUG_VARIABLE}={} {SEED_VARIABLE}={} {}\n{}",
+        setting_of(&timing.variant),
+        timing.trial,
+        grading.command_line(),
+        last.map(|line| format!("  | {line}\n")).collect::<String>()
+    )
 }
 
 pub(crate) fn files(grading: &Grading<'_>, all: &[Trials]) -> Vec<(String, String)> {

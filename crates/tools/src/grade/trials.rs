@@ -1,12 +1,13 @@
 //! Grading an outside harness: run its command against the control and each bug, and time it.
 
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use driver::interruption;
 use driver::supervisor::{Child, Streams};
+use engine::meter::Meter;
 use engine::run::{BUG_VARIABLE, CONTROL, NOT_BUILT, SEED_VARIABLE};
-use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -29,6 +30,8 @@ pub(crate) enum Ending {
     #[default]
     Missed,
     Timeout,
+    /// The command could not run, or was killed from outside. It has judged nothing.
+    Error,
 }
 
 /// One run of the command, and a row of `times.csv`.
@@ -42,7 +45,7 @@ pub(crate) struct Timing {
     /// Unknown after a timeout, because a killed process does not account for its children.
     pub(crate) cpu_seconds: Option<f64>,
     pub(crate) wall_seconds: f64,
-    /// The end of what a false alarm printed.
+    /// The end of what a false alarm or an error printed.
     #[serde(skip)]
     pub(crate) printed: String,
 }
@@ -59,22 +62,43 @@ pub(crate) fn setting_of(variant: &str) -> &str {
     if variant == CONTROL { "none" } else { variant }
 }
 
+impl Ending {
+    /// A harness may end by aborting or by a fault of its own, but does not kill itself.
+    fn of(status: ExitStatus) -> Self {
+        /// HUP, INT, KILL and TERM. A shell reports one as 128 more.
+        const FROM_OUTSIDE: [i32; 4] = [1, 2, 9, 15];
+        /// How a shell reports a command that it cannot run, or cannot find.
+        const CANNOT_RUN: [i32; 2] = [126, 127];
+        #[cfg(unix)]
+        let signal = std::os::unix::process::ExitStatusExt::signal(&status);
+        #[cfg(not(unix))]
+        let signal: Option<i32> = None;
+        match status.code().or(signal.map(|signal| 128 + signal)).unwrap_or(1) {
+            0 => Self::Missed,
+            code if CANNOT_RUN.contains(&code) || FROM_OUTSIDE.contains(&(code - 128)) => {
+                Self::Error
+            }
+            _ => Self::Caught,
+        }
+    }
+}
+
 impl Grading<'_> {
-    /// The control comes first.
-    pub(crate) fn run(&self) -> Result<Vec<Trials>> {
+    /// The control comes first. `keep` is shown each trial as it ends. After an interruption, the
+    /// result has only those.
+    pub(crate) fn run(&self, keep: &(dyn Fn(&Timing) -> Result<()> + Sync)) -> Result<Vec<Trials>> {
         let variants = || [CONTROL].into_iter().chain(self.bugs.iter().copied());
-        let runs = (1..=self.trials).flat_map(|trial| variants().map(move |name| (name, trial)));
-        let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} trials")?;
-        let bar = ProgressBar::new(runs.clone().count() as u64).with_style(style);
+        let runs: Vec<_> =
+            (1..=self.trials).flat_map(|trial| variants().map(move |name| (name, trial))).collect();
+        let meter = Meter::counting(runs.len() as u64, "trials");
         // Trials differ widely in length, so each thread takes the next as it comes free.
-        let timings = runs
-            .collect::<Vec<_>>()
-            .into_iter()
-            .par_bridge()
-            .map(|(variant, trial)| self.time(variant, trial).inspect(|_| bar.inc(1)));
-        let timings = timings.collect::<Result<Vec<_>>>();
-        bar.finish_and_clear();
-        let mut timings = timings?;
+        let timings = runs.into_iter().take_while(|_| !interruption::is_requested()).par_bridge();
+        let timings = timings.map(|(variant, trial)| self.time(variant, trial));
+        let finished = timings.filter(|_| !interruption::is_requested()).map(|timing| {
+            meter.advance(1);
+            timing.and_then(|timing| keep(&timing).map(|()| timing))
+        });
+        let mut timings = finished.collect::<Result<Vec<_>>>()?;
         timings
             .sort_by_cached_key(|run| (variants().position(|name| name == run.variant), run.trial));
         Ok(Trials::group(timings))
@@ -92,17 +116,14 @@ impl Grading<'_> {
             .with_context(|| format!("cannot start `{}`", self.command[0]))?
             .wait(self.timeout, || false)?;
         let wall = started.elapsed();
-        let outcome = match ended.status {
-            None => Ending::Timeout,
-            Some(status) if status.success() => Ending::Missed,
-            Some(_) => Ending::Caught,
-        };
+        let outcome = ended.status.map_or(Ending::Timeout, Ending::of);
         // Such a command fails on every bug and passes the control, which would be a perfect score.
         ensure!(
             !ended.printed.contains(&format!("{NOT_BUILT} {variant}")),
             "the command was built without {variant}: switch on raft-mutants' feature `all-bugs`"
         );
-        let is_false_alarm = variant == CONTROL && outcome == Ending::Caught;
+        let is_shown =
+            outcome == Ending::Error || (variant == CONTROL && outcome == Ending::Caught);
         let seconds = |time: Duration| (time.as_secs_f64() * 1e4).round() / 1e4;
         Ok(Timing {
             variant: variant.to_owned(),
@@ -111,7 +132,7 @@ impl Grading<'_> {
             exit_code: ended.status.and_then(|status| status.code()),
             cpu_seconds: (outcome != Ending::Timeout).then(|| seconds(ended.cpu)),
             wall_seconds: seconds(wall),
-            printed: if is_false_alarm { ended.printed } else { String::new() },
+            printed: if is_shown { ended.printed } else { String::new() },
         })
     }
 
@@ -136,6 +157,17 @@ impl Trials {
 
     pub(crate) fn ending_in(&self, outcome: Ending) -> impl Iterator<Item = &Timing> {
         self.trials.iter().filter(move |timing| timing.outcome == outcome)
+    }
+
+    /// For the control: its false alarms, and the trials that ended before they could raise one.
+    pub(crate) fn false_alarms(&self, unit: &str) -> String {
+        let unjudged = [(Ending::Timeout, "timed out"), (Ending::Error, "could not run")].map(
+            |(ending, what)| match self.ending_in(ending).count() {
+                0 => String::new(),
+                count => format!(", and {count} {what}"),
+            },
+        );
+        format!("{} of {}{unit}{}", self.caught(), self.trials.len(), unjudged.concat())
     }
 
     pub(crate) fn caught(&self) -> usize {

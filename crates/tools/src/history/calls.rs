@@ -33,8 +33,12 @@ pub(crate) struct FileCall {
 pub(crate) enum Completion {
     /// It took effect.
     Ok { at: usize, value: Option<Value>, swapped: Option<Value> },
-    /// It had no effect.
-    Failed,
+    /// It had no effect. With an error, it may never have reached the store.
+    Failed { has_error: bool },
+    /// It failed, because the key does not exist.
+    Absent { at: usize },
+    /// A cas failed, because the key held another value.
+    Mismatch { at: usize },
     /// It may take effect at any later time, or never.
     Unknown,
 }
@@ -55,6 +59,21 @@ fn function_named(name: &str) -> Result<Function> {
         known => {
             known.parse().ok().with_context(|| format!("`{name}` cannot be judged: {SUPPORTED}"))
         }
+    }
+}
+
+/// An error that says what the key held is an answer. The codes are Maelstrom's.
+fn failure(function: Function, error: Option<&Value>, at: usize) -> Completion {
+    let name = error.map(|error| match error {
+        Value::Array(parts) => parts.first().unwrap_or(error),
+        _ => ["code", "name", "type"].iter().find_map(|key| error.get(key)).unwrap_or(error),
+    });
+    match (function, name.map(|name| plain(&text_of(name))).as_deref()) {
+        (Function::Get | Function::Cas, Some("20" | "key-does-not-exist")) => {
+            Completion::Absent { at }
+        }
+        (Function::Cas, Some("22" | "precondition-failed")) => Completion::Mismatch { at },
+        _ => Completion::Failed { has_error: error.is_some() },
     }
 }
 
@@ -80,6 +99,10 @@ impl<'a> Calls<'a> {
             return Ok(());
         }
         let kind = resolve("type", &field("type")?, ["invoke", "ok", "fail", "info"])?;
+        // Any other process that is no client only ever informs.
+        if kind == "info" && !fields["process"].is_number() && !self.open.contains_key(&process) {
+            return Ok(());
+        }
         let function = function_named(&field("f")?)?;
         let key = fields.get("key").map(text_of);
         let (at, value) = (self.quotes.len(), fields.remove("value"));
@@ -105,7 +128,7 @@ impl<'a> Calls<'a> {
         );
         call.completion = match kind {
             "ok" => Completion::Ok { at, value, swapped: fields.remove("swapped") },
-            "fail" => Completion::Failed,
+            "fail" => failure(function, fields.get("error").filter(|error| !error.is_null()), at),
             _ => Completion::Unknown,
         };
         Ok(())

@@ -22,7 +22,7 @@ pub(crate) struct HistoryFile<'a> {
     pub(crate) initial: Option<String>,
     /// In the order of their calls. Those that cannot have had an effect are left out.
     pub(crate) operations: Vec<FileOperation>,
-    /// Jepsen's way to record that the store declined a swap. They had no effect.
+    /// Swaps that failed with no error: Jepsen's way to record that the store declined them.
     pub(crate) failed_swaps: usize,
 }
 
@@ -96,12 +96,13 @@ impl<'a> HistoryFile<'a> {
         let initial = dialect.stored(initial).context("--initial")?;
         let mut operations = Vec::new();
         for call in &calls {
-            let operation = dialect.operation(call);
+            let operation = dialect.operation(call, initial.as_ref());
             let line = quotes[call.at].line;
             operations.extend(operation.with_context(|| format!("the call of line {line}"))?);
         }
         let is_failed_swap = |call: &&FileCall| {
-            call.function == Function::Cas && matches!(call.completion, Completion::Failed)
+            call.function == Function::Cas
+                && matches!(call.completion, Completion::Failed { has_error: false })
         };
         let failed_swaps = calls.iter().filter(is_failed_swap).count();
         Ok(Self { quotes, initial, operations, failed_swaps })
@@ -160,14 +161,29 @@ impl Dialect {
         Ok(Some(text_of(value)))
     }
 
-    /// What `call` tells of its key, if anything.
-    fn operation(&self, call: &FileCall) -> Result<Option<FileOperation>> {
-        let (key, value) = self.split(call, &call.value)?;
+    /// What `call` tells of its key, if anything. A key that does not exist has its `initial` value.
+    fn operation(
+        &self,
+        call: &FileCall,
+        initial: Option<&String>,
+    ) -> Result<Option<FileOperation>> {
+        let (key, mut value) = self.split(call, &call.value)?;
         let (answer, read, swapped) = match &call.completion {
             Completion::Ok { at, value, swapped } => (Some(*at), value.as_ref(), swapped.as_ref()),
+            &Completion::Mismatch { at } => (Some(at), None, Some(&Value::Bool(false))),
+            &Completion::Absent { at } => {
+                let effect = Effect::Get(initial.cloned());
+                return Ok(Some(FileOperation { key, effect, call: call.at, answer: Some(at) }));
+            }
             Completion::Unknown if call.function != Function::Get => (None, None, None),
-            Completion::Unknown | Completion::Failed => return Ok(None),
+            Completion::Unknown | Completion::Failed { .. } => return Ok(None),
         };
+        // As in Knossos, a write stores what its `ok` says, and not what was asked.
+        if let Some(written) = read.filter(|it| call.function == Function::Put && !it.is_null()) {
+            let (answered_key, written) = self.split(call, written)?;
+            ensure!(answered_key == key, "its answer is for another key");
+            value = written;
+        }
         let effect = match call.function {
             Function::Get => {
                 let read =

@@ -1,6 +1,7 @@
 //! The command `check-history`.
 
 mod calls;
+mod edn;
 mod file;
 mod judge;
 mod syntax;

@@ -1,13 +1,10 @@
 //! Cuts a history's text into its maps, whether they are written in JSON or in EDN.
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use clojure_reader::edn::{self, Edn};
-use clojure_reader::error::Code;
 use engine::input::plain;
 use serde_json::{Map, Value};
 
-/// The deepest nesting that is read, in EDN as in JSON.
-const MAX_DEPTH: usize = 128;
+use super::edn::EdnReader;
 
 /// A map's values, by the plain names of its keys.
 pub(crate) type Fields = Map<String, Value>;
@@ -61,7 +58,7 @@ pub(crate) fn each_map<'a>(
     text: &'a str,
     mut visit: impl FnMut(Quote<'a>, Fields) -> Result<()>,
 ) -> Result<()> {
-    let mut cursor = Cursor { rest: text, line: 1 };
+    let (mut cursor, mut edn) = (Cursor { rest: text, line: 1 }, EdnReader::new(text));
     let brackets = [('[', ']'), ('(', ')')].into_iter().find(|&(open, _)| cursor.skip(open));
     loop {
         if brackets.is_some_and(|(_, close)| cursor.skip(close)) {
@@ -75,19 +72,19 @@ pub(crate) fn each_map<'a>(
             return Ok(());
         }
         let line = cursor.line;
-        read_map(cursor.rest)
+        read_map(cursor.rest, &mut edn)
             .and_then(|(fields, length)| visit(Quote { line, text: cursor.take(length) }, fields))
             .with_context(|| format!("line {line}"))?;
     }
 }
 
 /// The map with which `text` begins, and its length in bytes.
-fn read_map(text: &str) -> Result<(Fields, usize)> {
+fn read_map(text: &str, edn: &mut EdnReader<'_>) -> Result<(Fields, usize)> {
     let is_json = text.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'));
     let (value, length) = if is_json {
         read_json(text)?
     } else if text.starts_with(['{', '#']) {
-        read_edn(text)?
+        edn.read(text)?
     } else {
         bail!(what_else(text))
     };
@@ -118,42 +115,4 @@ fn read_json(text: &str) -> Result<(Value, usize)> {
         anyhow!("it is not whole JSON: {}", message.split(" at line ").next().unwrap_or_default())
     })?;
     Ok((value.unwrap_or_default(), values.byte_offset()))
-}
-
-fn read_edn(text: &str) -> Result<(Value, usize)> {
-    let (value, rest) = edn::read(text).map_err(|error| {
-        let cause = match error.code {
-            Code::UnexpectedEOF => "it is cut short, or a key lacks its value",
-            Code::UnmatchedDelimiter(_) => "its brackets do not match",
-            Code::HashMapDuplicateKey | Code::SetDuplicateKey => "a key is given twice",
-            Code::InvalidEscape => "a string has an escape that cannot be read",
-            _ => "a number, keyword, tag or character cannot be read",
-        };
-        anyhow!("it is not whole EDN: {cause}")
-    })?;
-    Ok((to_json(&value, 0)?, text.len() - rest.len()))
-}
-
-/// Keywords become strings, every sequence becomes a list, and tags are dropped.
-fn to_json(value: &Edn<'_>, depth: usize) -> Result<Value> {
-    ensure!(depth < MAX_DEPTH, "it is nested past the limit of {MAX_DEPTH} levels");
-    let inner = |value| to_json(value, depth + 1);
-    Ok(match value {
-        Edn::Nil => Value::Null,
-        Edn::Bool(truth) => (*truth).into(),
-        Edn::Int(number) => (*number).into(),
-        Edn::Double(number) => number.0.into(),
-        Edn::Key(text) | Edn::Symbol(text) | Edn::Str(text) => text.as_ref().into(),
-        Edn::Tagged(_, value) => inner(value)?,
-        Edn::Vector(items) | Edn::List(items) => items.iter().map(inner).collect::<Result<_>>()?,
-        Edn::Set(items) => items.iter().map(inner).collect::<Result<_>>()?,
-        Edn::Map(pairs) => {
-            let mut fields = Fields::new();
-            for (name, value) in pairs {
-                fields.insert(super::file::text_of(&inner(name)?), inner(value)?);
-            }
-            fields.into()
-        }
-        other => other.to_string().into(),
-    })
 }

@@ -40,7 +40,10 @@ fn every_way_to_write_a_history_gives_the_same_operations() {
         format!("; {{a comment}}\n[{EDN}] ; another"),
         format!("({})", EDN.replace('\n', " ; why\r\n\r\n")),
         EDN.replace('{', "#jepsen.history.Op{:error #{[:a \"}\"] 1.5}\n"),
+                EDN.replace('{', r#"{:a 12N :b 1.5M :c ##Inf :d #"r\d" :e "\u00e9" :g 1/2 :h \a :i #object[a.B 0x1f "b"] :j #:k{:l #'m/n} "#),
+        EDN.replace(":value 2", ":value 2N"),
         JSON.to_owned(),
+
         format!("[{}]", JSON.replace('\n', ",")),
         JSON.replace('{', "{\n  ").replace("type", "Type").replace("read", "GET"),
     ] {
@@ -59,6 +62,7 @@ fn the_nemesis_and_what_failed_are_left_out() {
     let text = format!(
         "{}
         {{:process :nemesis, :type :info, :f :start-partition, :value [:isolated {{\"n1\" #{{}}}}]}}
+                {{:process :checker, :type :info, :f :start}}
         {{:process 0, :type :fail, :f :write, :value :timed-out}}",
         with_independent_keys()
     );
@@ -83,6 +87,7 @@ fn what_cannot_be_judged_is_refused_by_name() {
         (format!("[{EDN}] {EDN}"), "line 5: text follows the list"),
         (EDN[..EDN.len() - 1].to_owned(), "line 5: it is not whole EDN"),
         (JSON[..JSON.len() - 1].to_owned(), "line 5: it is not whole JSON"),
+        (EDN.replace("nil", &"#tag ".repeat(100_000)), "past the limit of 128 levels"),
         (EDN.replace("nil", &nested), "past the limit of 128 levels"),
     ] {
         let error = format!("{:#}", HistoryFile::parse(&text, &Value::Null).unwrap_err());

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::file::{FileOperation, HistoryFile};
+use super::file::{Effect, FileOperation, HistoryFile};
 use super::judge::{HistoryVerdict, Refutation};
 use super::syntax::Quote;
 
@@ -52,6 +52,9 @@ fn refuted(history: &HistoryFile<'_>, refutation: &Refutation<'_>) -> (String, V
         text += &format!(
             "Keys were taken to start as null. If they start as {initial}, add --initial '{initial}'.\n"
         );
+    }
+    if conflict.iter().any(|operation| operation.effect == Effect::Get(None)) {
+        text += "A read of nil was taken to mean that the key was absent. Knossos lets such a read stand for any value.\n";
     }
     let lines: Vec<_> = quotes.iter().map(|quote| quote.line).collect();
     (text, json!({ "verdict": "not-linearizable", "key": key, "lines": lines }))

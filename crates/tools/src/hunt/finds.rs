@@ -16,7 +16,7 @@ use simulator::oracle::Violation;
 
 use super::symptom;
 use crate::csv_file::{self, CsvLayout};
-use crate::folder::write_file;
+use crate::folder::{clear_drafts, write_file};
 
 const COUNTS: &str = "finds.csv";
 const COUNT_COLUMNS: CsvLayout =
@@ -34,6 +34,9 @@ pub(crate) struct Find {
     pub(crate) count: u64,
     /// This hunt saved it.
     pub(crate) is_new: bool,
+    /// A line on each assumption of Raft that its world breaks.
+    #[serde(skip)]
+    pub(crate) excuses: String,
     #[serde(skip)]
     counted: u64,
     #[serde(skip)]
@@ -69,6 +72,7 @@ impl<'a> Finds<'a> {
             .with_context(|| format!("cannot write to {}", folder.display()))?;
         let mut finds = Self { harness, variant, folder, all: Vec::new(), seen: BTreeSet::new() };
         let _lock = finds.lock()?;
+        clear_drafts(folder)?;
         finds.take_up_repros()?;
         Ok(finds)
     }
@@ -94,8 +98,9 @@ impl<'a> Finds<'a> {
             let mut symptoms = symptom::all_in(&outcome);
             let listed = rows.get(&name_of(&path)).map(|row| row.symptoms.split_whitespace());
             symptoms.extend(listed.into_iter().flatten().map(str::to_owned));
-            self.all
-                .extend(outcome.violations.first().map(|first| Find::new(path, first, symptoms)));
+            self.all.extend(
+                outcome.violations.first().map(|first| Find::new(path, &repro, first, symptoms)),
+            );
         }
         Ok(())
     }
@@ -124,13 +129,14 @@ impl<'a> Finds<'a> {
         let path = self.folder.join(format!("{}-{}.json", first.check, &repro.digest[..8]));
         write_file(&path, &repro.to_json()?)?;
         self.seen.insert(path.clone());
-        self.all.push(Find { count: 1, is_new: true, ..Find::new(path, first, symptoms) });
+        self.all.push(Find { count: 1, is_new: true, ..Find::new(path, repro, first, symptoms) });
         self.write_counts()?;
         Ok(Some(self.all.len() - 1))
     }
 
     /// Puts a smaller repro in the place of a find's.
     pub(super) fn improve(&mut self, place: usize, repro: &Repro) -> Result<&Find> {
+        let _lock = self.lock()?;
         let find = &mut self.all[place];
         find.message.clone_from(&repro.violation.message);
         write_file(&find.path, &repro.to_json()?)?;
@@ -180,9 +186,10 @@ impl<'a> Finds<'a> {
 }
 
 impl Find {
-    fn new(path: PathBuf, first: &Violation, symptoms: BTreeSet<String>) -> Self {
+    fn new(path: PathBuf, repro: &Repro, first: &Violation, symptoms: BTreeSet<String>) -> Self {
         let (check, message) = (first.check.to_string(), first.breach.to_string());
-        Self { path, check, message, count: 0, is_new: false, counted: 0, symptoms }
+        let excuses = repro.scenario.world.excuses(first.check.into());
+        Self { path, check, message, excuses, count: 0, is_new: false, counted: 0, symptoms }
     }
 }
 

@@ -13,16 +13,17 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use engine::run::{Exit, Settings, determinism};
+use driver::interruption;
+use engine::meter::Meter;
+use engine::run::{Exit, Settings, determinism, remarks};
 use engine::sweep::flags::{BugFlag, Setting, Switch};
 use engine::sweep::{Seeds, Shard};
 use engine::warn;
-use indicatif::ProgressBar;
 use serde_json::json;
 
 use self::finds::Find;
 use self::threads::{Hunt, HuntResult, Listener};
-use crate::Cli;
+use crate::{Cli, heed_interruptions};
 
 #[derive(Args)]
 pub(crate) struct HuntFlags {
@@ -53,17 +54,17 @@ pub(crate) struct HuntFlags {
     shard: Shard,
 }
 
-/// Shows a hunt on standard error. The live line is only for a terminal.
-struct Ticker(ProgressBar);
+/// Shows a hunt on standard error.
+struct Ticker(Meter);
 
 impl Listener for Ticker {
     fn progress(&self, result: &HuntResult) {
-        self.0.set_message(text::progress(result));
+        self.0.describe(text::progress(result));
     }
 
     fn found(&self, find: &Find) {
         let headline = find.message.lines().next().unwrap_or_default();
-        self.0.suspend(|| warn(&format!("Saved {}: {headline}", find.path.display())));
+        self.0.aside(|| warn(&format!("Saved {}: {headline}", find.path.display())));
     }
 }
 
@@ -76,7 +77,7 @@ fn fresh_seeds() -> Seeds {
 impl Cli<'_> {
     pub(crate) fn hunt(&self, flags: HuntFlags) -> Result<Exit> {
         ensure!(!flags.budget.is_zero(), "--for must be above 0, such as 30s");
-        let choices = flags.setting.choices(self.harness.hunting_grounds(), "mixed");
+        let choices = flags.setting.choices(&self.harness.widest_worlds(), "mixed");
         let (settings, variant) =
             (Settings::new(self.harness, choices)?, self.variant(&flags.bug)?);
         let seeds = flags.seeds.unwrap_or_else(fresh_seeds);
@@ -95,10 +96,8 @@ impl Cli<'_> {
             stops_at_first: flags.first,
             folder: &flags.out,
         };
-        let ticker = Ticker(ProgressBar::new_spinner());
-        let result = hunt.run(&ticker);
-        ticker.0.finish_and_clear();
-        let result = result?;
+        heed_interruptions()?;
+        let result = hunt.run(&Ticker(Meter::open_ended()))?;
 
         let (exit, ending) = match (result.finds.first(), result.tally.why_empty()) {
             (Some(find), _) => {
@@ -112,7 +111,10 @@ impl Cli<'_> {
             (None, None) if result.tally.seeds == 0 => {
                 (Exit::Inconclusive, "There was no time for a run.\n".to_owned())
             }
-            (None, None) => (Exit::Success, self.harness.skipped(settings.checks()).concat()),
+            (None, None) if interruption::is_requested() => {
+                (Exit::Inconclusive, "It was interrupted before its time was up.\n".to_owned())
+            }
+            (None, None) => (Exit::Success, String::new()),
         };
         let json = json!({
             "first_seed": seeds.first,
@@ -122,6 +124,9 @@ impl Cli<'_> {
             "states": result.states,
             "finds": result.finds,
         });
-        self.answer(&(text::summary(&result, &settings, seeds.first) + &ending), &json, exit)
+        let command = |arguments: &[String]| self.command(arguments);
+        let remarks = remarks::on_runs(self.harness, &settings.choices, &result.tally, &command);
+        let text = text::summary(&result, &settings, seeds.first) + &remarks + &ending;
+        result.tally.ensure_reported_truly().and(self.answer(&text, &json, exit))
     }
 }

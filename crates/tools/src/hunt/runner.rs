@@ -15,6 +15,13 @@ pub(crate) struct Runner<'a> {
     search: Option<Mutex<Search>>,
 }
 
+pub(crate) struct Hunted<'a> {
+    pub(crate) trial: Trial<'a>,
+    pub(crate) outcome: Outcome,
+    /// The search has left its world alone.
+    pub(crate) is_as_in_a_sweep: bool,
+}
+
 impl<'a> Runner<'a> {
     pub(crate) fn new(
         settings: &'a Settings<'a>,
@@ -35,22 +42,22 @@ impl<'a> Runner<'a> {
     }
 
     /// Makes the run of this number.
-    pub(crate) fn run(&self, number: usize, seed: u64) -> (Trial<'a>, Outcome) {
+    pub(crate) fn run(&self, number: usize, seed: u64) -> Hunted<'a> {
         let settings = self.settings;
         let Some(world) = self.search().map(|search| search.choose_world(seed)) else {
             let trial = settings.trial(&settings.worlds[number % settings.worlds.len()], seed);
             let outcome = trial.run(self.variant, None);
-            return (trial, outcome);
+            return Hunted { trial, outcome, is_as_in_a_sweep: true };
         };
         let spec = &settings.worlds[world];
         let mut trial = settings.trial(spec, seed);
-        quicken(&mut trial.world, &spec.pinned, seed);
+        let is_as_in_a_sweep = !quicken(&mut trial.world, &spec.pinned, seed);
         let mut explorer = Explorer::new(Nemesis::new(trial.strategy, &trial.world, seed));
         let plan = Plan { hasty: true, ..trial.plan() };
         let outcome = settings.harness.run(self.variant, plan, &mut explorer, None);
         if let Some(mut search) = self.search() {
             search.learn(world, explorer.states, outcome.events);
         }
-        (trial, outcome)
+        Hunted { trial, outcome, is_as_in_a_sweep }
     }
 }

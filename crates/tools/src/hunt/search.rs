@@ -58,12 +58,12 @@ impl Search {
 }
 
 /// Most seeds spend less on routine requests and more on changes of membership, which are rare.
-/// The others stay as in a sweep, for the defects that need a busy cluster.
-pub(super) fn quicken(world: &mut World, pinned: &BTreeSet<String>, seed: u64) {
+/// The others stay as in a sweep, for the defects that need a busy cluster. Returns which it is.
+pub(super) fn quicken(world: &mut World, pinned: &BTreeSet<String>, seed: u64) -> bool {
     const CLIENTS: u32 = 2;
     const MOST_CHANGES_PER_1000_S: u32 = 5000;
     if Random::stream(seed, "quicken", 0).percent(15) {
-        return;
+        return false;
     }
     if !pinned.contains("clients.count") {
         world.clients.count = world.clients.count.min(CLIENTS);
@@ -72,4 +72,5 @@ pub(super) fn quicken(world: &mut World, pinned: &BTreeSet<String>, seed: u64) {
         let changes = &mut world.membership.changes_per_s.0;
         *changes = (*changes * 4).min(MOST_CHANGES_PER_1000_S).max(*changes);
     }
+    true
 }

@@ -1,5 +1,6 @@
 //! A hunt, as text.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use engine::run::Settings;
@@ -20,6 +21,7 @@ pub(crate) fn summary(result: &HuntResult, settings: &Settings<'_>, first_seed: 
     if result.tally.unknown > 0 {
         text += &format!("Undecided runs: {}.\n", result.tally.unknown);
     }
+    text.extend(result.tally.caveats().into_iter().map(|sentence| sentence + "\n"));
     let mut table = Table::new(["repro", "saved", "failures", "first check"], 2..3);
     for find in &result.finds {
         let saved = if find.is_new { "now" } else { "earlier" };
@@ -30,5 +32,10 @@ pub(crate) fn summary(result: &HuntResult, settings: &Settings<'_>, first_seed: 
             find.check.clone(),
         ]);
     }
-    if result.finds.is_empty() { text } else { format!("{text}\n{}\n", table.plain()) }
+    let excuses: BTreeSet<_> = result.finds.iter().map(|find| find.excuses.as_str()).collect();
+    if result.finds.is_empty() {
+        text
+    } else {
+        format!("{text}\n{}\n{}", table.plain(), String::from_iter(excuses))
+    }
 }

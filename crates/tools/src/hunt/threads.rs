@@ -10,13 +10,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use driver::interruption;
 use engine::run::shrink::shrink;
 use engine::run::{Repro, Scenario, Settings, Trial, occasion};
-use engine::sweep::Tally;
+use engine::sweep::{Coverage, Tally};
 use simulator::sim::Outcome;
 
 use super::finds::{Find, Finds};
-use super::runner::Runner;
+use super::runner::{Hunted, Runner};
 use super::symptom;
 
 /// How often the counts are saved, and progress is reported.
@@ -71,7 +72,7 @@ impl Hunt<'_> {
         let shared = Mutex::new(Shared {
             seeds: self.seeds.clone().enumerate(),
             finds: Finds::open(self.settings.harness, self.variant, self.folder)?,
-            tally: Tally::default(),
+            tally: Tally::with_coverage(self.settings),
             reported: began,
             is_over: false,
         });
@@ -94,7 +95,9 @@ impl<'a> RunningHunt<'a> {
         if shared.reported.elapsed() >= PERIOD {
             self.listener.progress(&self.take_stock(&mut shared)?);
         }
-        let goes_on = !shared.is_over && self.began.elapsed() < self.hunt.budget;
+        let goes_on = !shared.is_over
+            && self.began.elapsed() < self.hunt.budget
+            && !interruption::is_requested();
         Ok(shared.seeds.next().filter(|_| goes_on))
     }
 
@@ -108,21 +111,18 @@ impl<'a> RunningHunt<'a> {
 
     fn work(&self) -> Result<()> {
         while let Some((number, seed)) = self.next_seed()? {
-            let (trial, outcome) = self.runner.run(number, seed);
-            let mut shared = self.shared();
-            shared.tally.add(&Tally::of(&outcome, seed, trial.world.heal_time(), false));
-            // A Raft that is wrong enough contradicts itself now and then, but not as a rule.
-            let Tally { misreported, caught, .. } = shared.tally;
-            if self.hunt.variant.is_none()
-                || outcome.too_many_faults
-                || misreported > 10 + caught / 4
-            {
-                trial.ensure_fair(self.hunt.variant, &outcome)?;
+            let Hunted { trial, outcome, is_as_in_a_sweep } = self.runner.run(number, seed);
+            trial.ensure_fair(&outcome)?;
+            let mut coverage = Coverage::of(&trial, self.hunt.variant, &outcome);
+            // Advice comes with a seed, which must show the run.
+            if !is_as_in_a_sweep || self.hunt.variant.is_some() {
+                coverage.advice.clear();
             }
-            let first = outcome
-                .violations
-                .first()
-                .filter(|_| outcome.misreport.is_none() && !shared.is_over);
+            let mut shared = self.shared();
+            shared.tally.add(&Tally::of(&trial, &outcome, false));
+            shared.tally.cover(&coverage, seed, &trial.spec.argument);
+            shared.is_over |= shared.tally.ensure_worth_continuing().is_err();
+            let first = outcome.violations.first().filter(|_| !shared.is_over);
             let Some(first) = first else { continue };
             shared.is_over = self.hunt.stops_at_first;
             if shared.finds.count(&[symptom::of(first)].into()).is_none() {

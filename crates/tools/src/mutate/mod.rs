@@ -38,6 +38,12 @@ pub(crate) struct MutateFlags {
     /// The crate's features to build with
     #[arg(long, value_name = "LIST")]
     features: Vec<String>,
+    /// Build with all of them
+    #[arg(long)]
+    all_features: bool,
+    /// Build without its default ones
+    #[arg(long)]
+    no_default_features: bool,
     /// Keep the copy and its build in here [default: the crate's target folder]
     #[arg(long, value_name = "DIR")]
     build_dir: Option<PathBuf>,
@@ -64,7 +70,7 @@ pub(crate) struct MutateFlags {
     #[command(flatten)]
     setting: Setting,
     /// N for 1..=N, A..B or A..=B
-    #[arg(long, default_value = "1250")]
+    #[arg(long, default_value = "1000")]
     seeds: Seeds,
     /// A mutant that needs more memory hangs
     #[arg(long, value_name = "N", default_value = "400", value_parser = clap::value_parser!(u32).range(32..))]

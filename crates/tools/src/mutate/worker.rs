@@ -7,17 +7,17 @@ use std::path::{Path, PathBuf};
 use std::thread;
 
 use anyhow::{Context, Result, anyhow};
-use engine::run::{Choices, Harness, Settings};
+use engine::run::{Choices, Harness, Settings, Trial};
+use engine::sweep::Tally;
 use serde::{Deserialize, Serialize};
-use simulator::sim::Outcome;
+use simulator::oracle::Violation;
 
-/// Stands for the name of a check, when a run shows a mistake of the adapter.
-pub(super) const MISREPORT: &str = "misreport";
 /// As much stack as a main thread usually has.
 const STACK_BYTES: usize = 8 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Assignment {
+    /// With no worlds, it is for the subject to say which fit it.
     pub(super) choices: Choices,
     pub(super) first_seed: u64,
     /// The runs to make, as [`RunPlan::locate`] numbers them.
@@ -49,7 +49,9 @@ impl RunPlan {
 pub(super) struct RunSummary {
     pub(super) catch: Option<Catch>,
     pub(super) undecided: bool,
-    /// Nothing was committed.
+    /// The evidence, if the adapter seemed to be at fault.
+    pub(super) suspicion: Option<String>,
+    /// No client was answered.
     pub(super) idle: bool,
     pub(super) digest: u64,
     pub(super) operations: u64,
@@ -62,32 +64,32 @@ pub(super) struct Catch {
     pub(super) detail: String,
 }
 
-/// What counts as a catch: any violation, and a node whose reports cannot be true, since either
-/// would stop a sweep. An undecided run is none.
-fn catch(outcome: &Outcome) -> Option<Catch> {
-    if let Some(misreport) = &outcome.misreport {
-        return Some(Catch { check: MISREPORT.to_owned(), detail: misreport.to_string() });
-    }
-    let violation = outcome.violations.first()?;
-    Some(Catch { check: violation.check.to_string(), detail: violation.breach.to_string() })
-}
-
-fn summarise(outcome: &Outcome) -> RunSummary {
+fn summarise(trial: &Trial<'_>) -> RunSummary {
+    let outcome = trial.run(None, None);
+    let tally = Tally::of(trial, &outcome, false);
+    let catch = |first: &Violation| Catch {
+        check: first.check.to_string(),
+        detail: first.breach.to_string(),
+    };
     RunSummary {
-        catch: catch(outcome),
+        catch: outcome.violations.first().map(catch),
         undecided: outcome.is_undecided() || outcome.too_many_faults,
-        idle: outcome.entries == 0,
+        suspicion: tally.suspicion,
+        idle: tally.idle > 0,
         digest: outcome.digest,
-        operations: outcome.history.answers() as u64,
+        operations: tally.ops,
         messages: outcome.messages,
     }
 }
 
 /// Carries out the [`Assignment`] in a file.
 pub(crate) fn work(harness: &Harness, file: &Path) -> Result<()> {
-    let Assignment { choices, first_seed, runs, runs_per_thread, output } =
+    let Assignment { mut choices, first_seed, runs, runs_per_thread, output } =
         serde_json::from_slice(&fs::read(file)?)
             .context("`mutate` and this program are of different versions of raft-mutants")?;
+    if choices.worlds.is_empty() {
+        choices.worlds = harness.widest_worlds().into_iter().map(str::to_owned).collect();
+    }
     let settings = Settings::new(harness, choices)?;
     let plan = RunPlan {
         subject: harness.about.name.clone(),
@@ -100,7 +102,7 @@ pub(crate) fn work(harness: &Harness, file: &Path) -> Result<()> {
     let mut run_until_catch = |runs: &[u32]| -> Result<bool> {
         for &run in runs {
             let (world, seed) = plan.locate(run);
-            let summary = summarise(&settings.trial(&settings.worlds[world], seed).run(None, None));
+            let summary = summarise(&settings.trial(&settings.worlds[world], seed));
             write_line(&mut output, &summary)?;
             if summary.catch.is_some() {
                 return Ok(true);

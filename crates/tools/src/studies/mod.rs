@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use engine::run::{Exit, Settings};
+use engine::run::{Exit, remarks};
 use engine::sweep::Seeds;
 use engine::sweep::flags::Setting;
 
@@ -50,9 +50,9 @@ impl Cli<'_> {
         let (worlds, last) = study.defaults();
         let mut choices = arguments.setting.choices(worlds, "classic");
         choices.set.extend(freeze.map(|share| format!("faults.freeze_share={share:?}")));
-        let checks = Settings::new(self.harness, choices.clone())?.checks();
+
         let folder = arguments.out.as_deref().map(Folder::open).transpose()?;
-        let (sheet, failures) = study.run(
+        let (sheet, failures, tally) = study.run(
             self.harness,
             &choices,
             arguments.seeds.unwrap_or(Seeds { first: 1, last }),
@@ -60,12 +60,12 @@ impl Cli<'_> {
 
         let mut text = plots::table(&sheet).plain();
         let json = serde_json::to_value(&sheet)?;
-        text.extend(self.harness.skipped(checks));
+        text += &remarks::skipped(self.harness);
         for failure in &failures {
             let what = if failure.expected {
-                "To see a stale lease read"
+                "To see a stale lease read".to_owned()
             } else {
-                "THE CORRECT VARIANT FAILED"
+                format!("{} FAILED", self.harness.control_name())
             };
             text += &format!("\n{what}:\n  {}\n", self.command(&failure.arguments));
         }
@@ -77,15 +77,15 @@ impl Cli<'_> {
             }
             folder.commit(&files)?;
         }
-        self.answer(
-            &text,
-            &json,
-            if failures.iter().all(|failure| failure.expected) {
-                Exit::Success
-            } else {
-                Exit::Failure
-            },
-        )
+        let exit = if failures.iter().any(|failure| !failure.expected) {
+            Exit::Failure
+        } else if let Some(reason) = tally.why_empty() {
+            text += &format!("\nThe study proves nothing: {reason}.\n");
+            Exit::Inconclusive
+        } else {
+            Exit::Success
+        };
+        self.answer(&text, &json, exit)
     }
 }
 

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use contract::subject::ReadPath;
 use engine::input::plain;
 use engine::run::{Choices, Harness, Settings, Trial};
-use engine::sweep::{Seeds, Shard, each_trial};
+use engine::sweep::{Seeds, Shard, Tally, each_trial};
 use simulator::oracle::Check;
 use simulator::sim::{Outcome, Situation};
 
@@ -54,19 +54,19 @@ impl Study {
         }
     }
 
-    /// The study's rows, and the first failure of each kind.
+    /// The study's rows, the first failure of each kind, and the count of all its runs.
     pub(crate) fn run(
         self,
         harness: &Harness,
         choices: &Choices,
         seeds: Seeds,
-    ) -> Result<(Sheet, Vec<StudyFailure>)> {
-        let mut failures = Vec::new();
+    ) -> Result<(Sheet, Vec<StudyFailure>, Tally)> {
+        let (mut failures, mut tally) = (Vec::new(), Tally::default());
         // The arms run in turn, but the rows go by world.
         let mut measured = Vec::new();
         for &(arm, sets) in self.arms() {
             let settings = Settings::new(harness, self.with_keys(choices, sets)?)?;
-            let sums = self.measure(&settings, seeds, &mut failures)?;
+            let sums = self.measure(&settings, seeds, &mut failures, &mut tally)?;
             for (place, (spec, sums)) in settings.worlds.iter().zip(sums).enumerate() {
                 measured.push((place, spec.world.name.clone(), arm, sums));
             }
@@ -76,7 +76,8 @@ impl Study {
         for (_, world, arm, sums) in &measured {
             sheet.add(world, arm, sums);
         }
-        Ok((sheet, failures))
+        tally.ensure_reported_truly()?;
+        Ok((sheet, failures, tally))
     }
 
     /// The user's choices, with the keys that an arm sets.
@@ -97,26 +98,35 @@ impl Study {
         settings: &Settings<'_>,
         seeds: Seeds,
         failures: &mut Vec<StudyFailure>,
+        tally: &mut Tally,
     ) -> Result<Vec<Sums>> {
         let mut sums = vec![Sums::default(); settings.worlds.len()];
         let run = |_, trial: &Trial<'_>, _: &_| {
-            (trial.seed, trial.world.raft.reads, trial.run(None, None))
+            let outcome = trial.run(None, None);
+            (trial.seed, trial.world.raft.reads, Tally::of(trial, &outcome, false), outcome)
         };
-        each_trial(settings, (seeds, Shard::WHOLE), 1, run, |world, (seed, reads, outcome)| {
-            sums[world].add(&outcome);
-            let expected = self.excuses(reads, &outcome);
-            let matters = if expected {
-                outcome.fired().contains(Check::Linearizability)
-            } else {
-                !outcome.violations.is_empty()
-            };
-            if matters && failures.iter().all(|failure| failure.expected != expected) {
-                let world = &settings.worlds[world].argument;
-                let arguments = settings.choices.arguments("none", world, seed);
-                failures.push(StudyFailure { arguments, expected });
-            }
-            Ok(())
-        })?;
+        each_trial(
+            settings,
+            (seeds, Shard::WHOLE),
+            1,
+            run,
+            |world, (seed, reads, run, outcome)| {
+                tally.add(&run);
+                sums[world].add(&outcome);
+                let expected = self.excuses(reads, &outcome);
+                let matters = if expected {
+                    outcome.fired().contains(Check::Linearizability)
+                } else {
+                    !outcome.violations.is_empty()
+                };
+                if matters && failures.iter().all(|failure| failure.expected != expected) {
+                    let world = &settings.worlds[world].argument;
+                    let arguments = settings.choices.arguments("none", world, seed);
+                    failures.push(StudyFailure { arguments, expected });
+                }
+                Ok(())
+            },
+        )?;
         Ok(sums)
     }
 

@@ -1,11 +1,16 @@
 //! The CSV summaries of a sweep. They hold no timings, so equal settings give equal bytes.
 
+use contract::harness::mix;
+use engine::input::is_toml_path;
 use engine::sweep::{Campaign, Cell, Shard};
 use serde::Serialize;
 use simulator::oracle::Check;
 
 use crate::csv_file;
 use crate::stats::Proportion;
+
+/// The key, among the settings, of a digest of the user's files.
+pub(crate) const FILES: &str = "files";
 
 /// A row of `matrix.csv`.
 #[derive(Default, Serialize)]
@@ -66,7 +71,18 @@ pub(crate) fn settings(campaign: &Campaign) -> String {
         .iter()
         .flat_map(|set| [" ".to_owned(), set.replace(char::is_whitespace, "")])
         .collect();
-    format!("knobs={knobs} oracles={}{sets}", choices.oracles)
+    let files = digest_of_files(campaign).map(|digest| format!(" {FILES}={digest:08x}"));
+    format!("knobs={knobs} oracles={}{sets}{}", choices.oracles, files.unwrap_or_default())
+}
+
+/// Changes with what the user's own world and strategy files say, if there are any.
+fn digest_of_files(campaign: &Campaign) -> Option<u32> {
+    let (choices, definitions) = (&campaign.settings.choices, &campaign.settings.definitions);
+    let worlds = choices.worlds.iter().zip(definitions["worlds"].as_array()?);
+    let all = worlds.chain([(&choices.nemesis, &definitions["nemesis"])]);
+    let files = all.filter(|(argument, _)| is_toml_path(argument));
+    let text: String = files.map(|(_, definition)| definition.to_string()).collect();
+    (!text.is_empty()).then(|| text.bytes().fold(0, |sum, byte| mix(sum, byte.into())) as u32)
 }
 
 impl<'a> CellRow<'a> {

@@ -9,7 +9,7 @@ use engine::run::{CONTROL, Harness};
 use engine::sweep::{Campaign, Cell, SeedRow, Shard};
 
 use super::seeds_file;
-use crate::folder::Folder;
+use crate::folder::{Folder, ensure_finished};
 
 pub(crate) fn read_campaign(folder: &Path) -> Result<Campaign> {
     let path = Folder::current(folder, "campaign.json");
@@ -45,7 +45,10 @@ pub(crate) fn merge(
     folders: &[PathBuf],
     records: &mut dyn FnMut(SeedRow) -> Result<()>,
 ) -> Result<Campaign> {
-    let parts = folders.iter().map(|folder| read_campaign(folder)).collect::<Result<Vec<_>>>()?;
+    let parts = folders
+        .iter()
+        .map(|folder| ensure_finished(folder).and_then(|()| read_campaign(folder)))
+        .collect::<Result<Vec<_>>>()?;
     let first = parts.first().context("name at least one folder to merge")?;
     let rank = |variant: &str| {
         (
@@ -63,6 +66,12 @@ pub(crate) fn merge(
                 folder.display()
             );
         }
+        ensure!(
+            part.sample == first.sample,
+            "{} and {} are not parts of one sweep: they ran other code, since the same seeds went otherwise",
+            folders[0].display(),
+            folder.display()
+        );
         for row in part.rows() {
             let Some((other, earlier)) = pieces
                 .entry(rank(&row[0].variant))
@@ -86,7 +95,8 @@ pub(crate) fn merge(
         }
     }
 
-    let mut merged = Campaign { shard: Shard::WHOLE, cells: Vec::new(), ..first.clone() };
+    let mut merged =
+        Campaign { shard: Shard::WHOLE, sample: None, cells: Vec::new(), ..first.clone() };
     for ((.., variant), shards) in &pieces {
         if let Some(index) = (0..first.shard.count).find(|index| !shards.contains_key(index)) {
             bail!("shard {index}/{} of {variant} is missing", first.shard.count);

@@ -1,6 +1,7 @@
 //! The commands that make a detection table: a sweep, `matrix` and `merge`.
 
 pub(crate) mod csv_files;
+mod elsewhere;
 pub(crate) mod files;
 mod heat_map;
 pub(crate) mod merge;
@@ -12,7 +13,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use engine::run::{Exit, Settings, determinism};
+use engine::run::{Exit, Settings, determinism, remarks};
 use engine::sweep::flags::Runs;
 use engine::sweep::{Campaign, Cell, Shard, sweep};
 use engine::warn;
@@ -28,7 +29,7 @@ pub(crate) struct SweepFlags {
     runs: Runs,
     /// Write the result files here
     #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+    pub(crate) out: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -37,27 +38,29 @@ pub(crate) struct MatrixFlags {
     #[arg(long, default_value = "core")]
     suite: String,
     #[command(flatten)]
-    sweep: SweepFlags,
+    pub(crate) sweep: SweepFlags,
 }
 
 #[derive(Args)]
 pub(crate) struct MergeFlags {
     #[arg(required = true, value_name = "DIR")]
-    parts: Vec<PathBuf>,
+    pub(crate) parts: Vec<PathBuf>,
     /// Where to write the whole
     #[arg(long, value_name = "DIR")]
-    out: PathBuf,
+    pub(crate) out: PathBuf,
 }
 
 impl Cli<'_> {
     pub(crate) fn matrix(&self, flags: MatrixFlags) -> Result<Exit> {
-        self.sweep(&self.harness.suite(&flags.suite)?, flags.sweep)
+        let variants = self.harness.suite(&flags.suite)?;
+        self.sweep(&variants, self.harness.matrix_worlds(&variants), flags.sweep)
     }
 
     fn announce(&self, outcome: &Outcome, arguments: Vec<String>) {
         let first = &outcome.violations[0];
         warn(&format!(
-            "The correct variant failed {}: {}\n  {}",
+            "{} failed {}: {}\n  {}",
+            self.harness.control_name(),
             first.check,
             first.breach,
             self.command(&arguments)
@@ -95,63 +98,64 @@ impl Cli<'_> {
         text
     }
 
+    /// `worlds` are those to sweep unless the flags name others.
     pub(crate) fn sweep(
         &self,
         variants: &[&str],
+        worlds: &[&str],
         SweepFlags { runs, out }: SweepFlags,
     ) -> Result<Exit> {
-        let worlds = self.harness.usual_worlds(variants);
         let settings = Settings::new(self.harness, runs.setting.choices(worlds, "mixed"))?;
         let seeds = (runs.seeds, runs.shard);
         determinism::vet_child(&settings, None, runs.seeds.first)?;
         let announce = |outcome: &Outcome, arguments| self.announce(outcome, arguments);
-        let Some(out) = out else {
-            let campaign = sweep(&settings, variants, seeds, None, &announce)?;
-            let exit = self.conclude(&campaign, &campaign.excuses(&settings));
-            return campaign.ensure_reported_truly(&settings).and(exit);
-        };
-        let folder = Folder::open(&out)?;
-        let campaign = seeds_file::write(&folder, |row| {
-            sweep(&settings, variants, seeds, Some(row), &announce)
-        })?;
-        let exit = self.publish(folder, &campaign, &campaign.excuses(&settings));
-        campaign.ensure_reported_truly(&settings).and(exit)
+        let folder = out.as_deref().map(Folder::open).transpose()?;
+        let campaign = match &folder {
+            Some(folder) => seeds_file::write(folder, |row| {
+                sweep(&settings, variants, seeds, Some(row), &announce)
+            }),
+            None => sweep(&settings, variants, seeds, None, &announce),
+        }?;
+        let insights = campaign.excuses(&settings) + &elsewhere::hints(&settings, &campaign);
+        self.publish(folder, &campaign, &insights)
     }
 
     pub(crate) fn merge(&self, MergeFlags { parts, out }: &MergeFlags) -> Result<Exit> {
         let folder = Folder::open(out)?;
         let campaign = seeds_file::write(&folder, |row| merge::merge(self.harness, parts, row))?;
-        self.publish(folder, &campaign, "")
+        self.publish(Some(folder), &campaign, "")
     }
 
-    fn publish(&self, folder: Folder, campaign: &Campaign, excuses: &str) -> Result<Exit> {
-        let saved = Sheet::all_in(folder.path(), None)
-            .and_then(|sheets| files::campaign_files(self.harness, campaign, &sheets))
-            .and_then(|files| folder.commit(&files));
-        // The table is worth showing even if it could not be saved.
-        let exit = self.conclude(campaign, excuses);
-        saved.and(exit)
+    /// `insights` are lines that it took more runs to learn.
+    fn publish(&self, folder: Option<Folder>, campaign: &Campaign, insights: &str) -> Result<Exit> {
+        let saved = folder.map_or(Ok(()), |folder| {
+            let sheets = Sheet::all_in(folder.path(), None)?;
+            folder.commit(&files::campaign_files(self.harness, campaign, &sheets)?)
+        });
+        // The table is worth showing even if it could not be saved, or the adapter is at fault.
+        let exit = self.conclude(campaign, insights);
+        saved.and(campaign.ensure_reported_truly()).and(exit)
     }
 
-    fn conclude(&self, campaign: &Campaign, excuses: &str) -> Result<Exit> {
+    fn conclude(&self, campaign: &Campaign, insights: &str) -> Result<Exit> {
+        let (control, subject) = (campaign.control(), &campaign.settings.subject);
         let (exit, reason) = if campaign.control_failed() {
-            (Exit::Failure, excuses)
-        } else if campaign.control().why_empty().is_some() {
+            (Exit::Failure, "")
+        } else if control.why_empty().is_some() {
             (Exit::Inconclusive, "The exit code is 3, because too little was judged.\n")
         } else if campaign.shard == Shard::WHOLE && !campaign.survivors().is_empty() {
-            (
-                Exit::Inconclusive,
-                "The exit code is 3, because a bug survived. More seeds may catch it.\n",
-            )
+            (Exit::Inconclusive, "The exit code is 3, because a bug survived.\n")
         } else {
             (Exit::Success, "")
         };
-        let skipped =
-            self.harness.skipped(campaign.control().exercised.into_keys().collect()).concat();
-        self.answer(
-            &(text::plain(campaign) + &skipped + &self.pointers(campaign) + reason),
-            campaign,
-            exit,
-        )
+        // A merge may be of another subject's results.
+        let is_ours = *subject == self.harness.about.name;
+        let mut text =
+            text::plain(campaign, if is_ours { self.harness.control_name() } else { subject });
+        if is_ours {
+            let command = |arguments: &[String]| self.command(arguments);
+            text += &remarks::on_runs(self.harness, &campaign.settings.choices, &control, &command);
+        }
+        self.answer(&(text + &self.pointers(campaign) + insights + reason), campaign, exit)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use engine::run::control_name;
 use engine::sweep::{Campaign, Cell, Shard};
 use engine::table::{Table, escape_markdown};
 use simulator::oracle::Level;
@@ -68,19 +69,30 @@ pub(crate) fn heading(campaign: &Campaign) -> String {
     )
 }
 
-/// What the table comes to, in sentences.
-pub(crate) fn conclusions(campaign: &Campaign) -> Vec<String> {
+/// What the table comes to, in sentences. `name` is what to call the control.
+pub(crate) fn conclusions(campaign: &Campaign, name: &str) -> Vec<String> {
     let control = campaign.control();
     let (runs, failed) = (control.seeds, control.caught);
     let (ops, decided) = (control.ops / runs.max(1), runs.saturating_sub(control.unknown));
     let mut sentences = vec![match (failed, control.why_empty()) {
         _ if runs == 0 => "This shard has no seeds, so nothing ran.".to_owned(),
         (0, Some(reason)) => format!("THIS SWEEP PROVES NOTHING: {reason}."),
-        (0, None) => format!(
-            "The correct variant is clean on {decided} of {runs} runs, with {ops} operations a run."
-        ),
-        _ => format!("THE CORRECT VARIANT FAILED on {failed} of {runs} runs."),
+        (0, None) => {
+            format!("{name} is clean on {decided} of {runs} runs, with {ops} operations a run.")
+        }
+        _ if name == campaign.settings.subject => {
+            format!("{name} FAILED on {failed} of {runs} runs.")
+        }
+        _ => format!("{} FAILED on {failed} of {runs} runs.", name.to_uppercase()),
     }];
+    if failed > 0 {
+        let counts =
+            control.checks.iter().map(|(check, counts)| format!("{check} {}", counts.fired));
+        sentences.push(format!(
+            "Runs in which each check fired: {}.",
+            Vec::from_iter(counts).join(", ")
+        ));
+    }
     sentences.extend(control.caveats());
     let (bugs, survivors) = (campaign.rows().count() - 1, campaign.survivors());
     if !survivors.is_empty() {
@@ -105,12 +117,12 @@ pub(crate) fn conclusions(campaign: &Campaign) -> Vec<String> {
     sentences
 }
 
-pub(crate) fn plain(campaign: &Campaign) -> String {
+pub(crate) fn plain(campaign: &Campaign, control_name: &str) -> String {
     format!(
         "{}\n{LEGEND}\n\n{}\n{}\n",
         heading(campaign),
         table(campaign).plain(),
-        conclusions(campaign).join("\n")
+        conclusions(campaign, control_name).join("\n")
     )
 }
 
@@ -119,6 +131,6 @@ pub(crate) fn markdown(campaign: &Campaign) -> String {
         "{}\n\n{LEGEND}\n\n{}\n{}\n",
         escape_markdown(&heading(campaign)),
         table(campaign).markdown(),
-        conclusions(campaign).join(" ")
+        conclusions(campaign, control_name(&campaign.settings.subject)).join(" ")
     )
 }

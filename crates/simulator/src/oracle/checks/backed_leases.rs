@@ -12,6 +12,7 @@ pub(super) const PROPERTY: Property = Property {
     scope: Scope::Declared(Guarantee::ConfirmedReads),
     rule: "A lease ends within an election timeout of the last time that a quorum spoke to its holder.",
     counts_by_log: true,
+    premises: &[Premise::Leases],
     ..Property::USUAL
 };
 

@@ -10,6 +10,7 @@ pub(super) const PROPERTY: Property = Property {
     scope: Scope::Every,
     rule: "After healing, every reachable member receives and applies the committed log.",
     awaits: Some(Owed::Log),
+    premises: &[Premise::Timing, Premise::Clocks],
     ..Property::USUAL
 };
 

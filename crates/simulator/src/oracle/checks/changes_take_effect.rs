@@ -13,6 +13,7 @@ pub(super) const PROPERTY: Property = Property {
     scope: Scope::Declared(Guarantee::MembershipChanges),
     rule: "After healing, a membership change that the operator keeps asking for commits, and a removed leader steps down. A leader that keeps committing finishes a joint change.",
     awaits: Some(Owed::Change),
+    premises: &[Premise::Timing, Premise::Clocks],
     ..Property::USUAL
 };
 

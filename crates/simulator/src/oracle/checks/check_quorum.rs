@@ -13,6 +13,7 @@ pub(super) const PROPERTY: Property = Property {
     scope: Scope::Declared(Guarantee::CheckQuorum),
     rule: "With check-quorum on, a leader that has heard from no quorum for two election timeouts stops leading.",
     counts_by_log: true,
+    premises: &[Premise::Clocks],
     ..Property::USUAL
 };
 

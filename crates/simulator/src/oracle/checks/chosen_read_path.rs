@@ -18,6 +18,9 @@ pub(super) const PROPERTY: Property = Property {
     ..Property::USUAL
 };
 
+/// What a lease may lose to clocks that count whole milliseconds.
+const ROUNDING_MS: u32 = 4;
+
 #[derive(Default)]
 pub(in crate::oracle) struct ChosenReadPath {
     /// The latest request if it was a get, with the end of the ledger as it arrived.
@@ -112,10 +115,12 @@ impl Oracle for ChosenReadPath {
     #[inline]
     fn leases_matter(&mut self, scene: &mut Scene<'_>, clock: &dyn Fn(NodeId) -> Time) {
         let (node, cluster, replica) = (scene.node, scene.cluster, scene.replica());
+        let loyalty_ms = cluster.options.election_ms[0];
         if cluster.options.reads == ReadPath::Lease
             && let Some([appended, committed]) = cluster.round_trips[node].last
             && (committed, replica.role) == (cluster.now, Role::Leader)
-            && committed.since(appended) <= cluster.options.election_ms[0] / 2
+            && committed.since(appended) <= loyalty_ms / 2
+            && committed.since(appended) + ROUNDING_MS <= loyalty_ms * 4 / 5
             && !replica.roster().is_quorum(NodeSet::only(node))
             && !cluster.transfers.was_asked_in(replica.term)
         {

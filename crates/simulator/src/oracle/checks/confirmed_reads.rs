@@ -11,6 +11,7 @@ pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
     scope: Scope::Declared(Guarantee::ConfirmedReads),
     rule: "A read outside the log sees every commit before it, and is confirmed by a quorum or served under a lease.",
+    premises: &[Premise::Leases],
     ..Property::USUAL
 };
 

@@ -10,6 +10,7 @@ pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
     scope: Scope::Every,
     rule: "No node would serve a lease read once a later leader has committed.",
+    premises: &[Premise::Leases],
     ..Property::USUAL
 };
 

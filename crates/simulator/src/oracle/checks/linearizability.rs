@@ -13,6 +13,7 @@ pub(super) const PROPERTY: Property = Property {
     level: Level::Client,
     scope: Scope::Classic,
     rule: "Every operation appears to take effect at one instant between its call and its answer.",
+    premises: &[Premise::Leases],
     ..Property::USUAL
 };
 

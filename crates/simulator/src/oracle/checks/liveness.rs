@@ -10,6 +10,7 @@ pub(super) const PROPERTY: Property = Property {
     scope: Scope::Classic,
     rule: "After faults end, every client is served again, and goes on being served.",
     awaits: Some(Owed::Answers),
+    premises: &[Premise::Timing, Premise::Clocks],
     ..Property::USUAL
 };
 

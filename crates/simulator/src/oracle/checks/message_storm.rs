@@ -10,7 +10,7 @@ use crate::cluster::Cluster;
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
-    scope: Scope::Every,
+    scope: Scope::Declared(Guarantee::FewMessages),
     rule: "Traffic stays within a budget for the time passed and the work done.",
     ..Property::USUAL
 };
@@ -33,7 +33,8 @@ impl Oracle for MessageStorm {
         let sent = scene.cluster.messages;
         if sent > self.budget {
             self.budget = earned(scene.cluster);
-            scene.findings.runaway |= sent > RUNAWAY * self.budget;
+            scene.findings.runaway |= sent > RUNAWAY * self.budget
+                && scene.findings.enabled.contains(Check::MessageStorm);
             self.require_within_budget(scene, sent);
         }
     }
@@ -56,7 +57,7 @@ impl MessageStorm {
     }
 }
 
-fn earned(cluster: &Cluster) -> u64 {
+pub(super) fn earned(cluster: &Cluster) -> u64 {
     let nodes = cluster.nodes.len() as u64;
     let heartbeats = 20 + u64::from(cluster.now.0 / cluster.options.heartbeat_ms);
     // Everyone may be campaigning at once, which costs more per node in a larger cluster.

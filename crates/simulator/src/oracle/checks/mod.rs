@@ -34,6 +34,7 @@ mod pipelining;
 mod pre_vote;
 mod progress_under_faults;
 mod replica_digest;
+mod runaway_traffic;
 mod served_reads;
 mod snapshot_sanity;
 mod stable_leader;
@@ -112,7 +113,8 @@ checks! {
     bounded_appends::BoundedAppends,
     transfers_happen::TransfersHappen,
     served_reads::ServedReads,
-    pipelining::Pipelining,
+        pipelining::Pipelining,
+    runaway_traffic::RunawayTraffic,
     election_safety::ElectionSafety,
     leader_append_only::LeaderAppendOnly,
     log_matching::LogMatching,
@@ -129,7 +131,7 @@ checks! {
 /// What the file of every check uses.
 mod prelude {
     pub(super) use super::Check;
-    pub(super) use crate::oracle::check::{Level, Owed, Property, Scope};
+    pub(super) use crate::oracle::check::{Level, Owed, Premise, Property, Scope};
     pub(super) use crate::oracle::duties::Duty;
     pub(super) use crate::oracle::hooks::{Oracle, Scene};
     pub(super) use crate::oracle::violation::breach;

@@ -10,6 +10,7 @@ pub(super) const PROPERTY: Property = Property {
     scope: Scope::Declared(Guarantee::ProgressUnderFaults),
     rule: "With pre-vote, stickiness and check-quorum on, a connected quorum serves every client while other links stay cut.",
     awaits: Some(Owed::AnswersUnderFaults),
+    premises: &[Premise::Timing, Premise::Clocks],
     ..Property::USUAL
 };
 

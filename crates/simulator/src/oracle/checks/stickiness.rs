@@ -12,6 +12,7 @@ pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
     scope: Scope::Declared(Guarantee::Stickiness),
     rule: "With stickiness on, a node that has just seen its leader at work lets no candidate move it to a new term. A leader that has long heard from no quorum does.",
+    premises: &[Premise::Clocks],
     ..Property::USUAL
 };
 

@@ -11,6 +11,7 @@ pub(super) const PROPERTY: Property = Property {
     scope: Scope::Declared(Guarantee::CompletesTransfers),
     rule: "After healing, a voter that keeps up, and to which the leader is asked to hand over again and again, comes to lead.",
     awaits: Some(Owed::Handover),
+    premises: &[Premise::Timing, Premise::Clocks],
     ..Property::USUAL
 };
 

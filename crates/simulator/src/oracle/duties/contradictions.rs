@@ -19,6 +19,8 @@ pub(in crate::oracle) struct Contradictions {
     applied_early: Option<Index>,
     /// In this step, the node removed entries as a leader.
     truncated_as_leader: bool,
+    /// The highest term that each node has reported. That a term falls is the Raft's doing.
+    highest_terms: PerNode<Term>,
     /// Whom each node has reported voting for, in its present term.
     votes: PerNode<NodeSet>,
     /// Some promise of a vote has matched a reported one.
@@ -45,6 +47,7 @@ impl Oracle for Contradictions {
     fn stood(&mut self, scene: &mut Scene<'_>, before: Standing) {
         let (node, Standing { role, term, vote }) = (scene.node, scene.replica().standing());
         self.stood = true;
+        self.highest_terms[node] = self.highest_terms[node].max(term);
         let earlier = if term == before.term { self.votes[node] } else { NodeSet::EMPTY };
         self.votes[node] = earlier | vote.into_iter().collect();
         if self.truncated_as_leader && role != Role::Leader {
@@ -160,13 +163,14 @@ impl Oracle for Contradictions {
         let (Promise::Term(term) | Promise::Vote(term, _) | Promise::Ack(term, _)) = promise else {
             return;
         };
-        let (node, reported) = (scene.node, scene.replica().term);
+        let (node, reported) = (scene.node, self.highest_terms[scene.node]);
         if term > reported {
             self.suspect(Duty::Term, || {
                 breach!("A message of {node} promised term {term}, but the node had reported only term {reported}.")
             });
         } else if let Promise::Vote(_, candidate) = promise
             && term == reported
+            && term == scene.replica().term
             && candidate != node
         {
             self.compare_vote(node, term, candidate);

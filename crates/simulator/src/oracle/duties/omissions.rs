@@ -128,10 +128,10 @@ impl Omissions {
         let could_commit = self.could_commit || cluster.first_roster.voters().len() == 1;
 
         let silences = [
-            (Duty::Applied, first_digest.is_none(), "no node reported `Applied`"),
+            (Duty::Applied, first_digest.is_none(), "no node reported applying an entry"),
             (Duty::State, !seen.contains(Moment::Elected), "no node reported that it leads"),
             (Duty::Appended, !logs_commands, "no node reported a command in its log"),
-            (Duty::Committed, could_commit && !self.committed, "no node reported `Committed`"),
+            (Duty::Committed, could_commit && !self.committed, "no node reported a commit"),
             (
                 Duty::Compacted,
                 stores_snapshots && !seen.contains(Moment::Compacted),

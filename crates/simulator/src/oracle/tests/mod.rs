@@ -87,6 +87,21 @@ cases! {
         s.0.cluster.requests = if bad { 0 } else { 100 };
         (0..2000).fold(s, |s, _| s.send(0, Promise::None))
     };
+        chatter_at_a_steady_rate_is_bounded: RunawayTraffic, |s, bad| {
+        (1..=200_000_u32).fold(s, |s, sent| s.at(if bad { sent.isqrt() } else { sent / 450 }).send(0, Promise::None))
+    };
+    rising_acknowledgements_are_progress: CatchUp, |s, bad| {
+        s.state(2, Follower, 1);
+        (1..=30).for_each(|index| _ = s.store(if index < 30 { &[0, 1, 2] } else { &[0, 1] }, index, noop(1)).commit(0, index));
+        let mut verified = 1..;
+        s.heal(&History::default(), 3, None, |s| match verified.next().unwrap() {
+            30 => _ = s.store(&[2], 30, noop(1)),
+            index => _ = s.acknowledge(2, 1, if bad { 1 } else { index }),
+        })
+    };
+    without_a_no_op_a_change_waits_for_a_commit: ChangesTakeEffect, |s, bad| {
+        s.with(|r| r.cluster.options.noop = bad).state(0, Leader, 1).heal(&History::default(), 3, Some(Change::Add(NodeId(3))), |_| {})
+    };
     a_panic_is_a_verdict_and_a_crash_is_not: NodePanic, |s, bad| {
         if bad { s.0.panicked(NodeId(0), "oops") } else { s.0.cluster.stopped(NodeId(0)) }
         s
@@ -186,19 +201,19 @@ cases! {
     only_a_quorum_owes_a_change: ChangesTakeEffect, |s, bad| s.heal(&History::default(), if bad { 2 } else { 1 }, Some(Change::Add(NodeId(3))), |_| {});
     a_handover_ends_with_its_successor_leading: TransfersHappen, |s, bad| {
         let handover = Some(Handover { successor: NodeId(1), is_done: !bad, chances: 8 });
-        s.settle(&History::default(), Healed { free: NodeSet::first(3), change: None, handover, splits_votes: false }, |_| {})
+        s.settle(&History::default(), Healed { free: NodeSet::first(3), change: None, handover }, false, |_| {})
     };
     a_successor_that_lags_is_owed_no_handover: TransfersHappen, |s, bad| {
         let handover = Some(Handover { successor: NodeId(1), is_done: false, chances: if bad { 8 } else { 7 } });
-        s.settle(&History::default(), Healed { free: NodeSet::first(3), change: None, handover, splits_votes: false }, |_| {})
+        s.settle(&History::default(), Healed { free: NodeSet::first(3), change: None, handover }, false, |_| {})
     };
     split_votes_are_no_stall_where_the_timing_invites_them: CatchUp, |s, bad| {
         s.with(|r| r.cluster.running = NodeSet::first(3)).committed_in(1).state(0, Candidate, 2).state(1, Candidate, 2);
-        s.settle(&History::default(), Healed { free: NodeSet::first(3), change: None, handover: None, splits_votes: !bad }, |_| {})
+        s.settle(&History::default(), Healed { free: NodeSet::first(3), change: None, handover: None }, !bad, |_| {})
     };
     a_lone_candidate_excuses_no_stall: CatchUp, |s, bad| {
         s.with(|r| r.cluster.running = NodeSet::first(3)).committed_in(1).state(0, Candidate, 2).state(1, if bad { Follower } else { Candidate }, 2);
-        s.settle(&History::default(), Healed { free: NodeSet::first(3), change: None, handover: None, splits_votes: true }, |_| {})
+        s.settle(&History::default(), Healed { free: NodeSet::first(3), change: None, handover: None }, true, |_| {})
     };
     a_follower_that_keeps_up_answers_its_get: ServedReads, |s, bad| {
         let cluster = &mut s.0.cluster;
@@ -254,4 +269,15 @@ fn a_vote_that_was_never_sent_is_blamed_on_the_adapter_only_if_it_elected_someon
         script.see(1, vote).state(0, Leader, term).0.end_run(&History::default());
         assert_eq!(script.0.findings.misreport.is_some(), is_blamed);
     }
+}
+
+#[test]
+fn a_term_that_falls_is_the_rafts_doing() {
+    let nodes = NodeSet::first(3);
+    let cluster = Cluster::new(nodes, nodes, RaftOptions::default(), ConfigRule::OnAppend);
+    let mut script = Script(Referee::new(cluster, CheckSet::all()));
+    script.state(0, Leader, 1).state(1, Follower, 3).state(1, Follower, 2);
+    script.send(1, Promise::Term(Term(3))).0.end_run(&History::default());
+    let findings = &script.0.findings;
+    assert!(findings.fired.contains(Check::TermRegression) && findings.misreport.is_none());
 }

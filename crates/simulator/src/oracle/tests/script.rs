@@ -103,18 +103,19 @@ impl Script {
         window: impl FnMut(&mut Self),
     ) -> &mut Self {
         let (free, change) = (NodeSet::first(reachable), change.map(|change| (change, false)));
-        self.settle(history, Healed { free, change, handover: None, splits_votes: false }, window)
+        self.settle(history, Healed { free, change, handover: None }, false, window)
     }
 
     pub(super) fn settle(
         &mut self,
         history: &History,
         remains: Healed,
+        splits_votes: bool,
         mut window: impl FnMut(&mut Self),
     ) -> &mut Self {
         self.at(50);
         let mut obligations = Obligations::new(&self.0.cluster, Time(1000));
-        while obligations.review(&mut self.0, history, remains) == Review::Extend {
+        while obligations.review(&mut self.0, history, remains, || splits_votes) == Review::Extend {
             window(self);
         }
         self

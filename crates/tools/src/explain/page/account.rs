@@ -42,8 +42,8 @@ pub(crate) fn verdict(run: &Record) -> Markup {
             } @else {
                 h3 { (all_clear(run)) }
             }
-            @if let Some(misreport) = &run.outcome.misreport {
-                p.broken { "The adapter is at fault, so these verdicts prove nothing. " (misreport) }
+            @if let Some(suspicion) = &run.suspicion {
+                p.broken { "The adapter may be at fault. " (suspicion) }
             }
         }
     }

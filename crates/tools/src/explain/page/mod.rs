@@ -8,7 +8,6 @@ use engine::record::Record;
 use engine::run::{CONTROL, Harness};
 use engine::table::Table;
 use maud::{Markup, html};
-use simulator::oracle::CheckSet;
 
 use super::comparison::Comparison;
 use super::viewer;
@@ -30,8 +29,6 @@ pub(crate) struct Recipe<'a> {
     pub(crate) arguments: &'a [String],
     /// Its strategy and knobs, or its file.
     pub(crate) origin: &'a str,
-    /// The checks that fire then. A record has all checks on, and so may show more.
-    pub(crate) fired: CheckSet,
 }
 
 pub(crate) fn render(harness: &Harness, record: Record, recipe: &Recipe<'_>) -> String {
@@ -57,7 +54,7 @@ pub(crate) fn render(harness: &Harness, record: Record, recipe: &Recipe<'_>) -> 
             p.faint { "With scripts on, this chart can be zoomed, and shows every message and log." }
         }
         (viewer::render( &pair))
-        (outcomes(&pair, recipe))
+        (outcomes(&pair))
         h2 #story { "The story" }
         (story(run, STORY))
         h2 #reproduce { "Reproduce it" }
@@ -71,7 +68,7 @@ pub(crate) fn render(harness: &Harness, record: Record, recipe: &Recipe<'_>) -> 
 }
 
 /// How each run went on, and how it ended.
-fn outcomes(pair: &Comparison, recipe: &Recipe<'_>) -> Markup {
+fn outcomes(pair: &Comparison) -> Markup {
     html! {
         div.cards {
             @for (place, record) in pair.records().enumerate() {
@@ -89,9 +86,6 @@ fn outcomes(pair: &Comparison, recipe: &Recipe<'_>) -> Markup {
                                 (records::moment(violation.at, place))
                                 span {
                                     b { (violation.check) } " " (account::breach(violation))
-                                    @if place == 0 && !recipe.fired.contains(violation.check) {
-                                        span.faint { " The command below has this check off." }
-                                    }
                                 }
                             }
                         }

@@ -1,6 +1,6 @@
 //! Calls Cargo, and reads what it says.
 
-use std::env;
+use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -8,8 +8,9 @@ use std::process::{Command, Output};
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-/// Switches add parentheses and dead code, which a crate that denies warnings would refuse.
-const CAP_LINTS: &str = "--cap-lints=allow";
+/// Switches add parentheses and dead code, which a crate that denies warnings would refuse. Cargo
+/// heeds only one source of rustc's flags, and that may be the user's. So a wrapper adds this one.
+const WRAPPER: &str = "#!/bin/sh\nexec \"$@\" --cap-lints=allow\n";
 
 #[derive(Deserialize)]
 pub(super) struct Workspace {
@@ -109,6 +110,15 @@ pub(super) fn workspace(folder: &Path) -> Result<Workspace> {
     serde_json::from_slice(&output.stdout).context("cannot read what `cargo metadata` printed")
 }
 
+fn write_wrapper(folder: &Path) -> Result<PathBuf> {
+    let path = folder.join("cap-lints");
+    fs::create_dir_all(folder)?;
+    fs::write(&path, WRAPPER)?;
+    #[cfg(unix)]
+    fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    Ok(path)
+}
+
 /// Builds in the release profile. Returns the programs built, or why there are none.
 pub(super) fn build(
     folder: &Path,
@@ -119,11 +129,8 @@ pub(super) fn build(
     let mut command = cargo(folder);
     command.args(["build", "--release", "--quiet", "--message-format=json"]).args(flags);
     command.arg("--manifest-path").arg(manifest).arg("--target-dir").arg(target_folder);
-    // Cargo heeds only one source of flags: the variable, or else the configuration.
-    match env::var("RUSTFLAGS") {
-        Ok(flags) => command.env("RUSTFLAGS", format!("{flags} {CAP_LINTS}")),
-        Err(_) => command.args(["--config", &format!("build.rustflags=['{CAP_LINTS}']")]),
-    };
+    command.env("RUSTC_WRAPPER", write_wrapper(target_folder)?);
+
     let output = output(&mut command)?;
     let stdout = String::from_utf8_lossy(&output.stdout);
     let messages =

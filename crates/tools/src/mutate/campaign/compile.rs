@@ -7,7 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, anyhow, bail};
-use indicatif::ProgressBar;
+use engine::meter::Meter;
 use path_clean::PathClean;
 
 use super::cargo;
@@ -48,19 +48,18 @@ pub(crate) fn compile(
     write_if_changed(&folder.join(CACHE_TAG), b"Signature: 8a477f597d28d172789f06886806bc55\n")?;
     let folder = folder.canonicalize()?;
     let root = copy_of(&workspace.workspace_root, &folder.join("copy"));
-    let spinner = ProgressBar::new_spinner().with_message("Waiting for another build");
-    spinner.enable_steady_tick(std::time::Duration::from_millis(200));
+    let meter = Meter::open_ended();
+    meter.describe("Waiting for another build".to_owned());
     let lock = File::create(folder.join(".lock"))?;
     lock.lock().with_context(|| format!("cannot lock {}", folder.display()))?;
 
     let builder = Builder { tree, sites, cargo_flags, folder, root };
-    let (program, rejections) = builder.build_all_that_can_be(&spinner)?;
-    spinner.finish_and_clear();
+    let (program, rejections) = builder.build_all_that_can_be(&meter)?;
     Ok(Compiled { program, rejections, _lock: lock })
 }
 
 impl<'s> Builder<'s> {
-    fn build_all_that_can_be(&self, spinner: &ProgressBar) -> Result<(PathBuf, Rejections)> {
+    fn build_all_that_can_be(&self, meter: &Meter) -> Result<(PathBuf, Rejections)> {
         self.write_switchboard()?;
         // With the same code the same mutants would fail, and trying them would spoil the build.
         let (memo, fingerprint) = (self.folder.join("rejections.json"), self.fingerprint());
@@ -68,8 +67,7 @@ impl<'s> Builder<'s> {
         let earlier = earlier.filter(|(code, _): &(u64, Rejections)| *code == fingerprint);
         let mut rejections = earlier.map(|(_, rejections)| rejections).unwrap_or_default();
         loop {
-            spinner
-                .set_message(format!("Building {} mutants", self.sites.len() - rejections.len()));
+            meter.describe(format!("Building {} mutants", self.sites.len() - rejections.len()));
             let rewritten = self.rewrite(&rejections);
             match self.build(&rewritten)? {
                 Ok(programs) => {

@@ -6,8 +6,8 @@ use std::ffi::OsStr;
 use std::io::BufReader;
 
 use anyhow::{Result, bail, ensure};
+use engine::meter::Meter;
 use engine::sweep::{Seeds, Shard, Tally};
-use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
 use super::child::{Launcher, WorkerOutput};
@@ -15,7 +15,7 @@ use super::compile::Compiled;
 use super::mutant::Site;
 use super::switchboard::{FUEL_VARIABLE, MUTANT_VARIABLE, REACH_VARIABLE};
 use super::verdict::{Cost, FailedRun, Fate, MutantVerdict};
-use crate::mutate::worker::{MISREPORT, RunPlan, RunSummary};
+use crate::mutate::worker::{RunPlan, RunSummary};
 
 /// The most runs for one mutant. What each reached is held in memory.
 pub(crate) const MAX_RUNS: u64 = 1_000_000;
@@ -48,11 +48,6 @@ pub(crate) struct Judge<'l> {
     fuel: u64,
 }
 
-fn progress_bar(length: usize, what: &str) -> Result<ProgressBar> {
-    let template = format!("{{wide_bar}} {{human_pos}}/{{human_len}} {what}, {{eta}} left");
-    Ok(ProgressBar::new(length as u64).with_style(ProgressStyle::with_template(&template)?))
-}
-
 /// The run with which a child stopped, if one failed. `runs` are those that it was given.
 fn failed_run(output: &WorkerOutput, runs: &[u32]) -> Option<FailedRun> {
     let made = output.summaries.len();
@@ -81,7 +76,9 @@ fn run_unmutated(
 ) -> Result<Result<Vec<UnmutatedRun>, FailedRun>> {
     let reach_file = tempfile::NamedTempFile::new()?;
     let output = launcher.run(runs, 1, &[(REACH_VARIABLE, reach_file.path().as_os_str())])?;
-    if let Some(failure) = failed_run(&output, runs) {
+    if let Some(mut failure) = failed_run(&output, runs) {
+        let suspicion = output.summaries.last().and_then(|last| last.suspicion.as_ref());
+        failure.detail.extend(suspicion.map(|it| format!(" The adapter may be at fault. {it}")));
         return Ok(Err(failure));
     }
     let mut meters = BTreeMap::new();
@@ -98,12 +95,16 @@ fn run_unmutated(
 
 /// Holds the unmutated runs to what a sweep asks of a pass.
 fn ensure_decided(runs: &[UnmutatedRun]) -> Result<()> {
+    let suspicions = || runs.iter().filter_map(|run| run.summary.suspicion.as_ref());
     let tally = Tally {
         seeds: runs.len() as u64,
         unknown: runs.iter().filter(|run| run.summary.undecided).count() as u64,
         idle: runs.iter().filter(|run| run.summary.idle).count() as u64,
+        misreported: suspicions().count() as u64,
+        suspicion: suspicions().next().cloned(),
         ..Tally::default()
     };
+    tally.ensure_reported_truly()?;
     match tally.why_empty() {
         Some(why) => bail!("with no mutant on, {why}: make a plain sweep pass first"),
         None => Ok(()),
@@ -117,7 +118,7 @@ impl<'l> Judge<'l> {
         let count = seeds.count(Shard::WHOLE) * plan.world_names.len() as u64;
         ensure!(count <= MAX_RUNS, "past the limit of a million runs for a mutant: lower --seeds");
         let runs: Vec<u32> = (0..count as u32).collect();
-        let bar = progress_bar(runs.len(), "runs unmutated")?;
+        let meter = Meter::counting(count, "runs unmutated");
         let mut unmutated = Vec::new();
         for batch in runs.chunks(RUNS_PER_CHILD * rayon::current_num_threads()) {
             let children = batch.par_chunks(RUNS_PER_CHILD);
@@ -125,15 +126,11 @@ impl<'l> Judge<'l> {
             for part in parts {
                 match part? {
                     Ok(part) => unmutated.extend(part),
-                    Err(FailedRun { check, detail, world, seed, .. }) if check == MISREPORT => {
-                        bail!("the adapter is at fault on seed {seed} in {world}.\n{detail}")
-                    }
                     Err(failure) => return Ok(Err(failure)),
                 }
             }
-            bar.inc(batch.len() as u64);
+            meter.advance(batch.len() as u64);
         }
-        bar.finish_and_clear();
         ensure_decided(&unmutated)?;
         let most_fuel = unmutated.iter().map(|run| run.fuel).max().unwrap_or(0);
         ensure!(most_fuel > 0, "no run reaches the mutated files: are they part of this program?");
@@ -146,15 +143,13 @@ impl<'l> Judge<'l> {
         sites: &[Site<'s>],
         compiled: &Compiled,
     ) -> Result<Vec<MutantVerdict<'s>>> {
-        let bar = progress_bar(sites.len(), "mutants")?;
+        let meter = Meter::counting(sites.len() as u64, "mutants");
         let judge = |&site: &Site<'s>| {
             let verdict = self.verdict(site, compiled.rejections.get(&site.switch));
-            bar.inc(1);
+            meter.advance(1);
             verdict
         };
-        let verdicts = sites.par_iter().with_max_len(1).map(judge).collect();
-        bar.finish_and_clear();
-        verdicts
+        sites.par_iter().with_max_len(1).map(judge).collect()
     }
 
     fn verdict<'s>(&self, site: Site<'s>, rejection: Option<&String>) -> Result<MutantVerdict<'s>> {
@@ -188,6 +183,7 @@ impl<'l> Judge<'l> {
         verdict.status = match &verdict.failure {
             Some(failure) if failure.check.is_empty() => Fate::Hang,
             Some(_) => Fate::Caught,
+            None if verdict.undecided_runs > 0 => Fate::Undecided,
             None if verdict.changed_runs > 0 => Fate::Survived,
             None => Fate::Unchanged,
         };
@@ -205,7 +201,7 @@ impl<'l> Judge<'l> {
 fn compare(verdict: &mut MutantVerdict<'_>, mutated: &RunSummary, unmutated: &RunSummary) {
     verdict.runs += 1;
     verdict.changed_runs += usize::from(mutated.digest != unmutated.digest);
-    verdict.undecided_runs += usize::from(mutated.undecided);
+    verdict.undecided_runs += usize::from(mutated.undecided && !unmutated.undecided);
     verdict.operations.mutated += mutated.operations;
     verdict.operations.unmutated += unmutated.operations;
     verdict.messages.mutated += mutated.messages;

@@ -54,7 +54,13 @@ impl MutateFlags {
         let bin = self.bin.iter().map(|name| format!("--bin={name}"));
         let example = self.example.iter().map(|name| format!("--example={name}"));
         let features = self.features.iter().map(|list| format!("--features={list}"));
-        bin.chain(example).chain(features).collect()
+        let switches = [
+            (self.all_features, "--all-features"),
+            (self.no_default_features, "--no-default-features"),
+        ];
+        let switches =
+            switches.into_iter().filter(|&(is_on, _)| is_on).map(|(_, flag)| flag.to_owned());
+        bin.chain(example).chain(features).chain(switches).collect()
     }
 
     fn choose<'s>(&self, sites: &[Site<'s>], accepted: &Accepted) -> Result<Vec<Site<'s>>> {
@@ -93,7 +99,7 @@ impl Cli<'_> {
         let compiled = compile(&tree, &sites, &flags.cargo_flags(), flags.build_dir.as_deref())?;
         let launcher = Launcher {
             program: compiled.program.clone(),
-            choices: flags.setting.choices(&["all"], "mixed"),
+            choices: flags.setting.choices(&[], "mixed"),
             first_seed: flags.seeds.first,
             memory_mb: flags.memory_mb,
             timeout: Duration::from_secs(flags.timeout_seconds),
@@ -138,7 +144,7 @@ impl Cli<'_> {
         if !card.unexplained().is_empty() {
             exit = Exit::Inconclusive;
             summary += &format!(
-                "The exit code is 3, because a survivor has no reason. To accept one, move its \
+                "The exit code is 3, because a survivor has no reason, or an undecided mutant has none. To accept one, move its \
                      line from {} to the file that --survivors names.\n",
                 out.join("unexplained.toml").display()
             );

@@ -131,20 +131,34 @@ fn handles_error(condition: &Expr) -> bool {
     matches!(&*test.pat, Pat::TupleStruct(pattern) if pattern.path.is_ident("Err"))
 }
 
-/// Whether an item is a test, or is only built for tests.
-pub(super) fn is_for_tests(attributes: &[Attribute]) -> bool {
+/// Whether an item is a test, is only built for tests, or has cargo-mutants' mark.
+pub(super) fn is_exempt(attributes: &[Attribute]) -> bool {
     attributes.iter().any(|attribute| {
         let path = attribute.path();
         path.segments.last().is_some_and(|segment| segment.ident == "test")
             || (path.is_ident("cfg") && needs_test(&attribute.meta))
+            || is_skip_mark(&attribute.meta)
     })
+}
+
+/// `mutants::skip`, alone or within a `cfg_attr`.
+fn is_skip_mark(attribute: &Meta) -> bool {
+    match attribute {
+        Meta::List(list) if list.path.is_ident("cfg_attr") => any_argument(list, is_skip_mark),
+        _ => dotted_path(attribute.path()) == "mutants.skip",
+    }
+}
+
+fn any_argument(list: &syn::MetaList, test: fn(&Meta) -> bool) -> bool {
+    let arguments = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated);
+    arguments.is_ok_and(|arguments| arguments.iter().any(test))
 }
 
 fn needs_test(condition: &Meta) -> bool {
     match condition {
-        Meta::List(list) if list.path.is_ident("cfg") || list.path.is_ident("all") => list
-            .parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated)
-            .is_ok_and(|conditions| conditions.iter().any(needs_test)),
+        Meta::List(list) if list.path.is_ident("cfg") || list.path.is_ident("all") => {
+            any_argument(list, needs_test)
+        }
         _ => condition.path().is_ident("test"),
     }
 }

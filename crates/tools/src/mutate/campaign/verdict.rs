@@ -17,6 +17,8 @@ pub(crate) enum Fate {
     /// Every run that reached it went just as without it.
     Unchanged,
     Unreached,
+    /// No check fired, but some run could not be judged.
+    Undecided,
     Caught,
     /// It looped, ran out of memory or killed the process.
     Hang,
@@ -24,8 +26,9 @@ pub(crate) enum Fate {
 }
 
 impl Fate {
+    /// Nothing stopped it, so it needs a reason.
     pub(crate) fn is_alive(self) -> bool {
-        matches!(self, Self::Survived | Self::Unchanged | Self::Unreached)
+        matches!(self, Self::Survived | Self::Unchanged | Self::Unreached | Self::Undecided)
     }
 }
 

@@ -9,6 +9,7 @@ mod row;
 mod study;
 
 use engine::run::Harness;
+use engine::run::control_name;
 use engine::sweep::Campaign;
 use maud::{Markup, html};
 use simulator::oracle::Check;
@@ -30,7 +31,7 @@ pub(crate) fn render(harness: &Harness, campaign: &Campaign, sheets: &[Sheet]) -
         (style(page::STYLE))
         (style(include_str!("report.css")))
         p.lede { (guide::summary(campaign, &bugs)) }
-        p.conclusions.broken[!is_sound] { (conclusions(campaign).join(" ")) }
+        p.conclusions.broken[!is_sound] { (conclusions(campaign, control_name(&campaign.settings.subject)).join(" ")) }
         nav {
             a href="#rates" { "Rates" } a href="#checks" { "Checks" } a href="#bugs" { "Bugs" }
             @if !sheets.is_empty() { a href="#studies" { "Studies" } }

@@ -13,7 +13,7 @@ use syn::{Attribute, Block, Ident, Signature, Type};
 use self::body::{BodyWalk, Mistake};
 use super::mutant::{Mutant, SourceFile, stable_hash, tokens};
 use super::operators::bytes;
-use super::skips::{Skips, is_for_tests};
+use super::skips::{Skips, is_exempt};
 
 /// Fills in the mutants and the loops of a file. Returns the modules that it declares for tests.
 pub(super) fn find(file: &mut SourceFile, skips: &Skips) -> Result<Vec<String>> {
@@ -27,7 +27,7 @@ pub(super) fn find(file: &mut SourceFile, skips: &Skips) -> Result<Vec<String>> 
     })?;
     let mut finder =
         ItemWalk { file, skips, owners: Vec::new(), ids: HashSet::new(), test_modules: Vec::new() };
-    if !is_for_tests(&syntax.attrs) {
+    if !is_exempt(&syntax.attrs) {
         finder.visit_file(&syntax);
     }
     finder.file.mutants.sort_by_key(|mutant| (mutant.bytes.start, Reverse(mutant.bytes.end)));
@@ -45,7 +45,7 @@ struct ItemWalk<'f> {
 
 impl ItemWalk<'_> {
     fn inside(&mut self, owner: String, attributes: &[Attribute], walk: impl FnOnce(&mut Self)) {
-        if !is_for_tests(attributes) {
+        if !is_exempt(attributes) {
             self.owners.push(owner);
             walk(self);
             self.owners.pop();
@@ -103,7 +103,7 @@ fn type_name(of: &Type) -> String {
 
 impl Visit<'_> for ItemWalk<'_> {
     fn visit_item_mod(&mut self, item: &syn::ItemMod) {
-        if item.content.is_none() && is_for_tests(&item.attrs) {
+        if item.content.is_none() && is_exempt(&item.attrs) {
             self.test_modules.push(item.ident.to_string());
         }
         self.inside(item.ident.to_string(), &item.attrs, |it| visit::visit_item_mod(it, item));

@@ -34,6 +34,7 @@ fn mutant(card: &Scorecard<'_>, verdict: &MutantVerdict<'_>, program: &str) -> V
     let status = match verdict.status {
         Fate::Survived | Fate::Unchanged => "Survived",
         Fate::Unreached => "NoCoverage",
+        Fate::Undecided => "Pending",
         Fate::Caught => "Killed",
         Fate::Hang => "Timeout",
         Fate::Unbuildable => "CompileError",

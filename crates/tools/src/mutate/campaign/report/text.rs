@@ -140,6 +140,7 @@ pub(crate) fn counts(card: &Scorecard<'_>) -> Table {
             Fate::Survived => "behaviour changed, and no check fired",
             Fate::Unchanged => "reached, but every run went as before",
             Fate::Unreached => "no run gets there",
+            Fate::Undecided => "no check fired, but some run could not be judged",
             Fate::Caught => "a check fired",
             Fate::Hang => "looped, ran out of memory or aborted",
             Fate::Unbuildable => "does not compile, and does not count",

@@ -5,11 +5,19 @@
 //! staging folder, and finishes moving a committed one. Both carry a mark, and nothing without
 //! the mark is ever moved or removed.
 
+mod attempt;
+mod file;
+
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+
+pub(crate) use self::attempt::{attempt, ensure_finished, mark_unfinished};
+pub use self::file::write_file;
+pub(crate) use self::file::{clear_drafts, ensure_apart};
+use self::file::{create_folder, keep_permissions, replace, sync_folder};
 
 const LOCK: &str = ".raft-mutants.lock";
 const STAGING: &str = ".raft-mutants.staging";
@@ -92,7 +100,14 @@ impl Folder {
     }
 
     fn move_committed(&self) -> Result<()> {
-        self.clear(COMMITTED, |file| fs::rename(file.path(), self.path.join(file.file_name())))
+        self.clear(COMMITTED, |file| {
+            let (staged, place) = (file.path(), self.path.join(file.file_name()));
+            if place.is_symlink() {
+                replace(&place, &mut File::open(&staged)?).and_then(|()| fs::remove_file(staged))
+            } else {
+                keep_permissions(&place, &staged).and_then(|()| fs::rename(staged, place))
+            }
+        })
     }
 
     fn discard_staged(&self) -> Result<()> {
@@ -127,36 +142,4 @@ impl Drop for Folder {
     fn drop(&mut self) {
         _ = self.discard_staged();
     }
-}
-
-/// Makes the names in a folder survive a power cut. Only Unix offers that.
-fn sync_folder(path: &Path) -> io::Result<()> {
-    if cfg!(unix) { File::open(Path::new(".").join(path))?.sync_all() } else { Ok(()) }
-}
-
-/// Creates a folder and any that are missing above it, so that they survive a power cut.
-fn create_folder(path: &Path) -> io::Result<()> {
-    let missing = path.ancestors().take_while(|folder| !folder.exists());
-    let parents: Vec<_> = missing.filter_map(Path::parent).collect();
-    fs::create_dir_all(path)?;
-    parents.into_iter().try_for_each(sync_folder)
-}
-
-/// Writes one file, replacing any earlier one only when the new one is whole.
-pub fn write_file(path: &Path, text: &str) -> Result<()> {
-    let write = || -> Result<()> {
-        // A pipe or a device cannot be replaced, only written to.
-        if path.exists() && !path.is_file() {
-            return Ok(fs::write(path, text)?);
-        }
-        let folder =
-            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        create_folder(folder)?;
-        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        Ok(sync_folder(folder)?)
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
 }

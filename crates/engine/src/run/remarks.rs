@@ -1,0 +1,104 @@
+//! What a pass leaves open: the lines that follow the verdict of a sweep, a hunt or a test.
+
+use std::collections::BTreeMap;
+
+use contract::subject::{ConfigRule, Feature, Knob};
+use simulator::oracle::Check;
+use strum::VariantArray;
+
+use super::{Choices, Harness};
+use crate::sweep::Tally;
+
+/// `tally` is of runs made with these `choices`, and `command` makes arguments fit to paste.
+pub fn on_runs(
+    harness: &Harness,
+    choices: &Choices,
+    tally: &Tally,
+    command: &dyn Fn(&[String]) -> String,
+) -> String {
+    let lines = [
+        skipped(harness),
+        unused_features(harness, tally),
+        advice(harness, choices, tally, command),
+    ];
+    lines.concat() + &suspicion(tally)
+}
+
+/// A line on each check and knob that does not fit the subject.
+pub fn skipped(harness: &Harness) -> String {
+    let about = &harness.about;
+    let by_log = Check::ALL.iter().filter(|check| check.counts_by_log());
+    let by_log = by_log.filter(|_| about.config_rule != ConfigRule::OnAppend);
+    let lacking = Feature::VARIANTS.iter().filter(|feature| !about.features.contains(feature));
+    let fixed = Knob::VARIANTS.iter().filter(|&&knob| !about.varies(knob));
+    [
+        listing(
+            "Skipped once membership changes, because configurations take effect on apply",
+            by_log,
+        ),
+        listing(
+            "Skipped, because it reports no leases",
+            ["lease-overlap", "the knob reads=lease"].iter().filter(|_| !about.leases),
+        ),
+        listing(
+            "Left out of `rolling` and `swarm`, because it does not declare them",
+            lacking.map(|feature| harness.spell(feature)),
+        ),
+        listing("Skipped knobs, which it does not declare", fixed),
+    ]
+    .concat()
+}
+
+fn unused_features(harness: &Harness, tally: &Tally) -> String {
+    let unused = tally.features.iter().filter(|&(_, &runs)| runs == 0 && tally.seeds > 0);
+    let is_never_wiped = harness.about.config_rule == ConfigRule::OnApply
+        && tally.features.contains_key(&Feature::Wipes);
+    let mut text = listing(
+        "Declared, but never used (the world `rolling` has every feature)",
+        unused.map(|(feature, _)| harness.spell(feature)),
+    );
+    if is_never_wiped {
+        text += "No server is wiped if configurations take effect on apply: it cannot be told when that is safe.\n";
+    }
+    text
+}
+
+fn advice(
+    harness: &Harness,
+    choices: &Choices,
+    tally: &Tally,
+    command: &dyn Fn(&[String]) -> String,
+) -> String {
+    let (mut text, mut kept) = (String::new(), BTreeMap::new());
+    for (check, advice) in &tally.advice {
+        let Some(guarantee) = check.guarantee().map(|it| harness.spell(it)) else { continue };
+        *kept.entry(guarantee.clone()).or_insert(true) &= advice.judged > 0 && advice.fired == 0;
+        let Some((seed, world)) = &advice.first else { continue };
+        let choices =
+            Choices { oracles: format!("{},{check}", choices.oracles), ..choices.clone() };
+        text += &format!(
+            "  {check}, of the guarantee {guarantee}, fired in {} runs:\n    {}\n",
+            advice.fired,
+            command(&choices.arguments("none", world, *seed))
+        );
+    }
+    if !text.is_empty() {
+        text.insert_str(0, "Advice, which fails nothing, from checks that it does not declare:\n");
+    }
+    let kept = kept.into_iter().filter_map(|(guarantee, is_kept)| is_kept.then_some(guarantee));
+    text + &listing("Guarantees that held, and that it could declare", kept)
+}
+
+/// A line on the runs in which the adapter seemed to be at fault, if there were any.
+pub fn suspicion(tally: &Tally) -> String {
+    let Tally { misreported, seeds, suspicion: Some(evidence), .. } = tally else {
+        return String::new();
+    };
+    format!("In {misreported} of {seeds} runs, the adapter may be at fault. {evidence}\n")
+}
+
+/// A line with a heading and a list, or nothing if the list is empty.
+fn listing(heading: &str, items: impl Iterator<Item = impl ToString>) -> String {
+    let items: Vec<_> = items.map(|item| item.to_string()).collect();
+    if items.is_empty() { String::new() } else { format!("{heading}: {}.\n", items.join(", ")) }
+}

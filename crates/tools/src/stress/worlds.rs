@@ -1,0 +1,177 @@
+//! Draws legal worlds from the whole range of every key, each as the values of `--set`.
+
+use contract::subject::Random;
+use simulator::sim::{MAX_MS, World};
+
+/// The most events that a world may be expected to cost for each seed.
+const AFFORDABLE: f64 = 150_000.0;
+
+/// What a key may be, at the edges of its range and at a plausible value.
+#[derive(Clone, Copy)]
+enum Range {
+    Switch,
+    /// A count, between these two.
+    Count(u32, u32),
+    /// A time of at least the first, which is about the second in `normal`.
+    Time(u32, u32),
+    /// A least and a most time. The most is about the second in `normal`.
+    Times(u32, u32),
+    /// A probability, up to this.
+    Chance(f64),
+    /// Events a second, about this many in `normal`.
+    Rate(f64),
+    Sizes,
+    ReadPath,
+}
+
+const KEYS: [(&str, Range); 52] = [
+    ("duration_ms", Range::Time(1, 8000)),
+    ("nodes", Range::Count(1, 15)),
+    ("members", Range::Count(1, 15)),
+    ("network.latency_ms", Range::Times(1, 35)),
+    ("network.loss", Range::Chance(1.0)),
+    ("network.duplication", Range::Chance(1.0)),
+    ("network.uneven_links", Range::Switch),
+    ("clocks.drift", Range::Chance(0.5)),
+    ("clocks.offset_ms", Range::Time(0, 60)),
+    ("disk.sync_ms", Range::Times(0, 8)),
+    ("disk.uneven_snapshots", Range::Switch),
+    ("faults.partitions_per_s", Range::Rate(0.35)),
+    ("faults.outages_per_s", Range::Rate(0.6)),
+    ("faults.longest_outage_ms", Range::Time(1, 4000)),
+    ("faults.pause_share", Range::Chance(1.0)),
+    ("faults.freeze_share", Range::Chance(1.0)),
+    ("membership.changes_per_s", Range::Rate(0.6)),
+    ("membership.size", Range::Sizes),
+    ("membership.burst", Range::Count(1, 15)),
+    ("membership.joint", Range::Switch),
+    ("membership.learners", Range::Switch),
+    ("membership.transfers", Range::Switch),
+    ("membership.wipes", Range::Switch),
+    ("clients.count", Range::Count(0, 64)),
+    ("clients.keys", Range::Count(1, 255)),
+    ("clients.put", Range::Count(0, 1_000_000)),
+    ("clients.get", Range::Count(0, 1_000_000)),
+    ("clients.cas", Range::Count(0, 1_000_000)),
+    ("clients.append", Range::Count(0, 1_000_000)),
+    ("clients.think_ms", Range::Time(0, 5)),
+    ("clients.timeout_ms", Range::Time(1, 500)),
+    ("clients.latency_ms", Range::Times(1, 25)),
+    ("clients.backoff_ms", Range::Times(0, 50)),
+    ("healing.bare_majority", Range::Switch),
+    ("healing.quiet", Range::Switch),
+    ("healing.poll_ms", Range::Time(0, 10)),
+    ("healing.calm", Range::Switch),
+    ("healing.partial", Range::Switch),
+    ("healing.change", Range::Switch),
+    ("healing.transfer", Range::Switch),
+    ("raft.election_ms", Range::Times(1, 300)),
+    ("raft.heartbeat_ms", Range::Time(1, 50)),
+    ("raft.pre_vote", Range::Switch),
+    ("raft.stickiness", Range::Switch),
+    ("raft.check_quorum", Range::Switch),
+    ("raft.noop", Range::Switch),
+    ("raft.max_batch", Range::Count(1, 1 << 16)),
+    ("raft.snapshot_every", Range::Count(0, 100_000)),
+    ("raft.reads", Range::ReadPath),
+    ("raft.window", Range::Count(0, 256)),
+    ("raft.follower_reads", Range::Switch),
+    ("raft.apply_ms", Range::Time(0, 30)),
+];
+
+pub(super) struct Generator(Random);
+
+impl Generator {
+    /// For the world of this number.
+    pub(super) fn new(number: u64) -> Self {
+        Self(Random::stream(number, "stress", 0))
+    }
+
+    /// A built-in world, and keys to set in it. They may not fit each other.
+    pub(super) fn draw(&mut self) -> (&'static str, Vec<String>) {
+        let base =
+            self.0.pick(["normal", "hostile", "slow", "churn", "rolling", "rolling", "swarm"]);
+        // Half of the worlds run faster or slower in all respects at once.
+        let pace = self.0.percent(50).then(|| self.across_magnitudes(0.02, 200.0));
+        let share = self.0.between([3, 30]);
+        let mut sets = Vec::new();
+        for (key, range) in KEYS {
+            let is_timed = matches!(range, Range::Time(..) | Range::Times(..) | Range::Rate(_));
+            let is_chosen = self.0.percent(share) || (key == "duration_ms" && self.0.percent(10));
+            if is_chosen || (is_timed && pace.is_some()) {
+                let factor = if is_chosen { self.factor() } else { 1.0 };
+                sets.push(format!("{key}={}", self.value(range, factor * pace.unwrap_or(1.0))));
+            }
+        }
+        (base.unwrap_or("normal"), sets)
+    }
+
+    /// Mostly near 1, and sometimes far enough from it to reach either end of any range.
+    fn factor(&mut self) -> f64 {
+        let reach = self.0.pick([3.0, 3.0, 10.0, 100.0, 1e5]).unwrap_or(1.0);
+        self.across_magnitudes(1.0 / reach, reach)
+    }
+
+    fn value(&mut self, range: Range, factor: f64) -> String {
+        let time = |least, usual| ((f64::from(usual) * factor) as u32).clamp(least, MAX_MS);
+        match range {
+            Range::Switch => self.0.percent(50).to_string(),
+            Range::Count(least, most) => self.count(least, most).to_string(),
+            Range::Time(least, usual) => time(least, usual).to_string(),
+            Range::Times(least, usual) => {
+                let most = time(least, usual);
+                let other = self.0.between([least, most]);
+                let lower = self.0.pick([most / 2, most / 2, most / 2, other, other, least, most]);
+                format!("{},{most}", lower.unwrap_or(least).max(least))
+            }
+            Range::Chance(most) => format!("{:.3}", most * f64::from(self.count(0, 1000)) / 1000.0),
+            Range::Rate(usual) => format!("{:.3}", (usual / factor).min(1000.0)),
+            Range::Sizes => {
+                let least = self.count(1, 15);
+                format!("{least},{}", self.count(least, 15))
+            }
+            Range::ReadPath => self.0.pick(["log", "read-index", "lease"]).unwrap_or("log").into(),
+        }
+    }
+
+    /// Each order of magnitude is as likely as any other, and each end is likelier.
+    fn count(&mut self, least: u32, most: u32) -> u32 {
+        let drawn = self.across_magnitudes(f64::from(least) + 1.0, f64::from(most) + 2.0) as u32;
+        let drawn = drawn.saturating_sub(1).clamp(least, most);
+        self.0.pick([least, most, drawn, drawn, drawn, drawn, drawn, drawn]).unwrap_or(drawn)
+    }
+
+    fn across_magnitudes(&mut self, least: f64, most: f64) -> f64 {
+        least * libm::pow(most / least, f64::from(self.0.between([0, 999_999])) / 1e6)
+    }
+}
+
+/// Whether a run would end in a moment, with a few windows of extension.
+pub(super) fn is_affordable(world: &World) -> bool {
+    let (clients, nodes) = (world.clients, f64::from(world.nodes));
+    let request_ms = clients.think_ms + clients.latency_ms.iter().sum::<u32>();
+    let request_ms = request_ms.min(clients.timeout_ms).min(request_ms + clients.backoff_ms[1]);
+    let requests = f64::from(clients.count) / f64::from(request_ms);
+    let polls =
+        if world.healing.poll_ms > 0 { 1.0 / f64::from(world.healing.poll_ms) } else { 0.0 };
+    let per_ms = 2.0 * nodes * (requests + polls + 1.0 / f64::from(world.raft.heartbeat_ms));
+    let rates =
+        [world.faults.partitions_per_s, world.faults.outages_per_s, world.membership.changes_per_s];
+    let faults: u32 = rates.iter().map(|rate| rate.of(world.duration_ms) / 1000).sum();
+    per_ms * f64::from(world.duration_ms + 2 * world.window_ms()) <= AFFORDABLE && faults <= 1000
+}
+
+#[cfg(test)]
+mod tests {
+    use simulator::sim::built_in::NORMAL;
+
+    use super::*;
+
+    #[test]
+    fn every_key_of_a_world_is_drawn() {
+        let documented =
+            NORMAL.lines().filter_map(|line| line.split_once(" = ")).map(|(key, _)| key);
+        let drawn = KEYS.iter().filter_map(|(key, _)| key.rsplit('.').next());
+        assert_eq!(Vec::from_iter(documented), Vec::from_iter(drawn));
+    }
+}

@@ -1,0 +1,151 @@
+//! With no flags, a pass covers all that the subject declares, and says what it leaves open.
+
+use serde_json::Value;
+
+use crate::children::ours;
+use crate::{Sandbox, repository};
+
+/// Our Raft as a child, with one `sed` script on what it is told and another on its greeting.
+fn disguised(sandbox: &Sandbox, name: &str, input: &str, greeting: &str) -> String {
+    let greet =
+        format!("echo '{{\"hello\":{{\"protocol\":1}}}}' | {} | sed -E '{greeting}'", ours());
+    let script = format!(
+        "read -r hello; {greet}\n{{ echo \"$hello\"; sed -u '{input}'; }} | {} | sed -u 1d",
+        ours()
+    );
+    sandbox.write(name, script);
+    format!("--subject 'sh {name}'")
+}
+
+/// Makes the subject's correct variant this bug.
+fn hiding(bug: &str) -> String {
+    format!(r#"s/"variant":null/"variant":"{bug}"/"#)
+}
+
+const RENAME: &str = r#"s/"name":"raft-mutants"/"name":"my-raft"/"#;
+
+#[test]
+fn a_default_sweep_uses_the_declared_features_and_a_narrower_one_names_them() {
+    let sandbox = Sandbox::new();
+    sandbox.says(0, "--bug joint-votes-over-union --seeds 100", "in rolling");
+    let text = sandbox.run(3, "--bug joint-votes-over-union --world all --seeds 5");
+    assert!(text.contains("`--world rolling` does") && !text.contains("More seeds"), "{text}");
+    assert!(text.contains("never used (the world `rolling` has every feature): JointConsensus"));
+}
+
+#[test]
+fn wipes_that_cannot_happen_are_named() {
+    let sandbox = Sandbox::new();
+    let subject = disguised(&sandbox, "s.sh", "", "s/on_append/on_apply/");
+    let line = format!("{subject} --bug none --world rolling --seeds 6 --oracles safety");
+    sandbox.says(0, &line, "has every feature): wipes");
+}
+
+#[test]
+fn undeclared_checks_give_advice_with_a_seed_and_fail_nothing() {
+    let sandbox = Sandbox::new();
+    let modest = r#"s/"guarantees":\[[^]]*\]/"guarantees":[]/"#;
+    let subject = disguised(&sandbox, "s.sh", r#"s/"max_batch":[0-9]*/"max_batch":99/"#, modest);
+    let text = sandbox.run(0, &format!("{subject} --bug none --world normal --seeds 4"));
+    let (_, advice) = text.split_once("bounded-appends, of the guarantee bounded_appends").unwrap();
+    assert!(advice.contains("could declare: bounded_log"), "{text}");
+    let (_, command) = advice.lines().nth(1).unwrap().split_once("raft-mutants ").unwrap();
+    sandbox.says(1, command, "bounded-appends (early)");
+}
+
+#[test]
+fn a_failing_subject_has_its_own_name_and_a_count_for_each_check() {
+    let sandbox = Sandbox::new();
+    let subject = disguised(&sandbox, "s.sh", &hiding("apply-before-commit"), RENAME);
+    let text = sandbox.run(1, &format!("{subject} --bug none --world normal --seeds 2"));
+    assert!(text.contains("my-raft FAILED on 2 of 2") && text.contains("apply-order 2"), "{text}");
+    assert!(!text.to_lowercase().contains("correct variant"), "{text}");
+}
+
+#[test]
+fn shards_of_other_code_are_not_merged() {
+    let sandbox = Sandbox::new();
+    for (shard, input) in [(0, String::new()), (1, hiding("joint-votes-over-union"))] {
+        let subject = disguised(&sandbox, "s.sh", &input, "");
+        let sweep =
+            "--bug none --world rolling --seeds 2 --set duration_ms=4000 --set clients.count=1";
+        sandbox
+            .command(&format!("{subject} {sweep} --shard {shard}/2 --out {shard}"))
+            .output()
+            .unwrap();
+    }
+    sandbox.says(2, "merge 0 1 --out merged", "they ran other code");
+}
+
+#[test]
+fn after_a_change_of_timing_the_witnesses_still_tell_their_bugs_from_none() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir_all(sandbox.path("fixed/inner")).unwrap();
+    for bug in repository("mutants").read_dir().unwrap().map(Result::unwrap) {
+        let text = std::fs::read_to_string(bug.path().join("witness.json")).unwrap();
+        let mut repro: Value = serde_json::from_str(&text).unwrap();
+        let heartbeat = &mut repro["world"]["raft"]["heartbeat_ms"];
+        *heartbeat = (heartbeat.as_u64().unwrap() + 1).into();
+        sandbox
+            .write(&format!("fixed/inner/{}.json", bug.file_name().display()), repro.to_string());
+    }
+    let text = sandbox.run(1, "replay fixed --expect clean");
+    assert!(text.matches("Clean.").count() <= 3 && text.contains("but in neighbour"), "{text}");
+    let one = "replay fixed/inner/figure8-commit.json --expect clean --bug none";
+    sandbox.says(0, one, "neighbours were run too");
+}
+
+#[test]
+fn a_subject_that_does_nothing_passes_no_repro() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "dead.sh",
+        r#"read -r _; echo '{"protocol":1,"name":"raft-mutants","config_rule":"on_append"}'
+        while read -r line; do case $line in *begin*) echo '{"ready":{}}' ;; *) echo '{"out":[]}' ;; esac; done"#,
+    );
+    let repro = repository("mutants/apply-before-commit/witness.json");
+    let line = format!("--subject 'sh dead.sh' replay {repro:?} --bug none --expect clean");
+    sandbox.says(3, &line, "no client was answered");
+}
+
+#[test]
+fn a_check_that_is_left_out_is_not_in_the_timeline() {
+    let run = "run --bug apply-before-commit --seed 1 --timeline";
+    assert!(Sandbox::new().run(1, run).contains("apply-order"));
+    assert!(
+        !Sandbox::new()
+            .run(1, &format!("{run} --oracles all,-apply-order"))
+            .contains("apply-order")
+    );
+}
+
+#[test]
+fn the_gate_takes_no_earlier_sweep_for_one_that_failed() {
+    let sandbox = Sandbox::new();
+    let sweep = "--bug no-session-dedup --world normal --seeds 30 --out now";
+    let gate = "gate --baseline baseline.csv now/matrix.csv";
+    for slip in ["--set nodez=3", "--sedes 3", "--subject ./missing"] {
+        sandbox.run(0, sweep);
+        sandbox.write("baseline.csv", sandbox.read("now/matrix.csv"));
+        sandbox.run(0, gate);
+        sandbox.run(2, &format!("{slip} {sweep}"));
+        sandbox.says(2, gate, "failed or was stopped");
+        sandbox.says(2, "merge now --out copy", "failed or was stopped");
+    }
+}
+
+#[test]
+fn the_gate_notices_an_edited_world_file() {
+    let sandbox = Sandbox::new();
+    for (text, out) in [("nodes = 3", "old"), ("nodes=3 # as it was", "same"), ("nodes = 4", "new")]
+    {
+        sandbox.write("w.toml", text);
+        sandbox.run(0, &format!("--bug no-session-dedup --world w.toml --seeds 30 --out {out}"));
+    }
+    let differs = |out| {
+        sandbox
+            .run(0, &format!("gate --baseline old/matrix.csv {out}/matrix.csv"))
+            .contains("settings differ")
+    };
+    assert!(differs("new") && !differs("same"));
+}
