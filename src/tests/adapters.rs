@@ -7,7 +7,7 @@ use simulator::oracle::Duty;
 use super::{MEDDLING, Meddled, Meddling, Message, Record, first_in_sweep};
 use crate::raft::Node;
 use crate::subject::Observation::{self, Appended, Applied, Committed, Compacted, Restored, State};
-use crate::subject::{Answer, Held, Io, NodeId, Payload, Promise, Term};
+use crate::subject::{Answer, Feature, Held, Io, NodeId, Payload, Promise, Term};
 
 type Out = Outbox<Message, Record>;
 
@@ -79,18 +79,17 @@ mistakes! {
 }
 
 #[test]
-fn a_slow_state_machine_that_is_declared_must_be_slow() {
+fn a_slow_state_machine_counts_as_used_only_if_it_was_slow() {
     let harness = Harness::of::<Meddled>();
     let choices = Choices { worlds: vec!["rolling".into()], ..Choices::default() };
     let settings = Settings::new(&harness, choices).unwrap();
-    let blamed = |options| {
+    let is_used = |options| {
         MEDDLING.set(Meddling { options, ..Meddling::NONE });
         let mut runs =
             (1..=20).map(|seed| settings.trial(&settings.worlds[0], seed).run(None, None));
-        runs.find_map(|run| run.misreport).map(|misreport| misreport.duty)
+        runs.any(|run| run.features.contains(&Feature::SlowApply))
     };
-    assert_eq!(blamed(|options| options.apply_ms = 0), Some(Duty::SlowApply));
-    assert_eq!(blamed(|options| options.apply_ms = 5), None);
+    assert!(is_used(|options| options.apply_ms = 5) && !is_used(|options| options.apply_ms = 0));
 }
 
 #[test]

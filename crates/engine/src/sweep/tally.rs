@@ -185,7 +185,7 @@ impl Tally {
         let fired: String = self.checks.keys().map(|check| format!(" {check}")).collect();
         ensure!(
             misreported.saturating_mul(2) <= seeds,
-            "{misreported} of {seeds} runs show a mistake of the adapter.\n{}{}{fired}",
+            "{misreported} of {seeds} runs have reports that cannot all be true: a mistake of the adapter, or of a Raft that does not do what it reports.\n{}{}{fired}",
             self.suspicion.as_deref().unwrap_or_default(),
             if fired.is_empty() { "" } else { "\nThese checks fired too, perhaps because of it:" }
         );

@@ -63,6 +63,8 @@ pub struct Cluster {
     pub conditions: Conditions,
     /// By recipient, then by sender.
     contacts: PerNode<PerNode<Contact>>,
+    /// Some node has ended a step with committed entries still to apply.
+    pub(crate) has_lagged: bool,
     /// Messages sent between nodes.
     pub messages: u64,
     /// Requests of clients and of the operator that have reached a node.
@@ -100,6 +102,7 @@ impl Cluster {
             conditions: Conditions::default(),
             contacts: PerNode::default(),
             running: NodeSet::EMPTY,
+            has_lagged: false,
             messages: 0,
             requests: 0,
             proposed_changes: Vec::new(),

@@ -191,6 +191,8 @@ impl Referee {
             call!(self, node, recovered());
             self.cluster.end_boot(node);
         }
+        let replica = self.cluster.replica(node);
+        self.cluster.has_lagged |= replica.applied < replica.commit;
         call!(self, node, log_changed());
         if let Some(before) = step.before_removal.filter(|_| !booted) {
             let lacks = self.cluster.replica(node).agreed.next();

@@ -78,8 +78,8 @@ impl World {
                 format!("A client must try one node after another within a few election timeouts. Here `clients.backoff_ms` and `clients.latency_ms` make each try take up to {redirect} ms."),
             ),
             (
-                self.changes_membership() && !self.raft.stickiness && !self.raft.pre_vote,
-                "Membership changes need `raft.stickiness`, or removed servers depose leaders (dissertation 4.2.3).".to_owned(),
+                self.changes_membership() && !self.raft.pre_vote,
+                "Membership changes need `raft.pre_vote`, or the term of a server with an outdated configuration races ahead, and spoils every election (dissertation 4.2.3).".to_owned(),
             ),
         ])
     }

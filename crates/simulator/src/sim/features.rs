@@ -54,6 +54,7 @@ impl Simulation<'_> {
             Feature::Transfer => self.recent.transfer.is_some(),
             Feature::Wipes => self.recent.wipe.is_some(),
             Feature::FollowerReads => self.recent.follower_read.is_some(),
+            Feature::SlowApply => self.referee.cluster.has_lagged,
             _ => true,
         };
         self.world.features().map(|(feature, _)| feature).filter(is_used).collect()

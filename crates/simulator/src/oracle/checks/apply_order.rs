@@ -12,7 +12,6 @@ pub(super) const PROPERTY: Property = Property {
     level: Level::Early,
     scope: Scope::Every,
     rule: "A node applies the entries of its own log, in order, and only up to its commit index.",
-    relies_on: &[Duty::SlowApply],
     ..Property::USUAL
 };
 

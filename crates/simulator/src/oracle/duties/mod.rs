@@ -29,7 +29,6 @@ pub enum Duty {
     Term,
     Ack,
     Contents,
-    SlowApply,
 }
 
 /// A mistake of the adapter, with the evidence for it.
@@ -90,10 +89,6 @@ impl Duty {
             Self::Contents => [
                 "`Subject::contents` must list each entry of a record as `Held::Entry`, with its index and term, and each snapshot as `Held::Snapshot`.",
                 "The `holds` of a `write` or a `replace` must list each `entry` of the record, with its index and term, and each `snapshot`.",
-            ],
-            Self::SlowApply => [
-                "Let the state machine take up to `apply_ms` over a batch, or take `Feature::SlowApply` out of `Subject::about`.",
-                "Let the state machine take up to `apply_ms` over a batch, or take `slow_apply` out of the greeting's `features`.",
             ],
         }
     }

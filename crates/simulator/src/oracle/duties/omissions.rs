@@ -1,6 +1,6 @@
 //! Reports that never come, in a whole run that shows they were due.
 
-use contract::subject::{Command, Entry, Index, NodeId, NodeSet, Payload, Promise, Term, Time};
+use contract::subject::{Command, Entry, Index, NodeId, NodeSet, Payload, Promise, Term};
 
 use super::Duty;
 use crate::cluster::{Moment, PerNode};
@@ -11,10 +11,6 @@ use crate::oracle::violation::breach;
 
 /// Answered writes that show a cluster at work. With fewer, a silence may be innocent.
 const ENOUGH_WRITES: usize = 5;
-
-/// A state machine that may take this long is slow over at least one of this many entries.
-const SLOW_MS: u32 = 10;
-const ENOUGH_APPLIES: u32 = 200;
 
 /// Which kinds of report have been made at all.
 #[derive(Default)]
@@ -28,11 +24,6 @@ pub(in crate::oracle) struct Omissions {
     heard: PerNode<Term>,
     /// A leader has heard that a quorum holds an entry of its term.
     could_commit: bool,
-    /// When each node's commit index last moved ahead of its state machine.
-    behind_since: PerNode<Time>,
-    /// Entries applied within a millisecond of that, which is as soon as a timer can fire.
-    prompt_applies: u32,
-    has_lagged: bool,
 }
 
 impl Oracle for Omissions {
@@ -47,19 +38,8 @@ impl Oracle for Omissions {
     }
 
     #[inline]
-    fn committing(&mut self, scene: &mut Scene<'_>, _: Index) {
+    fn committing(&mut self, _: &mut Scene<'_>, _: Index) {
         self.committed = true;
-        if scene.replica().applied >= scene.replica().commit {
-            self.behind_since[scene.node] = scene.cluster.now;
-        }
-    }
-
-    #[inline]
-    fn applying(&mut self, scene: &mut Scene<'_>, _: Index, _: &Entry) {
-        if scene.cluster.options.apply_ms >= SLOW_MS && !self.has_lagged {
-            self.has_lagged = scene.cluster.now.since(self.behind_since[scene.node]) > 1;
-            self.prompt_applies += u32::from(!self.has_lagged);
-        }
     }
 
     #[inline]
@@ -90,12 +70,6 @@ impl Oracle for Omissions {
         if self.voted && !seen.contains(Moment::Voted) {
             scene.blame(Duty::Vote, || {
                 breach!("Nodes voted and leaders were elected, yet no message promised another node a vote.")
-            });
-        }
-        if !self.has_lagged && self.prompt_applies >= ENOUGH_APPLIES {
-            let apply_ms = scene.cluster.options.apply_ms;
-            scene.blame(Duty::SlowApply, || {
-                breach!("`apply_ms` is {apply_ms}, yet every entry was applied as soon as it was committed.")
             });
         }
         let answered = history.calls.iter().filter(|call| call.answered.is_some());

@@ -125,7 +125,12 @@ fn the_search_agrees_with_another_checker() {
 fn out_of_budget_is_neither_a_pass_nor_a_catch() {
     let mut ops: Vec<_> =
         (1..=20).map(|call| Op { action: Action::Put(call), call, answer: None }).collect();
-    ops.push(Op { action: Action::Get(99), call: 21, answer: Some(22) });
+    let reads = [(21, 1), (23, 2), (25, 1)];
+    ops.extend(reads.map(|(call, read)| Op {
+        action: Action::Get(read),
+        call,
+        answer: Some(call + 1),
+    }));
     assert_eq!(check(&ops, 1000, &mut append), Verdict::Unknown);
 }
 
