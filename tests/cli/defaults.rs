@@ -124,12 +124,14 @@ fn the_gate_takes_no_earlier_sweep_for_one_that_failed() {
     let sandbox = Sandbox::new();
     let sweep = "--bug no-session-dedup --world normal --seeds 30 --out now";
     let gate = "gate --baseline baseline.csv now/matrix.csv";
+    std::os::unix::fs::symlink("now/matrix.csv", sandbox.path("link.csv")).unwrap();
     for slip in ["--set nodez=3", "--sedes 3", "--subject ./missing"] {
         sandbox.run(0, sweep);
         sandbox.write("baseline.csv", sandbox.read("now/matrix.csv"));
         sandbox.run(0, gate);
         sandbox.run(2, &format!("{slip} {sweep}"));
         sandbox.says(2, gate, "failed or was stopped");
+        sandbox.says(2, "gate --baseline baseline.csv link.csv", "failed or was stopped");
         sandbox.says(2, "merge now --out copy", "failed or was stopped");
     }
 }

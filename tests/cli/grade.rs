@@ -73,6 +73,7 @@ fn a_timeout_is_a_miss_and_no_child_outlives_its_trial() {
     for (script, timeout, outcome) in [
         ("wait", "500ms", "timeout"),
         ("exec timeout 999 sleep 999", "500ms", "timeout"),
+        ("timeout 100 sleep 100; true", "500ms", "timeout"),
         ("exit 0", "1h", "missed"),
     ] {
         let sandbox = Sandbox::new();

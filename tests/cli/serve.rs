@@ -174,6 +174,11 @@ fn a_torn_last_write_is_dropped_and_any_other_trouble_with_the_folder_is_refused
     let log = sandbox.read("data/n0/log");
     sandbox.write("data/n0/log", log.replacen("term", "tern", 1) + &log);
     assert!(refusal(1).contains("of its `log` was synced"));
+    sandbox.write("data/n0/log", &log[..20]);
+    assert!(refusal(1).contains("is cut short"));
+    sandbox.write("data/n0/format", "3");
+    assert!(refusal(1).contains("its `format` is not 2"));
+    sandbox.write("data/n0/format", "2");
     for name in ["data/n0/log", "data/n0/sequence"] {
         sandbox.write("data/n0/log", &log);
         let whole = sandbox.read(name).into_bytes();
@@ -207,4 +212,16 @@ fn a_node_without_a_leader_promises_that_nothing_happened_and_exits_after_its_in
     assert!(output.status.success() && text.contains(r#""code":11,"text":"no leader"#), "{text}");
     sandbox.says(2, "serve --bug figure9 --in-memory", "did you mean");
     sandbox.says(2, "serve --bug none", "--data DIR, or --in-memory");
+}
+
+#[test]
+fn a_folder_of_format_1_that_has_lost_its_sequence_takes_no_write_for_a_retry() {
+    let sandbox = Sandbox::new();
+    Nodes::start(&sandbox, 1).insist(0, &write(1, 5));
+    for name in ["format", "sequence", "length"] {
+        std::fs::remove_file(sandbox.path("data/n0").join(name)).unwrap();
+    }
+    let mut nodes = Nodes::start(&sandbox, 1);
+    nodes.insist(0, &write(1, 6));
+    assert_eq!(nodes.insist(0, &read(1))["value"], 6);
 }

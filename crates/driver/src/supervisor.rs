@@ -96,6 +96,9 @@ impl Child {
                     break false;
                 }
             };
+            if !in_time {
+                groups_below(id).into_iter().for_each(system::kill_group);
+            }
             self.kill();
             in_time
         });
@@ -112,6 +115,24 @@ impl Child {
         system::kill_group(self.process.id());
         _ = (self.process.kill(), self.keeper.wait());
     }
+}
+
+/// The groups that a process's descendants have made for themselves, as `timeout` does.
+fn groups_below(root: u32) -> Vec<u32> {
+    let listing =
+        Command::new("ps").args(["-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid="]).output();
+    let text =
+        String::from_utf8(listing.map(|it| it.stdout).unwrap_or_default()).unwrap_or_default();
+    let numbers: Vec<u32> = text.split_whitespace().flat_map(str::parse).collect();
+    let (mut parents, mut groups) = (vec![root], Vec::new());
+    while let Some(parent) = parents.pop() {
+        for &[id, _, group] in numbers.as_chunks().0.iter().filter(|[_, above, _]| *above == parent)
+        {
+            parents.push(id);
+            groups.extend((id == group).then_some(group));
+        }
+    }
+    groups
 }
 
 impl Drop for Child {

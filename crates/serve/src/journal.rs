@@ -7,7 +7,7 @@
 //! `format` is made last. Where it is, `log` and `sequence` each begin with a whole, checked line.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -17,11 +17,15 @@ use tools::write_file;
 
 /// Sequence numbers are reserved this many at a time, so that few commands wait for it.
 const RESERVATION: u32 = 4096;
+const FORMAT: &str = "2";
 
 pub(crate) struct Journal {
     folder: PathBuf,
     _lock: File,
     log: File,
+    /// At least this much of `log` has been synced. It may lag, so it needs no sync of its own.
+    length: File,
+
     /// No earlier process has used a sequence number above this.
     reserved: u32,
 }
@@ -48,20 +52,22 @@ impl Journal {
             earlier.trim()
         );
         let is_complete = folder.join("format").exists();
-        let read = |name| match fs::read(folder.join(name)) {
-            // Format 1 has no `format`, and makes `sequence` only once it is needed.
-            Err(error)
-                if error.kind() == io::ErrorKind::NotFound
-                    && name == "sequence"
-                    && !is_complete =>
-            {
-                Ok(b"0".to_vec())
+        ensure!(
+            !is_complete || fs::read_to_string(folder.join("format"))?.trim() == FORMAT,
+            "its `format` is not {FORMAT}, which this version reads"
+        );
+        let log = fs::read(folder.join("log")).context("cannot read its `log`")?;
+        let sequence = match fs::read(folder.join("sequence")) {
+            // Format 1 makes it only once it is needed. Or it is lost, and any low number may be used.
+            Err(error) if error.kind() == io::ErrorKind::NotFound && !is_complete => {
+                if log.is_empty() { 0 } else { u32::MAX / 2 }.to_string().into_bytes()
             }
-            other => other.with_context(|| format!("cannot read its `{name}`")),
+            other => other.context("cannot read its `sequence`")?,
         };
-        let (log, sequence) = (read("log")?, read("sequence")?);
         ensure!(!is_complete || !log.is_empty(), "its `log` was synced, and is empty");
         let records = recover(&log)?;
+        let whole = log.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last as u64 + 1);
+        ensure!(whole >= known_length(folder), "its `log` was synced, and is cut short");
         let number = verified(&sequence).or((!is_complete).then_some(&sequence));
         let reserved = number.and_then(|number| serde_json::from_slice(number).ok());
         let reserved = reserved.context("its `sequence` is damaged")?;
@@ -71,24 +77,39 @@ impl Journal {
                 replace(folder, "log", &checked_line("[]"))?;
             }
             replace(folder, "sequence", &checked_line(reserved))?;
-            replace(folder, "format", "2\n")?;
+            replace(folder, "format", FORMAT)?;
         }
         let log = File::options().append(true).open(folder.join("log"))?;
         // A killed process may have left writes that look durable and are not.
         log.sync_all()?;
         File::open(folder)?.sync_all()?;
-        Ok((Self { folder: folder.to_owned(), _lock: lock, log, reserved }, records))
+        let length =
+            File::options().create(true).write(true).truncate(false).open(folder.join("length"))?;
+        Ok((Self { folder: folder.to_owned(), _lock: lock, log, length, reserved }, records))
     }
 
     /// Makes `records` durable, after the earlier ones or in their place.
     pub(crate) fn sync(&mut self, records: &[Json], replaces: bool) -> Result<()> {
         let line = checked_line(serde_json::to_string(records)?);
+        self.write(&line, replaces)
+            .with_context(|| format!("cannot write to {}", self.folder.display()))
+    }
+
+    fn write(&mut self, line: &str, replaces: bool) -> io::Result<()> {
         if replaces {
-            replace(&self.folder, "log", &line).map(|log| self.log = log)
+            self.note_length(0)?;
+            self.length.sync_data()?;
+            self.log = replace(&self.folder, "log", line)?;
         } else {
-            self.log.write_all(line.as_bytes()).and_then(|()| self.log.sync_data())
+            self.log.write_all(line.as_bytes())?;
+            self.log.sync_data()?;
         }
-        .with_context(|| format!("cannot write to {}", self.folder.display()))
+        self.note_length(self.log.metadata()?.len())
+    }
+
+    fn note_length(&mut self, length: u64) -> io::Result<()> {
+        self.length.rewind()?;
+        self.length.write_all(checked_line(format!("{length:20}")).as_bytes())
     }
 
     pub(crate) fn reserved(&self) -> u32 {
@@ -115,6 +136,11 @@ fn replace(folder: &Path, name: &str, text: &str) -> io::Result<File> {
     fs::rename(draft, folder.join(name))?;
     File::open(folder)?.sync_all()?;
     Ok(file)
+}
+
+fn known_length(folder: &Path) -> u64 {
+    let line = fs::read(folder.join("length")).unwrap_or_default();
+    verified(&line).and_then(|number| serde_json::from_slice(number).ok()).unwrap_or(0)
 }
 
 fn prefix(json: &[u8]) -> String {

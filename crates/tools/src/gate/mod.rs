@@ -33,11 +33,10 @@ pub(crate) struct GateFlags {
 
 impl Cli<'_> {
     pub(crate) fn gate(&self, flags: &GateFlags) -> Result<Exit> {
-        flags
-            .matrix
-            .parent()
-            .filter(|_| flags.matrix.ends_with("matrix.csv"))
-            .map_or(Ok(()), ensure_finished)?;
+        let file = flags.matrix.canonicalize().unwrap_or_default();
+        for path in [&flags.matrix, &file].into_iter().filter(|path| path.ends_with("matrix.csv")) {
+            path.parent().map_or(Ok(()), ensure_finished)?;
+        }
         let (baseline, matrix) = (matrix::read(&flags.baseline)?, matrix::read(&flags.matrix)?);
         let mut judgement = judgement::judge(&baseline, &matrix)?;
         let rerun = Rerun::new(&matrix, &flags.matrix);

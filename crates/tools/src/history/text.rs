@@ -54,7 +54,7 @@ fn refuted(history: &HistoryFile<'_>, refutation: &Refutation<'_>) -> (String, V
         );
     }
     if conflict.iter().any(|operation| operation.effect == Effect::Get(None)) {
-        text += "A read of nil was taken to mean that the key was absent. Knossos lets such a read stand for any value.\n";
+        text += "Nil, or `key-does-not-exist`, was taken to mean that the key was absent. Knossos lets such a read stand for any value.\n";
     }
     let lines: Vec<_> = quotes.iter().map(|quote| quote.line).collect();
     (text, json!({ "verdict": "not-linearizable", "key": key, "lines": lines }))

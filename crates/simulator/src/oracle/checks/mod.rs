@@ -64,7 +64,6 @@ macro_rules! checks {
         #[derive(Debug, EnumSetType, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr)]
         #[serde(rename_all = "kebab-case")]
         #[strum(serialize_all = "kebab-case")]
-        #[expect(clippy::enum_variant_names, reason = "check-quorum is the name of an option")]
         pub enum Check { $($check,)* }
 
         pub(super) type Oracles = paired!($($file::$check,)*);
