@@ -15,7 +15,7 @@ fn replay(file: &Path) -> String {
     let features = if cfg!(feature = "all-bugs") { "raft-rs,all-bugs" } else { "raft-rs" };
     let output = Command::new(env!("CARGO"))
         .args(["run", "--quiet", "--locked", "--features", features, "--example", "raft-rs"])
-        .args(["--profile", "quick", "--", "replay"])
+        .args(["--profile", "test", "--", "replay"])
         .arg(file)
         .current_dir(env!("CARGO_MANIFEST_DIR"))
         .output()
