@@ -65,6 +65,8 @@ pub struct Settings<'h> {
     pub worlds: Vec<WorldSpec>,
     pub mix: Mix,
     checks: CheckSet,
+    /// The checks that only give advice, because the subject does not declare them.
+    pub(crate) advisers: CheckSet,
 }
 
 /// One seed in one world, ready to run with any variant.
@@ -108,16 +110,12 @@ impl<'h> Settings<'h> {
         choices.oracles =
             choices.oracles.split(',').map(input::plain).collect::<Vec<_>>().join(",");
         let checks = parse_checks(&choices.oracles, harness.owed_checks())?;
-        Ok(Self { harness, choices, worlds, mix, checks })
+        let advisers = !harness.owed_checks() - checks;
+        Ok(Self { harness, choices, worlds, mix, checks, advisers })
     }
 
     pub fn checks(&self) -> CheckSet {
         self.checks
-    }
-
-    /// The checks that only give advice, because the subject does not declare them.
-    pub fn advisers(&self) -> CheckSet {
-        !self.harness.owed_checks() - self.checks
     }
 
     pub fn trial<'a>(&'a self, spec: &'a WorldSpec, seed: u64) -> Trial<'a> {

@@ -27,7 +27,7 @@ impl Coverage {
             return coverage;
         }
         coverage.advice = outcome.unreported;
-        let advisers = settings.advisers().iter().filter(|_| trial.seed % SAMPLING == 1);
+        let advisers = settings.advisers.iter().filter(|_| trial.seed % SAMPLING == 1);
         for check in advisers.filter(|check| check.awaits().is_some()) {
             let again = settings.trial_judged_by(settings.checks() | check, trial.spec, trial.seed);
             if again.world.healing != trial.world.healing {

@@ -79,7 +79,7 @@ impl Tally {
         Self {
             exercised: settings.checks().iter().map(|check| (check, 0)).collect(),
             features: settings.harness.about.features.iter().map(|&feature| (feature, 0)).collect(),
-            advice: settings.advisers().iter().map(|check| (check, Advice::default())).collect(),
+            advice: settings.advisers.iter().map(|check| (check, Advice::default())).collect(),
             ..Self::default()
         }
     }
