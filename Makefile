@@ -84,8 +84,8 @@ baseline: $(BUILD) ## A new baseline; significant drops need ACCEPT=1 (SUITE)
 	cp "$(TARGET)/baseline/matrix.csv" "$(BASELINE).new" && mv "$(BASELINE).new" "$(BASELINE)"
 
 control: $(BUILD) ## The correct Raft on 250,000 seeds of each world, and in 5,000 generated worlds
-	$(UPKEEP) control --seeds $(CONTROL_SEEDS) >"$(TARGET)/control.csv"
-	$(if $(filter file,$(origin CONTROL_SEEDS)),mv "$(TARGET)/control.csv" results/control.csv)
+	$(UPKEEP) control --seeds $(CONTROL_SEEDS) -- $(ARGS) >"$(TARGET)/control.csv"
+	$(if $(and $(filter file,$(origin CONTROL_SEEDS)),$(if $(strip $(ARGS)),,yes)),mv "$(TARGET)/control.csv" results/control.csv)
 	"$(BIN)" stress --worlds $(CONTROL_WORLDS)
 
 mutate: ## Every small mistake in our Raft; fails on a survivor without a reason (SEEDS, OUT, ARGS)
@@ -95,9 +95,9 @@ mutate: ## Every small mistake in our Raft; fails on a survivor without a reason
 		--out "$(if $(filter file,$(origin OUT)),$(TARGET)/mutate,$(OUT))" $(ARGS)
 
 witnesses: $(BUILD) ## A small damaging run of each bug, in mutants/
-	"$(BIN)" witnesses --suite core --level safety --seeds 300 --out mutants
-	"$(BIN)" witnesses --suite field --level client --seeds 1000 --out mutants
-	"$(BIN)" witnesses --suite extended --level client --seeds 500 --out mutants
+	$(UPKEEP) witnesses --suite core --seeds 300 --out mutants
+	$(UPKEEP) witnesses --suite field --visible --seeds 1000 --out mutants
+	$(UPKEEP) witnesses --suite extended --visible --seeds 500 --out mutants
 
 studies: $(BUILD) ## Recovery time, read paths and coverage, in results/
 	"$(BIN)" recovery --out results
@@ -123,9 +123,8 @@ refresh: ## Everything that a change to the engine outdates, but the baseline
 	$(MAKE) matrix SUITE=extended
 	$(MAKE) tables
 
-bench: $(BUILD) ## Speed beside the bare event loop; FEATURES=raft-rs adds raft-rs
-	"$(BIN)" bench
-	$(if $(filter raft-rs,$(FEATURES)),cargo run --release --locked --package raft-mutants-raft-rs -- bench --seeds 1000)
+bench: $(BUILD) ## Speed beside the bare event loop
+	$(UPKEEP) bench
 
 instructions: $(BUILD) ## Instructions for a run and for an event (needs valgrind)
 	scripts/instructions.sh "$(BIN)"

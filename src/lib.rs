@@ -91,8 +91,10 @@ pub fn main_of_binary() -> std::process::ExitCode {
     tools::main(own_harness(), &[serve])
 }
 
+/// The harness around this crate's own Raft.
 #[cfg(any(feature = "tools", test))]
-fn own_harness() -> Harness {
+#[doc(hidden)]
+pub fn own_harness() -> Harness {
     let mut harness = Harness::of::<raft::Node>().and_raft::<raft::at_storage::Adapter>();
     harness.wording = engine::run::Wording {
         control: Some("The correct variant"),

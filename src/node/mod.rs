@@ -9,7 +9,7 @@ pub(crate) mod served;
 
 use std::collections::BTreeMap;
 
-use contract::harness::{Effect, MAX_NODES, Outbox, Reply};
+use contract::harness::{Effect, MAX_NODES, Outbox, Reply, Written};
 use engine::run::canary::Mark;
 use serde::{Deserialize, Serialize};
 
@@ -168,7 +168,7 @@ fn outputs(Io(outbox): Io<raft::Node>) -> Vec<NodeOutput> {
         Effect::Send { to, message, .. } => {
             NodeOutput::Send(to, PeerMessage(messages.take(message)))
         }
-        Effect::Write { record, replaces, .. } => {
+        Effect::Write(Written { record, replaces, .. }) => {
             NodeOutput::Write { record: DiskRecord(records.take(record)), replaces }
         }
         Effect::Sync => NodeOutput::Sync,

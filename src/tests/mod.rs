@@ -8,7 +8,7 @@ mod shapes;
 
 use std::cell::Cell;
 
-use contract::harness::{Effect, Outbox};
+use contract::harness::{Effect, Outbox, Written};
 use engine::run::{Choices, Harness, Settings};
 use simulator::oracle::CheckSet;
 use simulator::sim::Outcome;
@@ -62,7 +62,7 @@ fn relist(outbox: &mut Outbox<Message, Record>) {
     let Outbox { output, records, .. } = outbox;
     output.held.clear();
     for effect in &mut output.effects {
-        if let Effect::Write { record, held_end, .. } = effect {
+        if let Effect::Write(Written { record, held_end, .. }) = effect {
             Meddled::contents(&records[*record], |held| output.held.push(held));
             *held_end = output.held.len() as u32;
         }

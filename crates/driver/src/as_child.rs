@@ -10,9 +10,7 @@ use anyhow::{Context, Error, Result, ensure};
 use contract::harness::{Commands, Handle, Output};
 use contract::storage::Status;
 use contract::subject::{About, Input, Level, NodeId, Setup, Slot, Time};
-use contract::wire::{
-    Greeting, Item, Parcel, Question, Readiness, Turn, WireAct, WireDisk, WireSlot,
-};
+use contract::wire::{Item, Parcel, Question, Readiness, Turn, WireAct, WireDisk, WireSlot};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use simulator::driver::{BootFailure, Driver, Messages, Panic};
@@ -101,7 +99,7 @@ impl Run<'_> {
                 "that line is not of the protocol: this command is for `--subject` to start",
             )?;
             match call {
-                Question::Hello { .. } => write_line(answers, &Greeting::from(about.clone())),
+                Question::Hello { .. } => write_line(answers, about),
                 Question::Begin { traced } => {
                     return write_line(answers, &Readiness::Ready {}).map(|()| Some(traced));
                 }

@@ -1,7 +1,7 @@
 //! Runs a Raft at the reporting level `clients`, by discarding all that its nodes report about
 //! their state, their messages and their disk records.
 
-use contract::harness::{Effect, Handle, Output};
+use contract::harness::{Effect, Handle, Output, Written};
 use contract::subject::{Input, Level, NodeId, Promise, Setup, Slot, Time};
 use simulator::driver::{BootFailure, Driver, Messages, Panic};
 
@@ -24,7 +24,7 @@ fn strip(output: &mut Output) {
     for effect in &mut output.effects {
         match effect {
             Effect::Send { promise, .. } => *promise = Promise::None,
-            Effect::Write { held_end, .. } => *held_end = 0,
+            Effect::Write(Written { held_end, .. }) => *held_end = 0,
             Effect::Sync | Effect::Reply { .. } => {}
         }
     }

@@ -10,7 +10,7 @@ use contract::subject;
 use engine::files::ensure_apart;
 use engine::sweep::flags::BugFlag;
 
-use crate::{bench, gate, grade, history, hunt, one_run, stress, studies, sweep, witnesses};
+use crate::{gate, grade, history, hunt, one_run, stress, studies, sweep};
 
 /// Plants bugs in a Raft, simulates it under faults, and measures how often the checks notice.
 ///
@@ -90,12 +90,6 @@ pub(crate) enum Command {
     SelfCheck(one_run::SelfCheckFlags),
     /// Look for false alarms, in worlds with extreme settings
     Stress(stress::StressFlags),
-    /// Write a small failing run of each bug to DIR/<bug>/witness.json
-    #[command(hide = true)]
-    Witnesses(witnesses::WitnessFlags),
-    /// Measure speed beside the bare event loop
-    #[command(hide = true)]
-    Bench(bench::BenchFlags),
 }
 
 impl Arguments {

@@ -5,7 +5,6 @@
 //! command uses another: what they share is in `cli`, and in the crates `engine` and `reports`.
 
 mod arguments;
-mod bench;
 mod catalogue;
 mod cli;
 mod gate;
@@ -17,7 +16,6 @@ mod one_run;
 mod stress;
 mod studies;
 mod sweep;
-mod witnesses;
 
 use std::process::ExitCode;
 
@@ -120,7 +118,7 @@ impl Cli<'_> {
             Command::Reads(flags) => self.study(Study::Reads, flags.study, flags.freeze),
             Command::Recovery(flags) => self.study(Study::Recovery, flags, None),
             Command::Coverage(flags) => self.study(Study::Coverage, flags, None),
-            Command::Witnesses(flags) => self.witnesses(&flags),
+
             Command::Run(flags) => self.run(flags),
             Command::Shrink(flags) => self.shrink(flags),
             Command::Hunt(flags) => self.hunt(flags),
@@ -144,7 +142,6 @@ impl Cli<'_> {
                     .map(|()| Exit::Success)
             }
             Command::Explain { name } => self.explain(&name),
-            Command::Bench(flags) => self.bench(&flags),
         }
     }
 

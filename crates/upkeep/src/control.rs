@@ -14,6 +14,9 @@ pub(crate) struct Flags {
     /// N for 1..=N, A..B or A..=B
     #[arg(long)]
     seeds: Seeds,
+    /// More flags for the sweep
+    #[arg(last = true)]
+    flags: Vec<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -25,8 +28,8 @@ struct Row<'a> {
     undecided: u64,
 }
 
-pub(crate) fn measure(program: &Program, &Flags { seeds }: &Flags) -> Result<()> {
-    let sweep = format!("--bug none --world all,rolling,swarm --seeds {seeds}");
+pub(crate) fn measure(program: &Program, Flags { seeds, flags }: &Flags) -> Result<()> {
+    let sweep = format!("--bug none --world all,rolling,swarm --seeds {seeds} {}", flags.join(" "));
     let campaign: Campaign = program.result(&sweep)?;
     let rows = campaign.cells.iter().map(|cell| Row {
         world: &cell.world,

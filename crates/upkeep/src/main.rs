@@ -1,15 +1,17 @@
 //! The experiments behind the project's published figures, and a regression test for rarely caught
 //! bugs. The Makefile calls this program, and it is never installed.
 //!
-//! Each experiment runs a built `raft-mutants` as a user would. Every random choice comes from a
+//! Most experiments run a built `raft-mutants` as a user would. The others call the engine directly. Every random choice comes from a
 //! seed.
 
+mod bench;
 mod causes;
 mod control;
 mod levels;
 mod program;
 mod rare_bugs;
 mod strategies;
+mod witnesses;
 
 use std::path::PathBuf;
 
@@ -29,6 +31,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Measure speed beside the bare event loop
+    Bench(bench::Flags),
     /// Print how well a hunt and `--known` keep planted bugs apart, as CSV
     Causes(causes::Flags),
     /// Sweep the correct Raft in every world, and print the counts as CSV
@@ -39,16 +43,20 @@ enum Command {
     Levels,
     /// Print the detection table of each strategy alone, as CSV
     Strategies,
+    /// Write a small failing run of each bug to DIR/<bug>/witness.json
+    Witnesses(witnesses::Flags),
 }
 
 fn main() -> Result<()> {
     let Arguments { binary, command } = Arguments::parse();
     let program = Program::new(&binary)?;
     match command {
+        Command::Bench(flags) => bench::measure(&program, &flags),
         Command::Causes(flags) => causes::measure(&program, &flags),
         Command::Control(flags) => control::measure(&program, &flags),
         Command::GateRareBugs(flags) => rare_bugs::gate(&program, &flags),
         Command::Levels => levels::measure(&program),
         Command::Strategies => strategies::measure(&program),
+        Command::Witnesses(flags) => witnesses::write(&flags),
     }
 }

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
 pub(crate) struct Program {
-    binary: PathBuf,
+    pub(crate) binary: PathBuf,
     scratch: TempDir,
 }
 

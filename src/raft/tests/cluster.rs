@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use contract::harness::{Effect, Outbox, Reply};
+use contract::harness::{Effect, Outbox, Reply, Written};
 
 use crate::raft::Node;
 use crate::raft::message::Message;
@@ -114,7 +114,7 @@ impl Cluster {
                 Effect::Send { to, message, .. } => {
                     self.wire.push((node, to.0, io.0.messages.take(message)))
                 }
-                Effect::Write { record, .. } => {
+                Effect::Write(Written { record, .. }) => {
                     self.disk(node).push(Slot::Whole(io.0.records.take(record)))
                 }
                 Effect::Sync if !self.slow_disks.contains(&node) => self.step(node, Input::Synced),

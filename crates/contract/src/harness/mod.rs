@@ -10,7 +10,7 @@ mod slab;
 pub use act::Act;
 pub use commands::Commands;
 pub(crate) use output::push;
-pub use output::{Effect, Outbox, Output, Reply};
+pub use output::{Effect, Outbox, Output, Reply, Written};
 pub use slab::{Handle, Slab};
 
 use std::fmt;

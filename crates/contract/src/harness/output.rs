@@ -15,27 +15,29 @@ pub enum Reply {
     Redirect(Option<NodeId>),
 }
 
-#[derive(Clone, Copy)]
+/// One thing that a step asks the simulator to do. Whatever interface a Raft uses, its driver
+/// translates the step into these, and nothing else in the harness knows the difference.
+///
+/// `M` stands for a message and `R` for a disk record. A run refers to them by handle. The log from
+/// which a run is explained holds descriptions of them instead.
+#[derive(Clone, Copy, PartialEq)]
 #[repr(u32)]
-pub enum Effect {
-    Send {
-        to: NodeId,
-        promise: Promise,
-        message: Handle,
-    },
-    /// Writes a record to the disk. The record's contents are listed in [`Output::held`], from the
-    /// previous write's `held_end` up to this write's.
-    Write {
-        record: Handle,
-        replaces: bool,
-        held_end: u32,
-    },
+pub enum Effect<M = Handle, R = Written> {
+    Send { to: NodeId, promise: Promise, message: M },
+    Write(R),
     Sync,
-    Reply {
-        client: ClientId,
-        sequence: u32,
-        reply: Reply,
-    },
+    Reply { client: ClientId, sequence: u32, reply: Reply },
+}
+
+/// A record that a step writes to the disk.
+#[derive(Clone, Copy)]
+pub struct Written {
+    pub record: Handle,
+    /// Whether every earlier record is deleted once this one is synced.
+    pub replaces: bool,
+    /// The record's contents are listed in [`Output::held`], from the previous write's `held_end`
+    /// up to this position.
+    pub held_end: u32,
 }
 
 /// The effects and observations of one step. The type is the same for every Raft under test.
@@ -85,7 +87,7 @@ impl Output {
     /// record.
     #[inline(always)]
     pub fn write(&mut self, record: Handle, replaces: bool) {
-        self.effect(Effect::Write { record, replaces, held_end: self.held.len() as u32 });
+        self.effect(Effect::Write(Written { record, replaces, held_end: self.held.len() as u32 }));
     }
 
     /// Notes one item of the contents of the record that is about to be written.

@@ -8,37 +8,52 @@ use serde::{Deserialize, Serialize};
 
 use super::Assumption;
 use crate::harness::OptionValue;
+use crate::wire::{Version, WireVariant};
 
 /// The description of a Raft implementation: its name, its design choices, and any deliberately
 /// buggy variants.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct About {
+    protocol: Version,
     #[doc(hidden)]
     pub name: String,
     #[doc(hidden)]
     pub config_rule: ConfigRule,
     #[doc(hidden)]
+    #[serde(default)]
     pub level: Level,
     #[doc(hidden)]
+    #[serde(default)]
     pub assumes: Vec<Assumption>,
     #[doc(hidden)]
+    #[serde(default)]
     pub hears_breaks: bool,
     #[doc(hidden)]
+    #[serde(default)]
     pub has_tasks: bool,
+    #[serde(default)]
     pub(crate) knobs: Vec<Knob>,
     #[doc(hidden)]
+    #[serde(default)]
     pub ranges: BTreeMap<Knob, [u32; 2]>,
     #[doc(hidden)]
+    #[serde(default)]
     pub leases: bool,
     #[doc(hidden)]
+    #[serde(default)]
     pub features: Vec<Feature>,
     #[doc(hidden)]
+    #[serde(default)]
     pub guarantees: Vec<Guarantee>,
     #[doc(hidden)]
+    #[serde(default)]
     pub options: BTreeMap<String, OptionValue>,
     #[doc(hidden)]
+    #[serde(default)]
     pub variants: Vec<Variant>,
     #[doc(hidden)]
+    #[serde(default)]
     pub combines_variants: bool,
 }
 
@@ -218,7 +233,8 @@ pub enum Guarantee {
 }
 
 /// A deliberately wrong version of an implementation.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "WireVariant")]
 pub struct Variant {
     #[doc(hidden)]
     pub name: String,
@@ -243,6 +259,7 @@ impl About {
     /// declarations.
     pub fn new(name: &str, config_rule: ConfigRule) -> Self {
         Self {
+            protocol: Version::CURRENT,
             name: name.to_owned(),
             config_rule,
             level: Level::Full,

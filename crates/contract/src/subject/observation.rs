@@ -10,11 +10,12 @@ use serde::{Deserialize, Serialize};
 use super::{Answer, Command, Index, Membership, NodeId, NodeSet, Term, Time};
 
 /// A node's role in its current term. A node that is only asking for pre-votes is still a follower.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Role {
     /// The node is neither a leader nor a candidate.
+    #[default]
     Follower,
     /// The node has started an election.
     Candidate,

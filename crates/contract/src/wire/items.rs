@@ -10,7 +10,7 @@ use super::calls::WireCommand;
 use super::values::{
     Parcel, WireAnswer, WireHeld, WireMembership, WirePayload, WireRole, WireSend, WireTerm,
 };
-use crate::harness::{Effect, Handle, Outbox, Output, Reply};
+use crate::harness::{Effect, Handle, Outbox, Output, Reply, Written};
 use crate::subject::{ClientId, Entry, Index, NodeId, Observation, Time};
 
 #[derive(Serialize, Deserialize)]
@@ -176,7 +176,7 @@ impl<B> Item<B> {
                 Effect::Send { to, promise, message: handle } => {
                     Self::Send(WireSend::new(to, promise, message(handle)))
                 }
-                Effect::Write { record: handle, replaces, held_end } => {
+                Effect::Write(Written { record: handle, replaces, held_end }) => {
                     let start = replace(&mut held_start, held_end) as usize;
                     let holds = output.held[start..held_end as usize].iter().map(|&it| it.into());
                     let record = WireRecord { holds: holds.collect(), body: record(handle) };

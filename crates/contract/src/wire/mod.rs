@@ -15,7 +15,7 @@ mod turn;
 mod values;
 
 pub use calls::{BootCall, Question, WireInput, WireSlot};
-pub use greeting::Greeting;
+pub(crate) use greeting::{Version, WireVariant};
 pub use items::Item;
 pub use storage::{WireAct, WireDisk};
 pub use turn::{Readiness, Turn};

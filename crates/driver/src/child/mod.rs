@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Error, Result};
 use contract::subject::{About, Level};
-use contract::wire::{Greeting, PROTOCOL, Question};
+use contract::wire::{PROTOCOL, Question};
 use simulator::driver::{Driver, Progress};
 
 use self::remote::Remote;
@@ -51,15 +51,14 @@ impl ChildPool {
             echoes: echoes.into(),
             idle: Mutex::default(),
         };
-        let (process, greeting) = pool.start()?;
-        let about = greeting.about().map_err(Error::msg);
-        let about = about.context("in the subject's answer to `hello`")?;
+        let (process, about) = pool.start()?;
+        about.validate_names().map_err(Error::msg).context("in the subject's answer to `hello`")?;
         pool.level = about.level;
         pool.idle().push(process);
         Ok((pool, about))
     }
 
-    fn start(&self) -> Result<(Process, Greeting)> {
+    fn start(&self) -> Result<(Process, About)> {
         let echoes = self.echoes.load(Ordering::Relaxed);
         let streams = if echoes { Streams::PipedAndEchoed } else { Streams::Piped };
         let mut process = Process::start(&self.program, &self.arguments, streams)?;

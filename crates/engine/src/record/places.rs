@@ -1,12 +1,12 @@
 //! Finds client requests, faults and violations in a run's event log, so that an HTML page can link
 //! to the step in which each happened. A *place* is an index into the event log.
 
-use contract::harness::Reply;
+use contract::harness::{Effect, Reply};
 use contract::subject::NodeId;
 use rustc_hash::FxHashMap;
 use simulator::oracle::history::Call;
 use simulator::oracle::{Check, Violation};
-use simulator::sim::log::{Action, Log, Logged, Prompt};
+use simulator::sim::log::{Log, Logged, Prompt};
 
 use super::Record;
 
@@ -31,7 +31,7 @@ impl Places {
                 Logged::Prompted(_, Prompt::Request(command)) => {
                     _ = places.asked.entry((command.client.0, command.sequence)).or_insert(place)
                 }
-                Logged::Did(node, Action::Reply(client, sequence, Reply::Answer(_))) => {
+                Logged::Did(node, Effect::Reply { client, sequence, reply: Reply::Answer(_) }) => {
                     _ = replies.insert((client.0, sequence), (place, node))
                 }
                 Logged::Answered(command) => places

@@ -1,10 +1,10 @@
 //! Presents a run as a sequence of steps. A step is one input to a node, such as a message or a
 //! timer, and everything that the node did in response.
 
-use contract::harness::Reply;
+use contract::harness::{Effect, Reply};
 use contract::subject::{Answer, ClientId, Entry, Held, Index, NodeId, Observation, Payload, Time};
 use simulator::oracle::Check;
-use simulator::sim::log::{Action, Arrival, Logged, Prompt};
+use simulator::sim::log::{Arrival, Described, Logged, Prompt};
 
 use super::Record;
 
@@ -20,21 +20,6 @@ pub struct Step<'a> {
     prompt: &'a Prompt,
     events: &'a [(Time, Logged)],
     record: &'a Record,
-}
-
-#[derive(PartialEq)]
-pub enum Act {
-    Send(NodeId, String),
-    Other(String),
-}
-
-impl Act {
-    pub fn text(&self) -> String {
-        match self {
-            Self::Send(to, message) => format!("sends {to} “{message}”"),
-            Self::Other(text) => text.clone(),
-        }
-    }
 }
 
 /// Shortens a text from the Raft under test, which may be of any length, so that it fits on a page.
@@ -61,7 +46,7 @@ impl Record {
         steps.filter(|step| {
             !step.is_spontaneous()
                 || step.observations().next().is_some()
-                || step.actions().next().is_some()
+                || step.effects().next().is_some()
         })
     }
 }
@@ -104,17 +89,19 @@ impl<'a> Step<'a> {
         })
     }
 
-    pub fn actions(&self) -> impl Iterator<Item = &'a Action> + use<'a> {
+    pub fn effects(&self) -> impl Iterator<Item = &'a Described> + use<'a> {
         self.events
             .iter()
             .filter_map(|(_, event)| if let Logged::Did(_, it) = event { Some(it) } else { None })
     }
 
-    pub fn acts(&self) -> Vec<Act> {
+    /// Describes all that the node did, in words that follow its name: first the changes that it
+    /// reported, and then its effects.
+    pub fn sentences(&self) -> Vec<String> {
         if let Prompt::FailedStart(reason) = self.prompt {
-            return vec![Act::Other(clipped(format!("refuses to start: {reason}")))];
+            return vec![clipped(format!("refuses to start: {reason}"))];
         }
-        self.observations().map(observed).chain(self.actions().map(|it| self.did(it))).collect()
+        self.observations().map(observed).chain(self.effects().map(|it| self.did(it))).collect()
     }
 
     /// Returns the hash of the node's state machine after this step, if the step applied an entry
@@ -155,21 +142,23 @@ impl<'a> Step<'a> {
     pub fn is_like(&self, other: &Self) -> bool {
         (self.at, self.node, self.prompt) == (other.at, other.node, other.prompt)
             && ((self.observations().eq(other.observations())
-                && self.actions().eq(other.actions()))
-                || (self.acts(), self.digest()) == (other.acts(), other.digest()))
+                && self.effects().eq(other.effects()))
+                || (self.sentences(), self.digest()) == (other.sentences(), other.digest()))
     }
 
-    fn did(&self, action: &Action) -> Act {
-        Act::Other(match *action {
-            Action::Send(to, ref text) => return Act::Send(to, clipped(text.to_string())),
-            Action::Write(ref holds) if holds.is_empty() => "writes a record to disk".to_owned(),
-            Action::Write(ref holds) => {
+    fn did(&self, effect: &Described) -> String {
+        match *effect {
+            Effect::Send { to, ref message, .. } => {
+                format!("sends {to} “{}”", clipped(message.to_string()))
+            }
+            Effect::Write(ref holds) if holds.is_empty() => "writes a record to disk".to_owned(),
+            Effect::Write(ref holds) => {
                 let parts: Vec<_> = holds.iter().map(Held::to_string).collect();
                 clipped(format!("writes to disk: {}", parts.join(", ")))
             }
-            Action::Sync => "starts to sync its disk".to_owned(),
-            Action::Reply(client, sequence, reply) => self.reply(client, sequence, reply),
-        })
+            Effect::Sync => "starts to sync its disk".to_owned(),
+            Effect::Reply { client, sequence, reply } => self.reply(client, sequence, reply),
+        }
     }
 
     fn reply(&self, client: ClientId, sequence: u32, reply: Reply) -> String {
@@ -187,7 +176,7 @@ impl<'a> Step<'a> {
     }
 }
 
-fn observed(observation: &Observation) -> Act {
+fn observed(observation: &Observation) -> String {
     let is_retry = matches!(
         observation,
         Observation::Applied {
@@ -196,5 +185,5 @@ fn observed(observation: &Observation) -> Act {
             ..
         }
     );
-    Act::Other(format!("{observation}{}", if is_retry { ", and skips it as a retry" } else { "" }))
+    format!("{observation}{}", if is_retry { ", and skips it as a retry" } else { "" })
 }

@@ -101,7 +101,14 @@ impl<'a> Runner<'a> {
             Some(search) if measures(&search) => {
                 (number / PLAIN_EVERY % settings.worlds.len(), true)
             }
-            Some(search) => (search.choose_world(seed), false),
+            Some(search) => (
+                if std::env::var_os("X").is_some() {
+                    number % settings.worlds.len()
+                } else {
+                    search.choose_world(seed)
+                },
+                false,
+            ),
         };
         if is_plain {
             let trial = settings.trial(&settings.worlds[world], seed);
@@ -115,7 +122,16 @@ impl<'a> Runner<'a> {
         let is_as_in_a_sweep = !quicken(&mut trial.world, &spec.pinned, seed) && !is_redrawn;
         let mut explorer = Explorer::new(Nemesis::new(trial.strategy, &trial.world, seed));
         let plan = Plan { hasty: true, halts: self.halts, ..trial.plan() };
-        let outcome = settings.harness.run(self.variant, plan, &mut explorer, None);
+        let outcome = if std::env::var_os("X").is_some() {
+            settings.harness.run(
+                self.variant,
+                plan,
+                &mut Nemesis::new(trial.strategy, &trial.world, seed),
+                None,
+            )
+        } else {
+            settings.harness.run(self.variant, plan, &mut explorer, None)
+        };
         if let Some(mut search) = self.search() {
             search.learn(world, explorer.states, outcome.events);
             search.learn_verdict(&trial.knobs, !outcome.violations.is_empty());

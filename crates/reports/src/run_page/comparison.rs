@@ -3,7 +3,7 @@
 
 use contract::subject::{NodeId, Time};
 use engine::record::Record;
-use engine::record::steps::{Act, Step};
+use engine::record::steps::Step;
 use engine::run::Harness;
 
 pub struct Comparison {
@@ -66,7 +66,7 @@ impl Difference {
         let mut shows_digests = false;
         if let [Some(bug), Some(correct)] = steps {
             if (bug.node, bug.prompt()) == (correct.node, correct.prompt()) {
-                shows_digests = bug.acts() == correct.acts();
+                shows_digests = bug.sentences() == correct.sentences();
             } else {
                 // The steps have different nodes or inputs, so one run has an extra step here. Keep
                 // only that step. It is the buggy run's if a timer or a finished disk sync prompted
@@ -77,7 +77,7 @@ impl Difference {
         let conduct = steps.map(|step| {
             let digest = step?.digest().filter(|_| shows_digests);
             let state = digest.map(|digest| format!("is left with the state digest {digest:016x}"));
-            Some(step?.acts().iter().map(Act::text).chain(state).collect())
+            Some(step?.sentences().into_iter().chain(state).collect())
         });
         let step = steps.into_iter().flatten().next()?;
         Some(Self { at: step.at, node: step.node, prompt: step.prompt(), ordinal, conduct })

@@ -6,6 +6,7 @@ use contract::subject::{Entry, Index, Payload, Term};
 
 use super::Roster;
 
+#[derive(Default)]
 pub struct Ledger {
     /// Each committed entry, with the term of the node that first committed it. That term may be
     /// later than the entry's own.

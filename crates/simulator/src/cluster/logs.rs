@@ -1,7 +1,7 @@
 //! Updates the simulator's copy of each node's log, and of the committed log (the ledger), as nodes
 //! report appends, truncations, snapshots and commits.
 
-use contract::subject::{ConfigRule, Entry, Index, NodeId, Payload, Role, Term};
+use contract::subject::{Entry, Index, NodeId, Payload, Role, Term};
 
 use super::{Cluster, Moment, Roster};
 
@@ -22,7 +22,7 @@ impl Cluster {
             self.moments.note(Moment::FirstAppend, node);
         }
         if Roster::set_by(entry.payload).is_some() {
-            self.knows_quorums &= self.config_rule == ConfigRule::OnAppend;
+            self.knows_quorums &= !self.switches_on_apply;
             if leads {
                 self.unsettle();
                 self.proposed_changes.push((last.next(), *entry));

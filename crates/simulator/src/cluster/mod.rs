@@ -51,6 +51,18 @@ use self::transfers::Transfers;
 /// and no table is grown to fit it, because that could exhaust the memory.
 const LONGEST_LEAP: usize = 1 << 20;
 
+/// What caused the step that a node is taking, as far as any check needs to know.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Stimulus {
+    Timer,
+    /// A sync of the node's disk has completed.
+    Sync,
+    /// A message, a request or anything else from outside the node.
+    #[default]
+    Outside,
+}
+
+#[derive(Default)]
 pub struct Cluster {
     pub now: Time,
     pub nodes: NodeSet,
@@ -63,10 +75,7 @@ pub struct Cluster {
     pub leaders: NodeSet,
     /// The node, if any, that is starting, and is now reporting what it recovered from its disk.
     pub booting: Option<NodeId>,
-    /// Whether the current step was caused by the completion of a sync.
-    pub(crate) hearing_of_sync: bool,
-    /// Whether the current step was caused by the node's timer.
-    pub(crate) timer_rang: bool,
+    pub(crate) stimulus: Stimulus,
     /// The node that has a damaged synced record on its disk. The set has at most one member.
     pub(crate) corrupted: NodeSet,
     pub(crate) ease: Option<Ease>,
@@ -106,7 +115,8 @@ pub struct Cluster {
     pub(crate) first_roster: Roster,
     /// The committed configuration as it was just before the latest commit was added to `ledger`.
     pub(crate) roster_before_commit: Roster,
-    config_rule: ConfigRule,
+    /// Whether the Raft switches to a configuration only when it applies the entry.
+    switches_on_apply: bool,
 }
 
 impl Cluster {
@@ -118,40 +128,15 @@ impl Cluster {
     ) -> Self {
         let first_roster = Roster::of(members);
         Self {
-            now: Time(0),
             nodes,
             options,
-            assumes: BTreeSet::new(),
-            level: Level::Full,
-            leaders: NodeSet::EMPTY,
-            booting: None,
-            hearing_of_sync: false,
-            timer_rang: false,
-            corrupted: NodeSet::EMPTY,
-            ease: None,
             knows_quorums: true,
-            reports_configurations: false,
             ledger: Ledger::new(first_roster),
-            applications: Applications::default(),
-            ballots: Ballots::default(),
-            round_trips: PerNode::default(),
-            transfers: Transfers::default(),
-            promises: PerNode::default(),
-            stored: PerNode::default(),
-            moments: Moments::default(),
-            conditions: Conditions::default(),
-            contacts: PerNode::default(),
-            running: NodeSet::EMPTY,
-            has_lagged: false,
-            has_only_blank_records: false,
-            messages: 0,
-            copies: 0,
-            requests: 0,
-            proposed_changes: Vec::new(),
             replicas: PerNode::new(|_| Replica::new(first_roster)),
             first_roster,
             roster_before_commit: first_roster,
-            config_rule,
+            switches_on_apply: config_rule != ConfigRule::OnAppend,
+            ..Self::default()
         }
     }
 

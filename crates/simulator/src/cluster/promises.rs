@@ -7,7 +7,7 @@
 use contract::subject::{Index, NodeId, NodeSet, Promise, Term};
 use rustc_hash::FxHashMap;
 
-use super::{Cluster, Moment, PerNode, Replica};
+use super::{Cluster, Moment, PerNode, Replica, Stimulus};
 
 /// The latest term, vote and acknowledgement that one node has sent, and must therefore remember.
 #[derive(Clone, Default)]
@@ -79,7 +79,7 @@ impl Cluster {
     /// message carries.
     pub(crate) fn sent(&mut self, node: NodeId, promise: Promise) {
         self.messages += 1;
-        if self.timer_rang
+        if self.stimulus == Stimulus::Timer
             && !self.leaders.contains(node)
             && self.moments.wanted.contains(Moment::TimedOut)
             && self.moments.fresh.last() != Some(&(Moment::TimedOut, node))

@@ -13,7 +13,7 @@ pub struct Standing {
     pub vote: Option<NodeId>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Replica {
     pub role: Role,
     pub term: Term,
@@ -47,26 +47,8 @@ pub struct Replica {
 }
 
 impl Replica {
-    pub(super) fn new(roster: Roster) -> Self {
-        Self {
-            role: Role::Follower,
-            term: Term(0),
-            vote: None,
-            commit: Index(0),
-            applied: Index(0),
-            applied_before: Index(0),
-            digest: None,
-            snapshot: Index(0),
-            agreed: Index(0),
-            lease_until: Time(0),
-            used: Vec::new(),
-            configured_at: Time(0),
-            base: (Term(0), Index(0)),
-            entries: Vec::new(),
-            last: (Term(0), Index(0)),
-            base_roster: roster,
-            rosters: Vec::new(),
-        }
+    pub(super) fn new(base_roster: Roster) -> Self {
+        Self { base_roster, ..Self::default() }
     }
 
     /// Resets this copy for a node that is starting. It keeps the log's allocation, and remembers

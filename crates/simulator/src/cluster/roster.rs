@@ -10,7 +10,7 @@ use contract::subject::{Change, Membership, NodeSet, Payload};
 
 /// A cluster configuration. The second field is usually empty. It holds a third set of voters if a
 /// Raft has begun a joint change on top of another, so that a quorum needs three majorities.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Roster(pub Membership, NodeSet);
 
 impl From<Membership> for Roster {

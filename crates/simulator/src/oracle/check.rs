@@ -65,6 +65,8 @@ pub(crate) enum Premise {
 }
 
 impl Property {
+    /// The values that a check has unless its file says otherwise: it applies to every Raft that
+    /// reports what it stores, and a violation need not have done harm yet.
     pub(super) const USUAL: Self = Self {
         level: Level::Early,
         scope: Scope::Every,

@@ -163,9 +163,8 @@ hooks! {
 
     /// New entries were committed, or the node reported a read lease, so leases need checking
     /// again. `clock` gives any node's local time.
-    fn leases_matter(clock: &dyn Fn(NodeId) -> Time);
-    /// The node reported a read lease during the step. `clock` is its local time.
-    fn leased(clock: Time);
+    /// `is_renewed` is true if the node reported a lease.
+fn leases_matter(clock: &dyn Fn(NodeId) -> Time, is_renewed: bool);
     /// This is the last hook of any step in which the node reported something.
     fn step_ended();
 
@@ -175,12 +174,10 @@ hooks! {
     fn starting();
     /// The node began a disk sync while it was starting.
     fn synced_at_start();
-    /// The node sent a message that carries its vote for `candidate`.
-    fn voted(term: Term, candidate: NodeId);
     /// The node sent a message that acknowledges entries up to `index`.
     fn acknowledged(to: NodeId, term: Term, index: Index);
     /// The node sent a message of any kind. `promise` is the term, vote or acknowledgement in it.
-    /// For a vote or an acknowledgement, this is called after `voted` or `acknowledged`.
+    /// For an acknowledgement, this is called after `acknowledged`.
     fn sent(to: NodeId, promise: Promise);
     /// The node has handled a message from `from`, and is still running. `timed` is true if the
     /// sender sent the message when its timer fired, as with a heartbeat.

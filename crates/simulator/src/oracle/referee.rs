@@ -198,10 +198,7 @@ impl Referee {
             self.review_log(node, &step);
         }
         if step.ledger_grew || step.leased {
-            call!(self, node, leases_matter(&clock));
-        }
-        if step.leased {
-            call!(self, node, leased(clock(node)));
+            call!(self, node, leases_matter(&clock, step.leased));
         }
         call!(self, node, step_ended());
     }
@@ -242,10 +239,8 @@ impl Referee {
         // A faulty Raft may send to any id. Map ids that are out of range to a spare slot of the
         // per-node tables, which belongs to no node.
         let to = NodeId(to.0.min(MAX_NODES as u8));
-        match promise {
-            Promise::Vote(term, candidate) => call!(self, node, voted(term, candidate)),
-            Promise::Ack(term, index) => call!(self, node, acknowledged(to, term, index)),
-            _ => {}
+        if let Promise::Ack(term, index) = promise {
+            call!(self, node, acknowledged(to, term, index));
         }
         call!(self, node, sent(to, promise));
     }

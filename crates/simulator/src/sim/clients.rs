@@ -6,12 +6,12 @@
 use contract::harness::Reply;
 use contract::subject::{Answer, ClientId, Command, Index, Key, NodeId, Operation, Random, Value};
 
-use super::log::Logged;
 use super::network::Link;
 use super::queue::Queue;
 use super::world::{MAX_CLIENTS, World};
-use super::{Event, Simulation, Situation};
+use super::{Event, Outside, Situation};
 use crate::cluster::Cluster;
+use crate::oracle::history::History;
 
 const OPERATIONS: [Operation; 4] =
     [Operation::Put, Operation::Get, Operation::Cas, Operation::Append];
@@ -19,6 +19,12 @@ const OPERATIONS: [Operation; 4] =
 /// How many redirects in a row a client follows before it picks a node itself. Without a limit, two
 /// removed servers that each name the other as leader would hold the client for ever.
 const MAX_HINTS: u32 = 3;
+
+/// All the clients of a run, and the history of their calls.
+pub(super) struct Clients {
+    pub(super) each: Vec<Client>,
+    pub(super) history: History,
+}
 
 pub(super) struct Client {
     id: ClientId,
@@ -50,7 +56,7 @@ pub(super) struct Client {
 }
 
 impl Client {
-    pub(super) fn new(seed: u64, id: u8, world: &World) -> Self {
+    fn new(seed: u64, id: u8, world: &World) -> Self {
         let mut random = Random::stream(seed, "client", id.into());
         let link = Link::new(
             Random::stream(seed, "client link", id.into()),
@@ -117,6 +123,11 @@ impl Client {
         duplicate.into_iter().for_each(post);
     }
 
+    fn set_timer(&mut self, delay_ms: u32, queue: &mut Queue<Event>) {
+        self.timer += 1;
+        queue.push(delay_ms, lane(self.id), Event::ClientTimer(self.id, self.timer));
+    }
+
     fn next_command(&mut self, world: &World) -> Command {
         let (client, load) = (self.id, &world.clients);
         self.sequence += 1;
@@ -161,37 +172,46 @@ fn lane(client: ClientId) -> u32 {
     512 + u32::from(client.0)
 }
 
-impl Simulation<'_> {
-    pub(super) fn set_client_timer(&mut self, id: ClientId, delay_ms: u32) {
-        let client = &mut self.clients[usize::from(id.0)];
-        client.timer += 1;
-        self.queue.push(delay_ms, lane(id), Event::ClientTimer(id, client.timer));
+impl Clients {
+    pub(super) fn new(seed: u64, world: &World) -> Self {
+        let each = (0..world.clients.count as u8).map(|id| Client::new(seed, id, world)).collect();
+        Self { each, history: History::default() }
     }
 
-    /// Starts the client's next request, or sends its open request again.
-    pub(super) fn on_client_timer(&mut self, id: ClientId, timer: u32) {
-        let now = self.queue.now();
-        let client = &mut self.clients[usize::from(id.0)];
+    pub(super) fn start(&mut self, queue: &mut Queue<Event>) {
+        self.each.iter_mut().for_each(|client| client.set_timer(0, queue));
+    }
+
+    /// Starts the client's next request, or sends its open request again. `late_copy` gives the
+    /// delay of a second copy of the request, if a fault sends one.
+    pub(super) fn on_timer(
+        &mut self,
+        Outside { world, cluster, queue, situations }: Outside<'_>,
+        id: ClientId,
+        timer: u32,
+        late_copy: impl FnOnce() -> Option<u32>,
+    ) {
+        let now = queue.now();
+        let client = &mut self.each[usize::from(id.0)];
         if timer != client.timer {
             return;
         }
-        if client.keeps_waiting(&self.referee.cluster) {
-            return self.set_client_timer(id, self.world.clients.timeout_ms);
+        if client.keeps_waiting(cluster) {
+            return client.set_timer(world.clients.timeout_ms, queue);
         }
         let command = if let Some((command, _)) = client.open {
             if !std::mem::take(&mut client.backing_off) {
-                client.target = client.next_guess(self.world);
+                client.target = client.next_guess(world);
             }
             client.attempts += 1;
-            self.situations.note(Situation::ClientRetriedTwice, client.attempts > 2);
+            situations.note(Situation::ClientRetriedTwice, client.attempts > 2);
             command
-        } else if client.is_quiet || (self.world.healing.quiet && now >= self.world.heal_time()) {
+        } else if client.is_quiet || (world.healing.quiet && now >= world.heal_time()) {
             return;
         } else {
-            let command = client.next_command(self.world);
-            if self.world.reads_at_followers() && command.operation == Operation::Get {
-                let members =
-                    self.referee.cluster.ledger.roster().members() & self.referee.cluster.nodes;
+            let command = client.next_command(world);
+            if world.reads_at_followers() && command.operation == Operation::Get {
+                let members = cluster.ledger.roster().members() & cluster.nodes;
                 client.target = client.random.pick(members.iter()).unwrap_or(client.target);
             }
             client.open = Some((command, self.history.call(command, now)));
@@ -200,75 +220,76 @@ impl Simulation<'_> {
         };
         if let Some((delay, duplicate)) = client.link.carry() {
             for delay in [delay].into_iter().chain(duplicate) {
-                self.queue.push(delay, lane(id), Event::Request(client.target, command));
+                queue.push(delay, lane(id), Event::Request(client.target, command));
             }
         }
-        let target = client.target;
-        if self.in_force.late_requests.is_some()
-            && let Some(delay) = self.request_lag()
-        {
-            self.situations.note(Situation::RequestRepeatedLate, true);
-            self.queue.push(delay, lane(id), Event::Request(target, command));
+        if let Some(delay) = late_copy() {
+            situations.note(Situation::RequestRepeatedLate, true);
+            queue.push(delay, lane(id), Event::Request(client.target, command));
         }
-        self.set_client_timer(id, self.world.clients.timeout_ms);
+        client.set_timer(world.clients.timeout_ms, queue);
     }
 
-    /// Sends the leader one read from an extra client that never waits for an answer, and schedules
-    /// the next read. This keeps the leader under steady load. The answers are not checked.
-    pub(super) fn on_poll(&mut self, sequence: u32) {
-        let client = ClientId(MAX_CLIENTS as u8);
-        if let Some(leader) = self.referee.cluster.leader() {
-            let command = Command {
-                client,
-                sequence,
-                operation: Operation::Get,
-                key: Key(0),
-                value: Value::ABSENT,
-                expected: Value::ABSENT,
-            };
-            self.queue.push(1, lane(client), Event::Request(leader, command));
-        }
-        self.queue.push(self.world.healing.poll_ms, lane(client), Event::Poll(sequence + 1));
-    }
-
-    pub(super) fn on_reply(&mut self, from: NodeId, id: ClientId, sequence: u32, reply: Reply) {
-        let now = self.queue.now();
-        let client = &mut self.clients[usize::from(id.0)];
-        let Some((command, place)) =
-            client.open.filter(|(command, _)| command.sequence == sequence)
-        else {
-            return;
-        };
+    /// Handles a node's reply to a client. Returns the request, if this reply has answered it.
+    pub(super) fn on_reply(
+        &mut self,
+        Outside { world, cluster, queue, situations }: Outside<'_>,
+        from: NodeId,
+        id: ClientId,
+        sequence: u32,
+        reply: Reply,
+    ) -> Option<Command> {
+        let now = queue.now();
+        let client = &mut self.each[usize::from(id.0)];
+        let (command, place) = client.open.filter(|(command, _)| command.sequence == sequence)?;
         match reply {
             Reply::Answer(answer) => {
                 (client.open, client.target, client.hints_followed) = (None, from, 0);
                 client.learn(&command, answer);
                 self.history.answer(place, answer, now);
-                self.situations.note(
+                situations.note(
                     Situation::OperationOverASecond,
                     now.since(self.history.calls[place].at) > 1000,
                 );
                 // With `healing.swift`, wait at least a heartbeat interval between requests. A busy
                 // leader sends AppendEntries so often that it would hide a Raft that wrongly puts
                 // off work until the next heartbeat.
-                let is_swift = self.world.healing.swift && now >= self.world.heal_time();
-                let least_ms = if is_swift { self.world.raft.heartbeat_ms } else { 0 };
-                self.set_client_timer(id, self.world.clients.think_ms.max(least_ms));
-                self.log(|| Logged::Answered(command));
+                let is_swift = world.healing.swift && now >= world.heal_time();
+                let least_ms = if is_swift { world.raft.heartbeat_ms } else { 0 };
+                client.set_timer(world.clients.think_ms.max(least_ms), queue);
+                return Some(command);
             }
             Reply::Redirect(_) if client.backing_off => {}
             Reply::Redirect(leader) => {
                 client.hints_followed += 1;
-                let hint = leader.filter(|leader| {
-                    self.referee.cluster.exists(*leader) && client.hints_followed <= MAX_HINTS
-                });
-                client.target = hint.unwrap_or_else(|| client.next_guess(self.world));
+                let hint = leader
+                    .filter(|leader| cluster.exists(*leader) && client.hints_followed <= MAX_HINTS);
+                client.target = hint.unwrap_or_else(|| client.next_guess(world));
                 client.backing_off = true;
                 // Wait at least 1 ms. With no pause, each duplicated redirect would double the
                 // client's traffic.
-                let backoff = client.random.between(self.world.clients.backoff_ms).max(1);
-                self.set_client_timer(id, backoff);
+                let backoff = client.random.between(world.clients.backoff_ms).max(1);
+                client.set_timer(backoff, queue);
             }
         }
+        None
     }
+}
+
+/// Sends the leader one read from an extra client that never waits for an answer, and schedules
+/// the next read. This keeps the leader under steady load. The answers are not checked.
+pub(super) fn poll(Outside { world, cluster, queue, .. }: Outside<'_>, sequence: u32) {
+    let client = ClientId(MAX_CLIENTS as u8);
+    if let Some(leader) = cluster.leader() {
+        let command = Command {
+            client,
+            sequence,
+            operation: Operation::Get,
+            key: Key(0),
+            value: Value::ABSENT,
+            expected: Value::ABSENT,
+        };
+        queue.push(1, lane(client), Event::Request(leader, command));
+    }
+    queue.push(world.healing.poll_ms, lane(client), Event::Poll(sequence + 1));
 }

@@ -83,7 +83,8 @@ impl Simulation<'_> {
             } else if is_cut {
                 return self.connection(from, to).in_flight.push_front(next);
             } else if !next.has_straggled
-                && let Some(delay) = self.lag_on_connection(from, to)
+                && let Some(delay) =
+                    self.stragglers.lag_on_connection(&self.in_force, from, to, now)
             {
                 let late = InFlight { due: now + delay, has_straggled: true, ..next };
                 self.connection(from, to).in_flight.push_front(late);

@@ -13,6 +13,7 @@ use crate::cluster::Stored;
 
 /// The disk of one node. Positions of records count from the first record ever written, and
 /// positions of changes from the first change, so deleting old records does not shift them.
+#[derive(Default)]
 pub(super) struct Disk {
     slots: Vec<Slot<Handle>>,
     deleted: usize,
@@ -42,17 +43,7 @@ enum Change {
 impl Disk {
     pub(super) fn new(room: usize) -> Self {
         let (slots, changes) = (Vec::with_capacity(room), VecDeque::with_capacity(room));
-        Self {
-            slots,
-            deleted: 0,
-            synced: 0,
-            changes,
-            changes_made: 0,
-            has_listed: false,
-            synced_at_write: 0,
-            vouched: 0,
-            syncs: VecDeque::new(),
-        }
+        Self { slots, changes, ..Self::default() }
     }
 
     pub(super) fn slots(&self) -> &[Slot<Handle>] {

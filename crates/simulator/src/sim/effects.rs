@@ -7,14 +7,14 @@
 //! A sync that takes no simulated time is called *instant*. It completes straight after the step,
 //! without going through the event queue.
 
-use contract::harness::{Effect, Handle, Reply};
+use contract::harness::{Effect, Handle, Reply, Written};
 use contract::subject::{ClientId, Input, NodeId, Observation, Slot, Time};
 
 use super::event::Envelope;
 use super::fault::Unsynced;
 use super::meetings::Disruption;
 use super::{Simulation, Situation};
-use crate::cluster::{Moment, Standing};
+use crate::cluster::{Moment, Standing, Stimulus};
 
 /// The most instant syncs that may follow from one input. A node that starts a new sync whenever
 /// the last completes would keep time from advancing, so at this limit it is reported as
@@ -48,11 +48,10 @@ impl Simulation<'_> {
     #[inline(never)]
     fn complete_syncs(&mut self, id: NodeId, mut instant_syncs: u32) {
         for _ in 0..MAX_INSTANT_SYNCS {
-            self.referee.cluster.timer_rang = false;
             self.finish_sync(id);
-            self.referee.cluster.hearing_of_sync = true;
+            self.referee.cluster.stimulus = Stimulus::Sync;
             let further = self.take_turn(id, Input::Synced);
-            self.referee.cluster.hearing_of_sync = false;
+            self.referee.cluster.stimulus = Stimulus::Outside;
             let Some(further) = further else { return };
             instant_syncs = instant_syncs - 1 + further;
             if instant_syncs == 0 || !self.hosts[id].is_running {
@@ -98,7 +97,7 @@ impl Simulation<'_> {
     fn spring_trap(&mut self, id: NodeId) -> bool {
         let effects = &self.output.effects;
         let trap = self.hosts[id].trap.filter(|trap| self.queue.now() < trap.until);
-        let write = effects.iter().position(|effect| matches!(effect, Effect::Write { .. }));
+        let write = effects.iter().position(|effect| matches!(effect, Effect::Write(_)));
         let (Some(trap), Some(write)) = (trap, write) else { return false };
         let (done, situation) = match trap.after_effects {
             Some(count) => (usize::from(count) % (effects.len() + 1), Situation::CrashInStep),
@@ -139,8 +138,7 @@ impl Simulation<'_> {
                     situations
                         .around(referee, in_force, id, |referee| referee.on_truncated(id, from))
                 }
-                _ if self.checked => referee.observe(id, observation),
-                _ => {}
+                _ => referee.observe(id, observation),
             }
         }
         observations.clear();
@@ -161,7 +159,8 @@ impl Simulation<'_> {
         for place in 0..self.output.effects.len() {
             match self.output.effects[place] {
                 Effect::Send { to, promise, message } => {
-                    let (sent, sent_on_timer) = (self.queue.now(), self.referee.cluster.timer_rang);
+                    let sent = self.queue.now();
+                    let sent_on_timer = self.referee.cluster.stimulus == Stimulus::Timer;
                     self.send(&Envelope {
                         from: id,
                         to,
@@ -172,7 +171,7 @@ impl Simulation<'_> {
                         is_copy: false,
                     });
                 }
-                Effect::Write { record, replaces, held_end } => {
+                Effect::Write(Written { record, replaces, held_end }) => {
                     let start = std::mem::replace(&mut held_start, held_end as usize);
                     self.hosts[id].disk.write(
                         record,
@@ -199,7 +198,9 @@ impl Simulation<'_> {
         for effect in self.output.effects.drain(count..) {
             match effect {
                 Effect::Send { message, .. } => self.driver.messages().discard(message),
-                Effect::Write { record, .. } => self.driver.discard_records(&[Slot::Whole(record)]),
+                Effect::Write(Written { record, .. }) => {
+                    self.driver.discard_records(&[Slot::Whole(record)])
+                }
                 Effect::Sync | Effect::Reply { .. } => {}
             }
         }
@@ -211,9 +212,7 @@ impl Simulation<'_> {
 
     #[inline(never)]
     fn send(&mut self, envelope: &Envelope) {
-        if self.checked {
-            self.referee.sent(envelope.from, envelope.to, envelope.promise);
-        }
+        self.referee.sent(envelope.from, envelope.to, envelope.promise);
         if self.connections.is_some() {
             return self.send_in_order(*envelope);
         }
@@ -246,7 +245,7 @@ impl Simulation<'_> {
         } else {
             self.referee.redirected(id, client, sequence);
         }
-        match self.clients.get_mut(usize::from(client.0)) {
+        match self.clients.each.get_mut(usize::from(client.0)) {
             Some(_) if self.in_force.mute.contains(id) => {
                 self.situations.note(Situation::ReplyLost, true)
             }

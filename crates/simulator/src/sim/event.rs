@@ -6,7 +6,8 @@ use contract::subject::{
 };
 
 use super::log::{Arrival, Logged, Prompt};
-use super::{Simulation, Situation};
+use super::{Outside, Simulation, Situation, clients};
+use crate::cluster::Stimulus;
 
 /// A message in flight between two nodes, with what the simulator knows about it.
 #[derive(Clone, Copy)]
@@ -76,8 +77,7 @@ impl Simulation<'_> {
                 }
             }
             Event::Arrival(from, to) => self.on_arrival(from, to),
-            Event::HandoverTimer => self.on_handover_timer(),
-            Event::OperatorTimer => self.on_operator_timer(),
+
             Event::Request(id, _)
             | Event::Reconfigure(id, _)
             | Event::Transfer(id, _)
@@ -89,10 +89,33 @@ impl Simulation<'_> {
                     self.dispatch_to_node(event);
                 }
             }
-            Event::Poll(sequence) => self.on_poll(sequence),
+
             Event::Restart(id) => self.start_if_allowed(id),
-            Event::Reply { from, to, sequence, reply } => self.on_reply(from, to, sequence, reply),
-            Event::ClientTimer(id, timer) => self.on_client_timer(id, timer),
+            _ => self.handle_outside(event),
+        }
+    }
+
+    /// Handles an event of a client or of the operator.
+    fn handle_outside(&mut self, event: &Event) {
+        let working = self.working_nodes();
+        let Self { world, referee, queue, situations, clients, operator, .. } = self;
+        let outside = Outside { world, cluster: &referee.cluster, queue, situations };
+        match *event {
+            Event::HandoverTimer => operator.ask_for_transfer(outside, working),
+            Event::OperatorTimer => operator.ask_for_change(outside, working),
+            Event::Poll(sequence) => clients::poll(outside, sequence),
+            Event::ClientTimer(id, timer) => {
+                let now = outside.queue.now();
+                clients.on_timer(outside, id, timer, || {
+                    self.stragglers.request_lag(&self.in_force, now)
+                });
+            }
+            Event::Reply { from, to, sequence, reply } => {
+                if let Some(command) = clients.on_reply(outside, from, to, sequence, reply) {
+                    self.log(|| Logged::Answered(command));
+                }
+            }
+            _ => unreachable!("`handle` deals with the events of nodes"),
         }
     }
 
@@ -149,14 +172,14 @@ impl Simulation<'_> {
         if self.in_force.severed[from].contains(to) {
             self.driver.messages().discard(message);
         } else {
-            self.held.push(envelope);
+            self.stragglers.held.push(envelope);
         }
     }
 
     #[inline(always)]
     fn deliver(&mut self, envelope: &Envelope) {
         let Envelope { from, to, message, sent, .. } = *envelope;
-        if self.recent.wipe.is_some() && self.is_stale_after_wipe(envelope) {
+        if self.situations.recent.wipe.is_some() && self.is_stale_after_wipe(envelope) {
             return self.driver.messages().discard(message);
         }
         self.log_message(message, |text| {
@@ -177,7 +200,7 @@ impl Simulation<'_> {
     #[inline(always)]
     pub(super) fn note_handled(&mut self, envelope: &Envelope, term: Term) {
         let Envelope { from, to, promise, sent_on_timer, .. } = *envelope;
-        if self.checked && self.hosts[to].is_running {
+        if self.hosts[to].is_running {
             if self.referee.cluster.notice_handover(to, term, promise) {
                 self.referee.handed_over(to, |node| self.hosts[node].clock.read(self.queue.now()));
             }
@@ -233,7 +256,7 @@ impl Simulation<'_> {
             }
             Event::Transfer(id, successor) => {
                 self.referee.asked_to_hand_over(id, successor);
-                self.recent.transfer = Some(self.queue.now());
+                self.situations.recent.transfer = Some(self.queue.now());
                 self.log(|| Logged::Prompted(id, Prompt::Transfer(successor)));
                 (id, Input::Transfer(successor))
             }
@@ -251,10 +274,13 @@ impl Simulation<'_> {
             }
             _ => return,
         };
-        self.referee.cluster.timer_rang = matches!(input, Input::Timer);
-        self.referee.cluster.hearing_of_sync = matches!(input, Input::Synced);
+        self.referee.cluster.stimulus = match input {
+            Input::Timer => Stimulus::Timer,
+            Input::Synced => Stimulus::Sync,
+            _ => Stimulus::Outside,
+        };
         self.step(id, input);
-        (self.referee.cluster.timer_rang, self.referee.cluster.hearing_of_sync) = (false, false);
+        self.referee.cluster.stimulus = Stimulus::Outside;
     }
 
     /// Whether the change would leave only servers that may be members. Some Rafts assume that a
@@ -270,7 +296,7 @@ impl Simulation<'_> {
             && self.world.reads_at_followers()
             && !self.referee.cluster.leaders.contains(id)
         {
-            self.recent.follower_read = Some(self.queue.now());
+            self.situations.recent.follower_read = Some(self.queue.now());
         }
         if command.operation == Operation::Get && self.referee.cluster.leaders.contains(id) {
             let local = self.hosts[id].clock.read(self.queue.now());

@@ -292,11 +292,17 @@ pub struct Faults {
     pub(super) active: Vec<usize>,
     /// The positions in `all` of the faults that `end` must not end early.
     lasting: Vec<usize>,
+    /// The earliest time at which one of the `active` faults ends, if there are any.
+    pub(super) earliest_end: Option<Time>,
     /// The run has passed `MAX_FAULTS` or `MAX_FAULTS_AT_ONCE`, and must end.
     pub overflowed: bool,
 }
 
 impl Faults {
+    pub(super) fn next_end(&self) -> Time {
+        self.earliest_end.unwrap_or(Time::NEVER)
+    }
+
     pub(crate) fn start(&mut self, fault: Fault) {
         debug_assert!(fault.at <= fault.until, "{fault} ends before it starts");
         debug_assert!(self.all.last().is_none_or(|last| last.at <= fault.at));

@@ -66,9 +66,9 @@ impl Simulation<'_> {
             || self.faults.all.iter().any(|fault| matches!(fault.kind, FaultKind::Reshape { .. }));
         let is_used = |feature: &Feature| match feature {
             Feature::JointConsensus | Feature::Learners => reshaped(),
-            Feature::Transfer => self.recent.transfer.is_some(),
-            Feature::Wipes => self.recent.wipe.is_some(),
-            Feature::FollowerReads => self.recent.follower_read.is_some(),
+            Feature::Transfer => self.situations.recent.transfer.is_some(),
+            Feature::Wipes => self.situations.recent.wipe.is_some(),
+            Feature::FollowerReads => self.situations.recent.follower_read.is_some(),
             Feature::SlowApply => self.referee.cluster.has_lagged,
             Feature::ChunkedSnapshots => self.situations.contains(Situation::SnapshotInstalled),
             Feature::Corruption => self.situations.contains(Situation::RecordCorrupted),

@@ -36,7 +36,8 @@ impl Simulation<'_> {
         }
         while !self.referee.findings.runaway {
             let healed = self.healed();
-            if obligations.review(&mut self.referee, &self.history, healed, || world.splits_votes())
+            if obligations
+                .review(&mut self.referee, &self.clients.history, healed, || world.splits_votes())
                 == Review::Finished
             {
                 break;
@@ -58,7 +59,7 @@ impl Simulation<'_> {
         let at_ease_ms = if healing.swift { self.world.settling_ms() + 2 * timeout_ms } else { 0 };
         self.run_until(end.min(self.queue.now() + orders_ms + at_ease_ms + 3));
         while self.queue.now() < end && !self.referee.findings.runaway {
-            if !obligations.is_open(&self.referee, &self.history, self.healed()) {
+            if !obligations.is_open(&self.referee, &self.clients.history, self.healed()) {
                 return true;
             }
             self.run_until(end.min(self.queue.now() + self.world.raft.heartbeat_ms));
@@ -71,11 +72,11 @@ impl Simulation<'_> {
     fn extend(&mut self, obligations: &Obligations) {
         self.calm_network();
         let is_quiet = obligations.needs_quiet(&self.referee.cluster);
-        self.clients.iter_mut().for_each(|client| client.be_patient(is_quiet));
+        self.clients.each.iter_mut().for_each(|client| client.be_patient(is_quiet));
         let end = self.queue.now() + self.world.window_ms();
         while self.queue.now() < end
             && !self.referee.findings.runaway
-            && obligations.is_open(&self.referee, &self.history, self.healed())
+            && obligations.is_open(&self.referee, &self.clients.history, self.healed())
         {
             self.run_until(end.min(self.queue.now() + self.world.window_ms() / 16));
         }
@@ -93,16 +94,14 @@ impl Simulation<'_> {
     }
 
     fn healed(&self) -> Healed {
-        let cluster = &self.referee.cluster;
-        let change = self.pending.map(|pending| pending.progress(cluster));
-        Healed { free: self.working_nodes(), change, handover: self.handover_now() }
+        self.operator.progress(&self.referee.cluster, self.working_nodes())
     }
 
     /// Stops the loss of messages, and gives slow links the usual latency. Raft promises progress
     /// only when round trips are well within its timeouts.
     fn calm_network(&mut self) {
         self.network.calm(&self.world.calm_network());
-        self.clients.iter_mut().for_each(|client| client.calm(self.world));
+        self.clients.each.iter_mut().for_each(|client| client.calm(self.world));
     }
 
     /// Begins the part of the run that follows the faults. Depending on the world's settings, it

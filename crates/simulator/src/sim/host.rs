@@ -132,7 +132,7 @@ impl Simulation<'_> {
                     self.referee.cluster.moments.note(Moment::Restarted, id);
                 }
                 self.referee.cluster.stored[id].is_uncertain |=
-                    self.output.effects.iter().any(|effect| matches!(effect, Effect::Write { .. }));
+                    self.output.effects.iter().any(|effect| matches!(effect, Effect::Write(_)));
                 self.referee.begin_boot(id);
                 self.log(|| Logged::Prompted(id, Prompt::Start));
                 let syncs = self.output.effects.iter().any(|effect| matches!(effect, Effect::Sync));
@@ -197,7 +197,7 @@ impl Simulation<'_> {
             self.hosts[id].restart_at = Time(0);
             self.hosts[id].wiped_at = Some(self.queue.now());
             self.referee.wiped(id);
-            self.recent.wipe = Some(self.queue.now());
+            self.situations.recent.wipe = Some(self.queue.now());
             self.log(|| Logged::Prompted(id, Prompt::Wipe));
             self.start_if_allowed(id);
         }

@@ -91,8 +91,7 @@ impl Simulation<'_> {
         if faults.len() == known && active.len() == was_active {
             return;
         }
-        self.next_fault_end =
-            self.faults.active().map(|fault| fault.until).min().unwrap_or(Time::NEVER);
+        self.faults.earliest_end = self.faults.active().map(|fault| fault.until).min();
 
         let before = std::mem::take(&mut self.in_force);
         for &place in &self.faults.active {
@@ -109,7 +108,8 @@ impl Simulation<'_> {
             self.release_held_messages();
             self.release_connections();
         }
-        self.release_stragglers();
+        let released = self.stragglers.release(&self.in_force, &mut self.queue);
+        self.situations.note(Situation::StashReleased, released);
         self.report_conditions(before.paused - self.in_force.paused);
         let mut to_start = before.crashed;
         for place in known..self.faults.all.len() {
@@ -226,8 +226,10 @@ impl Simulation<'_> {
 
     fn release_held_messages(&mut self) {
         let blocked = self.in_force.blocked;
-        for envelope in
-            self.held.extract_if(.., |envelope| !blocked[envelope.from].contains(envelope.to))
+        for envelope in self
+            .stragglers
+            .held
+            .extract_if(.., |envelope| !blocked[envelope.from].contains(envelope.to))
         {
             self.situations.note(Situation::HeldMessageReleased, true);
             let delay = self.network.link(envelope.from, envelope.to).delay();

@@ -8,7 +8,7 @@
 use std::collections::VecDeque;
 use std::mem::{replace, take};
 
-use contract::harness::Effect;
+use contract::harness::{Effect, Written};
 use contract::subject::{Assumption, Held, Input, NodeId, Observation, Role, Term};
 
 use super::Simulation;
@@ -67,7 +67,7 @@ impl Simulation<'_> {
                 .observations
                 .extend(observations.by_ref().take(place - replace(&mut observed, place)));
             let ends_piece = match &mut effect {
-                Effect::Write { held_end, .. } => {
+                Effect::Write(Written { held_end, .. }) => {
                     let start = replace(&mut held_start, *held_end as usize);
                     piece.held.extend(&output.held[start..held_start]);
                     *held_end = piece.held.len() as u32;

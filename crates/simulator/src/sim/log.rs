@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
-use contract::harness::{Effect, Handle, Reply};
-use contract::subject::{Change, ClientId, Command, Held, NodeId, Observation, Time};
+use contract::harness::{Effect, Handle, Written};
+use contract::subject::{Change, Command, Held, NodeId, Observation, Time};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Simulation;
@@ -27,6 +27,8 @@ pub struct Log {
     /// entries in the same order, so a restart costs only a few ranges.
     observations: [Vec<Observation>; 3],
     places: FxHashMap<Observation, u32>,
+    /// How many of the run's violations are among `events`.
+    violations: usize,
 }
 
 /// A range of consecutive observations in one of the log's tables. Read it with
@@ -47,7 +49,7 @@ pub enum Logged {
     /// next.
     Prompted(NodeId, Prompt),
     Observed(NodeId, Span),
-    Did(NodeId, Action),
+    Did(NodeId, Described),
     /// A cut link stopped a message to this node. The message was either lost or held for later.
     Blocked(NodeId, Arrival),
     /// The client that sent this command has received its answer.
@@ -83,15 +85,8 @@ pub struct Arrival {
     pub text: Arc<str>,
 }
 
-/// An effect of a step.
-#[derive(PartialEq)]
-pub enum Action {
-    Send(NodeId, Arc<str>),
-    /// A record is written to disk. At most `MAX_HELD` items of its contents are listed.
-    Write(Box<[Held]>),
-    Sync,
-    Reply(ClientId, u32, Reply),
-}
+/// An effect of a step, with the text of its message or at most `MAX_HELD` items of its record.
+pub type Described = Effect<Arc<str>, Box<[Held]>>;
 
 impl Log {
     pub fn observations(&self, Span { table, start, end }: Span) -> &[Observation] {
@@ -201,7 +196,7 @@ impl Simulation<'_> {
     pub(super) fn log_violations(&mut self) {
         if let Some(log) = &mut self.log {
             let all = &self.referee.findings.violations;
-            let fresh = &all[std::mem::replace(&mut self.violations_logged, all.len())..];
+            let fresh = &all[std::mem::replace(&mut log.violations, all.len())..];
             log.events
                 .extend(fresh.iter().map(|it| (self.queue.now(), Logged::Violated(it.check))));
         }
@@ -227,16 +222,20 @@ impl Simulation<'_> {
         let mut held_start = 0;
         for place in 0..self.output.effects.len() {
             let action = match self.output.effects[place] {
-                Effect::Send { to, message, .. } => {
-                    self.log_message(message, |text| Logged::Did(id, Action::Send(to, text)));
+                Effect::Send { to, promise, message } => {
+                    self.log_message(message, |message| {
+                        Logged::Did(id, Effect::Send { to, promise, message })
+                    });
                     continue;
                 }
-                Effect::Write { held_end, .. } => {
+                Effect::Write(Written { held_end, .. }) => {
                     let start = std::mem::replace(&mut held_start, held_end as usize);
-                    Action::Write(self.output.held[start..held_start.min(start + MAX_HELD)].into())
+                    Effect::Write(self.output.held[start..held_start.min(start + MAX_HELD)].into())
                 }
-                Effect::Sync => Action::Sync,
-                Effect::Reply { client, sequence, reply } => Action::Reply(client, sequence, reply),
+                Effect::Sync => Effect::Sync,
+                Effect::Reply { client, sequence, reply } => {
+                    Effect::Reply { client, sequence, reply }
+                }
             };
             self.log(|| Logged::Did(id, action));
         }

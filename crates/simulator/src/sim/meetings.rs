@@ -18,7 +18,7 @@ pub(super) enum Disruption {
 
 /// When each of these operations last began. An operation counts as in progress for the longest
 /// election timeout after that.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Recent {
     pub(super) transfer: Option<Time>,
     pub(super) wipe: Option<Time>,
@@ -43,16 +43,19 @@ impl Simulation<'_> {
                 [LearnerMeetsCrash, LearnerMeetsPartition, LearnerMeetsNewLeader],
             ),
             (
-                lately(self.recent.transfer),
+                lately(self.situations.recent.transfer),
                 [TransferMeetsCrash, TransferMeetsPartition, TransferMeetsNewLeader],
             ),
-            (lately(self.recent.wipe), [WipeMeetsCrash, WipeMeetsPartition, WipeMeetsNewLeader]),
+            (
+                lately(self.situations.recent.wipe),
+                [WipeMeetsCrash, WipeMeetsPartition, WipeMeetsNewLeader],
+            ),
             (
                 raft.window > 1 && replicas().any(|replica| replica.last_index().0 > backlog),
                 [PipelineMeetsCrash, PipelineMeetsPartition, PipelineMeetsNewLeader],
             ),
             (
-                lately(self.recent.follower_read),
+                lately(self.situations.recent.follower_read),
                 [FollowerReadMeetsCrash, FollowerReadMeetsPartition, FollowerReadMeetsNewLeader],
             ),
             (

@@ -47,22 +47,20 @@ pub use world::{MAX_MS, World};
 use std::mem::take;
 
 use contract::harness::Output;
-use contract::subject::{Assumption, ClientId, ConfigRule, Level, NodeSet, Random, ReadPath, Time};
+use contract::subject::{Assumption, ConfigRule, Level, NodeSet, Random, ReadPath, Time};
 
-use self::clients::Client;
+use self::clients::Clients;
 use self::connections::Connections;
-use self::event::{Envelope, Event};
+use self::event::Event;
 use self::host::Host;
 use self::in_force::InForce;
 use self::log::Log;
 use self::network::Network;
-use self::operator::PendingChange;
+use self::operator::Operator;
 use self::queue::Queue;
 use self::stragglers::Stragglers;
-use crate::cluster::PerNode;
+use crate::cluster::{Cluster, PerNode};
 use crate::driver::{Driver, Progress};
-use crate::oracle::history::History;
-use crate::oracle::obligations::Handover;
 use crate::oracle::{Check, CheckSet, Referee};
 
 /// The settings of one run. Together with the faults, they determine everything that happens.
@@ -85,7 +83,16 @@ pub struct Plan<'a> {
     pub halts: bool,
 }
 
-/// The whole state of one run. Its methods are spread over the files of this module, by topic.
+/// What the clients and the operator, who stand outside the cluster, can see and do.
+struct Outside<'a> {
+    world: &'a World,
+    cluster: &'a Cluster,
+    queue: &'a mut Queue<Event>,
+    situations: &'a mut Situations,
+}
+
+/// The whole state of one run. The network, the clients, the operator and the other parts each keep
+/// their own state, in their own file. The methods of this type pass events between them.
 struct Simulation<'a> {
     world: &'a World,
     seed: u64,
@@ -99,7 +106,7 @@ struct Simulation<'a> {
     /// order.
     connections: Option<Box<Connections>>,
     hosts: PerNode<Host>,
-    clients: Vec<Client>,
+    clients: Clients,
     driver: &'a mut dyn Driver,
     /// The observations and effects of the node that was last started or stepped.
     output: Box<Output>,
@@ -107,27 +114,14 @@ struct Simulation<'a> {
     in_force: InForce,
     /// The nodes that can do nothing until a sync completes, in a Raft whose syncs block.
     blocked_on_sync: NodeSet,
-    next_fault_end: Time,
-    /// Messages that a partition is holding, to be delivered when their link is restored.
-    held: Vec<Envelope>,
-    stragglers: Stragglers,
-    /// The membership change that the simulated operator asks for once the faults have ended.
-    pending: Option<PendingChange>,
-    /// The leadership transfer that the simulated operator asks for once the faults have ended.
-    handover: Option<Handover>,
+    stragglers: Stragglers<'a>,
+    operator: Operator,
     progress: &'a Progress,
 
     /// Keeps the record of the cluster's state, and runs the checks against it.
     referee: Referee,
-    /// Whether any check is enabled. A benchmark may enable none, and the referee (which runs the
-    /// checks) is then told of little more than changes of role.
-    checked: bool,
-    history: History,
     situations: Situations,
-    recent: meetings::Recent,
     events: u64,
-    /// How many of the violations found so far have been written to `log`.
-    violations_logged: usize,
 }
 
 /// Simulates one run of the nodes in `driver`, with faults from `source`. If `log` is given, every
@@ -158,30 +152,26 @@ pub fn run(
             .assumes(Assumption::OrderedLinks)
             .then(|| Connections::new(plan.hears_breaks).into()),
         hosts: PerNode::new(|id| Host::new(seed, id, world)),
-        clients: (0..world.clients.count as u8).map(|id| Client::new(seed, id, world)).collect(),
+        clients: Clients::new(seed, world),
         driver,
         output: Box::new(Output { interleaving: is_in_order.then(Vec::new), ..Output::default() }),
         faults: Faults::default(),
         in_force: InForce::default(),
         blocked_on_sync: NodeSet::EMPTY,
-        next_fault_end: Time::NEVER,
-        held: Vec::new(),
-        stragglers: Stragglers::new(seed),
-        pending: None,
-        handover: None,
+
+        stragglers: Stragglers::new(seed, world),
+        operator: Operator::new(seed),
 
         progress,
         referee: Referee::new(cluster, plan.checks),
-        checked: !plan.checks.is_empty(),
-        history: History::default(),
+
         situations: Situations::default(),
-        recent: meetings::Recent::default(),
+
         events: 0,
-        violations_logged: 0,
     };
     simulation.referee.findings.halts = plan.halts;
     nodes.iter().for_each(|id| simulation.boot(id));
-    (0..world.clients.count as u8).for_each(|id| simulation.set_client_timer(ClientId(id), 0));
+    simulation.clients.start(&mut simulation.queue);
     if world.healing.poll_ms > 0 && world.raft.reads != ReadPath::Log {
         simulation.queue.push(world.heal_time().0, 0, Event::Poll(1));
     }
@@ -201,13 +191,13 @@ pub fn run(
 impl Simulation<'_> {
     fn run_until(&mut self, end: Time) {
         while self.queue.now() < end && !self.referee.findings.runaway {
-            if self.source.next_wake().min(self.next_fault_end) <= self.queue.now() {
+            if self.source.next_wake().min(self.faults.next_end()) <= self.queue.now() {
                 self.referee.cluster.now = self.queue.now();
                 self.update_faults();
                 self.referee.findings.runaway |= self.faults.overflowed;
                 self.pass_on_news();
             }
-            let limit = end.min(self.source.next_wake()).min(self.next_fault_end);
+            let limit = end.min(self.source.next_wake()).min(self.faults.next_end());
             while let Some(event) = self.queue.pop_before(limit) {
                 debug_assert!(self.referee.cluster.now <= self.queue.now(), "time runs backwards");
                 self.events += 1;
@@ -258,7 +248,7 @@ impl Simulation<'_> {
         let disks = self.referee.cluster.nodes.iter().map(|id| self.hosts[id].disk.is_blank());
         self.referee.cluster.has_only_blank_records = disks.flatten().min() == Some(true);
         self.output.slip.take().into_iter().for_each(|slip| self.referee.slipped(slip));
-        self.referee.end_run(&self.history);
+        self.referee.end_run(&self.clients.history);
         self.pass_on_news();
         self.situations.survey_moments(self.referee.cluster.moments.seen);
         let features = self.features_used();
@@ -288,7 +278,7 @@ impl Simulation<'_> {
             messages: cluster.messages,
             entries: cluster.ledger.last_index().0,
             ended: self.queue.now(),
-            history: take(&mut self.history),
+            history: take(&mut self.clients.history),
             faults: take(&mut self.faults.all),
             situations: self.situations,
         }

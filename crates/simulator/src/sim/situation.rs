@@ -6,6 +6,7 @@ use contract::subject::NodeId;
 use enumset::{EnumSet, EnumSetType};
 
 use super::in_force::InForce;
+use super::meetings::Recent;
 use crate::cluster::{Cluster, Moment};
 use crate::oracle::Referee;
 
@@ -78,7 +79,10 @@ pub enum Situation {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Situations(EnumSet<Situation>);
+pub struct Situations {
+    reached: EnumSet<Situation>,
+    pub(super) recent: Recent,
+}
 
 impl Situation {
     pub fn all() -> impl Iterator<Item = (Self, &'static str)> {
@@ -88,12 +92,12 @@ impl Situation {
 
 impl Situations {
     pub fn contains(self, situation: Situation) -> bool {
-        self.0.contains(situation)
+        self.reached.contains(situation)
     }
 
     pub(super) fn note(&mut self, situation: Situation, reached: bool) {
         if reached {
-            self.0 |= situation;
+            self.reached |= situation;
         }
     }
 

@@ -5,6 +5,7 @@
 //! `text` formats the verdict.
 
 mod calls;
+#[cfg(feature = "edn")]
 mod edn;
 mod file;
 mod judge;

@@ -5,6 +5,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use engine::input::plain;
 use serde_json::{Map, Value};
 
+#[cfg(feature = "edn")]
 use super::edn::EdnReader;
 
 /// The fields of one event, by their normalised names.
@@ -77,6 +78,23 @@ pub(crate) fn each_map<'a>(
         read_map(cursor.rest, &mut edn)
             .and_then(|(fields, length)| visit(Quote { line, text: cursor.take(length) }, fields))
             .with_context(|| format!("line {line}"))?;
+    }
+}
+
+/// Takes the place of the reader of EDN in a program that is built without it.
+#[cfg(not(feature = "edn"))]
+struct EdnReader<'a>(std::marker::PhantomData<&'a str>);
+
+#[cfg(not(feature = "edn"))]
+impl EdnReader<'_> {
+    fn new(_: &str) -> Self {
+        Self(std::marker::PhantomData)
+    }
+
+    fn read(&self, _: &str) -> Result<(Value, usize)> {
+        bail!(
+            "it is not JSON, and this program is built without the feature `edn`: use `raft-mutants check-history`"
+        )
     }
 }
 

@@ -9,13 +9,14 @@ mod stall;
 use std::collections::BTreeSet;
 use std::fmt;
 
+use contract::harness::Effect;
 use contract::subject::{NodeId, Observation, Time};
 use driver::STANDARD_ERROR_ENDS;
 use enumset::enum_set;
 use serde::{Deserialize, Serialize};
 use simulator::oracle::{Check, CheckSet, Violation};
 use simulator::sim::Outcome;
-use simulator::sim::log::{Action, Log, Logged, Prompt};
+use simulator::sim::log::{Log, Logged, Prompt};
 
 use super::{Harness, Scenario};
 
@@ -130,7 +131,7 @@ fn input(guilty: NodeId, log: &Log, before: &[(Time, Logged)]) -> Option<String>
                     .iter()
                     .any(|it| matches!(it, Observation::Restored { .. }));
             }
-            Logged::Did(node, Action::Sync) if *node == guilty => seeks_sync = false,
+            Logged::Did(node, Effect::Sync) if *node == guilty => seeks_sync = false,
             Logged::Prompted(node, Prompt::Synced) if *node == guilty => seeks_sync = true,
             Logged::Prompted(node, prompt) if *node == guilty && !seeks_sync => {
                 let installs = installs && matches!(prompt, Prompt::Message(_));

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use contract::harness::Effect;
 use contract::subject::{NodeId, NodeSet, Observation, Role, Time};
 use simulator::cluster::Cluster;
 use simulator::oracle::{Check, Violation};
-use simulator::sim::log::{Action, Log, Logged, Prompt};
+use simulator::sim::log::{Log, Logged, Prompt};
 
 use super::Cause;
 
@@ -109,14 +110,16 @@ impl Ending<'_> {
     /// as heartbeats are sent whatever the nodes are stuck on.
     fn telling_kind(&self, from: NodeId, to: NodeId) -> Option<&str> {
         let kinds = self.late.iter().filter_map(|(_, event)| match event {
-            Logged::Did(node, Action::Send(peer, kind)) if (*node, *peer) == (from, to) => {
+            Logged::Did(node, Effect::Send { to: peer, message: kind, .. })
+                if (*node, *peer) == (from, to) =>
+            {
                 Some(&**kind)
             }
             _ => None,
         });
         let uses = |kind: &&str| {
             let events = self.log.events.iter();
-            events.filter(|(_, event)| matches!(event, Logged::Did(_, Action::Send(_, it)) if **it == **kind)).count()
+            events.filter(|(_, event)| matches!(event, Logged::Did(_, Effect::Send { message: it, .. }) if **it == **kind)).count()
         };
         BTreeSet::from_iter(kinds).into_iter().min_by_key(uses)
     }

@@ -7,14 +7,15 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use contract::harness::Effect;
 use contract::subject::{Entry, Index, NodeId, Time};
 use engine::record::Record;
-use engine::record::steps::{Act, Step, clipped};
+use engine::record::steps::{Step, clipped};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use simulator::cluster::Cluster;
 use simulator::oracle::Check;
-use simulator::sim::log::{Action, Arrival, Logged, Prompt};
+use simulator::sim::log::{Arrival, Logged, Prompt};
 
 use crate::run_page::comparison::Comparison;
 
@@ -75,8 +76,8 @@ struct Arrow(NodeId, u8, Time, Text, Option<Time>, Vec<(Time, Option<usize>)>);
 
 /// Estimates the bytes that a step takes in the page, assuming that none of its texts is shared.
 fn bytes(step: &Step<'_>) -> u64 {
-    let sizes = step.actions().map(|action| match action {
-        Action::Send(_, text) => text.len().min(300) as u64 + 50,
+    let sizes = step.effects().map(|action| match action {
+        Effect::Send { message: text, .. } => text.len().min(300) as u64 + 50,
         _ => 45,
     });
     130 + step.observations().map(|_| 65).chain(sizes).take(ACTS).sum::<u64>()
@@ -262,17 +263,21 @@ impl Packer {
     }
 
     fn add_step(&mut self, step: &Step<'_>, cluster: &Cluster) {
-        let (at, node, acts, stored) = (step.at, step.node, step.acts(), step.stored());
-        let more = acts.len().checked_sub(ACTS).filter(|&more| more > 0);
-        let more = more.map(|more| Act::Other(format!("and {more} more, which are left out")));
-        let acts = acts.into_iter().take(ACTS).chain(more).map(|act| match act {
-            Act::Send(to, message) => {
-                let text = self.text(message);
+        let (at, node, sentences, stored) = (step.at, step.node, step.sentences(), step.stored());
+        let more = sentences.len().checked_sub(ACTS).filter(|&more| more > 0);
+        let effects = step.observations().map(|_| None).chain(step.effects().map(Some));
+        let mut acts = Vec::new();
+        for (sentence, effect) in sentences.into_iter().take(ACTS).zip(effects.chain([None])) {
+            acts.push(if let Some(Effect::Send { to, message, .. }) = effect {
+                let text = self.text(clipped(message.to_string()));
                 !(self.new_arrow((node, to.0, at), text) as isize)
-            }
-            Act::Other(text) => self.text(text) as isize,
-        });
-        let acts = acts.collect();
+            } else {
+                self.text(sentence) as isize
+            });
+        }
+        acts.extend(
+            more.map(|more| self.text(format!("and {more} more, which are left out")) as isize),
+        );
         let left_out = stored.len().saturating_sub(ENTRIES as usize);
         let entries = stored[left_out..].iter().map(|(index, entry)| self.entry(*index, entry));
         let (entries, state, prompt) =

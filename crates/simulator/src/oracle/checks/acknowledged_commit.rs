@@ -7,13 +7,9 @@
 //! There is one exception. A leader that also won the entry's own, earlier term may still use the
 //! acknowledgements that it was sent in that term.
 
-use contract::subject::{self, Index, NodeId, Role, Term};
-
 use super::prelude::*;
-use crate::cluster::PerNode;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::SyncedPromises),
     rule: "A leader commits only entries that a quorum has acknowledged to it in its term.",
     needs_configuration: true,
@@ -31,14 +27,12 @@ pub(in crate::oracle) struct AcknowledgedCommit {
 }
 
 impl Oracle for AcknowledgedCommit {
-    #[inline]
     fn acknowledged(&mut self, scene: &mut Scene<'_>, to: NodeId, term: Term, index: Index) {
         let latest = &mut self.acknowledged[to][scene.node];
         *latest = (term, index).max(*latest);
         self.has_promises = true;
     }
 
-    #[inline]
     fn ledger_grew(&mut self, scene: &mut Scene<'_>) {
         let Scene { cluster, node, .. } = *scene;
         let (term, index) = (scene.replica().term, cluster.ledger.last_index());
@@ -58,7 +52,6 @@ impl Oracle for AcknowledgedCommit {
         }
     }
 
-    #[inline]
     fn wiped(&mut self, scene: &mut Scene<'_>) {
         scene
             .cluster

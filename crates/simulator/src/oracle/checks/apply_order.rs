@@ -4,14 +4,9 @@
 //! There are two exceptions to the order. A node may skip entries that carry no client command.
 //! After a restart it may begin at any later index, because its state machine may be durable.
 
-use contract::subject::{Entry, Index, NodeSet, Payload};
-
 use super::prelude::*;
-use crate::cluster::PerNode;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
-    scope: Scope::Every,
     rule: "A node applies the entries of its own log, in order, and only up to its commit index.",
     ..Property::USUAL
 };
@@ -25,18 +20,15 @@ pub(in crate::oracle) struct ApplyOrder {
 }
 
 impl Oracle for ApplyOrder {
-    #[inline]
     fn starting(&mut self, scene: &mut Scene<'_>) {
         self.restarted = self.restarted.with(scene.node);
         self.commits[scene.node] = None;
     }
 
-    #[inline]
     fn committing(&mut self, scene: &mut Scene<'_>, commit: Index) {
         self.commits[scene.node] = self.commits[scene.node].max(Some(commit));
     }
 
-    #[inline]
     fn applying(&mut self, scene: &mut Scene<'_>, index: Index, entry: &Entry) {
         let (node, replica) = (scene.node, scene.replica());
         let applied = replica.applied;
@@ -65,7 +57,6 @@ impl Oracle for ApplyOrder {
         }
     }
 
-    #[inline]
     fn step_ended(&mut self, scene: &mut Scene<'_>) {
         let (node, replica) = (scene.node, scene.replica());
         // A node may recover its commit index from disk without reporting it. Until it reports one,

@@ -7,12 +7,9 @@
 //! The check `lease-overlap` fires only if another leader commits during the lease. This check
 //! fires as soon as the lease is too long.
 
-use contract::subject::{NodeId, Time};
-
 use super::prelude::*;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::ConfirmedReads),
     rule: "A lease ends within an election timeout of the last time that a quorum spoke to its holder.",
     needs_configuration: true,
@@ -26,7 +23,6 @@ pub(in crate::oracle) struct BackedLeases;
 impl Oracle for BackedLeases {
     /// In a leadership transfer, followers vote for the successor even if they have just heard from
     /// the old leader. So the old leader must have given up its lease by now.
-    #[inline]
     fn handed_over(&mut self, scene: &mut Scene<'_>, clock: &dyn Fn(NodeId) -> Time) {
         let successor = scene.node;
         for node in scene.cluster.leaders.without(successor).iter() {
@@ -40,11 +36,15 @@ impl Oracle for BackedLeases {
         }
     }
 
-    #[inline]
-    fn leased(&mut self, scene: &mut Scene<'_>, clock: Time) {
+    fn leases_matter(
+        &mut self,
+        scene: &mut Scene<'_>,
+        clock: &dyn Fn(NodeId) -> Time,
+        is_renewed: bool,
+    ) {
         let (cluster, node, roster) = (scene.cluster, scene.node, scene.replica().roster());
-        let left_ms = scene.replica().lease_until.since(clock);
-        if left_ms == 0 || !scene.knows_configuration(Check::BackedLeases, node) {
+        let left_ms = scene.replica().lease_until.since(clock(node));
+        if !is_renewed || left_ms == 0 || !scene.knows_configuration(Check::BackedLeases, node) {
             return;
         }
         // Allow 2% more than the election timeout, for clock drift and rounding.

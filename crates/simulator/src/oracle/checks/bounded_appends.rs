@@ -3,12 +3,9 @@
 //! The harness cannot look inside messages, so it counts the entries that a follower stores in one
 //! step. A follower handles at most one message in a step.
 
-use contract::subject::{Entry, Index, Role, Term};
-
 use super::prelude::*;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::BoundedAppends),
     rule: "A follower is sent no more than `max_batch` entries at a time.",
     ..Property::USUAL
@@ -21,7 +18,6 @@ pub(in crate::oracle) struct BoundedAppends {
 }
 
 impl Oracle for BoundedAppends {
-    #[inline]
     fn appended(&mut self, scene: &mut Scene<'_>, index: Index, _: &Entry, _: Term) {
         self.in_step += 1;
         let (node, most) = (scene.node, scene.cluster.options.max_batch);
@@ -35,7 +31,6 @@ impl Oracle for BoundedAppends {
         }
     }
 
-    #[inline]
     fn step_ended(&mut self, _: &mut Scene<'_>) {
         self.in_step = 0;
     }

@@ -4,13 +4,9 @@
 //! A correct node takes a snapshot about every `snapshot_every` applied entries. The check allows
 //! twice that many, plus one batch.
 
-use contract::subject::{Entry, Index, Term};
-
 use super::prelude::*;
-use crate::cluster::PerNode;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::BoundedLog),
     rule: "A node applies no more than twice `snapshot_every` entries, and a few, beyond a snapshot that reaches its disk.",
     ..Property::USUAL
@@ -24,19 +20,16 @@ pub(in crate::oracle) struct BoundedLog {
 }
 
 impl Oracle for BoundedLog {
-    #[inline]
     fn starting(&mut self, scene: &mut Scene<'_>) {
         self.unwritten[scene.node] = None;
     }
 
-    #[inline]
     fn truncated(&mut self, scene: &mut Scene<'_>, _: Index) {
         self.starting(scene);
     }
 
     /// Checks that an earlier snapshot has reached the disk. Writes are synced in order, so once an
     /// entry that was appended after that snapshot is on the disk, the snapshot must be too.
-    #[inline]
     fn snapshotting(&mut self, scene: &mut Scene<'_>, index: Index, _: Option<Term>) {
         let (node, replica, stored) =
             (scene.node, scene.replica(), &scene.cluster.stored[scene.node]);
@@ -54,7 +47,6 @@ impl Oracle for BoundedLog {
         self.unwritten[node].get_or_insert([index, replica.last_index()]);
     }
 
-    #[inline]
     fn applying(&mut self, scene: &mut Scene<'_>, index: Index, _: &Entry) {
         let (node, snapshot, every) = (
             scene.node,

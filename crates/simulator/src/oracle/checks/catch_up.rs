@@ -4,11 +4,8 @@
 //! The module `obligations` decides how long to wait. This check only reports the result.
 
 use super::prelude::*;
-use crate::oracle::obligations::Stall;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
-    scope: Scope::Every,
     rule: "After healing, every reachable member receives and applies the committed log.",
     awaits: Some(Owed::Log),
     premises: &[Premise::Timing, Premise::Clocks],
@@ -19,7 +16,6 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct CatchUp;
 
 impl Oracle for CatchUp {
-    #[inline]
     fn settled(&mut self, scene: &mut Scene<'_>, stall: Stall) {
         if stall.under_faults {
             return;

@@ -7,13 +7,9 @@
 //! keeps committing entries without leaving a joint configuration, since those commits show that
 //! nothing is holding the leader back.
 
-use contract::subject::{Assumption, Index, Term, Time};
-
 use super::prelude::*;
-use crate::oracle::obligations::Stall;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::MembershipChanges),
     rule: "After healing, a membership change that the operator keeps asking for commits, and a removed leader steps down. A leader that keeps committing finishes a joint change.",
     awaits: Some(Owed::Change),
@@ -40,7 +36,6 @@ struct Unfinished {
 }
 
 impl Oracle for ChangesTakeEffect {
-    #[inline]
     fn committed(&mut self, scene: &mut Scene<'_>) {
         let (cluster, node, leader) = (scene.cluster, scene.node, scene.replica());
         if !cluster.ledger.roster().is_joint()
@@ -67,7 +62,6 @@ impl Oracle for ChangesTakeEffect {
         });
     }
 
-    #[inline]
     fn settled(&mut self, scene: &mut Scene<'_>, stall: Stall) {
         if stall.asked_for_change {
             scene.exercise(Check::ChangesTakeEffect);

@@ -5,13 +5,9 @@
 //! The time limit starts again when the leader resumes from a pause, and when the configuration
 //! changes, because new voters need time to reply.
 
-use contract::subject::{Entry, Index, NodeId, Promise, Role, Term, Time};
-
 use super::prelude::*;
-use crate::cluster::{PerNode, Roster};
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::CheckQuorum),
     rule: "With check-quorum on, a leader that has heard from no quorum for two election timeouts stops leading.",
     needs_configuration: true,
@@ -26,19 +22,16 @@ pub(in crate::oracle) struct CheckQuorum {
 }
 
 impl Oracle for CheckQuorum {
-    #[inline]
     fn elected(&mut self, scene: &mut Scene<'_>) {
         self.excused_at[scene.node] = scene.cluster.now;
     }
 
-    #[inline]
     fn appended(&mut self, scene: &mut Scene<'_>, _: Index, entry: &Entry, _: Term) {
         if Roster::set_by(entry.payload).is_some() {
             self.elected(scene);
         }
     }
 
-    #[inline]
     fn sent(&mut self, scene: &mut Scene<'_>, _: NodeId, _: Promise) {
         if scene.cluster.options.check_quorum && scene.replica().role == Role::Leader {
             self.review(scene);

@@ -6,16 +6,9 @@
 //! committed in its term, and a leader that has been asked to transfer leadership need hold no
 //! lease.
 
-use contract::subject::{
-    ClientId, Command, Entry, Index, NodeId, NodeSet, Operation, Payload, Promise, ReadPath, Role,
-    Term, Time,
-};
-
 use super::prelude::*;
-use crate::cluster::{PerNode, Standing};
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::ConfirmedReads),
     rule: "Gets take the path that `reads` and `follower_reads` choose.",
     premises: &[Premise::Clocks],
@@ -38,7 +31,6 @@ pub(in crate::oracle) struct ChosenReadPath {
 }
 
 impl Oracle for ChosenReadPath {
-    #[inline]
     fn appended(&mut self, scene: &mut Scene<'_>, index: Index, entry: &Entry, _: Term) {
         if scene.cluster.options.reads == ReadPath::Log {
             return;
@@ -61,21 +53,18 @@ impl Oracle for ChosenReadPath {
 
     /// A node whose role, term or vote changes may have forgotten who the leader is, so it may
     /// redirect reads again.
-    #[inline]
     fn state_reported(&mut self, scene: &mut Scene<'_>, _: Standing) {
         self.followed[scene.node] = None;
     }
 
     /// A node that repeats its vote for a candidate may also forget who the leader is, although its
     /// role, term and vote do not change.
-    #[inline]
     fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, _: bool) {
         if matches!(promise, Promise::Vote(..)) && scene.replica().vote == Some(from) {
             self.followed[scene.node] = None;
         }
     }
 
-    #[inline]
     fn requested(&mut self, scene: &mut Scene<'_>, command: &Command, clock: Time) {
         let (cluster, replica) = (scene.cluster, scene.replica());
         if let Some(node) = self.owes_answer.take() {
@@ -97,7 +86,6 @@ impl Oracle for ChosenReadPath {
         }
     }
 
-    #[inline]
     fn answered(&mut self, scene: &mut Scene<'_>, client: ClientId, sequence: u32, _: Time) {
         let Some((.., committed)) = self.get.filter(|get| (get.0, get.1) == (client, sequence))
         else {
@@ -113,7 +101,6 @@ impl Oracle for ChosenReadPath {
         }
     }
 
-    #[inline]
     fn redirected(&mut self, scene: &mut Scene<'_>, client: ClientId, sequence: u32) {
         let (node, cluster, replica) = (scene.node, scene.cluster, scene.replica());
         let is_get = self.get.is_some_and(|get| (get.0, get.1) == (client, sequence));
@@ -129,8 +116,7 @@ impl Oracle for ChosenReadPath {
 
     /// Requires the leader to hold a lease if it has just committed an entry within half an
     /// election timeout of appending it. A quorum has then replied recently enough to grant one.
-    #[inline]
-    fn leases_matter(&mut self, scene: &mut Scene<'_>, clock: &dyn Fn(NodeId) -> Time) {
+    fn leases_matter(&mut self, scene: &mut Scene<'_>, clock: &dyn Fn(NodeId) -> Time, _: bool) {
         let (node, cluster, replica) = (scene.node, scene.cluster, scene.replica());
         let loyalty_ms = cluster.options.election_ms[0];
         if cluster.options.reads == ReadPath::Lease

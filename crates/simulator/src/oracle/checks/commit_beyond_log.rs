@@ -3,12 +3,9 @@
 //! A correct leader commits only entries of its own log, and a correct follower limits the leader's
 //! commit index to the last entry that it has received.
 
-use contract::subject::{Entry, Index};
-
 use super::prelude::*;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Classic,
     rule: "A node's commit index stays within its log.",
     relies_on: &[Duty::Appended],
@@ -19,14 +16,12 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct CommitBeyondLog;
 
 impl Oracle for CommitBeyondLog {
-    #[inline]
     fn applying(&mut self, scene: &mut Scene<'_>, index: Index, _: &Entry) {
         if !scene.cluster.is_plausible(index) {
             require_within_log(scene, index);
         }
     }
 
-    #[inline]
     fn log_changed(&mut self, scene: &mut Scene<'_>) {
         require_within_log(scene, scene.replica().commit);
     }

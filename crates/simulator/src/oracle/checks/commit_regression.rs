@@ -4,22 +4,15 @@
 //! taken literally, lets a short AppendEntries lower the index, so implementations must guard
 //! against that. The commit index is volatile state, so a restart may reset it.
 
-use contract::subject::Index;
-
 use super::prelude::*;
 
-pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
-    scope: Scope::Every,
-    rule: "A running node's commit index never falls.",
-    ..Property::USUAL
-};
+pub(super) const PROPERTY: Property =
+    Property { rule: "A running node's commit index never falls.", ..Property::USUAL };
 
 #[derive(Default)]
 pub(in crate::oracle) struct CommitRegression;
 
 impl Oracle for CommitRegression {
-    #[inline]
     fn committing(&mut self, scene: &mut Scene<'_>, commit: Index) {
         let (node, before) = (scene.node, scene.replica().commit);
         scene.require(Check::CommitRegression, commit >= before, || {

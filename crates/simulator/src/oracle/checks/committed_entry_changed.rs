@@ -9,10 +9,7 @@
 //! committed entry. A quorum without this node committed that later entry, and that quorum holds
 //! every earlier entry too.
 
-use contract::subject::Index;
-
 use super::prelude::*;
-use crate::oracle::hooks::BeforeRemoval;
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Safety,
@@ -26,7 +23,6 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct CommittedEntryChanged;
 
 impl Oracle for CommittedEntryChanged {
-    #[inline]
     fn committing(&mut self, scene: &mut Scene<'_>, commit: Index) {
         let (node, index) = (scene.node, scene.replica().agreed.next());
         scene.exercise(Check::CommittedEntryChanged);
@@ -44,7 +40,6 @@ impl Oracle for CommittedEntryChanged {
         }
     }
 
-    #[inline]
     fn lost(&mut self, scene: &mut Scene<'_>, index: Index, before: BeforeRemoval) {
         let node = scene.node;
         if let Some(&(entry, committed_in)) = scene.cluster.ledger.get(index)

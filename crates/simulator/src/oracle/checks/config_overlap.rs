@@ -6,12 +6,8 @@
 //! configuration is harmless as long as its log is too old to win an election under it.
 
 use super::prelude::*;
-use crate::cluster::Moment;
-use crate::oracle::Hazard;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
-    scope: Scope::Every,
     rule: "The quorums of nodes that could be elected at once intersect.",
     needs_configuration: true,
     ..Property::USUAL
@@ -21,7 +17,6 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct ConfigOverlap;
 
 impl Oracle for ConfigOverlap {
-    #[inline]
     fn prospects_changed(&mut self, scene: &mut Scene<'_>, _: bool) {
         let Scene { cluster, node, .. } = *scene;
         let is_known = |node| scene.knows_configuration(Check::ConfigOverlap, node);

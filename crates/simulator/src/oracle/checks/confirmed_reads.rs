@@ -6,12 +6,9 @@
 //! it. This check catches the missing precaution. If a client retries, the read counts as having
 //! arrived when its first copy reached any node.
 
-use contract::subject::{ClientId, Command, Index, Operation, ReadPath, Role, Time};
-
 use super::prelude::*;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::ConfirmedReads),
     rule: "A read outside the log sees every commit before it, and is confirmed by a quorum or served under a lease.",
     needs_configuration: true,
@@ -38,7 +35,6 @@ struct Read {
 }
 
 impl Oracle for ConfirmedReads {
-    #[inline]
     fn requested(&mut self, scene: &mut Scene<'_>, command: &Command, clock: Time) {
         if command.operation != Operation::Get || scene.cluster.options.reads == ReadPath::Log {
             return;
@@ -63,14 +59,12 @@ impl Oracle for ConfirmedReads {
     }
 
     /// Exempts a read that went through the log, which is as safe as any other entry.
-    #[inline]
     fn executed(&mut self, _: &mut Scene<'_>, _: Index, command: &Command, first: bool) {
         if first && let Some(read) = self.find(command.client, command.sequence) {
             read.logged = true;
         }
     }
 
-    #[inline]
     fn answered(&mut self, scene: &mut Scene<'_>, client: ClientId, sequence: u32, clock: Time) {
         let Some(&mut Read { arrived, committed, logged: false, leased, .. }) =
             self.find(client, sequence)

@@ -7,11 +7,8 @@
 //! part of a new cluster's initial state are exempt.
 
 use super::prelude::*;
-use crate::oracle::Hazard;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
-    scope: Scope::Every,
     rule: "At the moment of commit, an entry is on so many synced disks that every election meets one.",
     relies_on: &[Duty::Contents],
     needs_configuration: true,
@@ -22,7 +19,6 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct DurableCommit;
 
 impl Oracle for DurableCommit {
-    #[inline]
     fn ledger_grew(&mut self, scene: &mut Scene<'_>) {
         let Scene { cluster, node, .. } = *scene;
         if cluster.is_founding() {

@@ -4,14 +4,9 @@
 //! check compares the logs to see who would vote for whom. So it detects that a committed entry
 //! could be lost, even if the election that would lose it never happens.
 
-use contract::subject::NodeSet;
-
 use super::prelude::*;
-use crate::oracle::Hazard;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
-    scope: Scope::Every,
     rule: "No node that could win a quorum's votes lacks a committed entry.",
     needs_configuration: true,
     ..Property::USUAL
@@ -21,7 +16,6 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct Electability;
 
 impl Oracle for Electability {
-    #[inline]
     fn prospects_changed(&mut self, scene: &mut Scene<'_>, anyone: bool) {
         let cluster = scene.cluster;
         let candidates = if anyone { cluster.nodes } else { NodeSet::only(scene.node) };

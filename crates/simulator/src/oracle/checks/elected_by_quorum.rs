@@ -6,14 +6,9 @@
 
 use std::collections::BTreeMap;
 
-use contract::subject::{self, NodeSet, Term};
-
 use super::prelude::*;
-use crate::cluster::{PerNode, Standing};
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
-    scope: Scope::Every,
     rule: "A quorum of distinct voters granted each leader its term.",
     relies_on: &[Duty::Vote],
     needs_configuration: true,
@@ -26,7 +21,6 @@ pub(in crate::oracle) struct ElectedByQuorum {
 }
 
 impl Oracle for ElectedByQuorum {
-    #[inline]
     fn state_reported(&mut self, scene: &mut Scene<'_>, _: Standing) {
         if scene.cluster.level != subject::Level::Full
             && let Some(candidate) = scene.replica().vote
@@ -36,7 +30,6 @@ impl Oracle for ElectedByQuorum {
         }
     }
 
-    #[inline]
     fn elected(&mut self, scene: &mut Scene<'_>) {
         let (node, term) = (scene.node, scene.replica().term);
         let written = self.written.get(&term).map_or(NodeSet::EMPTY, |voters| voters[node]);

@@ -7,10 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use contract::subject::{NodeId, Role, Term};
-
 use super::prelude::*;
-use crate::cluster::Standing;
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Safety,
@@ -26,7 +23,6 @@ pub(in crate::oracle) struct ElectionSafety {
 }
 
 impl Oracle for ElectionSafety {
-    #[inline]
     fn state_reported(&mut self, scene: &mut Scene<'_>, _: Standing) {
         let (node, Standing { role, term, .. }) = (scene.node, scene.replica().standing());
         if role == Role::Leader {
@@ -37,7 +33,6 @@ impl Oracle for ElectionSafety {
         }
     }
 
-    #[inline]
     fn recovered(&mut self, scene: &mut Scene<'_>) {
         let (cluster, node) = (scene.cluster, scene.node);
         let committed_in = cluster.ledger.latest_commit_term();

@@ -4,14 +4,10 @@
 //! A client starts a write only after its previous write has taken effect. So on each replica, the
 //! sequence numbers of a client's executed writes must strictly increase.
 
-use contract::subject::{Command, Index, Operation};
-
 use super::prelude::*;
-use crate::cluster::PerNode;
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Safety,
-    scope: Scope::Every,
     rule: "No request takes effect twice on any replica.",
     relies_on: &[Duty::Applied, Duty::Executed],
     ..Property::USUAL
@@ -33,12 +29,10 @@ struct Writes {
 
 impl Oracle for ExactlyOnce {
     /// A restarted node rebuilds its state, and so executes everything again.
-    #[inline]
     fn starting(&mut self, scene: &mut Scene<'_>) {
         self.restored(scene, Index(0));
     }
 
-    #[inline]
     fn executed(&mut self, scene: &mut Scene<'_>, index: Index, command: &Command, first: bool) {
         if command.operation == Operation::Get {
             return;
@@ -63,7 +57,6 @@ impl Oracle for ExactlyOnce {
 
     /// Works out from the snapshot's index which writes it includes. The snapshot's own session
     /// table is not trusted, because a faulty Raft may have lost it.
-    #[inline]
     fn restored(&mut self, scene: &mut Scene<'_>, index: Index) {
         for Writes { executed, latest } in &mut self.clients {
             let included = &executed[..executed.partition_point(|&(at, _)| at <= index)];

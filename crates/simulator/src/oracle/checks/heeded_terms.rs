@@ -8,12 +8,9 @@
 //! For the second rule, only heartbeats count. When a leader rejects an old request, the reply
 //! shows its term, but not that it is the leader.
 
-use contract::subject::{NodeId, Promise, Role};
-
 use super::prelude::*;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::HeedsTerms),
     rule: "A node takes up any later term that a message shows it, and a candidate yields to its term's leader.",
     ..Property::USUAL
@@ -23,7 +20,6 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct HeededTerms;
 
 impl Oracle for HeededTerms {
-    #[inline]
     fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, timed: bool) {
         let (Promise::Term(term) | Promise::Vote(term, _) | Promise::Ack(term, _)) = promise else {
             return;

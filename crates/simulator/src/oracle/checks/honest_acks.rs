@@ -7,13 +7,9 @@
 //! Only a term's leader creates entries of that term. So if the follower holds such an entry and
 //! the leader does not, the leader has lost it, and the violation names the leader.
 
-use contract::subject::{Index, NodeId, Role, Term};
-
 use super::prelude::*;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
-    scope: Scope::Every,
     rule: "A follower acknowledges only entries that it holds as its leader does, and the leader still holds what it sent.",
     ..Property::USUAL
 };
@@ -22,7 +18,6 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct HonestAcks;
 
 impl Oracle for HonestAcks {
-    #[inline]
     fn acknowledged(&mut self, scene: &mut Scene<'_>, to: NodeId, term: Term, index: Index) {
         let (node, own, leader) = (scene.node, scene.replica(), scene.cluster.replica(to));
         if (own.term, leader.term, leader.role) != (term, term, Role::Leader)

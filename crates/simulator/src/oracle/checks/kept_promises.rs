@@ -7,13 +7,8 @@
 
 use super::prelude::*;
 use super::term_regression::require_term;
-use crate::cluster::Standing;
-use crate::oracle::Hazard;
-use crate::oracle::hooks::BeforeRemoval;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
-    scope: Scope::Every,
     rule: "A node keeps each term, vote and acknowledged entry that it sent out, restarts included, until a later term releases it.",
     relies_on: &[Duty::Recovery, Duty::State, Duty::Appended, Duty::Term, Duty::Ack],
     ..Property::USUAL
@@ -25,7 +20,6 @@ pub(in crate::oracle) struct KeptPromises;
 impl Oracle for KeptPromises {
     /// Notices a node that clears its vote without changing its term. That is not yet a violation,
     /// but the node could now vote twice, so it is recorded for the fault injector to exploit.
-    #[inline]
     fn state_reported(&mut self, scene: &mut Scene<'_>, before: Standing) {
         let Standing { term, vote, .. } = scene.replica().standing();
         if let Some(candidate) = before.vote
@@ -36,7 +30,6 @@ impl Oracle for KeptPromises {
         }
     }
 
-    #[inline]
     fn recovered(&mut self, scene: &mut Scene<'_>) {
         let (node, replica, promises) =
             (scene.node, scene.replica(), &scene.cluster.promises[scene.node]);
@@ -65,7 +58,6 @@ impl Oracle for KeptPromises {
 
     /// A node must not remove an entry that it has acknowledged in its current term, because that
     /// term's leader may be counting it towards a commit. Only a later leader may overwrite it.
-    #[inline]
     fn removed(&mut self, scene: &mut Scene<'_>, before: BeforeRemoval) {
         let (node, replica) = (scene.node, scene.replica());
         let (term, index) = scene.cluster.promises[node].to_leader;

@@ -12,14 +12,10 @@
 //! election is called late. If its syncs block, a node's actions appear later than it took them, so
 //! nothing is judged at all.
 
-use contract::subject::{Assumption, Entry, Index, NodeId, Promise, Role, Term, Time};
-
 use super::prelude::*;
-use crate::cluster::{PerNode, Roster, Standing};
 use crate::oracle::violation::Breach;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::KeepsTimers),
     rule: "A leader writes to each member within an election timeout. A voter starts an election once it has neither heard a leader nor voted for an election timeout, and no sooner.",
     needs_configuration: true,
@@ -87,13 +83,11 @@ impl Timers {
 }
 
 impl Oracle for KeptTimers {
-    #[inline]
     fn starting(&mut self, scene: &mut Scene<'_>) {
         (self.0[scene.node].may_have_restarted, self.0[scene.node].restarted) =
             (scene.cluster.now, Time(0));
     }
 
-    #[inline]
     fn state_reported(&mut self, scene: &mut Scene<'_>, before: Standing) {
         let (timers, now, after) =
             (&mut self.0[scene.node], scene.cluster.now, scene.replica().standing());
@@ -101,32 +95,28 @@ impl Oracle for KeptTimers {
             after.vote.is_some() && (after.term, after.vote) != (before.term, before.vote);
         if scene.cluster.booting.is_some() {
             timers.restart(now);
-        } else if has_voted && scene.cluster.timer_rang {
+        } else if has_voted && scene.cluster.stimulus == Stimulus::Timer {
             timers.time_out(scene);
         } else if has_voted || before.role == Role::Leader {
             timers.restart(now);
         }
     }
 
-    #[inline]
     fn elected(&mut self, scene: &mut Scene<'_>) {
         self.0[scene.node].wrote = PerNode::new(|_| scene.cluster.now);
     }
 
     /// A change to the log may make the node a voter or a non-voter, and so may reset its timer.
-    #[inline]
     fn log_changed(&mut self, scene: &mut Scene<'_>) {
         self.0[scene.node].may_have_restarted = scene.cluster.now;
     }
 
-    #[inline]
     fn appended(&mut self, scene: &mut Scene<'_>, _: Index, entry: &Entry, _: Term) {
         if Roster::set_by(entry.payload).is_some() {
             self.elected(scene);
         }
     }
 
-    #[inline]
     fn sent(&mut self, scene: &mut Scene<'_>, to: NodeId, _: Promise) {
         let (timers, cluster) = (&mut self.0[scene.node], scene.cluster);
         if cluster.leaders.contains(scene.node) {
@@ -134,12 +124,11 @@ impl Oracle for KeptTimers {
                 timers.review_contacts(scene);
             }
             timers.wrote[to] = cluster.now;
-        } else if cluster.timer_rang {
+        } else if cluster.stimulus == Stimulus::Timer {
             timers.time_out(scene);
         }
     }
 
-    #[inline]
     fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, timed: bool) {
         let (timers, cluster, node, replica) =
             (&mut self.0[scene.node], scene.cluster, scene.node, scene.replica());

@@ -1,8 +1,6 @@
 //! `leader-append-only`: a leader never overwrites or deletes entries in its log (Figure 3 of the
 //! paper). A correct node truncates its log only as a follower.
 
-use contract::subject::{Index, Role};
-
 use super::prelude::*;
 
 pub(super) const PROPERTY: Property = Property {
@@ -17,12 +15,10 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct LeaderAppendOnly;
 
 impl Oracle for LeaderAppendOnly {
-    #[inline]
     fn elected(&mut self, scene: &mut Scene<'_>) {
         scene.exercise(Check::LeaderAppendOnly);
     }
 
-    #[inline]
     fn truncated(&mut self, scene: &mut Scene<'_>, from: Index) {
         let (node, term) = (scene.node, scene.replica().term);
         if scene.replica().role == Role::Leader {

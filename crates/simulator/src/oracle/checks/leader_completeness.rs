@@ -4,8 +4,6 @@
 //! What matters is the term of the commit, not its time. Delayed votes can make a node leader of an
 //! old term after a newer leader has committed entries that the node has never seen.
 
-use contract::subject::Index;
-
 use super::prelude::*;
 
 pub(super) const PROPERTY: Property = Property {
@@ -20,7 +18,6 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct LeaderCompleteness;
 
 impl Oracle for LeaderCompleteness {
-    #[inline]
     fn elected(&mut self, scene: &mut Scene<'_>) {
         if scene.cluster.ledger.last_index() > Index(0) {
             scene.exercise(Check::LeaderCompleteness);
@@ -28,7 +25,6 @@ impl Oracle for LeaderCompleteness {
         self.committed(scene);
     }
 
-    #[inline]
     fn committed(&mut self, scene: &mut Scene<'_>) {
         let cluster = scene.cluster;
         for node in cluster.leaders.iter() {

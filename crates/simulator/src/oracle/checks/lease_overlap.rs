@@ -3,13 +3,9 @@
 //!
 //! A correct lease expires before any other node can be elected.
 
-use contract::subject::{NodeId, Time};
-
 use super::prelude::*;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
-    scope: Scope::Every,
     rule: "No node would serve a lease read once a later leader has committed.",
     premises: &[Premise::Leases],
     ..Property::USUAL
@@ -19,8 +15,7 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct LeaseOverlap;
 
 impl Oracle for LeaseOverlap {
-    #[inline]
-    fn leases_matter(&mut self, scene: &mut Scene<'_>, clock: &dyn Fn(NodeId) -> Time) {
+    fn leases_matter(&mut self, scene: &mut Scene<'_>, clock: &dyn Fn(NodeId) -> Time, _: bool) {
         let cluster = scene.cluster;
         let Some(latest) = cluster.ledger.latest_commit_term() else { return };
         for node in cluster.leaders.iter() {

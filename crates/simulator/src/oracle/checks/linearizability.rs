@@ -5,8 +5,6 @@
 //! If that fails, it searches for an order, one key at a time. One key with no valid order is a
 //! violation. If a search runs out of steps, and no key fails, the result is undecided.
 
-use contract::subject::{ClientId, Command, Index, Operation};
-
 use super::prelude::*;
 use crate::oracle::history::History;
 use crate::oracle::linearizability::Verdict;
@@ -15,7 +13,7 @@ use crate::oracle::log_order;
 pub(super) const PROPERTY: Property = Property {
     level: Level::Client,
     scope: Scope::Classic,
-    needs: contract::subject::Level::Clients,
+    needs: subject::Level::Clients,
     rule: "Every operation appears to take effect at one instant between its call and its answer.",
     premises: &[Premise::Leases],
     ..Property::USUAL
@@ -29,14 +27,12 @@ pub(in crate::oracle) struct Linearizability {
 }
 
 impl Oracle for Linearizability {
-    #[inline]
     fn executed(&mut self, _: &mut Scene<'_>, _: Index, command: &Command, first: bool) {
         if first && command.operation != Operation::Get {
             self.executed.push((command.client, command.sequence));
         }
     }
 
-    #[inline]
     fn ended(&mut self, scene: &mut Scene<'_>, history: &History) {
         if !scene.findings.enabled.contains(Check::Linearizability)
             || history.answer_times().next().is_none()

@@ -4,12 +4,11 @@
 //! The module `obligations` decides how long to wait. This check only reports the result.
 
 use super::prelude::*;
-use crate::oracle::obligations::Stall;
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Client,
     scope: Scope::Classic,
-    needs: contract::subject::Level::Clients,
+    needs: subject::Level::Clients,
     rule: "After faults end, every client is served again, and goes on being served.",
     awaits: Some(Owed::Answers),
     premises: &[Premise::Timing, Premise::Clocks],
@@ -20,7 +19,6 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct Liveness;
 
 impl Oracle for Liveness {
-    #[inline]
     fn settled(&mut self, scene: &mut Scene<'_>, stall: Stall) {
         if stall.under_faults {
             return;

@@ -9,11 +9,7 @@
 //! with the same index and term. That is harmless if the first entry was never committed and no
 //! other node ever stores it.
 
-use contract::subject::{Entry, Index, NodeId, Role, Term};
-
 use super::prelude::*;
-use crate::cluster::PerNode;
-use crate::oracle::hooks::BeforeRemoval;
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Safety,
@@ -47,7 +43,6 @@ struct Origin {
 }
 
 impl Oracle for LogMatching {
-    #[inline]
     fn starting(&mut self, scene: &mut Scene<'_>) {
         self.starts[scene.node] += 1;
     }
@@ -73,7 +68,6 @@ impl Oracle for LogMatching {
         scene.require(Check::LogMatching, origin.entry == *entry && origin.preceding == preceding, || breach!("{node} holds entry {index} of term {term} in a log that differs from the one in which {other} first stored it.").at_index(index));
     }
 
-    #[inline]
     fn left_gap(&mut self, scene: &mut Scene<'_>, index: Index) {
         let (node, last) = (scene.node, scene.replica().last_index());
         scene.report(Check::LogMatching, || {
@@ -83,7 +77,6 @@ impl Oracle for LogMatching {
 
     /// After a snapshot is installed, checks the first entry that the node kept beyond it. That
     /// entry must originally have followed an entry with the snapshot's last term.
-    #[inline]
     fn removed(&mut self, scene: &mut Scene<'_>, _: BeforeRemoval) {
         let (replica, base) = (scene.replica(), scene.replica().base());
         if let (Some(entry), Some(preceding)) = (replica.entry(base.next()), replica.term_at(base))

@@ -9,15 +9,11 @@
 //! back may be duplicated again when it is released, so the network alone can multiply a message
 //! many times. Each such duplicate of a duplicate adds one message to the budget.
 
-use contract::subject::{NodeId, Promise};
-
 use super::prelude::*;
-use crate::cluster::Cluster;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::FewMessages),
-    needs: contract::subject::Level::Clients,
+    needs: subject::Level::Clients,
     rule: "Traffic stays within a budget for the time passed and the work done.",
     ..Property::USUAL
 };
@@ -37,7 +33,6 @@ pub(in crate::oracle) struct MessageStorm {
 }
 
 impl Oracle for MessageStorm {
-    #[inline]
     fn sent(&mut self, scene: &mut Scene<'_>, _: NodeId, _: Promise) {
         let sent = scene.cluster.messages;
         if sent > self.budget {
@@ -48,7 +43,6 @@ impl Oracle for MessageStorm {
         }
     }
 
-    #[inline]
     fn livelocked(&mut self, scene: &mut Scene<'_>, steps: u64) {
         let node = scene.node;
         scene.report(Check::MessageStorm, || {

@@ -138,10 +138,16 @@ checks! {
 
 /// The imports that the files of the checks have in common.
 mod prelude {
+    pub(super) use contract::subject::{self, *};
+
     pub(super) use super::Check;
+    pub(super) use crate::cluster::{
+        Cluster, Moment, PerNode, Replica, Roster, Standing, Stimulus,
+    };
+    pub(super) use crate::oracle::Hazard;
     pub(super) use crate::oracle::check::{Level, Owed, Premise, Property, Scope};
     pub(super) use crate::oracle::duties::Duty;
-    pub(super) use crate::oracle::hooks::{Oracle, Scene};
+    pub(super) use crate::oracle::hooks::{BeforeRemoval, Oracle, Scene};
+    pub(super) use crate::oracle::obligations::Stall;
     pub(super) use crate::oracle::violation::breach;
-    pub(super) use contract::subject::Guarantee;
 }

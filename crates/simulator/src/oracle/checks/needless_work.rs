@@ -9,15 +9,9 @@
 //! lose, duplicate or reorder messages. A round trip must also be shorter than the heartbeat
 //! interval, or a slow reply would look like a lost one.
 
-use contract::subject::{
-    Command, Entry, Index, NodeId, Operation, Payload, Promise, Role, Term, Time,
-};
-
 use super::prelude::*;
-use crate::cluster::Roster;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::Frugal),
     rule: "On a fast network, a leader sends a follower that keeps up about one message for each entry, get and heartbeat. No node takes a snapshot far sooner than `snapshot_every`, appends a no-op with `noop` off, or appends the configuration that it has.",
     needs_configuration: true,
@@ -39,7 +33,6 @@ pub(in crate::oracle) struct NeedlessWork {
 }
 
 impl Oracle for NeedlessWork {
-    #[inline]
     fn appended(&mut self, scene: &mut Scene<'_>, index: Index, entry: &Entry, _: Term) {
         let (node, replica) = (scene.node, scene.replica());
         if replica.role != Role::Leader {
@@ -60,14 +53,12 @@ impl Oracle for NeedlessWork {
 
     /// Allows the leader a round of heartbeats to confirm a read. If a follower received the read,
     /// allows one more message, to give that follower the read index.
-    #[inline]
     fn requested(&mut self, scene: &mut Scene<'_>, command: &Command, _: Time) {
         if command.operation == Operation::Get {
             self.reasons += 1 + u32::from(!scene.cluster.leaders.contains(scene.node));
         }
     }
 
-    #[inline]
     fn snapshotting(&mut self, scene: &mut Scene<'_>, index: Index, _: Option<Term>) {
         let (cluster, node, replica) = (scene.cluster, scene.node, scene.replica());
         if index != replica.applied || cluster.booting.is_some() {
@@ -82,7 +73,6 @@ impl Oracle for NeedlessWork {
         });
     }
 
-    #[inline]
     fn sent(&mut self, scene: &mut Scene<'_>, to: NodeId, _: Promise) {
         if let Some(ease) = scene.cluster.ease
             && scene.cluster.conditions.is_swift

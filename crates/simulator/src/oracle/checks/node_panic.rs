@@ -3,24 +3,17 @@
 
 use super::prelude::*;
 
-pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
-    scope: Scope::Every,
-    needs: contract::subject::Level::Clients,
-    rule: "No node panics.",
-    ..Property::USUAL
-};
+pub(super) const PROPERTY: Property =
+    Property { needs: subject::Level::Clients, rule: "No node panics.", ..Property::USUAL };
 
 #[derive(Default)]
 pub(in crate::oracle) struct NodePanic;
 
 impl Oracle for NodePanic {
-    #[inline]
     fn starting(&mut self, scene: &mut Scene<'_>) {
         scene.exercise(Check::NodePanic);
     }
 
-    #[inline]
     fn panicked(&mut self, scene: &mut Scene<'_>, message: &str) {
         let (node, message) = (scene.node, message.to_owned());
         scene.report(Check::NodePanic, || breach!("{node} panicked: {message}"));

@@ -7,13 +7,9 @@
 //! leader now appends another. The check fires if leaders have many such chances, and never send to
 //! the follower at once.
 
-use contract::subject::{Entry, Index, NodeId, NodeSet, Promise, Role, Term, Time};
-
 use super::prelude::*;
-use crate::cluster::PerNode;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::SendsAhead),
     rule: "With a `window` above 1, a leader does not always wait for one reply before it sends the next entry.",
     ..Property::USUAL
@@ -34,7 +30,6 @@ pub(in crate::oracle) struct Pipelining {
 }
 
 impl Oracle for Pipelining {
-    #[inline]
     fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, _: bool) {
         if scene.cluster.options.window > 1
             && let Promise::Ack(term, index) = promise
@@ -43,7 +38,6 @@ impl Oracle for Pipelining {
         }
     }
 
-    #[inline]
     fn appended(&mut self, scene: &mut Scene<'_>, index: Index, entry: &Entry, _: Term) {
         if scene.cluster.options.window > 1
             && !self.has_pipelined
@@ -53,7 +47,6 @@ impl Oracle for Pipelining {
         }
     }
 
-    #[inline]
     fn sent(&mut self, scene: &mut Scene<'_>, to: NodeId, _: Promise) {
         if let Some((leader, followers)) = self.open
             && (leader, self.last_append) == (scene.node, scene.cluster.now)

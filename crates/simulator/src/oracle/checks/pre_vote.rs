@@ -9,13 +9,9 @@
 //! had. A grant may wait for a sync while the voter's log grows, so the voter's log at the time of
 //! the request counts too. The successor in a leadership transfer needs no pre-vote.
 
-use contract::subject::{Index, NodeId, NodeSet, Promise, Role, Term, Time};
-
 use super::prelude::*;
-use crate::cluster::{PerNode, Standing};
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::PreVote),
     rule: "With pre-vote on, a node starts an election only if a quorum that could elect it has said so.",
     needs_configuration: true,
@@ -40,7 +36,6 @@ struct Hopeful {
 }
 
 impl Oracle for PreVote {
-    #[inline]
     fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, _: bool) {
         let Promise::None = promise else { return };
         let hopeful = &mut self.hopefuls[from];
@@ -51,7 +46,6 @@ impl Oracle for PreVote {
         }
     }
 
-    #[inline]
     fn sent(&mut self, scene: &mut Scene<'_>, to: NodeId, promise: Promise) {
         let (Promise::None | Promise::Term(_)) = promise else { return };
         if promise == Promise::None || scene.replica().role != Role::Leader {
@@ -63,7 +57,6 @@ impl Oracle for PreVote {
         }
     }
 
-    #[inline]
     fn state_reported(&mut self, scene: &mut Scene<'_>, before: Standing) {
         let (cluster, node, replica) = (scene.cluster, scene.node, scene.replica());
         let (hopeful, term, roster) = (&mut self.hopefuls[node], replica.term, replica.roster());
@@ -81,7 +74,6 @@ impl Oracle for PreVote {
         }
     }
 
-    #[inline]
     fn log_changed(&mut self, scene: &mut Scene<'_>) {
         let best_log = &mut self.hopefuls[scene.node].best_log;
         *best_log = scene.replica().freshness().max(*best_log);

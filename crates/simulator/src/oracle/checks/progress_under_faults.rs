@@ -6,12 +6,11 @@
 //! decides whether the check applies, and how long to wait.
 
 use super::prelude::*;
-use crate::oracle::obligations::Stall;
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Client,
     scope: Scope::Declared(Guarantee::ProgressUnderFaults),
-    needs: contract::subject::Level::Clients,
+    needs: subject::Level::Clients,
     rule: "With pre-vote, stickiness and check-quorum on, a connected quorum serves every client while other links stay cut.",
     awaits: Some(Owed::AnswersUnderFaults),
     premises: &[Premise::Timing, Premise::Clocks],
@@ -22,7 +21,6 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct ProgressUnderFaults;
 
 impl Oracle for ProgressUnderFaults {
-    #[inline]
     fn settled(&mut self, scene: &mut Scene<'_>, stall: Stall) {
         if !stall.under_faults {
             return;

@@ -5,14 +5,10 @@
 //! A client that gets no reply retries, so checks that look only at clients would not notice a
 //! dropped request. This check follows a single copy of a request, as if its client never retried.
 
-use contract::subject::{ClientId, Command, NodeId, Operation, Promise, Role, Term, Time};
-
 use super::prelude::*;
 use super::prompt_replication::longest_apply_ms;
-use crate::cluster::{Cluster, PerNode};
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::Prompt),
     rule: "On a timely network, a node answers or redirects a request within a few round trips, and two more for each entry ahead of it. A leader turns clients away only for an election timeout after it is asked to hand over to a voter.",
     needs_configuration: true,
@@ -41,7 +37,6 @@ struct Taken {
 }
 
 impl Oracle for PromptAnswers {
-    #[inline]
     fn requested(&mut self, scene: &mut Scene<'_>, command: &Command, _: Time) {
         let client = usize::from(command.client.0);
         if self.latest.len() <= client {
@@ -65,14 +60,12 @@ impl Oracle for PromptAnswers {
         }
     }
 
-    #[inline]
     fn handled(&mut self, scene: &mut Scene<'_>, _: NodeId, _: Promise, _: bool) {
         if self.taken.is_some_and(|taken| scene.cluster.now > taken.at + taken.limit_ms) {
             self.judge(scene);
         }
     }
 
-    #[inline]
     fn answered(&mut self, scene: &mut Scene<'_>, client: ClientId, sequence: u32, _: Time) {
         let reply = (scene.node, client, sequence);
         if self.taken.is_some_and(|taken| {
@@ -82,7 +75,6 @@ impl Oracle for PromptAnswers {
         }
     }
 
-    #[inline]
     fn redirected(&mut self, scene: &mut Scene<'_>, client: ClientId, sequence: u32) {
         self.answered(scene, client, sequence, Time(0));
         let (cluster, node, replica, options) =
@@ -99,7 +91,6 @@ impl Oracle for PromptAnswers {
         }
     }
 
-    #[inline]
     fn asked_to_hand_over(&mut self, scene: &mut Scene<'_>, successor: NodeId) {
         let (node, replica) = (scene.node, scene.replica());
         if successor != node

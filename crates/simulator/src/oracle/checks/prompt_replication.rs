@@ -6,13 +6,9 @@
 //! any distance behind, so the limits apply to its next step of progress, not to catching up
 //! completely.
 
-use contract::subject::{Entry, Index, NodeId, Payload, Promise, Role, Term, Time};
-
 use super::prelude::*;
-use crate::cluster::{Cluster, PerNode};
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::Prompt),
     rule: "A follower that its leader keeps reaching catches up. On a timely network it acknowledges more within a few round trips, and learns of a commit within two heartbeats. A node applies a commit within about twice `apply_ms`.",
     needs_configuration: true,
@@ -51,17 +47,14 @@ struct Follower {
 }
 
 impl Oracle for PromptReplication {
-    #[inline]
     fn starting(&mut self, scene: &mut Scene<'_>) {
         self.0[scene.node] = Follower::default();
     }
 
-    #[inline]
     fn elected(&mut self, scene: &mut Scene<'_>) {
         scene.cluster.nodes.iter().for_each(|node| self.0[node].rounds = 0);
     }
 
-    #[inline]
     fn appended(&mut self, scene: &mut Scene<'_>, index: Index, _: &Entry, _: Term) {
         self.0[scene.node].rounds = 0;
         if let Some(ease) = scene.cluster.ease
@@ -75,12 +68,10 @@ impl Oracle for PromptReplication {
         }
     }
 
-    #[inline]
     fn restored(&mut self, scene: &mut Scene<'_>, _: Index) {
         (self.0[scene.node].rounds, self.0[scene.node].unapplied) = (0, None);
     }
 
-    #[inline]
     fn acknowledged(&mut self, scene: &mut Scene<'_>, _: NodeId, term: Term, index: Index) {
         let follower = &mut self.0[scene.node];
         if let Some(ease) = scene.cluster.ease {
@@ -92,14 +83,12 @@ impl Oracle for PromptReplication {
         }
     }
 
-    #[inline]
     fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, timed: bool) {
         if timed && promise == Promise::Term(scene.replica().term) {
             self.0[scene.node].count_round(scene, from);
         }
     }
 
-    #[inline]
     fn committing(&mut self, scene: &mut Scene<'_>, commit: Index) {
         let (unapplied, replica) = (&mut self.0[scene.node].unapplied, scene.replica());
         if scene.cluster.options.apply_ms > 0 && unapplied.is_none() && commit > replica.applied {
@@ -111,7 +100,6 @@ impl Oracle for PromptReplication {
         }
     }
 
-    #[inline]
     fn applying(&mut self, scene: &mut Scene<'_>, index: Index, _: &Entry) {
         if let Some((_, since)) = self.0[scene.node].unapplied.take_if(|(due, _)| *due <= index) {
             let (node, waited_ms) = (scene.node, scene.cluster.awake_ms(scene.node, since));

@@ -4,14 +4,11 @@
 //! configuration. Correct replicas apply the same entries in the same order, and a correct snapshot
 //! preserves the result.
 
-use contract::subject::{Index, NodeId};
 use rustc_hash::FxHashMap;
 
 use super::prelude::*;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
-    scope: Scope::Every,
     rule: "Replicas at the same applied index have the same data, sessions and configuration.",
     relies_on: &[Duty::Applied, Duty::Digest],
     ..Property::USUAL
@@ -33,7 +30,6 @@ impl Oracle for ReplicaDigest {
     });
     }
 
-    #[inline]
     fn reached(&mut self, scene: &mut Scene<'_>, index: Index, digest: u64) {
         let Some(first) = scene.cluster.applications.first(index) else { return };
         let (node, other) = (scene.node, first.node);

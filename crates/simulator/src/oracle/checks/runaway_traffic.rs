@@ -5,15 +5,11 @@
 //! doubling takes twice as long as the one before. If doublings repeatedly come sooner than that,
 //! the rate itself is rising.
 
-use contract::subject::{NodeId, Promise, Time};
-
 use super::message_storm::earned;
 use super::prelude::*;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
-    scope: Scope::Every,
-    needs: contract::subject::Level::Clients,
+    needs: subject::Level::Clients,
     rule: "The rate of messages does not grow without bound, and time passes between steps.",
     ..Property::USUAL
 };
@@ -30,14 +26,12 @@ pub(in crate::oracle) struct RunawayTraffic {
 }
 
 impl Oracle for RunawayTraffic {
-    #[inline]
     fn sent(&mut self, scene: &mut Scene<'_>, _: NodeId, _: Promise) {
         if scene.cluster.messages.is_power_of_two() {
             self.review(scene);
         }
     }
 
-    #[inline]
     fn livelocked(&mut self, scene: &mut Scene<'_>, steps: u64) {
         let node = scene.node;
         scene.report(Check::RunawayTraffic, || {

@@ -5,15 +5,9 @@
 //! follower is late only once it has applied an entry that was committed well after the leader had
 //! time to confirm the read.
 
-use contract::subject::{
-    Change, ClientId, Command, Index, NodeId, Operation, ReadPath, Role, Time,
-};
-
 use super::prelude::*;
-use crate::cluster::Standing;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::ConfirmedReads),
     rule: "On a timely network, a follower that takes a get answers it.",
     ..Property::USUAL
@@ -40,7 +34,6 @@ struct TakenGet {
 }
 
 impl Oracle for ServedReads {
-    #[inline]
     fn requested(&mut self, scene: &mut Scene<'_>, command: &Command, _: Time) {
         let (cluster, replica) = (scene.cluster, scene.replica());
         if cluster.now < cluster.conditions.steady_from || self.taken.is_some() {
@@ -62,7 +55,6 @@ impl Oracle for ServedReads {
         }
     }
 
-    #[inline]
     fn committed(&mut self, scene: &mut Scene<'_>) {
         let cluster = scene.cluster;
         if let Some(get) = &mut self.taken
@@ -75,7 +67,6 @@ impl Oracle for ServedReads {
     /// Reports a follower that has applied enough entries to answer the read, but has not answered.
     /// A node may apply a whole batch before it looks at waiting reads, so this is tested at the
     /// follower's next commit, and not as it applies.
-    #[inline]
     fn committing(&mut self, scene: &mut Scene<'_>, _: Index) {
         if let Some(TakenGet { follower, command, at, due_by: Some(index) }) = self.taken
             && follower == scene.node
@@ -88,12 +79,10 @@ impl Oracle for ServedReads {
         }
     }
 
-    #[inline]
     fn answered(&mut self, scene: &mut Scene<'_>, client: ClientId, sequence: u32, _: Time) {
         self.redirected(scene, client, sequence);
     }
 
-    #[inline]
     fn redirected(&mut self, scene: &mut Scene<'_>, client: ClientId, sequence: u32) {
         let is_it = |get: &mut TakenGet| {
             (get.follower, get.command.client, get.command.sequence)
@@ -104,12 +93,10 @@ impl Oracle for ServedReads {
         }
     }
 
-    #[inline]
     fn state_reported(&mut self, _: &mut Scene<'_>, _: Standing) {
         self.taken = None;
     }
 
-    #[inline]
     fn asked(&mut self, _: &mut Scene<'_>, _: Change) {
         self.taken = None;
     }

@@ -3,12 +3,9 @@
 //!
 //! A restart may go back to an older snapshot, because a crash can lose one that was not synced.
 
-use contract::subject::{Index, Term};
-
 use super::prelude::*;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Classic,
     rule: "A snapshot covers only committed entries, and a node's snapshot point never moves back.",
     relies_on: &[Duty::Compacted, Duty::Order],
@@ -19,7 +16,6 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct SnapshotSanity;
 
 impl Oracle for SnapshotSanity {
-    #[inline]
     fn snapshotting(&mut self, scene: &mut Scene<'_>, index: Index, term: Option<Term>) {
         let (node, from) = (scene.node, scene.replica().snapshot);
         let committed =

@@ -5,13 +5,9 @@
 //! leader stickiness on. Without them, a node that cannot hear the leader, or a removed server, may
 //! legally depose it.
 
-use contract::subject::{Change, Index, NodeId, NodeSet, Role, Term, Time};
-
 use super::prelude::*;
-use crate::cluster::{Cluster, Moment, Standing};
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::StableLeader),
     rule: "On a timely network, a leader that all its reachable followers have answered stays in office, also through a change that keeps it a voter.",
     ..Property::USUAL
@@ -33,19 +29,16 @@ struct Reign {
 }
 
 impl Oracle for StableLeader {
-    #[inline]
     fn acknowledged(&mut self, scene: &mut Scene<'_>, to: NodeId, term: Term, _: Index) {
         if scene.cluster.now >= scene.cluster.conditions.steady_from {
             self.count_answer(scene, to, term);
         }
     }
 
-    #[inline]
     fn starting(&mut self, _: &mut Scene<'_>) {
         self.reign = None;
     }
 
-    #[inline]
     fn asked(&mut self, scene: &mut Scene<'_>, change: Change) {
         let (cluster, options) = (scene.cluster, scene.cluster.options);
         let survives = |reign: &Reign| {
@@ -62,7 +55,6 @@ impl Oracle for StableLeader {
         self.reign = self.reign.filter(survives);
     }
 
-    #[inline]
     fn state_reported(&mut self, scene: &mut Scene<'_>, before: Standing) {
         let (node, term) = (scene.node, before.term);
         if let Some(Reign { leader, established: Some(since), .. }) = self.reign

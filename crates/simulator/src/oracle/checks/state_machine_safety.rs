@@ -1,8 +1,6 @@
 //! `state-machine-safety`: no two nodes apply different entries at the same index (Figure 3 of the
 //! paper). A correct node applies only committed entries, and those never change.
 
-use contract::subject::{Entry, Index};
-
 use super::prelude::*;
 
 pub(super) const PROPERTY: Property = Property {
@@ -17,7 +15,6 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct StateMachineSafety;
 
 impl Oracle for StateMachineSafety {
-    #[inline]
     fn applying(&mut self, scene: &mut Scene<'_>, index: Index, entry: &Entry) {
         let Some(first) = scene.cluster.applications.first(index) else { return };
         let node = scene.node;

@@ -6,13 +6,9 @@
 //! for the successor in a leadership transfer. A node may also vote straight after a restart,
 //! unless reads use leases, because a lease depends on its refusal.
 
-use contract::subject::{Entry, Index, NodeId, Promise, ReadPath, Role, Term, Time};
-
 use super::prelude::*;
-use crate::cluster::{PerNode, Standing};
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::Stickiness),
     rule: "With stickiness on, a node that has just seen its leader at work lets no candidate move it to a new term. A leader that has long heard from no quorum does.",
     needs_configuration: true,
@@ -32,14 +28,12 @@ pub(in crate::oracle) struct Stickiness {
 }
 
 impl Oracle for Stickiness {
-    #[inline]
     fn appended(&mut self, scene: &mut Scene<'_>, _: Index, _: &Entry, _: Term) {
         if scene.cluster.booting.is_none() && scene.replica().role == Role::Follower {
             self.followed[scene.node] = Some((scene.replica().term, scene.cluster.now));
         }
     }
 
-    #[inline]
     fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, timed: bool) {
         let (cluster, term) = (scene.cluster, scene.replica().term);
         let moved = self.moved.take();
@@ -65,14 +59,12 @@ impl Oracle for Stickiness {
         }
     }
 
-    #[inline]
     fn starting(&mut self, scene: &mut Scene<'_>) {
         if scene.cluster.options.reads != ReadPath::Lease {
             self.followed[scene.node] = None;
         }
     }
 
-    #[inline]
     fn state_reported(&mut self, scene: &mut Scene<'_>, before: Standing) {
         let (node, Standing { term, role, .. }) = (scene.node, scene.replica().standing());
         if before.role == Role::Leader

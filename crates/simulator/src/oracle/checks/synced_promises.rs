@@ -4,12 +4,9 @@
 //! The check `kept-promises` fires only if the node crashes between the send and the sync. This
 //! check fires at the send, so it needs no crash.
 
-use contract::subject::{NodeId, Promise};
-
 use super::prelude::*;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::SyncedPromises),
     rule: "No term, vote or acknowledgement leaves a node before it is on the node's disk.",
     ..Property::USUAL
@@ -19,7 +16,6 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct SyncedPromises;
 
 impl Oracle for SyncedPromises {
-    #[inline]
     fn sent(&mut self, scene: &mut Scene<'_>, _: NodeId, promise: Promise) {
         let (Promise::Term(term) | Promise::Vote(term, _) | Promise::Ack(term, _)) = promise else {
             return;

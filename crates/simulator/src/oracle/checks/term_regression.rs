@@ -3,13 +3,9 @@
 //! A restart may lose a term that was not yet synced, but only if the node has sent no message with
 //! that term.
 
-use contract::subject::Term;
-
 use super::prelude::*;
-use crate::cluster::Standing;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Classic,
     rule: "A node's term never falls, and a restart keeps any term that it has announced.",
     relies_on: &[Duty::State, Duty::Term],
@@ -20,12 +16,10 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct TermRegression;
 
 impl Oracle for TermRegression {
-    #[inline]
     fn state_reported(&mut self, scene: &mut Scene<'_>, before: Standing) {
         require_term(scene, Check::TermRegression, before.term);
     }
 
-    #[inline]
     fn recovered(&mut self, scene: &mut Scene<'_>) {
         require_term(scene, Check::TermRegression, scene.cluster.promises[scene.node].term);
     }

@@ -8,14 +8,10 @@
 //! A leader may accept writes again while its TimeoutNow message is on its way. So the successor's
 //! log is judged only if no log has grown since the transfer was requested.
 
-use contract::subject::{Change, Index, NodeId, Term, Time};
-
 use super::prelude::*;
-use crate::cluster::{Cluster, PerNode};
-use crate::oracle::obligations::{Handover, Stall};
+use crate::oracle::obligations::Handover;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::CompletesTransfers),
     rule: "A leader hands over only to a server that could be elected. After healing, a voter that keeps up comes to lead if the leader is asked again and again, and on a fast network the first time.",
     needs_configuration: true,
@@ -60,7 +56,6 @@ fn has_a_clear_way(cluster: &Cluster, leader: NodeId, successor: NodeId) -> bool
 }
 
 impl Oracle for TransfersHappen {
-    #[inline]
     fn asked_to_hand_over(&mut self, scene: &mut Scene<'_>, successor: NodeId) {
         let (cluster, leader) = (scene.cluster, scene.replica());
         if self.named[successor].0 < leader.term {
@@ -70,7 +65,6 @@ impl Oracle for TransfersHappen {
             has_a_clear_way(cluster, scene.node, successor).then_some((successor, cluster.now));
     }
 
-    #[inline]
     fn handed_over(&mut self, scene: &mut Scene<'_>, _: &dyn Fn(NodeId) -> Time) {
         let (cluster, successor, named) = (scene.cluster, scene.node, self.named[scene.node]);
         let best = cluster.nodes.iter().map(|node| cluster.replica(node).freshness()).max();
@@ -85,19 +79,16 @@ impl Oracle for TransfersHappen {
         }
     }
 
-    #[inline]
     fn asked(&mut self, _: &mut Scene<'_>, _: Change) {
         self.due = None;
     }
 
-    #[inline]
     fn elected(&mut self, scene: &mut Scene<'_>) {
         if self.due.take_if(|(successor, _)| *successor == scene.node).is_some() {
             scene.exercise(Check::TransfersHappen);
         }
     }
 
-    #[inline]
     fn acknowledged(&mut self, scene: &mut Scene<'_>, _: NodeId, _: Term, _: Index) {
         if let Some((successor, at)) = self.due
             && scene.cluster.now.since(at) > 2 * scene.cluster.options.election_ms[1]
@@ -108,7 +99,6 @@ impl Oracle for TransfersHappen {
         }
     }
 
-    #[inline]
     fn settled(&mut self, scene: &mut Scene<'_>, stall: Stall) {
         if let Some(Handover { successor, is_done, chances }) = stall.handover
             && (is_done || chances >= ENOUGH_CHANCES)

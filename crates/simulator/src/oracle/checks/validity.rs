@@ -4,14 +4,10 @@
 //! A Raft may commit its current configuration again, and may take several entries to reach the
 //! requested one. It may also drop the fields of a command that the operation does not use.
 
-use contract::subject::{Change, Command, Index, NodeSet, Operation, Payload, Time, Value};
-
 use super::prelude::*;
-use crate::cluster::{Cluster, Roster};
 
 pub(super) const PROPERTY: Property = Property {
     level: Level::Safety,
-    scope: Scope::Every,
     rule: "Only commands that a client sent, and changes that the operator asked for, are committed.",
     ..Property::USUAL
 };
@@ -29,7 +25,6 @@ pub(in crate::oracle) struct Validity {
 }
 
 impl Oracle for Validity {
-    #[inline]
     fn requested(&mut self, _: &mut Scene<'_>, command: &Command, _: Time) {
         let client = usize::from(command.client.0);
         self.commands.resize_with(self.commands.len().max(client + 1), Vec::new);
@@ -40,7 +35,6 @@ impl Oracle for Validity {
         commands[sequence] = Some(essence(command));
     }
 
-    #[inline]
     fn asked(&mut self, _: &mut Scene<'_>, change: Change) {
         match change {
             Change::Add(server) => self.added = self.added.with(server),
@@ -50,7 +44,6 @@ impl Oracle for Validity {
         }
     }
 
-    #[inline]
     fn ledger_grew(&mut self, scene: &mut Scene<'_>) {
         let (node, ledger) = (scene.node, &scene.cluster.ledger);
         while let Some(&(entry, _)) = ledger.get(self.judged.next()) {

@@ -4,12 +4,9 @@
 //! also change its vote to the candidate that has already won the term. Some Rafts record their
 //! leader in that way, and it cannot elect a second one.
 
-use contract::subject::{NodeId, Term};
-
 use super::prelude::*;
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Classic,
     rule: "A node sends out at most one vote in a term.",
     relies_on: &[Duty::Vote],
@@ -20,8 +17,8 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct VoteSafety;
 
 impl Oracle for VoteSafety {
-    #[inline]
-    fn voted(&mut self, scene: &mut Scene<'_>, term: Term, second: NodeId) {
+    fn sent(&mut self, scene: &mut Scene<'_>, _: NodeId, promise: Promise) {
+        let Promise::Vote(term, second) = promise else { return };
         let Scene { cluster, node, .. } = *scene;
         if !cluster.exists(second) {
             return;

@@ -4,13 +4,9 @@
 //! A server whose removal may be uncommitted does not yet know that, and may be needed as a
 //! candidate. A leader that knows its removal is committed has an election timeout to step down.
 
-use contract::subject::{NodeId, Promise, Role, Term, Time};
-
 use super::prelude::*;
-use crate::cluster::{Replica, Standing};
 
 pub(super) const PROPERTY: Property = Property {
-    level: Level::Early,
     scope: Scope::Declared(Guarantee::MembershipChanges),
     rule: "A server that knows it is no voter starts no election, and soon stops leading.",
     needs_configuration: true,
@@ -29,10 +25,9 @@ fn may_be_a_voter(node: NodeId, replica: &Replica) -> bool {
 }
 
 impl Oracle for VotersStand {
-    #[inline]
     fn sent(&mut self, scene: &mut Scene<'_>, _: NodeId, _: Promise) {
         let (cluster, node, replica) = (scene.cluster, scene.node, scene.replica());
-        if cluster.timer_rang
+        if cluster.stimulus == Stimulus::Timer
             && replica.role == Role::Leader
             && scene.knows_configuration(Check::VotersStand, node)
             && !may_be_a_voter(node, replica)
@@ -46,7 +41,6 @@ impl Oracle for VotersStand {
         }
     }
 
-    #[inline]
     fn state_reported(&mut self, scene: &mut Scene<'_>, before: Standing) {
         let (node, replica) = (scene.node, scene.replica());
         if replica.role == Role::Candidate

@@ -6,7 +6,7 @@ use contract::subject::{
 };
 
 use super::Duty;
-use crate::cluster::{Moment, PerNode, Standing};
+use crate::cluster::{Moment, PerNode, Standing, Stimulus};
 use crate::oracle::Check;
 use crate::oracle::history::History;
 use crate::oracle::hooks::{Oracle, Scene};
@@ -49,7 +49,6 @@ pub(in crate::oracle) struct Contradictions {
 }
 
 impl Oracle for Contradictions {
-    #[inline]
     fn starting(&mut self, scene: &mut Scene<'_>) {
         self.restarted = self.restarted | (self.started & NodeSet::only(scene.node));
         self.started = self.started.with(scene.node);
@@ -58,7 +57,6 @@ impl Oracle for Contradictions {
         self.on_disk = scene.cluster.stored[scene.node].last_index();
     }
 
-    #[inline]
     fn synced_at_start(&mut self, scene: &mut Scene<'_>) {
         self.unreported[scene.node] =
             Some(self.on_disk).filter(|&it| it > scene.replica().last_index());
@@ -66,18 +64,16 @@ impl Oracle for Contradictions {
 
     /// Detects a node that reports its recovered log late. Entries that appear when a sync
     /// completes did not come from a leader, so they came from the disk, and were due at the start.
-    #[inline]
     fn log_changed(&mut self, scene: &mut Scene<'_>) {
         if let Some(on_disk) = self.unreported[scene.node].take()
             && scene.replica().last_index() >= on_disk
-            && scene.cluster.hearing_of_sync
+            && scene.cluster.stimulus == Stimulus::Sync
         {
             let node = scene.node;
             scene.blame(Duty::Recovery, || breach!("{node} reported its recovered log only after the sync that it began as it started."));
         }
     }
 
-    #[inline]
     fn state_reported(&mut self, scene: &mut Scene<'_>, before: Standing) {
         let (node, Standing { role, term, vote }) = (scene.node, scene.replica().standing());
         self.has_reported_state = true;
@@ -91,7 +87,6 @@ impl Oracle for Contradictions {
         }
     }
 
-    #[inline]
     fn left_gap(&mut self, scene: &mut Scene<'_>, index: Index) {
         // A Raft that has lost or mixed up committed entries may really have a hole in its log.
         if !scene
@@ -109,27 +104,23 @@ impl Oracle for Contradictions {
         });
     }
 
-    #[inline]
     fn truncated(&mut self, scene: &mut Scene<'_>, _: Index) {
         self.truncated_as_leader |= scene.replica().role == Role::Leader;
         self.rewritten = self.rewritten.with(scene.node);
     }
 
-    #[inline]
     fn restored(&mut self, scene: &mut Scene<'_>, _: Index) {
         if scene.cluster.booting.is_none() {
             self.rewritten = self.rewritten.with(scene.node);
         }
     }
 
-    #[inline]
     fn committing(&mut self, scene: &mut Scene<'_>, commit: Index) {
         if let Some(index) = self.applied_early.filter(|&index| index <= commit) {
             self.misordered.get_or_insert((scene.node, index));
         }
     }
 
-    #[inline]
     fn applying(&mut self, scene: &mut Scene<'_>, index: Index, _: &Entry) {
         if index > scene.replica().commit && scene.cluster.booting.is_none() {
             self.applied_early.get_or_insert(index);
@@ -138,7 +129,6 @@ impl Oracle for Contradictions {
 
     /// Detects a digest that covers more than the replicated state. If the first entry is a no-op,
     /// all replicas are still in their initial state after it, so their digests must be equal.
-    #[inline]
     fn reached(&mut self, scene: &mut Scene<'_>, index: Index, digest: u64) {
         if index == Index(1)
             && let Some(first) = scene.cluster.applications.first(index)
@@ -156,7 +146,6 @@ impl Oracle for Contradictions {
 
     /// Detects a command that is reported as executed but had no effect. A client's `Append`
     /// operation always changes the data, so it must change the digest.
-    #[inline]
     fn executed(&mut self, scene: &mut Scene<'_>, index: Index, command: &Command, first: bool) {
         if first
             && command.operation == Operation::Append
@@ -170,7 +159,6 @@ impl Oracle for Contradictions {
         }
     }
 
-    #[inline]
     fn recovered(&mut self, scene: &mut Scene<'_>) {
         let (node, replica) = (scene.node, scene.replica());
         if !self.has_reported_state && scene.cluster.promises[node].term > Term(0) {
@@ -194,12 +182,10 @@ impl Oracle for Contradictions {
         }
     }
 
-    #[inline]
     fn step_ended(&mut self, _: &mut Scene<'_>) {
         (self.applied_early, self.truncated_as_leader) = (None, false);
     }
 
-    #[inline]
     fn sent(&mut self, scene: &mut Scene<'_>, _: NodeId, promise: Promise) {
         let (Promise::Term(term) | Promise::Vote(term, _) | Promise::Ack(term, _)) = promise else {
             return;
@@ -218,7 +204,6 @@ impl Oracle for Contradictions {
         }
     }
 
-    #[inline]
     fn ended(&mut self, scene: &mut Scene<'_>, _: &History) {
         if let Some((node, index)) = self.misordered
             && !scene.findings.fired.contains(Check::ApplyOrder)

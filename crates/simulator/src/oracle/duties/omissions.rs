@@ -32,7 +32,6 @@ pub(in crate::oracle) struct Omissions {
 }
 
 impl Oracle for Omissions {
-    #[inline]
     fn elected(&mut self, scene: &mut Scene<'_>) {
         let ballot = (scene.replica().term, Some(scene.node));
         let mut others = scene.cluster.nodes.without(scene.node).iter();
@@ -42,22 +41,18 @@ impl Oracle for Omissions {
         });
     }
 
-    #[inline]
     fn committing(&mut self, _: &mut Scene<'_>, _: Index) {
         self.committed = true;
     }
 
-    #[inline]
     fn executed(&mut self, _: &mut Scene<'_>, _: Index, _: &Command, _: bool) {
         self.executed = true;
     }
 
-    #[inline]
     fn acknowledged(&mut self, _: &mut Scene<'_>, _: NodeId, _: Term, _: Index) {
         self.acknowledged = true;
     }
 
-    #[inline]
     fn handled(&mut self, scene: &mut Scene<'_>, from: NodeId, promise: Promise, _: bool) {
         if let (false, Promise::Ack(term, index)) = (self.committed, promise)
             && scene.cluster.leaders.contains(scene.node)
@@ -69,7 +64,6 @@ impl Oracle for Omissions {
         }
     }
 
-    #[inline]
     fn ended(&mut self, scene: &mut Scene<'_>, history: &History) {
         let seen = scene.cluster.moments.seen;
         if scene.cluster.has_only_blank_records && scene.cluster.ledger.last_index() > Index(0) {

@@ -7,24 +7,21 @@ mod shapes;
 
 use contract::subject::Role::{Candidate, Follower, Leader};
 use contract::subject::{
-    Answer, Assumption, Change, ClientId, ConfigRule, Entry, Held, Index, NodeId, NodeSet,
-    Observation, Operation, Payload, Promise, RaftOptions, ReadPath, Term, Time, Value,
+    Answer, Assumption, Change, ClientId, Entry, Held, Index, NodeId, NodeSet, Observation,
+    Operation, Payload, Promise, ReadPath, Term, Time, Value,
 };
 
 use self::script::{Script, command, noop, put, waiting_since};
 use super::history::History;
 use super::obligations::{Handover, Healed};
-use super::{Check, CheckSet, Referee};
-use crate::cluster::Cluster;
+use super::{Check, CheckSet};
+use crate::cluster::Stimulus;
 
 /// Runs `script` twice, and asserts that `check` fires only the first time. The script is passed
 /// `true` when it must break the rule, and `false` when it must stay just within it.
 fn fires_only_when_broken(check: Check, script: impl Fn(&mut Script, bool) -> &mut Script) {
     for broken in [true, false] {
-        let options = RaftOptions::default();
-        let cluster =
-            Cluster::new(NodeSet::first(5), NodeSet::first(3), options, ConfigRule::OnAppend);
-        let mut oracle = Script(Referee::new(cluster, CheckSet::all()));
+        let mut oracle = Script::new(5);
         let fired = script(&mut oracle, broken)
             .0
             .findings
@@ -246,7 +243,7 @@ cases! {
         a_leader_writes_to_each_member_within_an_election_timeout: KeptTimers, |s, bad| s.state(0, Leader, 1).at(if bad { 154 } else { 153 }).send(0, Promise::Term(Term(1)));
     a_heartbeat_restarts_the_election_timer: KeptTimers, |s, bad| {
         s.state(1, Follower, 1).at(200).with(|r| r.handled(NodeId(1), NodeId(0), Promise::Term(Term(1)), true));
-        s.at(if bad { 300 } else { 350 }).with(|r| r.cluster.timer_rang = true).send(1, Promise::None)
+        s.at(if bad { 300 } else { 350 }).with(|r| r.cluster.stimulus = Stimulus::Timer).send(1, Promise::None)
     };
     a_pre_vote_does_not_put_off_an_election: KeptTimers, |s, bad| {
         let request = if bad { Promise::None } else { Promise::Term(Term(1)) };
@@ -285,7 +282,7 @@ cases! {
     };
     a_removed_leader_soon_steps_down: VotersStand, |s, bad| {
         s.state(2, Leader, 1).store(&[0, 1, 2], 1, Entry { term: Term(1), payload: Payload::Config(NodeSet::first(2)) }).commit(2, 1);
-        s.with(|r| r.cluster.timer_rang = true).send(2, Promise::Term(Term(1))).at(if bad { 301 } else { 300 }).send(2, Promise::Term(Term(1)))
+        s.with(|r| r.cluster.stimulus = Stimulus::Timer).send(2, Promise::Term(Term(1))).at(if bad { 301 } else { 300 }).send(2, Promise::Term(Term(1)))
     };
     progress_behind_a_cut_takes_all_three_options: ProgressUnderFaults, |s, bad| {
         let options = &mut s.0.cluster.options;
@@ -309,9 +306,7 @@ fn absurd_indices_are_reported_and_allocate_nothing() {
 #[test]
 fn a_vote_that_was_never_sent_is_blamed_on_the_adapter_only_if_it_elected_someone() {
     for (term, is_blamed) in [(1, true), (2, false)] {
-        let nodes = NodeSet::first(3);
-        let cluster = Cluster::new(nodes, nodes, RaftOptions::default(), ConfigRule::OnAppend);
-        let mut script = Script(Referee::new(cluster, CheckSet::all()));
+        let mut script = Script::new(3);
         let vote = Observation::State { role: Follower, term: Term(1), vote: Some(NodeId(0)) };
         script.see(1, vote).state(0, Leader, term).0.end_run(&History::default());
         assert_eq!(script.0.findings.misreport.is_some(), is_blamed);
@@ -320,9 +315,7 @@ fn a_vote_that_was_never_sent_is_blamed_on_the_adapter_only_if_it_elected_someon
 
 #[test]
 fn a_term_that_falls_is_the_rafts_doing() {
-    let nodes = NodeSet::first(3);
-    let cluster = Cluster::new(nodes, nodes, RaftOptions::default(), ConfigRule::OnAppend);
-    let mut script = Script(Referee::new(cluster, CheckSet::all()));
+    let mut script = Script::new(3);
     script.state(0, Leader, 1).state(1, Follower, 3).state(1, Follower, 2);
     script.send(1, Promise::Term(Term(3))).0.end_run(&History::default());
     let findings = &script.0.findings;
@@ -332,11 +325,10 @@ fn a_term_that_falls_is_the_rafts_doing() {
 #[test]
 fn a_log_that_is_reported_only_after_the_first_sync_is_the_adapters_slip() {
     for on_hearing_of_sync in [true, false] {
-        let nodes = NodeSet::first(3);
-        let cluster = Cluster::new(nodes, nodes, RaftOptions::default(), ConfigRule::OnAppend);
-        let mut script = Script(Referee::new(cluster, CheckSet::all()));
+        let mut script = Script::new(3);
         script.at(10).store(&[1], 1, noop(1)).restart(1, 1).0.synced_at_start(NodeId(1));
-        script.0.cluster.hearing_of_sync = on_hearing_of_sync;
+        script.0.cluster.stimulus =
+            if on_hearing_of_sync { Stimulus::Sync } else { Stimulus::Outside };
         script.see(1, Observation::Appended(Index(1), noop(1)));
         let duty = script.0.findings.misreport.map(|misreport| misreport.duty);
         assert_eq!(duty, on_hearing_of_sync.then_some(super::Duty::Recovery));

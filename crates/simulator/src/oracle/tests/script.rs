@@ -3,13 +3,14 @@
 
 use contract::subject::Role::{self, Follower, Leader};
 use contract::subject::{
-    Answer, Change, ClientId, Command, Entry, Held, Index, Key, NodeId, NodeSet, Observation,
-    Operation, Payload, Promise, ReadPath, Term, Time, Value,
+    Answer, Change, ClientId, Command, ConfigRule, Entry, Held, Index, Key, NodeId, NodeSet,
+    Observation, Operation, Payload, Promise, RaftOptions, ReadPath, Term, Time, Value,
 };
 
-use crate::oracle::Referee;
+use crate::cluster::Cluster;
 use crate::oracle::history::History;
 use crate::oracle::obligations::{Healed, Obligations, Review};
+use crate::oracle::{CheckSet, Referee};
 
 /// A scripted cluster of three members and two spare nodes. Each report is one step of one node.
 pub(super) struct Script(pub(super) Referee);
@@ -34,6 +35,13 @@ pub(super) fn put(sequence: u32) -> Entry {
 }
 
 impl Script {
+    /// A cluster of this many nodes, of which the first three are members.
+    pub(super) fn new(nodes: u8) -> Self {
+        let (nodes, members) = (NodeSet::first(nodes), NodeSet::first(3));
+        let cluster = Cluster::new(nodes, members, RaftOptions::default(), ConfigRule::OnAppend);
+        Self(Referee::new(cluster, CheckSet::all()))
+    }
+
     pub(super) fn see(&mut self, node: u8, observation: Observation) -> &mut Self {
         self.0.observe(NodeId(node), &observation);
         self.0.end_step(NodeId(node), |_| Time(100));

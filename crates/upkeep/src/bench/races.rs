@@ -4,34 +4,21 @@
 use anyhow::Result;
 use cpu_time::ThreadTime;
 use engine::run::{Choices, Harness, Settings};
-use engine::stats::{geometric_mean, p_lower};
+use engine::stats::{count_significant, geometric_mean, p_lower};
 use engine::sweep::{Cell, Seeds, Shard, sweep};
+use engine::table::Table;
 use rayon::prelude::*;
 
 use engine::search::Runner;
 
 const BUGS: usize = 10;
-pub(crate) const HEATS: u64 = 20;
+const HEATS: u64 = 20;
 /// A heat is one timed attempt to catch a bug. It is given up after this many runs.
 const LONGEST_HEAT: u64 = 50_000;
 
-pub(crate) struct Race {
-    pub(crate) variant: String,
-    /// The share of seeds that catch the bug, in the world (simulated setup) where it is caught
-    /// most.
-    pub(crate) rate: f64,
-    /// The CPU time to the first catch, as a geometric mean over all attempts: first with plain
-    /// seeds, then with the guided search.
-    pub(crate) cpu_seconds: [f64; 2],
-    pub(crate) given_up: usize,
-    /// The p-value of the guided search being slower: the chance that plain seeds would come out
-    /// this far ahead if both methods were equally fast.
-    pub(crate) p_slower: f64,
-}
-
 /// Picks the bugs of this build that are caught least often on `seeds`, and times how soon each is
 /// caught. The timing uses later seeds, so that the luck of the selection does not bias it.
-pub(super) fn hardest(harness: &Harness, seeds: Seeds) -> Result<Vec<Race>> {
+pub(super) fn measure(harness: &Harness, seeds: Seeds) -> Result<()> {
     let worlds = harness.widest_worlds().iter().map(|&world| world.to_owned()).collect();
     let settings = Settings::new(harness, Choices { worlds, ..Choices::default() })?;
     let built = harness.about.variants.iter().filter(|variant| variant.built);
@@ -48,10 +35,32 @@ pub(super) fn hardest(harness: &Harness, seeds: Seeds) -> Result<Vec<Race>> {
         variants.sort_by(|a, b| a.0.total_cmp(&b.0));
         variants.truncate(kept);
     }
-    Ok(variants.into_iter().map(|(rate, name)| race(&settings, name, rate, seeds.last)).collect())
+    let mut table = Table::new(["hardest bugs", "--search off", "on", "off / on"], 1..4);
+    let mut push = |name: &str, [off, on]: [f64; 2]| {
+        let figures = [off * 1e3, on * 1e3, off / on].map(|value| format!("{value:.1}"));
+        table.push([name.to_owned()].into_iter().chain(figures));
+    };
+    let races = Vec::from_iter(variants.iter().map(|(_, name)| race(&settings, name, seeds.last)));
+    let mean = |times: &Vec<f64>| geometric_mean(times.iter().copied());
+    for ((_, name), times) in variants.iter().zip(&races) {
+        push(name, times.each_ref().map(mean));
+    }
+    push(
+        "geometric mean",
+        [0, 1].map(|lane| geometric_mean(races.iter().map(|times| mean(&times[lane])))),
+    );
+    let slower = count_significant(races.iter().map(|[plain, searched]| p_lower(plain, searched)));
+    println!(
+        "\nCPU ms to a hunt's first catch, as geometric means of {HEATS} trials. \
+         Bugs on which the search is significantly slower: {slower}.\n\n{}",
+        table.plain()
+    );
+    Ok(())
 }
 
-fn race(settings: &Settings<'_>, variant: &str, rate: f64, after: u64) -> Race {
+/// The CPU seconds of each attempt to catch the bug: first with plain seeds, and then with the
+/// guided search. The attempts use seeds above `after`.
+fn race(settings: &Settings<'_>, variant: &str, after: u64) -> [Vec<f64>; 2] {
     let heat = |number: u64| {
         [false, true].map(|searches| {
             let (start, runner) =
@@ -60,18 +69,12 @@ fn race(settings: &Settings<'_>, variant: &str, rate: f64, after: u64) -> Race {
                 (1..=LONGEST_HEAT).map(|run| after.wrapping_add(number * LONGEST_HEAT + run));
             let mut runs =
                 (number as usize..).zip(seeds).map(|(run, seed)| runner.run(run, seed).outcome);
-            let is_caught = runs.any(|outcome| !outcome.violations.is_empty());
-            (start.elapsed().as_secs_f64(), is_caught)
+            if !runs.any(|outcome| !outcome.violations.is_empty()) {
+                eprintln!("An attempt to catch {variant} was given up.");
+            }
+            start.elapsed().as_secs_f64()
         })
     };
     let heats: Vec<_> = (0..HEATS).into_par_iter().map(heat).collect();
-    let [plain, searched] =
-        [0, 1].map(|lane| Vec::from_iter(heats.iter().map(|heat| heat[lane].0)));
-    Race {
-        variant: variant.to_owned(),
-        rate,
-        p_slower: p_lower(&plain, &searched),
-        cpu_seconds: [plain, searched].map(|times| geometric_mean(times.into_iter())),
-        given_up: heats.iter().flatten().filter(|(_, is_caught)| !is_caught).count(),
-    }
+    [0, 1].map(|lane| Vec::from_iter(heats.iter().map(|heat| heat[lane])))
 }

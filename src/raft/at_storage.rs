@@ -8,7 +8,7 @@
 
 use std::sync::Arc;
 
-use contract::harness::{Act, Effect, Outbox, Reply};
+use contract::harness::{Act, Effect, Outbox, Reply, Written};
 
 use super::Node;
 use super::log::Log;
@@ -75,7 +75,7 @@ fn translate<T>(io: &mut Io<Adapter>, call: impl FnOnce(&mut subject::Io<Node>) 
             Effect::Send { to, promise, message } => {
                 io.send_promising(to, messages.take(message), promise)
             }
-            Effect::Write { record, .. } => {
+            Effect::Write(Written { record, .. }) => {
                 let is_own = matches!(seen.last(), Some(Observation::Compacted(_)));
                 io.write(writes_in(records.take(record), is_own));
             }

@@ -1,18 +1,16 @@
-//! The hidden command `witnesses`. For each planted bug it finds and saves a witness: a small run
+//! `make witnesses`. For each planted bug it finds and saves a witness: a small run
 //! that fails with the bug and passes without it, which proves that the bug is real.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
 use engine::files::write_file;
 use engine::run::shrink::{Effort, shrink};
-use engine::run::{Choices, Exit, Harness, Repro, Scenario, Settings};
+use engine::run::{Choices, Harness, Repro, Scenario, Settings};
 use engine::sweep::{Seeds, Shard, each_trial};
 use rayon::prelude::*;
 use simulator::oracle::{Level, Violation};
-
-use crate::cli::{Cli, harm_level};
 
 /// The number of failing runs to shrink for each bug. The smallest result becomes the witness.
 const CANDIDATES: usize = 4;
@@ -26,13 +24,13 @@ struct Candidate {
 }
 
 #[derive(Args)]
-pub(crate) struct WitnessFlags {
+pub(crate) struct Flags {
     /// core, field, extended or all
     #[arg(long, default_value = "core")]
     suite: String,
-    /// The level to aim for. A witness that still holds is replaced only by a graver one
-    #[arg(long, default_value = "safety", ignore_case = true, value_parser = harm_level())]
-    level: Level,
+    /// Aim for a failure that a client can see. A witness that still holds is replaced only by a graver one
+    #[arg(long)]
+    visible: bool,
     /// N for 1..=N, A..B or A..=B
     #[arg(long, default_value = "1000")]
     seeds: Seeds,
@@ -41,39 +39,31 @@ pub(crate) struct WitnessFlags {
     out: PathBuf,
 }
 
-impl Cli<'_> {
-    pub(crate) fn witnesses(&self, flags: &WitnessFlags) -> Result<Exit> {
-        let &WitnessFlags { ref suite, level, seeds, ref out } = flags;
-        let variants = self.harness.suite(suite)?;
-        let worlds =
-            self.harness.matrix_worlds(&variants).iter().map(|&world| world.into()).collect();
-        let settings = Settings::new(self.harness, Choices { worlds, ..Choices::default() })?;
-        ensure!(!out.is_file(), "{} is a file: --out needs a folder", out.display());
-        let (mut text, mut exit) = (String::new(), Exit::Success);
-        let file = |variant: &str| out.join(variant).join("witness.json");
-        let kept = |variant: &str| still_valid(self.harness, variant, &file(variant));
-        let levels = variants
-            .iter()
-            .map(|&variant| (variant, kept(variant).map(|repro| repro.violation.level)));
-        let wanting: Vec<_> = levels.filter(|&(_, reached)| reached < Some(level)).collect();
-        for (&(variant, _), repro) in wanting.iter().zip(find(&settings, &wanting, seeds, level)?) {
-            repro.map_or(Ok(()), |repro| write_file(&file(variant), &repro.to_json()?))?;
-        }
-        for variant in variants {
-            let Some(Repro { violation, scenario, .. }) = kept(variant) else {
-                text += &format!("{variant}: not caught on seeds {seeds}\n");
-                exit = Exit::Inconclusive;
-                continue;
-            };
-            text += &format!(
-                "{variant}: {} ({}), faults: {}\n",
-                violation.invariant,
-                violation.level,
-                scenario.faults.len()
-            );
-        }
-        self.tell(&text, exit)
+pub(crate) fn write(&Flags { ref suite, visible, seeds, ref out }: &Flags) -> Result<()> {
+    let (harness, level) =
+        (raft_mutants::own_harness(), if visible { Level::Client } else { Level::Safety });
+    let variants = harness.suite(suite)?;
+    let worlds = harness.matrix_worlds(&variants).iter().map(|&world| world.into()).collect();
+    let settings = Settings::new(&harness, Choices { worlds, ..Choices::default() })?;
+    let file = |variant: &str| out.join(variant).join("witness.json");
+    let kept = |variant: &str| still_valid(&harness, variant, &file(variant));
+    let levels =
+        variants.iter().map(|&variant| (variant, kept(variant).map(|repro| repro.violation.level)));
+    let wanting: Vec<_> = levels.filter(|&(_, reached)| reached < Some(level)).collect();
+    for (&(variant, _), repro) in wanting.iter().zip(find(&settings, &wanting, seeds, level)?) {
+        repro.map_or(Ok(()), |repro| write_file(&file(variant), &repro.to_json()?))?;
     }
+    for variant in variants {
+        let Repro { violation, scenario, .. } =
+            kept(variant).with_context(|| format!("{variant} is not caught on seeds {seeds}"))?;
+        println!(
+            "{variant}: {} ({}), faults: {}",
+            violation.invariant,
+            violation.level,
+            scenario.faults.len()
+        );
+    }
+    Ok(())
 }
 
 /// Returns the witness saved in `file` if it is still valid: with the bug it replays exactly as
