@@ -20,7 +20,6 @@ import zlib
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import psutil
 
@@ -74,7 +73,7 @@ def hunt(command: list[str], defects: list[Row], folder: Path) -> dict[str, floa
 
 def level_of(command: list[str], repro: Path) -> str:
     """The gravest level of check that the repro breaks."""
-    replayed: Any = json.loads(subprocess.check_output([*command, "replay", str(ROOT / repro), "--json"]))
+    replayed = json.loads(subprocess.check_output([*command, "replay", str(ROOT / repro), "--json"]))
     return str(max((violation["level"] for violation in replayed["violations"]), key=["early", "safety", "client"].index))
 
 

@@ -142,12 +142,12 @@ class Defects(unittest.TestCase):
             self.write("a", "x" * (2 * 2**16 - 30))
 
     def test_a_crash_during_compaction_loses_the_end_of_the_journal(self):
-        journal = FileJournal(f"{self.folder}/other.journal")
+        journal = self.journal("other")
         for position in range(1, 6):
             journal.add(b"command", position, 1)
         with mock.patch.object(journal, "add", side_effect=SystemExit), self.assertRaises(SystemExit):
             journal.deleteEntriesTo(2)
-        self.assertEqual(len(FileJournal(f"{self.folder}/other.journal")), 0)
+        self.assertEqual(len(self.journal("other")), 0)
 
     def test_a_restart_between_a_dump_and_its_compaction_loses_the_end_of_the_journal(self):
         self.write("a", 1, 2, 3)

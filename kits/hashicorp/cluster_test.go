@@ -44,9 +44,12 @@ func start(t *testing.T, avoidDefects bool, snapshotEvery uint64) *cluster {
 	return c
 }
 
-func bothWays(t *testing.T, test func(t *testing.T, avoidDefects bool)) {
+// bothWays runs a test on two new clusters: one without the workarounds for the library's known
+// defects, and one with them. snapshotEvery is the number of entries between snapshots, or 0 for no
+// snapshots.
+func bothWays(t *testing.T, snapshotEvery uint64, test func(t *testing.T, c *cluster, avoidDefects bool)) {
 	for _, avoidDefects := range []bool{false, true} {
-		t.Run(fmt.Sprint("avoid_defects=", avoidDefects), func(t *testing.T) { test(t, avoidDefects) })
+		t.Run(fmt.Sprint("avoid_defects=", avoidDefects), func(t *testing.T) { test(t, start(t, avoidDefects, snapshotEvery), avoidDefects) })
 	}
 }
 
@@ -92,8 +95,7 @@ func reshape(voters []int, learners ...int) string {
 }
 
 func TestEveryOrderOfTheOperatorReachesTheLibrary(t *testing.T) {
-	bothWays(t, func(t *testing.T, avoidDefects bool) {
-		c := start(t, avoidDefects, 0)
+	bothWays(t, 0, func(t *testing.T, c *cluster, avoidDefects bool) {
 		for _, step := range []struct{ name, order, members string }{
 			{"add a learner", reshape([]int{0, 1, 2}, 3), "[0 1 2] [3]"},
 			{"add a voter, and keep the learner", `{"add":{"server":4}}`, "[0 1 2 4] [3]"},
@@ -118,8 +120,7 @@ func TestOnlyAnUnguardedLeaderTakesAwayItsOwnVote(t *testing.T) {
 		`{"remove":{"server":0}}`: "[1 2] []",
 		reshape([]int{1, 2}, 0):   "[1 2] [0]",
 	} {
-		bothWays(t, func(t *testing.T, avoidDefects bool) {
-			c := start(t, avoidDefects, 0)
+		bothWays(t, 0, func(t *testing.T, c *cluster, avoidDefects bool) {
 			c.order(order)
 			if c.leader() == 0 {
 				t.Fatal("node 0 still leads")
@@ -141,8 +142,7 @@ func TestALearnerCannotBeMadeLeader(t *testing.T) {
 }
 
 func TestOnlyWithoutGuardsDoesALearnerConfirmARead(t *testing.T) {
-	bothWays(t, func(t *testing.T, avoidDefects bool) {
-		c := start(t, avoidDefects, 0)
+	bothWays(t, 0, func(t *testing.T, c *cluster, avoidDefects bool) {
 		c.order(reshape([]int{0, 1, 2}, 3))
 		if !c.request(0, "get") {
 			t.Fatal("a read is not answered on a whole network")
@@ -159,8 +159,7 @@ func TestOnlyWithoutGuardsDoesALearnerConfirmARead(t *testing.T) {
 // two can reach each other. Node 3 has the longer log, so a leader is elected only if node 2 votes
 // for a candidate that is not in its configuration.
 func TestOnlyWithGuardsIsAnUnknownCandidateElected(t *testing.T) {
-	bothWays(t, func(t *testing.T, avoidDefects bool) {
-		c := start(t, avoidDefects, 0)
+	bothWays(t, 0, func(t *testing.T, c *cluster, avoidDefects bool) {
 		c.Isolate(2)
 		c.order(`{"add":{"server":3}}`)
 		c.order(`{"remove":{"server":1}}`)
@@ -177,8 +176,7 @@ func TestOnlyWithGuardsIsAnUnknownCandidateElected(t *testing.T) {
 // commit different entries at the first of those indexes, and take a snapshot. After the network
 // heals, one InstallSnapshot should be enough for node 0 to catch up.
 func TestOnlyWithGuardsDoesOneSnapshotMendAConflictingLog(t *testing.T) {
-	bothWays(t, func(t *testing.T, avoidDefects bool) {
-		c := start(t, avoidDefects, 4)
+	bothWays(t, 4, func(t *testing.T, c *cluster, avoidDefects bool) {
 		c.Isolate(0)
 		for range 30 {
 			c.commands++

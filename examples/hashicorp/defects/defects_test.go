@@ -121,24 +121,17 @@ func TestAnInstallForgetsALaterConfigurationInTheLog(t *testing.T) {
 func TestVerifyLeaderCountsAReplyThatWasMadeBeforeTheCall(t *testing.T) {
 	p := start(t, time.Second)
 	for rpc := range p.b.Consumer() {
-		switch request := rpc.Command.(type) {
-		case *raft.RequestPreVoteRequest:
-			rpc.Respond(&raft.RequestPreVoteResponse{Term: request.Term, Granted: true}, nil)
-		case *raft.RequestVoteRequest:
-			rpc.Respond(&raft.RequestVoteResponse{Term: request.Term, Granted: true}, nil)
-		case *raft.AppendEntriesRequest:
-			reply := &raft.AppendEntriesResponse{Term: request.Term, Success: true}
-			if request.PrevLogEntry > 0 {
-				rpc.Respond(reply, nil)
-				continue
-			}
-			// b has answered this heartbeat, and hears nothing more: it may now follow another leader.
-			verified := p.VerifyLeader()
-			time.Sleep(100 * time.Millisecond)
-			rpc.Respond(reply, nil)
-			p.check(verified.Error())
-			return
+		if request, isAppend := rpc.Command.(*raft.AppendEntriesRequest); !isAppend || request.PrevLogEntry > 0 {
+			grant(rpc)
+			continue
 		}
+		// This request is a heartbeat that b received before the call of VerifyLeader. The sleep stands
+		// for a reply that is slow to arrive. Meanwhile b could have begun to follow another leader.
+		verified := p.VerifyLeader()
+		time.Sleep(100 * time.Millisecond)
+		grant(rpc)
+		p.check(verified.Error())
+		return
 	}
 }
 

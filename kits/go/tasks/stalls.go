@@ -11,10 +11,6 @@ import (
 	"raft-mutants/kit"
 )
 
-// stalls holds a timer for each time that a goroutine was delayed. The goroutine resumes when its
-// timer fires.
-type stalls []*time.Timer
-
 // stall starts the fault: after a select or a channel receive, a goroutine is delayed with a chance
 // of one in oneIn, for up to longest. If oneIn is 0, stall ends the fault and resumes every delayed
 // goroutine.
@@ -22,7 +18,7 @@ func (p *Process) stall(oneIn uint32, longest kit.Time) {
 	if oneIn > 0 {
 		p.scheduler.GoesOn = func() {
 			if rand.N(oneIn) == 0 {
-				p.stalls.hold(rand.N(p.Duration(longest) + 1))
+				p.hold(rand.N(p.Duration(longest) + 1))
 			}
 		}
 		return
@@ -37,9 +33,9 @@ func (p *Process) stall(oneIn uint32, longest kit.Time) {
 
 // hold blocks the calling goroutine for span. It waits on a mutex and not on a channel, because a
 // channel receive could itself be stalled.
-func (s *stalls) hold(span time.Duration) {
+func (p *Process) hold(span time.Duration) {
 	var gate sync.Mutex
 	gate.Lock()
-	*s = append(*s, time.AfterFunc(span, gate.Unlock))
+	p.stalls = append(p.stalls, time.AfterFunc(span, gate.Unlock))
 	gate.Lock()
 }

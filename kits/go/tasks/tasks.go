@@ -50,7 +50,7 @@ type Process struct {
 	now, wake kit.Time
 	syncs     []chan struct{}
 	calls     []*Pending
-	stalls    stalls
+	stalls    []*time.Timer // one timer for each delay of a goroutine, which resumes when the timer fires
 	failure   string
 }
 
