@@ -1,11 +1,16 @@
-"""Hunts each library for the defects in examples/defects.csv, and prints a row for each that it finds.
+"""Measures how soon `raft-mutants hunt`, a random search for failures, finds each defect in examples/defects.csv.
+Prints a CSV row for each defect that is found.
 
-Usage: libraries.py BINARY SUBJECTS HUNTS [JOBS], where SUBJECTS and HUNTS are folders. JOBS hunts run at
-the same time, by default one for each core.
+Usage: libraries.py BINARY SUBJECTS HUNTS [JOBS]. SUBJECTS is the folder in which scripts/subjects.sh has built the
+libraries, and HUNTS is the folder for the failures that the searches save. JOBS searches run at the same time, by
+default one for each core.
 
-There is one hunt for each library and setting, with one job and seeds that follow from its name. It is
-told nothing of the defects. A defect is found once a find has a cause that the defect's repro has, so
-one find counts for all the defects that share its cause.
+There is one search for each combination of library, version and settings. It uses one core, takes its seeds from a
+hash of that combination's name, and is told nothing of the defects.
+
+Each defect has a repro, which is a file that replays a failure. Every such file lists the failure's causes. A defect
+counts as found once the search saves a failure that shares a cause with the defect's repro. So if several defects
+share a cause, one failure counts for all of them.
 """
 
 import csv
@@ -30,6 +35,7 @@ USUAL_SECONDS, SECONDS = 120, {"hashicorp": 300}
 
 
 def causes(repro: Path) -> set[tuple[str, str | None]]:
+    """The causes that a saved failure lists. Each is what went wrong, and the kind of input that led to it."""
     return {(cause["what"], cause["input"]) for cause in json.loads(repro.read_text())["causes"]}
 
 
@@ -49,7 +55,9 @@ def cpu_seconds(hunt: psutil.Process) -> float:
 
 
 def hunt(command: list[str], defects: list[Row], folder: Path) -> dict[str, float]:
-    """The CPU seconds until each defect was found."""
+    """Searches one library for failures until all these defects are found or its CPU time is used up. Returns the CPU
+    seconds until each defect was found, and leaves out the defects that were not.
+    """
     first = zlib.crc32(folder.name.encode()) * 1_000_000
     flags = ["--jobs", "1", "--no-shrink", "--for", "8h", "--seeds", f"{first}..{first + 1_000_000}", "--out", str(folder)]
     shutil.rmtree(folder, ignore_errors=True)
@@ -60,7 +68,7 @@ def hunt(command: list[str], defects: list[Row], folder: Path) -> dict[str, floa
         time.sleep(0.1)
         try:
             spent = cpu_seconds(child)
-        except psutil.NoSuchProcess:  # a child has just been replaced
+        except psutil.NoSuchProcess:  # a child process ended while it was being measured
             continue
         seen = {cause for repro in folder.glob("[!.]*.json") for cause in causes(repro)}
         found = {row["defect"]: spent for row in defects if causes(ROOT / repro_of(row)) & seen} | found
@@ -72,7 +80,9 @@ def hunt(command: list[str], defects: list[Row], folder: Path) -> dict[str, floa
 
 
 def level_of(command: list[str], repro: Path) -> str:
-    """The gravest level of check that the repro breaks."""
+    """Replays a saved failure, and returns how grave its worst violation is. From least to most grave: `early` (a
+    protocol rule is broken), `safety` (a safety property of Raft is broken) and `client` (clients can see the harm).
+    """
     replayed = json.loads(subprocess.check_output([*command, "replay", str(ROOT / repro), "--json"]))
     return str(max((violation["level"] for violation in replayed["violations"]), key=["early", "safety", "client"].index))
 

@@ -32,7 +32,8 @@ def changes(log: list[Record]) -> Iterator[tuple[int, bool, Peer]]:
 
 
 def safe_commit(commit: int, applied: int, log: list[Record]) -> int:
-    """Avoids `reapplied-change`: lowers a commit index that falls between two unapplied changes of the same server.
+    """Lowers a commit index that falls between two unapplied membership changes of the same server. This avoids the
+    library's defect `reapplied-change`.
 
     The library carries out a change when it appends it, and again when it applies it. So applying "remove x" undoes
     a later "add x", until that is applied too. The node therefore waits until it can apply both in one tick.
@@ -48,9 +49,9 @@ class SafeJournal(Journal):
     """A journal that keeps its last entries if the process is killed during a compaction."""
 
     def __init__(self, name: str) -> None:
-        """Avoids `unfinished-compaction`, by finishing the compaction before the library starts.
+        """Finishes an interrupted compaction before the library starts, to avoid its defect `unfinished-compaction`.
 
-        The library writes a dump in one tick and shortens the journal in the next. If it starts from a
+        The library writes a snapshot in one tick and shortens the journal (its log) in the next. If it starts from a
         journal that has not been shortened yet, it throws the whole journal away.
         """
         super().__init__(name)
@@ -109,8 +110,8 @@ class Guards:
     def members(self, position: int | None = None) -> set[Peer]:
         """The members as of this index of the log, or as of the log's end.
 
-        Starting the library with the members as of the log's end avoids `restart-forgets-change`. By itself, the library
-        takes up a change that it finds in its journal only when it applies that change.
+        Starting the library with the members as of the log's end avoids its defect `restart-forgets-change`.
+        By itself, the library takes up a change that it finds in its log only when it applies that change.
         """
         members, start = set(self.first_members), 0
         if "dump" in Host.running.files:
@@ -121,7 +122,7 @@ class Guards:
         return members
 
     def write_dump(self, name: str, dump: Dump) -> None:
-        """Stores a snapshot with the members as of the snapshot's last entry, which avoids
+        """Stores a snapshot with the members as of the snapshot's last entry, which avoids the library's defect
         `dump-takes-later-change`.
 
         The library would store its latest members, even if they come from a later, uncommitted change.
@@ -142,9 +143,11 @@ class Guards:
     def begin_change(self, term: int) -> bool:
         """Says whether the leader may start a membership change, and if so notes that one is in progress.
 
-        Allowing one change at a time avoids `concurrent-changes`. There is no need to wait for a change of an
-        earlier term. The library refuses changes until the leader has committed an entry of its own term, and that
-        commits all the earlier entries in its log.
+        The library would accept a second change before the first has committed (its defect `concurrent-changes`), so
+        this method allows only one at a time.
+
+        There is no need to wait for a change of an earlier term. The library refuses changes until the leader has
+        committed an entry of its own term, and that commits all the earlier entries in its log.
         """
         is_free = self.changing_in_term != term
         self.changing_in_term = term
@@ -158,7 +161,8 @@ class Guards:
             self.changing_in_term = None
 
     def admits_stranger(self, message: Message, has_leader: bool) -> bool:
-        """Says whether to accept a message from a server that is not a known member. This avoids `refused-leader`.
+        """Says whether to accept a message from a server that is not a known member. The library's own
+        transport never does, so a node could refuse its new leader for ever (the defect `refused-leader`).
 
         That server may have been added while this node was away, so its AppendEntries is always accepted (section
         4.1 of the Raft dissertation). It may also have been removed without being told, and then it starts
@@ -174,9 +178,9 @@ class Guards:
         """Changes a follower's rejection of AppendEntries, so that it asks for every entry that the follower has
         not applied.
 
-        This avoids `endless-refusals`. The leader goes back by one entry for each rejection, and starts again from
-        the follower's last entry whenever a later AppendEntries is rejected too. If several are in flight at once,
-        the leader may never get back far enough.
+        This avoids the library's defect `endless-refusals`. The leader goes back by one entry for each rejection, and
+        starts again from the follower's last entry whenever a later AppendEntries is rejected too. If several are in
+        flight at once, the leader may never get back far enough.
         """
         if message.get("reset"):
             return {**message, "next_node_idx": min(message["next_node_idx"], Host.running.library.raftLastApplied + 1)}
@@ -201,14 +205,15 @@ class Guards:
         """Holds back a snapshot's chunks until the last has come, and drops a snapshot whose last entry this node
         has.
 
-        Holding back avoids `chunk-commits`. In the library, each chunk raises the follower's commit index, although
-        its log may not match the leader's. Entries are applied only at the next tick, so if all the chunks are
-        delivered together, the snapshot has replaced that log by then.
+        Holding back avoids the defect `chunk-commits`. In the library, each chunk raises the follower's commit index,
+        although its log may not match the leader's. Entries are applied only at the next tick, so if all the chunks
+        are delivered together, the snapshot has replaced that log by then.
 
-        Dropping avoids `old-snapshot`. It does not block the leader, which does not wait for an answer to a
-        snapshot, and goes on to send the entries after it.
+        Dropping avoids the defect `old-snapshot`, in which the library installs such a snapshot and loses the entries
+        after it. Dropping does not block the leader, which does not wait for an answer to a snapshot,
+        and goes on to send the entries after it.
         """
-        if not message["serialized"]:  # The leader is still writing its dump, so the message has only a commit index.
+        if not message["serialized"]:  # The leader is still writing its snapshot, and sent only a commit index.
             return [{**message, "commit_index": 0}]
         _, is_first, is_last = message["serialized"]
         if is_first:
@@ -223,7 +228,7 @@ class Guards:
         return [] if self.journal.covers(position, term) else chunks
 
     def new_entries(self, message: Message) -> list[Message]:
-        """Removes from an AppendEntries the entries that the follower already has, which avoids `repeated-append`.
+        """Removes from an AppendEntries the entries that the follower already has (see the defect `repeated-append`).
 
         The library truncates its log after the request's previous entry even if nothing conflicts, and then writes
         the entries again. If it is killed in between, it has lost entries that it had acknowledged.

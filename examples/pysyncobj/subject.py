@@ -21,9 +21,9 @@ ABOUT = {
     "knobs": ["snapshot_every"],
     "features": ["transfer"] if hasattr(SyncObj, "transferLeadership") else [],
     "options": {
-        "avoid_defects": True,  # See guards.py.
-        "batch": True,  # appendEntriesUseBatch
-        "batch_bytes": 2**16,  # appendEntriesBatchSizeBytes
+        "avoid_defects": True,  # Switches on guards.py, the workarounds for the library's known defects.
+        "batch": True,  # The library's appendEntriesUseBatch.
+        "batch_bytes": 2**16,  # The library's appendEntriesBatchSizeBytes.
     },
 }
 ROLES: list[Role] = ["follower", "candidate", "leader"]
@@ -53,6 +53,9 @@ class Wire(Transport):  # type: ignore[misc]
         self._onNodeDisconnected(peer)
 
     def send(self, peer: Peer, message: dict[str, Any]) -> bool:
+        """Sends a message. Its `Promise` tells the harness which term, vote or stored entries the message commits
+        this node to.
+        """
         term, kind, promise = self.node.raft.raftCurrentTerm, message["type"], None
         if kind in ("request_vote", "response_vote"):
             promise = Promise.vote(term, self.node.id if kind == "request_vote" else peer.id)
@@ -76,8 +79,8 @@ class PySyncObj(Node):
         self.period = max(1, min(boot.raft["heartbeat_ms"], (self.shortest_timeout - 1) // 3))
         self.quiet_until = 0
         self.host.enter(boot.now)
-        # If a saved failure does not mention this option, it was recorded without the guards, and must replay
-        # without them.
+        # The guards are workarounds for the library's known defects. A saved failure that does not mention this
+        # option was recorded without them, and must replay without them.
         self.guards = Guards(boot) if boot.options.get("avoid_defects", False) else None
         conf = SyncObjConf(
             autoTick=False,
@@ -186,6 +189,9 @@ class PySyncObj(Node):
         self.order(self.raft.transferLeadership, Peer(server))
 
     def order(self, call: Any, *arguments: Any, **keywords: Any) -> None:
+        """If this node is the leader, calls a method of the library, and then ticks the library so that it acts on
+        the call.
+        """
         if self.role == "leader":
             self.host.enter(self.now)
             call(*arguments, **keywords)

@@ -24,8 +24,8 @@ STORES_BALLOT = hasattr(journal.FileJournal, "setCurrentTerm")
 class Host:
     """The simulated clock, randomness and files of one node, from its start until its next crash.
 
-    All nodes share the library's patched globals. Those use `Host.running`, the host of the node that is being
-    stepped.
+    All nodes share the library's patched globals. Those use `Host.running`, the host of the node that is handling
+    an input.
     """
 
     running: "Host"
@@ -58,8 +58,8 @@ class Host:
     def clock(self) -> float:
         """Returns the node's time in seconds.
 
-        The library may busy-wait for time to pass, which would never end if the clock stood still during a step. So
-        after `READS_IN_NO_TIME` reads in one step, each further read advances the clock by a millisecond.
+        The library may busy-wait for time to pass, which would never end if the clock stood still during an input. So
+        after `READS_IN_NO_TIME` reads for one input, each further read advances the clock by a millisecond.
         """
         self.reads += 1
         self.now += self.reads > READS_IN_NO_TIME
@@ -129,8 +129,9 @@ class MetaFile:
     def getMeta(self) -> dict[str, Any]:
         """Returns the library's stored metadata.
 
-        The term and the vote are taken from the disk's hard state and not from the note, so that the library
-        restarts from the same values that the harness checks.
+        The term and the vote are stored twice: in the library's own metadata, which the harness cannot read
+        (`disk.note`), and as the disk's hard state. They are taken from the hard state, so that the library restarts
+        from the same values that the harness checks.
         """
         disk = Host.running.disk
         meta = dict(disk.note or {})

@@ -1,4 +1,4 @@
-"""Each defect of PySyncObj that had no earlier report, on the library alone.
+"""Shows each defect of PySyncObj that nobody had reported before. The tests need only the library, and no simulator.
 
 A test passes while its defect is there. The files are real. In `Defects`, the network is a `Transport`
 that keeps messages in order, and loses those on a link that is down.
@@ -59,7 +59,9 @@ class Defects(unittest.TestCase):
             wire._onNodeConnected(other)
 
     def elect(self, name):
-        """No timer runs out by itself in these tests."""
+        """Makes this node the leader by expiring its election timer. The timeouts are so long that no other timer
+        expires.
+        """
         self.nodes[name]._SyncObj__raftElectionDeadline = 0
         self.settle()
         self.assertTrue(self.nodes[name]._isLeader())
@@ -89,7 +91,7 @@ class Defects(unittest.TestCase):
         self.settle()
 
     def journal(self, name):
-        """What a restart would find on this node's disk."""
+        """The log that a restart would find on this node's disk."""
         return FileJournal(f"{self.folder}/{name}.journal")
 
     def members(self, name):
@@ -233,7 +235,7 @@ class Defects(unittest.TestCase):
         self.write("a", *["stale"] * 5)
         self.elect("b")
         self.write("b", *range(5))
-        self.nodes["b"].transferLeadership(Node("c"))  # Unlike b, c begins its search after the stale entries.
+        self.nodes["b"].transferLeadership(Node("c"))  # c's first next index for a lies after a's stale entries.
         self.settle()
         self.cut_off = {"b"}
         for _ in range(50):
@@ -246,7 +248,7 @@ class Defects(unittest.TestCase):
                 self.wires["c"]._onMessageReceived(Node(sender), refusal)
         self.assertEqual(self.nodes["a"].items, [])
         for _ in range(3):
-            self.settle()  # Prompt replies repair it.
+            self.settle()  # With one refusal at a time, the leader does repair a's log.
         self.assertEqual(self.nodes["a"].items, list(range(5)))
 
 

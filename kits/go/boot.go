@@ -20,9 +20,9 @@ type Boot struct {
 	Disk         Disk            `json:"-"`
 }
 
-// Settings holds the Raft timeouts and options of this run. They come from the table `raft` of the
-// world, which is the file that describes the simulated cluster. worlds/normal.toml explains each
-// key.
+// Settings holds the Raft timeouts and options of this simulated run. They come from the table
+// `raft` of the TOML file that describes the simulated cluster. worlds/normal.toml is such a file,
+// and explains each key.
 type Settings struct {
 	ElectionMs    [2]Time `json:"election_ms"`
 	HeartbeatMs   Time    `json:"heartbeat_ms"`
@@ -38,12 +38,11 @@ type Settings struct {
 	ApplyMs       Time    `json:"apply_ms"`
 }
 
-// parseBoot decodes a `boot` call. The harness names each surviving entry, snapshot and note by its
-// position in written, the list of this run's writes, and parseBoot rebuilds the disk from that
-// list.
+// parseBoot decodes the harness's `boot` call, which starts or restarts a node. The harness names
+// each entry, snapshot and [Note] that is still on the node's disk by its position in written, the
+// list of this run's writes. parseBoot rebuilds the disk from that list.
 //
-// Unlike a step, a boot is decoded with encoding/json. That is slow, but a run has only a few
-// boots.
+// It uses encoding/json and not the faster scanner, because a run has only a few such calls.
 func parseBoot(text []byte, written []Write) (*Boot, error) {
 	type stored struct{ Data *uint }
 	var call struct {

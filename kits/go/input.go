@@ -26,8 +26,8 @@ var inputNames = []string{
 	Remove: "remove", Reshape: "reshape", Transfer: "transfer", Disconnected: "disconnected", Stall: "stall",
 }
 
-// Input is one event for a node to handle. The kit reuses the struct, so do not keep a pointer to
-// it after [Node.Step] returns.
+// Input is one event for a node to handle. The same struct is reused for the next event, so do not
+// keep a pointer to it after [Node.Step] returns.
 type Input struct {
 	Kind    InputKind
 	Server  ID

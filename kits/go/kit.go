@@ -2,9 +2,9 @@
 // the network, disks, clocks and clients, and checks each run. The Raft under test is called the
 // subject.
 //
-// The kit works at the level `storage`: the Raft reports what it writes, sends and applies, and the
-// harness runs the state machine. The kit is not tied to any Raft library. If your Raft uses
-// goroutines, see the package tasks.
+// Your Raft reports what it writes, sends and applies, and the harness runs the state machine. (The
+// manual calls this division of work the level `storage`.) This package, the kit, is not tied to
+// any Raft library. If your Raft uses goroutines, see the package tasks.
 //
 // Implement [Node] and pass its constructor to [Main]. Messages and stored data are not serialised.
 // The kit keeps each value and sends the harness only a number for it. You later get the very same
@@ -18,18 +18,19 @@ import (
 	"math"
 )
 
-// Node is one running Raft server. If it panics, the kit catches the panic, and the run fails the
-// check node-panic.
+// Node is one running Raft server. If it panics, this package recovers from the panic, and the
+// simulated run fails with the violation `node-panic`.
 type Node interface {
 	// Step handles one input. The node reports its messages, writes and other actions to the [Turn]
 	// that its [Start] function was given.
 	Step(input *Input, now Time)
-	// Status returns the node's current state. The kit calls it after the start and after each step.
+	// Status returns the node's current state. It is called after the node starts and after each Step.
 	Status() Status
 }
 
-// Start creates a node from the settings and the disk in boot. It is called at the first start and
-// after each crash. An error means that the node refuses to start.
+// Start creates a node from the settings and the disk in boot. The node should keep out, and report
+// all its messages, writes and other actions to it. Start is called at the first start and after
+// each crash. An error means that the node refuses to start.
 type Start func(boot *Boot, out *Turn) (Node, error)
 
 // Status is a node's role, commit index and timer between two steps. It has no term, vote or log,
@@ -66,8 +67,8 @@ type About struct {
 	Options     any               `json:"options,omitempty"` // a struct of your own options, with defaults
 	Variants    []Variant         `json:"variants,omitempty"`
 	// Describe turns a message into text for traces. The first word of the text must name the kind of
-	// message, because the command `hunt` uses those kinds to tell one defect from another. If this
-	// field is nil, the function [Describe] is used.
+	// message, because `raft-mutants hunt`, which searches for failures, uses those kinds to tell one
+	// defect from another. If this field is nil, the function [Describe] is used.
 	Describe func(message any) string `json:"-"`
 }
 

@@ -14,7 +14,7 @@ var Stdin io.Reader = pipe(0)
 
 var stdout io.Writer = pipe(1)
 
-// pipe is a file descriptor that is read and written without telling Go's scheduler. The kit sets
+// pipe is a file descriptor that is read and written without telling Go's scheduler. [MainOn] sets
 // GOMAXPROCS to 1, so no other goroutine runs while such a call blocks.
 type pipe uintptr
 

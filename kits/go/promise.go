@@ -34,8 +34,9 @@ func PromiseAck(term, index uint64) Promise {
 	return Promise{kind: promisesAck, term: term, index: index}
 }
 
-// report appends the key "promise" to the unfinished JSON object of a message. It appends nothing
-// for the zero Promise.
+// report appends the key "promise" to the unfinished JSON object of a message, to tell the harness
+// which term, vote or stored entries the message commits its sender to. It appends nothing for the
+// zero Promise.
 func (p Promise) report(l line) line {
 	switch p.kind {
 	case promisesTerm:

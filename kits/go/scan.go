@@ -1,5 +1,6 @@
-// A small JSON parser that does not allocate for ordinary steps. A run has thousands of steps, and
-// encoding/json would take longer to parse each step than most Rafts take to handle it.
+// A small JSON parser for the inputs that the harness sends to nodes. It does not allocate for
+// ordinary inputs. A run has thousands of them, and encoding/json would take longer to parse each
+// input than most Rafts take to handle it.
 
 package kit
 
@@ -74,6 +75,7 @@ func (s *scanner) number(limit uint64) (n uint64) {
 	return n
 }
 
+// word reads a whole number that fits in 32 bits.
 func (s *scanner) word() uint32 { return uint32(s.number(1 << 32)) }
 
 func (s *scanner) id() ID { return ID(s.number(MaxNodes)) }

@@ -24,7 +24,7 @@ func Main(about About, start Start) {
 }
 
 // MainOn is like [Main], but reads the harness's calls from in. It is for a program that wraps
-// [Stdin] to see each call before the kit does.
+// [Stdin] to see each call before this package handles it.
 func MainOn(in io.Reader, about About, start Start) {
 	// One thread is enough, because the harness runs a separate copy of this program for each core.
 	runtime.GOMAXPROCS(1)
@@ -93,6 +93,7 @@ func (h *host) answer(line []byte) error {
 	return err
 }
 
+// begin starts a new simulated run, and drops the nodes, messages and writes of the previous run.
 func (h *host) begin(text []byte) error {
 	var call struct{ Traced bool }
 	err := json.Unmarshal(text, &call)
@@ -102,6 +103,8 @@ func (h *host) begin(text []byte) error {
 	return err
 }
 
+// boot starts a node, or restarts it after a crash. If the node panics or refuses to start, that is
+// reported in the answer to the harness. An error means that the call itself is malformed.
 func (h *host) boot(text []byte) error {
 	boot, err := parseBoot(text, h.turn.written)
 	if err != nil {
@@ -123,6 +126,8 @@ func (h *host) boot(text []byte) error {
 	return nil
 }
 
+// step gives one input to one node, and builds the answer from the node's actions and its new
+// status.
 func (h *host) step(s *scanner) error {
 	var node Node
 	var now Time

@@ -20,7 +20,8 @@ type Turn struct {
 	written  []Write
 }
 
-// Send sends a message, which may be lost, delayed or duplicated.
+// Send sends a message, which may be lost, delayed or duplicated. promise tells the harness which
+// term, vote or stored entries the message commits this node to, and may be the zero [Promise].
 func (t *Turn) Send(to ID, message any, promise Promise) {
 	l := promise.report(t.line.id(`{"send":{"to":`, to).number(`,"body":`, uint64(len(t.messages))))
 	if t.traced {
@@ -126,14 +127,19 @@ func (r Trim) report(t *Turn) line {
 
 func (n Note) report(t *Turn) line { return t.line.number(`{"note":`, t.keep(n)).text("}") }
 
+// forget drops the messages and writes of the previous simulated run. If traced is true, each
+// message of the next run is reported with a readable description.
 func (t *Turn) forget(traced bool) {
 	clear(t.messages)
 	clear(t.written)
 	t.traced, t.messages, t.written = traced, t.messages[:0], t.written[:0]
 }
 
+// open starts the JSON answer to one call of the harness. Each action of the node then appends an
+// item to its list "out".
 func (t *Turn) open() { t.line = t.line[:0].text(`{"out":[`) }
 
+// close ends the JSON answer's list of actions, and adds the node's status.
 func (t *Turn) close(status Status) {
 	l := t.line.end().text(`,"role":"`).text(string(status.Role)).number(`","commit":`, status.Commit)
 	if status.Deadline != Never {

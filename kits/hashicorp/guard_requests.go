@@ -23,15 +23,17 @@ type requestGuard struct {
 	voters func() kit.Set
 	// deliver hands a request to the library's main loop, and waits for the reply.
 	deliver func(request any) raft.RPCResponse
-	// turn is a lock that admits one request at a time, in order of arrival, as the library's main
-	// loop does. So no other request can change the log after the guard has inspected it and before
-	// the library handles the request.
-	turn chan struct{}
+	// lock admits one request at a time, in order of arrival, as the library's main loop does. So no
+	// other request can change the log after this code has inspected it and before the library handles
+	// the request.
+	lock chan struct{}
 }
 
+// serve handles one request from another node. If the library is known to mishandle such a request,
+// serve passes on a changed copy or answers the request itself.
 func (g *requestGuard) serve(request any) raft.RPCResponse {
-	g.turn <- struct{}{}
-	defer func() { <-g.turn }()
+	g.lock <- struct{}{}
+	defer func() { <-g.lock }()
 	g.dropLogBeforeSnapshot() // in case the node crashed after installing a snapshot and before this clean-up
 	switch q := request.(type) {
 	case *install:
@@ -64,10 +66,10 @@ func (g *requestGuard) serve(request any) raft.RPCResponse {
 //
 // A node that already has the snapshot's last entry needs no snapshot. The library would restore it
 // anyway, and so roll back its state machine (the defect old-snapshot) and its configuration
-// (install-forgets-change). The guard acknowledges such a snapshot, and does not pass it on.
+// (install-forgets-change). So install acknowledges such a snapshot, and does not pass it on.
 //
 // Any other node must discard its log. The library keeps the log, even where it conflicts with the
-// snapshot (endless-install). The guard removes it.
+// snapshot (endless-install). So install removes the log.
 func (g *requestGuard) install(q *install) raft.RPCResponse {
 	// First deliver a heartbeat with the sender's term. The library rejects it if that term is stale,
 	// and otherwise becomes the sender's follower, as it would for the InstallSnapshot.
@@ -104,7 +106,7 @@ func (g *requestGuard) dropLogBeforeSnapshot() {
 // The library would refuse that request, and the leader would send the same snapshot again.
 //
 // A snapshot holds only committed entries, which every later leader has too. So the logs match, and the
-// guard passes on the entries after the snapshot, with no previous entry to check.
+// returned request has only the entries after the snapshot, with no previous entry to check.
 func (g *requestGuard) skipCoveredEntries(q raft.AppendEntriesRequest) *raft.AppendEntriesRequest {
 	covered, _ := g.snapshots.lastCovered()
 	if covered == 0 || q.PrevLogEntry > covered || g.store.holds(q.PrevLogEntry, q.PrevLogTerm) {
@@ -124,7 +126,7 @@ func (g *requestGuard) skipCoveredEntries(q raft.AppendEntriesRequest) *raft.App
 //
 // The library refuses a candidate that is no voter in this node's configuration, which may be out of
 // date (the defect unknown-candidate). It uses the ID for nothing else: it records a vote under the
-// candidate's address. So the guard puts in the ID of any known voter, and the candidate is judged by
+// candidate's address. So this returns the ID of any known voter, and the candidate is judged by
 // its term and its log, as section 4.1 of Ongaro's dissertation asks.
 func (g *requestGuard) asKnownVoter(candidate []byte) []byte {
 	voters := slices.Collect(g.voters().All())

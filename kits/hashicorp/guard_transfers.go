@@ -14,8 +14,9 @@ import (
 	"raft-mutants/kit"
 )
 
-// transferGuard tracks each follower's match index. The library does not expose it, so the guard
-// works it out from the AppendEntries replies that pass through the transport.
+// transferGuard decides when, and to which follower, leadership may be transferred. For that it
+// needs each follower's match index. The library does not expose that index, so transferGuard works
+// it out from the AppendEntries replies that pass through the transport.
 type transferGuard struct {
 	followers [kit.MaxNodes]progress
 }

@@ -14,15 +14,15 @@ import (
 	"raft-mutants/kit"
 )
 
-// follower returns the requestGuard of a fake follower in term 2, which has a snapshot up to index
-// 10 and the log entries 9 to 12. The second result collects the requests that the guard passes on
-// to the library.
+// follower returns the request filter of a fake follower in term 2, which has a snapshot up to
+// index 10 and the log entries 9 to 12. The second result collects the requests that the filter
+// passes on to the library.
 func follower() (*requestGuard, *[]any) {
 	g, delivered := &requestGuard{
 		store:     &store{},
 		snapshots: &snapshots{latest: &snapshot{meta: raft.SnapshotMeta{Index: 10, Term: 2}}},
 		voters:    func() kit.Set { return kit.SetOf(0, 1, 2) },
-		turn:      make(chan struct{}, 1),
+		lock:      make(chan struct{}, 1),
 	}, new([]any)
 	for index := uint64(9); index <= 12; index++ {
 		g.store.disk.Write(kit.Entry{Index: index, Term: 2})

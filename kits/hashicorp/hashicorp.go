@@ -20,7 +20,7 @@ import (
 // Subject describes your application of the library, which is what the harness tests. Each field is
 // optional.
 type Subject struct {
-	// Name is recorded in each saved failure, which can be replayed only on a subject of the same
+	// Name is recorded in each saved failure, which can be replayed only by a program with the same
 	// name. The default is "hashicorp".
 	Name string
 	// Configure changes the library's default configuration. If it leaves MaxAppendEntries,
@@ -42,7 +42,7 @@ type Machine interface {
 	Digest() uint64
 }
 
-// options are set with `--set options.NAME=VALUE`.
+// options are the switches that a user sets with `raft-mutants --set options.NAME=VALUE`.
 type options struct {
 	// AvoidDefects switches on the guards: workarounds for the library's known defects, which any
 	// application could use too. If a saved failure does not mention this option, it is replayed
@@ -88,7 +88,7 @@ func Main(subject Subject) {
 func (s Subject) config() *raft.Config {
 	config := raft.DefaultConfig()
 	// By default the library shuts a server down when it is removed. Keep it running, because the
-	// simulated operator may add the same server again.
+	// simulated administrator may add the same server again.
 	config.Logger, config.ShutdownOnRemove = hclog.NewNullLogger(), false
 	if s.Configure != nil {
 		s.Configure(config)
@@ -109,17 +109,17 @@ var knobs = []struct {
 	{
 		"max_batch",
 		func(c *raft.Config) bool { return c.MaxAppendEntries == usual.MaxAppendEntries },
-		func(c *raft.Config, world kit.Settings) { c.MaxAppendEntries = int(world.MaxBatch) },
+		func(c *raft.Config, run kit.Settings) { c.MaxAppendEntries = int(run.MaxBatch) },
 	},
 	{
 		"pre_vote",
 		func(c *raft.Config) bool { return !c.PreVoteDisabled },
-		func(c *raft.Config, world kit.Settings) { c.PreVoteDisabled = !world.PreVote },
+		func(c *raft.Config, run kit.Settings) { c.PreVoteDisabled = !run.PreVote },
 	},
 	{
 		"snapshot_every",
 		func(c *raft.Config) bool { return c.SnapshotThreshold == usual.SnapshotThreshold },
-		func(c *raft.Config, world kit.Settings) { c.SnapshotThreshold = cmp.Or(world.SnapshotEvery, 1<<32) },
+		func(c *raft.Config, run kit.Settings) { c.SnapshotThreshold = cmp.Or(run.SnapshotEvery, 1<<32) },
 	},
 }
 
@@ -170,7 +170,7 @@ func (s Subject) start(process *tasks.Process) (tasks.Server, error) {
 	if chosen.AvoidDefects {
 		n.guards = &guards{
 			requests: requestGuard{
-				node: process.Node, store: store, snapshots: snapshots, deliver: transport.deliver, turn: make(chan struct{}, 1),
+				node: process.Node, store: store, snapshots: snapshots, deliver: transport.deliver, lock: make(chan struct{}, 1),
 				voters: func() kit.Set { return n.members().Voters },
 			},
 			reads: readGuard{barrier: func() error { return library.Barrier(0).Error() }},
@@ -179,8 +179,11 @@ func (s Subject) start(process *tasks.Process) (tasks.Server, error) {
 	return n, err
 }
 
+// name returns a node's ID and address in the library. Both are the node's number in decimal.
 func name[T ~string](id kit.ID) T { return T(strconv.Itoa(int(id))) }
 
+// number is the inverse of name. It returns [kit.Nobody] for the empty name, by which the library
+// means no leader or no vote.
 func number[T ~string | ~[]byte](name T) kit.ID {
 	id, err := strconv.Atoi(string(name))
 	if err != nil {

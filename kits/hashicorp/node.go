@@ -45,6 +45,8 @@ func (n *node) Status() (kit.Role, uint64) {
 	}
 }
 
+// Handle carries out a client's command, a membership change or a leadership transfer. A node that
+// is not the leader redirects the client, and ignores the other requests.
 func (n *node) Handle(input kit.Input) {
 	switch {
 	case input.Kind == kit.Request:
@@ -79,8 +81,9 @@ func (n *node) request(command kit.Command) error {
 }
 
 // confirmRead returns nil once a get may be answered without going through the log. With the option
-// avoid_defects, it leaves this to readGuard. Otherwise it waits until the state machine is up to
-// date, calls VerifyLeader, and checks that the term has not changed meanwhile.
+// avoid_defects, it waits for a barrier entry to commit, because the library's VerifyLeader has
+// known defects (see readGuard). Otherwise it waits until the state machine is up to date, calls
+// VerifyLeader, and checks that the term has not changed meanwhile.
 func (n *node) confirmRead() error {
 	if n.guards != nil {
 		return n.guards.reads.confirm()
@@ -123,6 +126,8 @@ func (n *node) settle(term uint64) (err error) {
 	return err
 }
 
+// transfer asks the library to transfer leadership. With the option avoid_defects, it drops a
+// request that could get stuck behind an earlier transfer to the same server.
 func (n *node) transfer(successor kit.ID) {
 	if n.guards == nil || n.guards.transfers.admit(n.raft.CurrentTerm(), successor, n.raft.LastIndex()) {
 		n.raft.LeadershipTransferToServer(name[raft.ServerID](successor), name[raft.ServerAddress](successor))
@@ -130,7 +135,7 @@ func (n *node) transfer(successor kit.ID) {
 }
 
 // approach asks the library for one single-server change that brings the configuration closer to
-// target. The request is dropped if the library cannot take it at once. The simulated operator
+// target. The request is dropped if the library cannot take it at once. The simulated administrator
 // repeats its request, so any remaining changes are made by later calls.
 func (n *node) approach(target kit.Membership) {
 	const atOnce = time.Nanosecond

@@ -24,8 +24,9 @@ type store struct {
 	discarded   [2]uint64      // the first and last index that discardFrom has removed, or zeros
 }
 
-// lastVote holds the library's keys LastVoteTerm and LastVoteCand, and is stored as the disk's
-// [kit.Note]. The library writes the two keys separately, so a crash can fall between them.
+// lastVote holds the library's keys LastVoteTerm and LastVoteCand. It is stored as a [kit.Note],
+// the simulated disk's place for data that the harness does not read. The library writes the two
+// keys separately, so a crash can fall between them.
 type lastVote struct {
 	term      uint64
 	candidate []byte
@@ -52,6 +53,8 @@ func openStore(process *tasks.Process, isMonotonic bool) *store {
 	return s
 }
 
+// describe converts one of the library's log entries to the form that the harness can read. If the
+// entry is a configuration, describe also records it in s.lastMembers.
 func (s *store) describe(log *raft.Log) kit.Entry {
 	entry := kit.Entry{Index: log.Index, Term: log.Term, Data: new(*log)}
 	switch log.Type {
@@ -130,13 +133,14 @@ func (s *store) holds(index, term uint64) bool {
 	return found && s.disk.Entries[place].Term == term
 }
 
-// discardThrough removes the log entries up to and including index. Only requestGuard calls it.
+// discardThrough removes the log entries up to and including index. The library never asks for
+// this: it is part of requestGuard's workaround for a log that conflicts with a snapshot.
 func (s *store) discardThrough(index uint64) {
 	s.update(func() []kit.Write { return []kit.Write{kit.Trim(index)} })
 }
 
-// discardFrom removes the log entries from index on, without the library's knowledge. Only
-// requestGuard calls it.
+// discardFrom removes the log entries from index on, without the library's knowledge. It is part of
+// requestGuard's workaround for a log that conflicts with a snapshot.
 //
 // The library caches its last index, and refuses new entries if it cannot read the old entries at
 // their indexes. So until the library next stores entries, GetLog returns a placeholder of term 0

@@ -72,7 +72,8 @@ func (t *transport) AppendEntries(to raft.ServerID, _ raft.ServerAddress, q *raf
 }
 
 // RequestVote asks a peer for its vote. The library may send this request before the candidate's
-// vote for itself is on disk, so the message promises that vote only if it is already stored.
+// vote for itself is on disk. So the harness is told that the message stands for that vote (a
+// [kit.Promise], which it checks against the disk) only if the vote is already stored.
 func (t *transport) RequestVote(to raft.ServerID, _ raft.ServerAddress, q *raft.RequestVoteRequest, r *raft.RequestVoteResponse) error {
 	if t.store.disk.Ballot == (kit.Ballot{Term: q.Term, Vote: t.process.Node}) {
 		return call(t, to, q, kit.PromiseVote(q.Term, t.process.Node), r)
@@ -96,8 +97,9 @@ func (t *transport) InstallSnapshot(to raft.ServerID, _ raft.ServerAddress, q *r
 	return call(t, to, &install{*q, data}, kit.PromiseTerm(q.Term), r)
 }
 
-// Serve passes another node's request to the library, through requestGuard if the option
-// avoid_defects is on. It returns the library's reply, and what that reply commits this node to.
+// Serve passes another node's request to the library. If the option avoid_defects is on, the
+// request first goes through the workarounds in requestGuard. Serve returns the library's reply,
+// and the term, vote or stored entries that the reply commits this node to.
 func (t *transport) Serve(from kit.ID, request any) (any, kit.Promise) {
 	serve := t.deliver
 	if t.guards != nil {
@@ -156,6 +158,7 @@ func promiseOf(from kit.ID, request, response any) kit.Promise {
 	}
 }
 
+// describe returns the text of a message in traces. Its first word names the kind of message.
 func describe(message any) string {
 	switch m := message.(type) {
 	case raft.RPCResponse:

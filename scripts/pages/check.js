@@ -1,4 +1,4 @@
-// The browser test of the HTML pages. It makes pages with the binary, opens them in a headless
+// The browser test of the HTML pages. It makes pages with raft-mutants, opens them in a headless
 // browser, and checks that they work. `check-pages.sh` starts it.
 import assert from "node:assert/strict";
 import fs from "node:fs";

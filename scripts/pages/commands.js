@@ -12,8 +12,8 @@ export class Shell {
   done = new Set();
 
   /**
-   * @param {string} binary
-   * @param {string} root The checkout.
+   * @param {string} binary The path of the program raft-mutants.
+   * @param {string} root The root of this repository.
    * @param {string} folder Where commands run.
    */
   constructor(binary, root, folder) {
@@ -32,9 +32,10 @@ export class Shell {
   /**
    * Returns the arguments to give the binary for a command that a page shows.
    *
-   * A `cargo run` command is not run as written, because a build for each bug would take minutes.
-   * This checks that its feature exists and matches the command's bug, and then uses the one
-   * binary.
+   * A `cargo run` command is not run as written, because it builds the program with the Cargo
+   * feature of one deliberate bug, and a build for each bug would take minutes. This method checks
+   * that the feature exists and matches the command's bug. The binary that is already built then
+   * runs the command.
    * @param {string} text
    */
   argumentsOf(text) {
@@ -54,7 +55,8 @@ export class Shell {
   }
 
   /**
-   * Runs one command. If the page claims that it makes a check fire, verifies that claim.
+   * Runs one command. If the page claims that the command shows a violation, `fires` is the name of
+   * the violated check, and the command's output must report it.
    * @param {Command} command
    */
   hold({ text, fires }) {

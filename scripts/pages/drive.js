@@ -34,8 +34,9 @@ export async function fits(page) {
 }
 
 /**
- * Exercises the viewer on a run's page. The run must have a violation, and a step at which it
- * differs from the correct Raft's run.
+ * Exercises the timeline viewer on the page of one simulated run. The run must be of a Raft with a
+ * deliberate bug. It must have a violation, and a step at which it differs from the same seed's run
+ * without the bug.
  * @param {Page} page
  */
 export async function driveRun(page) {
@@ -91,7 +92,8 @@ export async function driveRun(page) {
 }
 
 /**
- * Exercises the report of a sweep: its sorting, filter, dialogs and links.
+ * Exercises the report that shows how often each deliberate bug was caught: its sorting, filter,
+ * dialogs and links.
  * @param {Page} page
  */
 export async function driveReport(page) {
@@ -175,7 +177,7 @@ export async function driveStory(page) {
 
 /**
  * Asserts that the messages in view are listed, and that the cross that marks a lost message is
- * half a lane away from its sender.
+ * half a lane away from its sender. A lane is the row of one node in the timeline.
  * @param {Page} page
  */
 export async function driveMessages(page) {

@@ -1,4 +1,5 @@
-// A cluster that does nothing until a script says so.
+// A cluster of etcd Raft servers for scripted tests. It has no goroutines and no clock: messages
+// move, disks are written and timers tick only when a test calls for it.
 
 package defects
 
@@ -24,7 +25,9 @@ type server struct {
 	conf  *pb.ConfState
 	reads []raft.ReadState
 
-	// The two storage threads: their work, and whether each is held up.
+	// With AsyncStorageWrites, the library hands its work to two threads: one appends to the log, and
+	// one applies committed entries. These are their queues. While slowAppend or slowApply is true,
+	// that thread is paused and its queue grows.
 	appends, applies      []*pb.Message
 	slowAppend, slowApply bool
 }
@@ -38,7 +41,7 @@ type cluster struct {
 	lost func(*pb.Message) bool
 }
 
-// newCluster starts servers 1 to size. The first few of them are the voters.
+// newCluster starts the servers 1 to size. The servers 1 to voters form the initial configuration.
 func newCluster(t *testing.T, voters, size uint64, config raft.Config) *cluster {
 	config.AsyncStorageWrites, config.Logger = true, &raft.DefaultLogger{Logger: log.New(io.Discard, "", 0)}
 	config.ElectionTick, config.HeartbeatTick = electionTicks, 1
@@ -72,7 +75,8 @@ func (c *cluster) expect(holds bool, claim string) {
 	}
 }
 
-// restart crashes a server. It keeps what its append thread has written.
+// restart crashes a server and starts it again. The server keeps only what its append thread has
+// already written.
 func (c *cluster) restart(id uint64) {
 	config, disk := c.config, c.servers[id].disk
 	config.ID, config.Storage = id, disk
@@ -86,7 +90,8 @@ func (c *cluster) isolate(ids ...uint64) {
 	c.lost = func(m *pb.Message) bool { return slices.Contains(ids, m.GetFrom()) != slices.Contains(ids, m.GetTo()) }
 }
 
-// settle runs until every message is delivered or lost, and every thread is idle or held up.
+// settle runs the cluster until every message is delivered or lost, and every append or apply
+// thread is idle or paused. No time passes.
 func (c *cluster) settle() {
 	for busy := true; busy; {
 		busy = false
@@ -97,13 +102,15 @@ func (c *cluster) settle() {
 		c.network = nil
 		for _, m := range messages {
 			if m.GetFrom() == m.GetTo() || raft.IsLocalMsgTarget(m.GetFrom()) || !c.lost(m) {
-				_ = c.servers[m.GetTo()].Step(proto.CloneOf(m)) // it may refuse a stranger
+				_ = c.servers[m.GetTo()].Step(proto.CloneOf(m)) // a reply from a non-member is refused with an error
 			}
 			busy = true
 		}
 	}
 }
 
+// work handles one Ready of a server, if it has one, and reports whether it had. It then runs those
+// of the server's append and apply threads that are not paused.
 func (c *cluster) work(s *server) (busy bool) {
 	if busy = s.HasReady(); busy {
 		ready := s.Ready()
@@ -169,7 +176,9 @@ func (c *cluster) propose(id uint64, data string) {
 	c.settle()
 }
 
-// change proposes a change in the library's notation, such as "v4 r1", and does not settle.
+// change proposes a membership change in the library's notation: "v4 r1" adds server 4 as a voter
+// and removes server 1. It delivers no messages, so the test can interfere before the change
+// commits.
 func (c *cluster) change(id uint64, notation string) {
 	c.Helper()
 	changes, err := pb.ConfChangesFromString(notation)

@@ -8,7 +8,9 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 )
 
-// A candidate's own vote waits for its disk, but the votes of the others are a quorum without it.
+// A candidate counts its own vote only once that vote is on its disk, but the votes of the other
+// two servers are a quorum without it. So server 1 leads term 1 before it has stored that term.
+// After a crash it wins term 1 again, and writes a different entry at the same index.
 func TestLeaderReusesItsTermAfterACrash(t *testing.T) {
 	c := newCluster(t, 3, 3, raft.Config{})
 	c.lost = func(m *pb.Message) bool { return m.GetType() == pb.MsgApp && m.GetTo() == 3 }
@@ -34,7 +36,9 @@ func TestLeaderReusesItsTermAfterACrash(t *testing.T) {
 	c.expect(held == [2]string{"second", "first"}, "two servers have applied different entries at one index")
 }
 
-// With one voter, ReadIndex does not wait for a commit in the leader's term.
+// With only one voter, ReadIndex does not wait until the leader has committed an entry in its own
+// term. So if a crash loses the latest commit index, a read after the restart can miss a write that
+// was already acknowledged.
 func TestLoneVoterReadsBehindItsLastCommit(t *testing.T) {
 	c := newCluster(t, 1, 1, raft.Config{})
 	c.elect(1)
@@ -55,7 +59,9 @@ func TestLoneVoterReadsBehindItsLastCommit(t *testing.T) {
 	c.expect(c.readIndex(1) == 1 && s.Status().Applied == 1, "a read may be answered without the write")
 }
 
-// A snapshot sets the configuration as it is stepped, while the apply thread may hold older changes.
+// A follower takes on a snapshot's configuration as soon as Step receives the snapshot. The apply
+// thread may still have older membership changes in its queue, and then applies them on top of that
+// newer configuration.
 func TestOlderChangeIsAppliedOverASnapshot(t *testing.T) {
 	c := newCluster(t, 4, 4, raft.Config{})
 	c.elect(1)
@@ -71,7 +77,7 @@ func TestOlderChangeIsAppliedOverASnapshot(t *testing.T) {
 	c.ok(leader.disk.Compact(c.commit(1)))
 
 	c.lost = func(m *pb.Message) bool {
-		slow.slowAppend = slow.slowAppend || m.GetType() == pb.MsgSnap // the application has yet to see it
+		slow.slowAppend = slow.slowAppend || m.GetType() == pb.MsgSnap // pause before the snapshot is stored
 		return false
 	}
 	c.tick(1, 1)
@@ -85,7 +91,9 @@ func TestOlderChangeIsAppliedOverASnapshot(t *testing.T) {
 	c.expect(c.voters(1) == "(1 2 3 4)" && c.voters(2) == "(1 2 3)", "their configurations differ for good")
 }
 
-// The removed leader cannot stand, and refuses its vote to the only server that can.
+// Server 1, the leader, commits its own removal, but server 2 never learns of that commit and so
+// still needs the vote of server 1. Server 1 has the longer log and refuses that vote. As a removed
+// server, it cannot start an election itself.
 func TestRemovedLeaderOutranksTheLastVoter(t *testing.T) {
 	c := newCluster(t, 2, 2, raft.Config{StepDownOnRemoval: true})
 	c.elect(1)
@@ -99,7 +107,8 @@ func TestRemovedLeaderOutranksTheLastVoter(t *testing.T) {
 	c.expect(!c.leads(1) && !c.leads(2), "nobody is elected, with both running and nothing lost")
 }
 
-// Without StepDownOnRemoval, which is off by default, its heartbeats keep the others from standing.
+// Without StepDownOnRemoval, which is off by default, a leader that has been removed stays leader.
+// It drops every proposal, and its heartbeats keep the other servers from starting an election.
 func TestRemovedLeaderStallsTheCluster(t *testing.T) {
 	c := newCluster(t, 3, 3, raft.Config{CheckQuorum: true})
 	c.elect(1)
@@ -108,7 +117,9 @@ func TestRemovedLeaderStallsTheCluster(t *testing.T) {
 	c.expect(c.leads(1) && c.servers[1].Propose(nil) == raft.ErrProposalDropped, "it leads, and drops proposals")
 }
 
-// ReadIndex asks whether there is one voter, and not whether the leader is that voter.
+// ReadIndex skips its round of heartbeats if the configuration has only one voter, without checking
+// that the leader is that voter. So a removed leader confirms reads by itself, even after the
+// remaining voter has committed newer writes.
 func TestRemovedLeaderReadsWithoutAQuorum(t *testing.T) {
 	c := newCluster(t, 2, 2, raft.Config{})
 	c.elect(1)
@@ -120,7 +131,9 @@ func TestRemovedLeaderReadsWithoutAQuorum(t *testing.T) {
 	c.expect(c.readIndex(1) < c.commit(2), "the old leader confirms a stale read")
 }
 
-// The library tries to leave only as it applies an entry, and drops the attempt during a transfer.
+// The leader proposes to leave a joint configuration only when it applies an entry, and that
+// proposal is dropped during a leadership transfer. If the transfer fails and no client writes, the
+// leader never proposes it again.
 func TestFailedTransferLeavesTheConfigurationJoint(t *testing.T) {
 	c := newCluster(t, 3, 5, raft.Config{})
 	c.elect(1)
@@ -134,7 +147,8 @@ func TestFailedTransferLeavesTheConfigurationJoint(t *testing.T) {
 	c.expect(c.voters(1) == "(1 2 3 4 5)&&(1 2 3)", "the idle cluster stays joint")
 }
 
-// A leader may go two election timeouts without a quorum, and the others can elect after one.
+// With CheckQuorum, a leader that is cut off may take up to two election timeouts to step down, and
+// serves lease reads until then. The other servers can elect a new leader after only one timeout.
 func TestLeaseOutlivesAnElectionWithPerfectClocks(t *testing.T) {
 	c := newCluster(t, 3, 3, raft.Config{PreVote: true, CheckQuorum: true, ReadOnlyOption: raft.ReadOnlyLeaseBased})
 	c.elect(1)
@@ -146,7 +160,8 @@ func TestLeaseOutlivesAnElectionWithPerfectClocks(t *testing.T) {
 	c.expect(c.readIndex(1) < c.commit(2), "the old leader confirms a stale read")
 }
 
-// A transfer restarts the timer that the check of the quorum shares with it.
+// Leadership transfers and CheckQuorum share one timer, and each transfer restarts it. So a leader
+// that is cut off never steps down while it keeps being asked for transfers.
 func TestTransfersKeepACutOffLeaderInOffice(t *testing.T) {
 	c := newCluster(t, 3, 3, raft.Config{CheckQuorum: true})
 	c.elect(1)
@@ -158,8 +173,10 @@ func TestTransfersKeepACutOffLeaderInOffice(t *testing.T) {
 	c.expect(c.leads(1), "it still leads, having heard from nobody")
 }
 
-// The same stall as when a removed leader outranks the last voter, though this leader stays a voter. It
-// crashes, and loses an unsynced entry and its commit index. The removed servers have both.
+// Server 1, the leader, removes the other two servers by a joint change. It then crashes, and loses
+// its commit index and an unsynced entry. So it restarts in the joint configuration, and needs a
+// vote from one of the others. They refuse, because they have the lost entry and so the longer
+// logs. They also know that they have been removed, so they start no election themselves.
 func TestRemovedFollowersOutrankARestartedLeader(t *testing.T) {
 	c := newCluster(t, 3, 3, raft.Config{StepDownOnRemoval: true})
 	c.elect(1)

@@ -33,7 +33,8 @@ func (c count) Persist(sink raft.SnapshotSink) error {
 	return err
 }
 
-// pair is a real server "a", and the transport of a server "b" that the test plays.
+// pair is a real Raft server "a", and the transport of a server "b". No Raft runs on "b": the test
+// itself sends and answers its requests.
 type pair struct {
 	*raft.Raft
 	t       *testing.T
@@ -75,7 +76,8 @@ func (p *pair) check(err error) {
 
 var fromB = raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte("b"), Addr: []byte("b")}
 
-// replicate sends entries from index 2 on, as the leader of term 2. Those without data are commands.
+// replicate makes b, as the leader of term 2, send these entries to server a. It numbers them from
+// index 2. An empty raft.Log is a client command.
 func (p *pair) replicate(commit uint64, entries ...*raft.Log) {
 	for i, entry := range entries {
 		entry.Index, entry.Term = uint64(i+2), 2
@@ -84,7 +86,8 @@ func (p *pair) replicate(commit uint64, entries ...*raft.Log) {
 	p.check(p.b.AppendEntries("a", "a", &request, &raft.AppendEntriesResponse{}))
 }
 
-// install sends the snapshot at index 2, as a leader does again when a reply has been lost.
+// install makes b send server a the snapshot that ends at index 2. A real leader sends such an old
+// snapshot again if the reply to its first InstallSnapshot was lost.
 func (p *pair) install() {
 	request := raft.InstallSnapshotRequest{
 		RPCHeader: fromB, SnapshotVersion: raft.SnapshotVersionMax, Term: 2, LastLogIndex: 2, LastLogTerm: 2,
@@ -135,7 +138,8 @@ func TestVerifyLeaderCountsAReplyThatWasMadeBeforeTheCall(t *testing.T) {
 	}
 }
 
-// Of two candidates with the same, better log, it refuses the one that its stale configuration lacks.
+// The candidates c and b have the same log, which is more up to date than that of server a. Server
+// a refuses its vote to c, only because c is missing from its own out-of-date configuration.
 func TestAVoteIsRefusedToAServerThatWasAddedInTheVotersAbsence(t *testing.T) {
 	p := start(t, time.Hour)
 	fromC := raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte("c"), Addr: []byte("c")}
@@ -188,8 +192,9 @@ func TestVerifyLeaderCountsANonvoter(t *testing.T) {
 	}
 }
 
-// Server b refuses entries until the leader waits long between its attempts. During one such wait, server
-// a becomes a follower in a later term, and an entry of its log is replaced.
+// Server a leads, and b rejects its AppendEntries until a backs off for a long time between
+// attempts. During one such wait, a becomes a follower in a later term, and the new leader replaces
+// an entry of its log. When the wait ends, a sends that new entry in a request of its old term.
 func TestADeposedLeaderSendsItsSuccessorsEntriesUnderItsOldTerm(t *testing.T) {
 	p := start(t, time.Second)
 	const firstTerm = 2 // in which server a leads

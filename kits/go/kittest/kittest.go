@@ -1,9 +1,9 @@
-// Package kittest lets a Go test drive the nodes of a Raft that is built on the kit (the subject),
-// without the raft-mutants simulator. The package checks nothing itself: the test gives inputs,
-// lets time pass, and looks at what the nodes have reported.
+// Package kittest lets a Go test drive the nodes of a Raft that is built on the package kit,
+// without the raft-mutants simulator. kittest checks nothing itself: the test gives inputs, lets
+// time pass, and looks at what the nodes have reported.
 //
-// The subject runs in a child process, which is a second copy of the test program. So if the
-// subject uses goroutines, the test must be built with
+// The Raft runs in a child process, which is a second copy of the test program. If the Raft uses
+// goroutines, the test must be built with
 //
 //	go run raft-mutants/kit/cmd/deterministic test
 package kittest
@@ -23,8 +23,8 @@ import (
 // instead of running the tests.
 const asSubject = "RAFT_MUTANTS_KITTEST_SUBJECT"
 
-// Main is for TestMain to call. In the child process it calls serve, which should be the subject's own
-// main function. Otherwise it runs the tests.
+// Main is for TestMain to call. In the child process that hosts the nodes it calls serve, which
+// should be the main function of the Raft under test. Otherwise it runs the tests.
 func Main(m *testing.M, serve func()) {
 	if os.Getenv(asSubject) != "" {
 		serve()
@@ -76,7 +76,8 @@ type Node struct {
 // Members is a configuration, with each list in rising order.
 type Members struct{ Voters, Learners []kit.ID }
 
-// Digest records the arguments of one call of [kit.Turn.Digested], and the time of that call.
+// Digest is a hash of its state machine that a node reported with [kit.Turn.Digested], with the log
+// index and the time of that report.
 type Digest struct {
 	Index, Digest uint64
 	At            kit.Time
@@ -87,7 +88,8 @@ type delivery struct {
 	input string
 }
 
-// turn is a node's JSON answer to a boot or a step, reduced to the fields that a [Cluster] uses.
+// turn is the JSON with which a node answers its start or one input: its actions, and then its
+// status. It has only the fields that a [Cluster] uses.
 type turn struct {
 	Out []struct {
 		Send *struct {
@@ -190,8 +192,8 @@ func (c *Cluster) call(name string, arguments any) (answer turn) {
 	return answer
 }
 
-// follow acts on a node's answer to a boot or a step. It queues the node's messages and syncs for
-// delivery, and records in c.Nodes what the node has reported.
+// follow carries out the actions that a node reported after its start or after one input. It queues
+// the node's messages and syncs for delivery, and records the rest in c.Nodes.
 func (c *Cluster) follow(id kit.ID, done turn) {
 	c.t.Helper()
 	if done.Refused != "" {

@@ -49,7 +49,8 @@ type Stream struct {
 	queue  []*Pending
 }
 
-// Call sends a request, and waits for its reply.
+// Call sends a request, and waits up to timeout for its reply. promise tells the harness which term
+// or vote the request commits this node to, and may be the zero [kit.Promise].
 func (p *Process) Call(to kit.ID, request any, promise kit.Promise, timeout kit.Time) (any, error) {
 	return p.send(&Pending{request: request, to: to}, promise, timeout).Wait()
 }
@@ -57,7 +58,8 @@ func (p *Process) Call(to kit.ID, request any, promise kit.Promise, timeout kit.
 // Dial opens a [Stream] to another node.
 func (p *Process) Dial(to kit.ID) *Stream { return &Stream{process: p, to: to} }
 
-// Send sends a request on the stream, and returns without waiting for the reply.
+// Send sends a request on the stream, and returns without waiting for the reply. Its arguments are
+// those of [Process.Call].
 func (s *Stream) Send(request any, promise kit.Promise, timeout kit.Time) *Pending {
 	return s.process.send(&Pending{request: request, to: s.to, stream: s}, promise, timeout)
 }

@@ -1,7 +1,7 @@
-// Memory management, which needs care for two reasons. A garbage collection during a step would
-// change the order in which goroutines run, so the collector runs only between steps. And the
-// goroutines of a crashed node cannot be killed, so the program restarts itself when too many have
-// piled up.
+// Memory management, which needs care for two reasons. A garbage collection while a node handles
+// an input would change the order in which goroutines run, so the collector runs only between
+// inputs. And the goroutines of a crashed node cannot be killed, so the program restarts itself
+// when too many have piled up.
 
 package tasks
 

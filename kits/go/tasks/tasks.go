@@ -62,6 +62,9 @@ func Main(about kit.About, start Start) {
 	kit.MainOn(newRenewal(), adapt(about), start.node)
 }
 
+// adapt completes the description of the Raft for the harness. It declares that the nodes have
+// goroutines that can be delayed, and want to be told when a connection breaks. It also makes
+// traces show the request or the reply inside each packet.
 func adapt(about kit.About) kit.About {
 	describe := about.Describe
 	if describe == nil {
@@ -79,11 +82,11 @@ func (start Start) node(boot *kit.Boot, out *kit.Turn) (node kit.Node, err error
 	return p, err
 }
 
-// Hurry changes the speed of the node's clock, so that the duration own passes on it during world
-// milliseconds of the harness's time. For example, Hurry(time.Second, 150) makes a timeout of one
+// Hurry changes the speed of the node's clock, so that it advances by own while the harness's clock
+// advances by span milliseconds. For example, Hurry(time.Second, 150) makes a timeout of one
 // second fire after 150 simulated ms. A library can then keep its usual timeouts, in their usual
 // ratios to any timeouts that are hard-coded. Call Hurry in [Start].
-func (p *Process) Hurry(own time.Duration, world kit.Time) { p.pace = own / time.Duration(world) }
+func (p *Process) Hurry(own time.Duration, span kit.Time) { p.pace = own / time.Duration(span) }
 
 // Duration converts milliseconds of the harness's time to a duration on the node's clock. See
 // [Process.Hurry].
@@ -99,7 +102,7 @@ func (p *Process) Persist(writes ...kit.Write) {
 	<-done
 }
 
-// Step implements [kit.Node], and only the kit should call it. It delivers one input, and runs the
+// Step implements [kit.Node], and your code should not call it. It delivers one input, and runs the
 // node's goroutines until all are blocked.
 func (p *Process) Step(input *kit.Input, now kit.Time) {
 	p.run(now, func() {
@@ -121,7 +124,7 @@ func (p *Process) Step(input *kit.Input, now kit.Time) {
 	})
 }
 
-// Status implements [kit.Node], and only the kit should call it.
+// Status implements [kit.Node], and your code should not call it.
 func (p *Process) Status() kit.Status {
 	role, commit := p.server.Status()
 	return kit.Status{Role: role, Commit: commit, Deadline: min(p.wake, p.nextTimeout())}
@@ -129,7 +132,7 @@ func (p *Process) Status() kit.Status {
 
 // run sets the node's clock, calls begin, and runs the goroutines until all are blocked. It stores
 // in p.wake the harness's time of the next timer, rounded up. If a goroutine has panicked, run
-// panics too, so that the kit reports the failure.
+// panics too, so that the harness is told of the failure.
 func (p *Process) run(now kit.Time, begin func()) {
 	p.now, p.wake = now, kit.Never
 	if next := time.Duration(p.scheduler.Step(int64(p.Duration(now-p.Now)), begin)); next >= 0 {

@@ -1,7 +1,7 @@
 """Connects a Raft written in Python to raft-mutants.
 
-That program, the harness, simulates the network, disks, clocks and clients, and checks each run. This package works
-at the level `storage`: your Raft reports what it writes, sends and applies, and the harness runs the state machine.
+That program, the harness, simulates the network, disks, clocks and clients, and checks each run. Your Raft reports
+what it writes, sends and applies, and the harness runs the state machine. (The manual calls this the level `storage`.)
 
 Subclass `Node`, and pass the subclass to `serve`. Messages and stored data are not serialised. The package keeps
 each object and sends the harness only a number for it. You later get the very same object back, perhaps more than

@@ -42,6 +42,9 @@ class Run:
         self.nodes: dict[int, Node] = {}
 
     def turn(self, call: str, body: dict[str, Any]) -> str:
+        """Starts a node or gives it one input, and returns the JSON answer: the node's actions, and then its status.
+        If the node raises an exception, the answer reports that exception instead.
+        """
         self.out.items.clear()
         try:
             role, commit, deadline = (self.step(body) if call == "step" else self.boot(body)).status()

@@ -1,4 +1,4 @@
-"""How a node reports its actions to the harness. The JSON is built with f-strings, which halves the cost of a step."""
+"""How a node reports its actions to the harness. The JSON is built with f-strings, which halves the time per input."""
 
 import json
 from collections.abc import Callable
@@ -46,7 +46,9 @@ class Turn:
         """
 
     def send(self, to: int, message: Any, promise: Promise | None = None) -> None:
-        """Sends a message, which may be lost, delayed or duplicated."""
+        """Sends a message, which may be lost, delayed or duplicated. The optional `promise` tells the harness which
+        term, vote or stored entries the message commits this node to.
+        """
         words = ""
         if self._describe:
             text = self._describe(message)

@@ -131,7 +131,8 @@ class Restarts(unittest.TestCase):
             def timer(self) -> None:
                 self.out.write(Note("first"), snapshot, kept, lost)
 
-        # The note has the number 0, which must not be mistaken for no note.
+        # The harness names each write by its position among all writes. The `Note` is at position 0, which must not be
+        # mistaken for a disk without a `Note`.
         restart = boot(1, term=2, vote=0, note=0, snapshot={"data": 1}, entries=[{"data": 2}])
         converse(Writer, BEGIN, boot(1), step(1, "timer"), restart)
         self.assertEqual([start.disk for start in boots], [Disk(0, None, None, [], None), Disk(2, 0, snapshot, [kept], "first")])

@@ -1,4 +1,4 @@
-"""`Turn` writes its JSON by hand, so each item is compared here with what docs/protocol.md asks for."""
+"""`Turn` reports a node's actions in JSON that it builds by hand. These tests compare it with docs/protocol.md."""
 
 import json
 import unittest

@@ -49,7 +49,7 @@ var changes = []change{
 	{"runtime/sema.go", "func internal_sync_nanotime() int64 {", "func internal_sync_nanotime() int64 {\nif running != nil { return running.bubble.now }"},
 	// When over 256 goroutines are runnable, some wait in the global run queue. Go checks that queue
 	// at every 61st goroutine switch since the program began, so earlier runs would affect the order.
-	// While a node is being stepped, check the global queue only when the local queue is empty.
+	// While a simulated node runs, check the global queue only when the local queue is empty.
 	{"runtime/proc.go", "pp.schedtick%61 == 0", "running == nil && pp.schedtick%61 == 0"},
 	// Call a hook after each select and each channel receive, so that a goroutine can be stalled
 	// there.

@@ -17,7 +17,7 @@ type Process struct {
 
 	bubble synctestBubble // borrowed from testing/synctest, for its simulated clock and timers only
 	dice   uint64
-	// maps is the one "random" number that every map operation gets during the current step. If maps
+	// maps is the one "random" number that every map operation gets during one call of Step. If maps
 	// drew from dice, then a cache that an earlier run had filled would change the number of draws,
 	// and with it every later random choice.
 	maps uint64
