@@ -1,4 +1,6 @@
-//! A defect of openraft, on the library alone. The test passes while it is there.
+//! Shows a defect of openraft. The test drives the library directly, and uses none of the code of
+//! raft-mutants. It asserts the wrong behaviour, so it passes for as long as the library has the
+//! defect.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -56,7 +58,10 @@ fn initialized_followers_forget_their_members_if_the_first_leader_fails() {
     });
 }
 
-/// It cuts the first leader off once that has sent each follower an append that follows entry 0.
+/// An in-memory network that makes the first leader fail at the worst moment. It delivers that
+/// leader's AppendEntries only if they name a previous entry, so the leader can never resend its
+/// log from the start. Once there is a first leader, RequestVote messages to and from it are lost
+/// too.
 #[derive(Clone, Default)]
 struct Network {
     nodes: Rc<RefCell<BTreeMap<u64, Raft>>>,
@@ -173,7 +178,8 @@ impl RaftLogStorage<Types> for Log {
     }
 }
 
-/// Nothing is ever committed.
+/// A state machine that does nothing. While openraft has the defect, no entry is ever committed, so
+/// `apply` is never called.
 struct Machine;
 
 impl RaftStateMachine<Types> for Machine {

@@ -1,6 +1,7 @@
-//! Each known defect, scripted against raft-rs 0.7.0 alone: no harness, no adapter.
+//! One test for each known defect of raft-rs 0.7.0. The tests drive the library directly, and use
+//! none of the code of raft-mutants, so that they can be attached to a bug report.
 //!
-//! A test passes while the defect is there.
+//! Each test asserts the wrong behaviour. It passes for as long as the library has the defect.
 
 use protobuf::Message as _;
 use raft::eraftpb::{
@@ -11,19 +12,24 @@ use raft::{Config, RawNode, ReadOnlyOption, StateRole};
 
 type Node = RawNode<MemStorage>;
 
-fn node(id: u64, batch_append: bool) -> Node {
-    node_among(
-        vec![1, 2, 3],
-        Config { id, batch_append, max_size_per_msg: u64::MAX, ..Config::default() },
-    )
+fn start(config: &Config, storage: MemStorage) -> Node {
+    RawNode::new(config, storage, &slog::Logger::root(slog::Discard, slog::o!())).unwrap()
 }
 
-fn node_among(voters: Vec<u64>, config: Config) -> Node {
-    let storage = MemStorage::new_with_conf_state((voters, vec![]));
-    RawNode::new(&config, storage, &slog::Logger::root(slog::Discard, slog::o!())).unwrap()
+/// Starts a node with an empty log, in a cluster that has these voters.
+fn node_among(voters: &[u64], config: Config) -> Node {
+    start(&config, MemStorage::new_with_conf_state((voters.to_vec(), vec![])))
 }
 
-/// Handles every Ready in the documented, synchronous way. Returns the messages to send.
+/// A configuration that puts no limit on the size of an AppendEntries. By default, each carries only
+/// one entry.
+fn unlimited(id: u64) -> Config {
+    Config { id, max_size_per_msg: u64::MAX, ..Config::default() }
+}
+
+/// Carries out all the work that raft-rs has queued for this node, in the synchronous way that its
+/// manual describes. The library hands that work over in batches of type `Ready`: entries to store,
+/// messages to send and entries to apply. Returns the messages to send.
 fn drain(node: &mut Node) -> Vec<Message> {
     let mut messages = Vec::new();
     while node.has_ready() {
@@ -47,7 +53,8 @@ fn apply(node: &mut Node, committed: Vec<Entry>) {
     }
 }
 
-/// Steps the messages that are for this node. Returns what it sends.
+/// Gives the node those of the `messages` that are addressed to it. Returns the messages that it
+/// sends in response.
 fn deliver(node: &mut Node, messages: &[Message]) -> Vec<Message> {
     let id = node.raft.id;
     messages
@@ -57,13 +64,14 @@ fn deliver(node: &mut Node, messages: &[Message]) -> Vec<Message> {
     drain(node)
 }
 
-/// One round from a node to these others and back. Returns what the node sends next.
+/// Delivers `messages` to the nodes `to`, and their replies to the node `from`. Returns the
+/// messages that `from` sends next. Both arguments are positions in `nodes`, and not node ids.
 fn exchange(nodes: &mut [Node], from: usize, to: &[usize], messages: &[Message]) -> Vec<Message> {
     let replies: Vec<_> = to.iter().flat_map(|&peer| deliver(&mut nodes[peer], messages)).collect();
     deliver(&mut nodes[from], &replies)
 }
 
-/// Lets these nodes talk until they fall silent.
+/// Delivers messages among these nodes until none is left. Messages to any other node are lost.
 fn settle(nodes: &mut [Node]) {
     let mut messages: Vec<_> = nodes.iter_mut().flat_map(drain).collect();
     while !messages.is_empty() {
@@ -71,23 +79,28 @@ fn settle(nodes: &mut [Node]) {
     }
 }
 
-/// Three nodes, of which the first leads and has committed entry 1.
-fn cluster(batch_append: bool) -> [Node; 3] {
-    let mut nodes = [1, 2, 3].map(|id| node(id, batch_append));
+/// Starts a cluster with these voters, of which the first is the leader and has committed entry 1.
+fn cluster<const N: usize>(voters: [u64; N], config: impl Fn(u64) -> Config) -> [Node; N] {
+    let mut nodes = voters.map(|id| node_among(&voters, config(id)));
     nodes[0].campaign().unwrap();
     settle(&mut nodes);
     nodes
 }
 
-/// Returns the appends that carry the change.
-fn propose_own_removal(leader: &mut Node) -> Vec<Message> {
-    let (change_type, node_id) = (ConfChangeType::RemoveNode, leader.raft.id);
+fn propose_removal(leader: &mut Node, node_id: u64) {
+    let change_type = ConfChangeType::RemoveNode;
     let change = ConfChange { change_type, node_id, ..ConfChange::default() };
     leader.propose_conf_change(Vec::new(), change).unwrap();
+}
+
+/// Makes the leader propose its own removal. Returns the AppendEntries that carry the change.
+fn propose_own_removal(leader: &mut Node) -> Vec<Message> {
+    propose_removal(leader, leader.raft.id);
     drain(leader)
 }
 
-/// Lets time pass for these nodes alone. Returns whether one of them comes to lead.
+/// Advances the clocks of these nodes by up to `ticks`, while they are cut off from all other
+/// nodes. Returns whether one of them becomes the leader.
 fn elects_within(ticks: u32, nodes: &mut [Node]) -> bool {
     (0..ticks).any(|_| {
         nodes.iter_mut().for_each(|node| _ = node.tick());
@@ -103,13 +116,16 @@ fn propose(leader: &mut Node) -> Vec<Message> {
 
 #[test]
 fn batch_append_puts_entries_after_the_wrong_index() {
-    let [mut leader, mut follower, _] = cluster(true);
+    let [mut leader, mut follower, _] =
+        cluster([1, 2, 3], |id| Config { batch_append: true, ..unlimited(id) });
     let _lost = propose(&mut leader);
     let rejection = deliver(&mut follower, &propose(&mut leader));
     leader.ping();
     let heartbeat_reply = deliver(&mut follower, &drain(&mut leader));
 
-    // The first reply queues an empty append, and the second merges earlier entries into it.
+    // The heartbeat reply makes the leader queue an empty AppendEntries that follows entry 3. The
+    // rejection then makes it add earlier entries to that same message, so that entry 2 seems to
+    // follow entry 3.
     let sent = deliver(&mut leader, &[heartbeat_reply, rejection].concat());
     let append = sent.iter().find(|message| message.msg_type == MessageType::MsgAppend).unwrap();
     assert_eq!((append.index, append.entries[0].index), (3, 2));
@@ -117,7 +133,7 @@ fn batch_append_puts_entries_after_the_wrong_index() {
 
 #[test]
 fn a_duplicated_forwarded_read_lets_a_deposed_leader_confirm_a_stale_one() {
-    let mut nodes = cluster(false);
+    let mut nodes = cluster([1, 2, 3], unlimited);
     nodes[1].read_index(b"forwarded".to_vec());
     let forwarded = drain(&mut nodes[1]);
     let heartbeats = deliver(&mut nodes[0], &forwarded);
@@ -138,7 +154,7 @@ fn a_duplicated_forwarded_read_lets_a_deposed_leader_confirm_a_stale_one() {
 #[test]
 #[should_panic(expected = "called `Option::unwrap()` on a `None` value")]
 fn a_leader_that_removed_itself_panics_at_its_next_commit() {
-    let mut nodes = cluster(false);
+    let mut nodes = cluster([1, 2, 3], unlimited);
     let removal = propose_own_removal(&mut nodes[0]);
     let write = propose(&mut nodes[0]);
     exchange(&mut nodes, 0, &[1, 2], &removal);
@@ -147,7 +163,7 @@ fn a_leader_that_removed_itself_panics_at_its_next_commit() {
 
 #[test]
 fn a_leader_that_removed_itself_keeps_leading_and_drops_every_proposal() {
-    let mut nodes = cluster(false);
+    let mut nodes = cluster([1, 2, 3], unlimited);
     let removal = propose_own_removal(&mut nodes[0]);
     let commit = exchange(&mut nodes, 0, &[1, 2], &removal);
     exchange(&mut nodes, 0, &[1, 2], &commit);
@@ -159,13 +175,10 @@ fn a_leader_that_removed_itself_keeps_leading_and_drops_every_proposal() {
     assert_eq!(nodes[0].propose(Vec::new(), b"write".to_vec()), Err(raft::Error::ProposalDropped));
 }
 
-/// Four nodes. The first has committed its own removal and stepped down, and has the longest log.
-/// The others hold the change, and have not heard that it is committed.
+/// Returns four nodes. Node 1 has committed its own removal and stepped down, and has the longest
+/// log. The others have stored the removal, but have not heard that it is committed.
 fn after_an_unannounced_removal() -> [Node; 4] {
-    let mut nodes = [1, 2, 3, 4]
-        .map(|id| node_among(vec![1, 2, 3, 4], Config { id, pre_vote: true, ..Config::default() }));
-    nodes[0].campaign().unwrap();
-    settle(&mut nodes);
+    let mut nodes = cluster([1, 2, 3, 4], |id| Config { id, pre_vote: true, ..Config::default() });
     let removal = propose_own_removal(&mut nodes[0]);
     let _lost = (propose(&mut nodes[0]), exchange(&mut nodes, 0, &[1, 2, 3], &removal));
     assert_eq!(nodes.each_ref().map(|node| node.raft.raft_log.committed), [2, 1, 1, 1]);
@@ -175,11 +188,14 @@ fn after_an_unannounced_removal() -> [Node; 4] {
 
 #[test]
 fn pre_vote_deadlocks_when_only_the_removed_leader_knows_of_its_removal() {
-    // Node 4 is dead. The living are a majority of the old voters and of the new ones. In the
-    // removed leader's own term, they learn of the commit from its rejections, and elect one.
+    // Node 4 is down. The other three are a majority of the old voters, and nodes 2 and 3 are a
+    // majority of the new voters. If nodes 2 and 3 are still in the same term as the removed
+    // leader, then its rejections of their pre-votes tell them that the removal is committed, and
+    // they elect a leader.
     assert!(elects_within(2000, &mut after_an_unannounced_removal()[..3]));
 
-    // But here node 4 takes nodes 2 and 3 into the next term before it dies.
+    // This time node 4 starts an election before it goes down, which moves nodes 2 and 3 into the
+    // next term. Now no leader is ever elected.
     let mut nodes = after_an_unannounced_removal();
     nodes[3].campaign().unwrap();
     let pre_votes = drain(&mut nodes[3]);
@@ -196,11 +212,10 @@ fn a_lease_read_is_stale_though_every_clock_keeps_time() {
         read_only_option: ReadOnlyOption::LeaseBased,
         ..Config::default()
     };
-    let mut nodes = [1, 2, 3].map(|id| node_among(vec![1, 2, 3], leased(id)));
-    nodes[0].campaign().unwrap();
-    settle(&mut nodes);
+    let mut nodes = cluster([1, 2, 3], leased);
 
-    // The leader is cut off. The replies that it has had so far pass its first check of the quorum.
+    // From now on the leader is cut off. When it next checks whether it has heard from a quorum, it
+    // counts the replies from before the cut, and so remains the leader.
     let timeout = Config::default().election_tick;
     nodes[1].raft.set_randomized_election_timeout(timeout + 1);
     nodes[2].raft.set_randomized_election_timeout(timeout + 2);
@@ -217,7 +232,7 @@ fn a_lease_read_is_stale_though_every_clock_keeps_time() {
 #[test]
 #[should_panic(expected = "unexpected error getting unapplied entries")]
 fn a_timeout_panics_while_a_snapshot_is_being_synced() {
-    let mut follower = node(2, false);
+    let mut follower = node_among(&[1, 2, 3], unlimited(2));
     let mut snapshot = Snapshot::default();
     let metadata = snapshot.mut_metadata();
     (metadata.index, metadata.term) = (10, 1);
@@ -240,15 +255,12 @@ fn a_timeout_panics_while_a_snapshot_is_being_synced() {
 
 #[test]
 fn a_lone_voter_sends_entries_before_its_term_is_on_disk_and_its_learner_diverges() {
-    let start = |id| {
-        let storage = MemStorage::new_with_conf_state((vec![1], vec![2]));
-        let config = Config { id, max_size_per_msg: u64::MAX, ..Config::default() };
-        RawNode::new(&config, storage, &slog::Logger::root(slog::Discard, slog::o!())).unwrap()
-    };
-    let mut nodes = [start(1), start(2)];
+    let fresh = |id| start(&unlimited(id), MemStorage::new_with_conf_state((vec![1], vec![2])));
+    let mut nodes = [fresh(1), fresh(2)];
     nodes[0].campaign().unwrap();
     nodes[0].propose(vec![], b"lost".to_vec()).unwrap();
-    // `messages` are those that may leave before the Ready is persisted.
+    // `take_messages` returns the messages that raft-rs allows to be sent before the writes of the
+    // same `Ready` are on disk.
     for _ in 0..2 {
         let mut ready = nodes[0].ready();
         let early = ready.take_messages();
@@ -260,7 +272,7 @@ fn a_lone_voter_sends_entries_before_its_term_is_on_disk_and_its_learner_diverge
     }
 
     // The voter crashes with nothing persisted, and leads the same term again.
-    nodes[0] = start(1);
+    nodes[0] = fresh(1);
     nodes[0].campaign().unwrap();
     nodes[0].propose(vec![], b"kept".to_vec()).unwrap();
     settle(&mut nodes);
@@ -274,16 +286,10 @@ fn a_lone_voter_sends_entries_before_its_term_is_on_disk_and_its_learner_diverge
 #[test]
 #[should_panic = "left == right"]
 fn a_follower_that_is_left_the_only_voter_panics_if_it_times_out_during_a_sync() {
-    let mut nodes = [1, 2].map(|id| node_among(vec![1, 2], Config { id, ..Config::default() }));
-    nodes[0].campaign().unwrap();
-    settle(&mut nodes);
-    let removal =
-        ConfChange { change_type: ConfChangeType::RemoveNode, node_id: 1, ..ConfChange::default() };
-    nodes[0].propose_conf_change(vec![], removal).unwrap();
-    let change = drain(&mut nodes[0]);
+    let mut nodes = cluster([1, 2], Config::new);
+    let change = propose_own_removal(&mut nodes[0]);
     let acknowledgement = deliver(&mut nodes[1], &change);
-    nodes[0].propose(vec![], b"late".to_vec()).unwrap();
-    let late = drain(&mut nodes[0]);
+    let late = propose(&mut nodes[0]);
     let commit = deliver(&mut nodes[0], &acknowledgement);
 
     let [_, survivor] = &mut nodes;
@@ -299,12 +305,12 @@ fn a_follower_that_is_left_the_only_voter_panics_if_it_times_out_during_a_sync()
 
 #[test]
 fn each_late_rejection_makes_the_leader_send_its_whole_window_again() {
-    let mut nodes = [1, 2].map(|id| node_among(vec![1, 2], Config { id, ..Config::default() }));
-    nodes[0].campaign().unwrap();
-    settle(&mut nodes);
+    let mut nodes = cluster([1, 2], Config::new);
     let appends: Vec<_> = (0..10).flat_map(|_| propose(&mut nodes[0])).collect();
 
-    // One append is lost. Each rejection of the others arrives after the last one's repair began.
+    // The first AppendEntries is lost, so the follower rejects the other nine. Each rejection
+    // reaches the leader only after the leader has begun to resend entries in response to the
+    // previous rejection.
     let mut in_flight = Vec::new();
     for rejection in deliver(&mut nodes[1], &appends[1..]) {
         let probe = deliver(&mut nodes[0], &[rejection]);
@@ -316,15 +322,12 @@ fn each_late_rejection_makes_the_leader_send_its_whole_window_again() {
 
 #[test]
 fn entries_that_outlive_their_commit_index_elect_a_leader_that_lacks_a_commit() {
-    let config = |id| Config { id, max_size_per_msg: u64::MAX, ..Config::default() };
-    let mut nodes = [3, 4, 5, 1, 2].map(|id| node_among(vec![1, 2, 3, 4, 5], config(id)));
+    let mut nodes = [3, 4, 5, 1, 2].map(|id| node_among(&[1, 2, 3, 4, 5], unlimited(id)));
     let (laggard, leader) = (0, 3);
     nodes[leader].campaign().unwrap();
     settle(&mut nodes);
     for node_id in [4, 5] {
-        let change_type = ConfChangeType::RemoveNode;
-        let change = ConfChange { change_type, node_id, ..ConfChange::default() };
-        nodes[leader].propose_conf_change(vec![], change).unwrap();
+        propose_removal(&mut nodes[leader], node_id);
         settle(&mut nodes[1..]);
     }
     nodes[leader].ping();
@@ -333,14 +336,16 @@ fn entries_that_outlive_their_commit_index_elect_a_leader_that_lacks_a_commit() 
         sent = exchange(&mut nodes, leader, &[laggard], &sent);
     }
 
-    // The laggard stores both changes, and crashes before the next documented step, the hard state.
+    // The lagging node stores both removals. It crashes before the next step that the manual of
+    // raft-rs prescribes, which is to store the hard state with the new commit index.
     sent.into_iter().for_each(|append| nodes[laggard].step(append).unwrap());
     let (ready, disk) = (nodes[laggard].ready(), nodes[laggard].store().clone());
     disk.wl().append(ready.entries()).unwrap();
-    let logger = slog::Logger::root(slog::Discard, slog::o!());
-    nodes[laggard] = RawNode::new(&config(3), disk, &logger).unwrap();
+    nodes[laggard] = start(&unlimited(3), disk);
 
-    // Two of {1 2 3} commit a write. The laggard still counts all five, and the removed two elect it.
+    // Nodes 1 and 2 commit a write, as a majority of the remaining voters 1, 2 and 3. The lagging
+    // node 3 has applied neither removal, so it still counts five voters, and the removed nodes 4
+    // and 5 elect it.
     nodes[leader].propose(vec![], b"lost".to_vec()).unwrap();
     settle(&mut nodes[leader..]);
     nodes[laggard].campaign().unwrap();
@@ -354,9 +359,7 @@ fn entries_that_outlive_their_commit_index_elect_a_leader_that_lacks_a_commit() 
 
 #[test]
 fn a_removed_leader_confirms_a_stale_read_alone_if_one_voter_is_left() {
-    let mut nodes = [1, 2].map(|id| node_among(vec![1, 2], Config { id, ..Config::default() }));
-    nodes[0].campaign().unwrap();
-    settle(&mut nodes);
+    let mut nodes = cluster([1, 2], Config::new);
     let mut sent = propose_own_removal(&mut nodes[0]);
     while !sent.is_empty() {
         sent = exchange(&mut nodes, 0, &[1], &sent);

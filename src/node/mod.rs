@@ -32,8 +32,10 @@ pub struct MutantNode {
     /// but it lets a model checker see two states as equal when they differ only in how many
     /// numbers were drawn.
     idle_random: Option<Random>,
-    /// A copy of this node without the bug, which gets the same inputs. It exists only while the
-    /// command `grade` is finding out whether a missed bug ever changed a node's behaviour.
+    /// A copy of this node without the bug, which gets the same inputs so that their outputs can be
+    /// compared. It exists only while the command `raft-mutants grade`, which scores a test
+    /// harness, is finding out whether a bug that the harness missed ever changed a node's
+    /// behaviour.
     twin: Option<Box<raft::Node>>,
 }
 

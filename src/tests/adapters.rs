@@ -3,10 +3,10 @@
 //! and must name the right `Duty`: the kind of report that is missing or wrong.
 
 use contract::harness::{Effect, Outbox};
-use engine::run::{Choices, Harness, Settings};
+use engine::run::Harness;
 use simulator::oracle::Duty;
 
-use super::{MEDDLING, Meddled, Meddling, Message, Record, first_in_sweep};
+use super::{MEDDLING, Meddled, Meddling, Message, Record, first_in_sweep, in_world, runs};
 use crate::raft::Node;
 use crate::subject::Observation::{self, Appended, Applied, Committed, Compacted, Restored, State};
 use crate::subject::{Answer, Feature, Held, Io, NodeId, Payload, Promise, Term};
@@ -25,9 +25,10 @@ fn edit(outbox: &mut Out, change: impl Fn(&mut Observation)) {
     outbox.output.observations.iter_mut().for_each(change);
 }
 
-/// Rewrites the promise of each outgoing message, which is the term, vote or acknowledgement that
-/// the node says the message stands for. `change` is given the message's recipient, its debug text
-/// and its correct promise, and returns the promise to report instead.
+/// With each outgoing message, a node tells the harness what that message commits it to: a term, a
+/// vote, or having stored an entry. This report is called a promise, and this function falsifies
+/// it. `change` is given the message's recipient, its debug text and its correct promise, and
+/// returns the promise to report instead.
 fn promise(outbox: &mut Out, change: impl Fn(NodeId, &str, Promise) -> Promise) {
     for effect in &mut outbox.output.effects {
         if let Effect::Send { to, message, promise } = effect {
@@ -85,12 +86,9 @@ mistakes! {
 #[test]
 fn a_slow_state_machine_counts_as_used_only_if_it_was_slow() {
     let harness = Harness::of::<Meddled>();
-    let choices = Choices { worlds: vec!["rolling".into()], ..Choices::default() };
-    let settings = Settings::new(&harness, choices).unwrap();
     let is_used = |options| {
         MEDDLING.set(Meddling { options, ..Meddling::NONE });
-        let mut runs =
-            (1..=20).map(|seed| settings.trial(&settings.worlds[0], seed).run(None, None));
+        let mut runs = runs(&harness, in_world("rolling", &[]), None, 20);
         runs.any(|run| run.features.contains(&Feature::SlowApply))
     };
     assert!(is_used(|options| options.apply_ms = 5) && !is_used(|options| options.apply_ms = 0));

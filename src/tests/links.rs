@@ -2,9 +2,10 @@
 //! a connection never reorders or duplicates messages. With `fresh_ids`, a removed server is never
 //! added again.
 
-use engine::run::{Choices, Harness, Settings};
+use engine::run::Harness;
 use simulator::oracle::Check;
 
+use super::{in_world, runs};
 use crate::subject::*;
 
 /// A test node that sends numbered messages to each peer. It panics if a message arrives out of
@@ -20,8 +21,8 @@ struct Counter {
     heard: [Option<Numbered>; 5],
 }
 
-/// A message: an id of the sender's current start, the number of the connection, and the message's
-/// serial number.
+/// A message. Its parts are a number that changes whenever the sender restarts, the number of the
+/// connection, and the message's serial number.
 type Numbered = (u64, u32, u32);
 
 impl Subject for Counter {
@@ -70,19 +71,11 @@ impl Subject for Counter {
     }
 }
 
-fn settings<'a>(harness: &'a Harness, world: &str, assume: &[&str]) -> Settings<'a> {
-    let assume = assume.iter().map(|&word| word.into()).collect();
-    Settings::new(harness, Choices { worlds: vec![world.into()], assume, ..Choices::default() })
-        .unwrap()
-}
-
 #[test]
 fn a_connection_loses_only_its_tail_and_its_sender_hears_of_that() {
     let harness = Harness::of::<Counter>();
     let panics = |assume| {
-        let settings = settings(&harness, "hostile", assume);
-        let mut runs =
-            (1..=30).map(|seed| settings.trial(&settings.worlds[0], seed).run(None, None));
+        let mut runs = runs(&harness, in_world("hostile", assume), None, 30);
         runs.any(|run| run.violation(Check::NodePanic).is_some())
     };
     assert!(!panics(&[]) && panics(&["-ordered_links"]));
@@ -94,9 +87,7 @@ fn a_bug_that_needs_a_server_to_return_cannot_show_with_fresh_ids() {
     let harness = crate::own_harness();
     let bug = "rejoiner-replays-removal";
     let catches = |assume| {
-        let settings = settings(&harness, "rolling", assume);
-        let runs =
-            (1..=300).map(|seed| settings.trial(&settings.worlds[0], seed).run(Some(bug), None));
+        let runs = runs(&harness, in_world("rolling", assume), Some(bug), 300);
         runs.filter(|run| !run.violations.is_empty()).count()
     };
     assert!(catches(&[]) > 0 && catches(&["fresh_ids"]) == 0);

@@ -25,6 +25,7 @@ type Record = <Node as Subject>::Record;
 struct Meddling {
     /// Edits the outputs of one call to the node. The flag is true if the call was `boot`.
     output: fn(&mut Outbox<Message, Record>, bool),
+    /// Changes or hides an item, such as a log entry, that the node says a disk record contains.
     contents: fn(Held) -> Option<Held>,
     /// Changes the options that the node runs with, while the harness still expects the original
     /// ones.
@@ -110,6 +111,25 @@ impl Subject for Meddled {
     }
 }
 
+/// Chooses one world, which is a built-in description of a cluster, its network and its workload.
+/// Each word of `assume` adds an assumption about that cluster, or lifts one if it begins with `-`.
+fn in_world(world: &str, assume: &[&str]) -> Choices {
+    let assume = assume.iter().map(|&word| word.into()).collect();
+    Choices { worlds: vec![world.into()], assume, ..Choices::default() }
+}
+
+/// Simulates one run for each seed from 1 to `seeds`, in the first world (kind of cluster) of
+/// `choices`. `bug` names the planted bug to switch on, if any.
+fn runs(
+    harness: &Harness,
+    choices: Choices,
+    bug: Option<&str>,
+    seeds: u64,
+) -> impl Iterator<Item = Outcome> {
+    let settings = Settings::new(harness, choices).unwrap();
+    (1..=seeds).map(move |seed| settings.trial(&settings.worlds[0], seed).run(bug, None))
+}
+
 /// Simulates up to `runs` runs with the default settings, trying each seed in every default world
 /// (kind of cluster). Returns the first result of `find` that is not `None`.
 fn first_in_sweep<T>(
@@ -123,6 +143,9 @@ fn first_in_sweep<T>(
     trials.take(runs).find_map(|(spec, seed)| find(settings.trial(spec, seed).run(variant, None)))
 }
 
+/// Some checks hold only under assumptions, such as that messages arrive well within an election
+/// timeout. An excuse is a note that the simulated cluster (the world) breaks such an assumption,
+/// so that even a correct Raft might fail. No built-in world may need one.
 #[test]
 fn no_built_in_world_has_an_excuse() {
     let harness = Harness::of::<Node>();

@@ -5,10 +5,11 @@
 use engine::run::{Choices, Harness, Settings};
 use simulator::oracle::{Check, CheckSet};
 
+use super::{in_world, runs};
 use crate::storage::*;
 
-/// A Raft for a cluster of one node. Its options select a legal design, and its variants each add a
-/// mistake.
+/// A Raft for a cluster of one node. Its options select a legal design. It can also be run with one
+/// of three planted bugs, whose name is then in `mistake`.
 struct Solo {
     disk: Disk<()>,
     applied: Index,
@@ -94,14 +95,8 @@ impl Raft for Solo {
 /// harness found nothing wrong with the node's reports.
 fn fired(shape: &str, mistake: Option<&str>, assume: &[&str]) -> CheckSet {
     let harness = Harness::of::<AtStorage<Solo>>();
-    let choices = Choices {
-        worlds: vec!["hostile".into()],
-        set: vec!["nodes=1".into(), format!("options.{shape}=true")],
-        assume: assume.iter().map(|&word| word.into()).collect(),
-        ..Choices::default()
-    };
-    let settings = Settings::new(&harness, choices).unwrap();
-    let runs = (1..=100).map(|seed| settings.trial(&settings.worlds[0], seed).run(mistake, None));
+    let set = vec!["nodes=1".into(), format!("options.{shape}=true")];
+    let runs = runs(&harness, Choices { set, ..in_world("hostile", assume) }, mistake, 100);
     runs.flat_map(|run| {
         assert!(mistake.is_some() || (run.misreport.is_none() && run.history.answers() > 0));
         run.violations.into_iter().map(|violation| violation.check)

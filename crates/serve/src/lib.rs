@@ -29,7 +29,7 @@ use anyhow::{Error, Result, bail, ensure};
 use clap::{ArgMatches, Args, FromArgMatches};
 
 use self::member::Member;
-use self::protocol::{Incoming, MAX_LINE_BYTES, Outbox, Refusal, Request, Response};
+use self::protocol::{MAX_LINE_BYTES, Outbox, Refusal, Request, Response};
 pub use self::raft::{Choose, Node, Output, Raft};
 
 /// How many input lines may be queued for the main thread. This also limits how many lines the main
@@ -120,12 +120,10 @@ impl Service<'_> {
                 Err(RecvTimeoutError::Disconnected) => match &self.member {
                     Some(member) if member.owes_replies() => thread::sleep(patience),
                     Some(_) => return Ok(()),
-                    None => {
-                        return self
-                            .failure
-                            .as_ref()
-                            .map_or(Ok(()), |why| bail!("it never started: {why}"));
-                    }
+                    None => match &self.failure {
+                        Some(why) => bail!("it never started: {why}"),
+                        None => return Ok(()),
+                    },
                 },
             }
             if let Some(member) = &mut self.member {
@@ -136,7 +134,7 @@ impl Service<'_> {
     }
 
     fn read(&mut self, line: &[u8]) {
-        let Some(Incoming { caller, request }) = protocol::parse(line) else { return };
+        let Some((caller, request)) = protocol::parse(line) else { return };
         let response = request.and_then(|request| match (request, &mut self.member) {
             (Request::Init(init), None) => {
                 let started = Member::start(init, &mut *self.raft, self.data);

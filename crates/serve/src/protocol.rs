@@ -26,11 +26,6 @@ pub(crate) struct Caller {
     msg_id: Option<Json>,
 }
 
-pub(crate) struct Incoming {
-    pub(crate) caller: Caller,
-    pub(crate) request: Result<Request, Refusal>,
-}
-
 /// The body of an incoming message, from a client, an operator or another node.
 #[derive(Serialize, Deserialize, VariantNames)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -119,7 +114,7 @@ pub(crate) fn log(error: &str) {
 /// Parses one line of input. Returns `None` if the line must get no reply, because it is blank, too
 /// long, not a message with a sender, or itself an error. Except for a blank line, the reason is
 /// logged to standard error.
-pub(crate) fn parse(line: &[u8]) -> Option<Incoming> {
+pub(crate) fn parse(line: &[u8]) -> Option<(Caller, Result<Request, Refusal>)> {
     if line.len() > MAX_LINE_BYTES {
         log("a line is past the limit of 1 MiB, and was skipped");
         return None;
@@ -146,7 +141,7 @@ pub(crate) fn parse(line: &[u8]) -> Option<Incoming> {
         ))),
         None => Err(Refusal::malformed("the body needs a `type`")),
     };
-    Some(Incoming { caller, request })
+    Some((caller, request))
 }
 
 /// A buffer of outgoing messages, which `flush` writes to standard output.

@@ -46,9 +46,9 @@ pub struct Plan {
     /// Whether the run has a simulated operator, who requests membership changes and leadership
     /// transfers.
     pub has_operator: bool,
-    /// The node, if any, that is offered a disk with a corrupt first record when it restarts. This
-    /// happens only once a later record proves that the first was synced, so that the node can tell
-    /// the corruption from a write that a crash tore.
+    /// The node, if any, whose first disk record is made to look corrupt when it restarts. This
+    /// happens only once a later record proves that the first was synced. Without that proof, the
+    /// node could not tell corruption from a write that a crash left incomplete.
     #[allow(dead_code, reason = "the black-box tester leaves files alone")]
     pub corrupted: Option<NodeId>,
 }

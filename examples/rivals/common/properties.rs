@@ -14,9 +14,10 @@ use crate::common::{Order, Plan};
 
 /// The result of a check. An error holds the name of the property that was violated.
 pub type Verdict = Result<(), &'static str>;
+/// A node's current term, and the candidate that it has voted for in that term.
 type Ballot = (Term, Option<NodeId>);
 
-#[derive(Clone, Debug, PartialEq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct Properties {
     all: NodeSet,
     first_voters: NodeSet,
@@ -104,13 +105,7 @@ impl Properties {
             all: plan.all(),
             first_voters: plan.config.voters,
             nodes: vec![Mirror::default(); plan.nodes.into()],
-            leaders: BTreeMap::new(),
-            votes: BTreeSet::new(),
-            created: BTreeMap::new(),
-            committed: Vec::new(),
-            digests: BTreeMap::new(),
-            executed: BTreeMap::new(),
-            called: BTreeMap::new(),
+            ..Self::default()
         }
     }
 

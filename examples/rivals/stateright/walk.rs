@@ -26,7 +26,8 @@ pub struct Weights {
     election: u32,
     crash: u32,
     recover: u32,
-    /// The average number of steps before a new set of nodes is starved.
+    /// The average number of steps before a new set of nodes is chosen as `starved`. Messages
+    /// between those nodes and the others are rarely delivered.
     period: u32,
     starved: NodeSet,
     /// The message that was just delivered, if the network is a duplicating one. Such a network

@@ -28,7 +28,8 @@ use self::node::Node;
 use self::types::{Data, Wire};
 
 /// Your state machine. It is applied alongside the key-value store that the harness uses for its
-/// own checks. The run fails if two nodes have different digests after the same entry.
+/// own checks. The run fails if two nodes have different digests (hashes of their state) after the
+/// same entry.
 pub trait Machine: 'static {
     /// Applies a simulated client's command. Map it to any operation of your own state machine.
     fn apply(&mut self, command: &Command);

@@ -47,9 +47,10 @@ fn acknowledged(leader: &Vote, last: Option<LogId>) -> Promise {
     last.map_or(reached(leader), |last| Promise::Ack(term(leader), index(&last)))
 }
 
-/// Passes another node's request to openraft. Returns the reply and what it commits this node to,
-/// or `None` if openraft fails. The promise is worked out here because it can depend on the
-/// request: a reply to AppendEntries, for example, does not name the leader's term.
+/// Passes another node's request to openraft. Returns the reply and its `Promise`, or `None` if
+/// openraft fails. The `Promise` tells the harness what the reply commits this node to: a term, a
+/// vote, or having stored an entry. It is worked out here because it can depend on the request. A
+/// reply to AppendEntries, for example, does not name the leader's term.
 pub(crate) async fn serve(raft: &Raft, request: Request) -> Option<(Reply, Promise)> {
     Some(match request {
         Request::Append(request) => {

@@ -143,8 +143,8 @@ impl Node {
     /// Asks openraft for a membership change.
     ///
     /// If the configuration is already joint, this finishes the earlier change instead, because a
-    /// further change would add a third set of voters. The simulated operator repeats its request
-    /// later.
+    /// further change would add a third set of voters. The new change is not lost, since the
+    /// harness asks for it again later.
     async fn reconfigure(&self, raft: &Raft, change: Change) {
         let (present, _) =
             membership(raft.metrics().borrow_watched().membership_config.membership());

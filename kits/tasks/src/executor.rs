@@ -26,8 +26,9 @@ pub(crate) struct State {
     tasks: Vec<Option<Task>>,
     vacant: Vec<usize>,
     woken: Woken,
-    /// Set while the fault "stall" is active. With `(one_in, longest_ms)`, each poll has a chance
-    /// of one in `one_in` of being delayed, by up to `longest_ms`.
+    /// Set while the simulator is injecting the fault "stall", which delays some tasks as a busy
+    /// machine would. With `(one_in, longest_ms)`, each poll has a chance of one in `one_in` of
+    /// being delayed, by up to `longest_ms`.
     stalls: Option<(u32, u32)>,
 }
 

@@ -98,6 +98,8 @@ impl<P: Protocol> Clone for Io<P> {
 
 impl<P: Protocol> Io<P> {
     /// Sends a request, and waits for its reply. Either may be lost, delayed or duplicated.
+    /// `promise` tells the harness what the request commits this node to: a term, a vote, or having
+    /// stored an entry.
     ///
     /// # Errors
     ///

@@ -1,6 +1,6 @@
 //! Lets raft-mutants, the harness, test a Raft that is written as async tasks. The Raft reports
-//! what it writes, sends and applies, and the harness runs the state machine. This is the level
-//! `storage` of the harness's interface.
+//! what it writes, sends and applies, and the harness runs the state machine. Of the three ways to
+//! connect a Raft to the harness, this is the one that the manual calls the level `storage`.
 //!
 //! Implement [`Server`], and test `AtStorage<Tasks<YourServer>>`. Each node has its own
 //! single-threaded executor, with a simulated clock. The seed of the run decides the order in which
@@ -44,8 +44,8 @@ pub trait Protocol: 'static {
     type Request: Clone + Debug;
     /// The reply to a request.
     type Reply: Clone + Debug;
-    /// Data of your own that is stored with an entry, a snapshot or a note, and given back at a
-    /// restart. See [`Raft::Data`].
+    /// Data of your own that is stored with an entry or a snapshot, or by itself as the node's note
+    /// (one extra value on its disk). It is given back at a restart. See [`Raft::Data`].
     type Data: Clone;
 }
 
@@ -70,8 +70,10 @@ pub trait Server: Sized + 'static {
         io: Io<Self::Protocol>,
     ) -> Result<Self, String>;
 
-    /// Handles a request that another node sent with [`Io::call`]. Returns the reply and what it
-    /// commits this node to, or `None` to send no reply. Each request is served in a new task.
+    /// Handles a request that another node sent with [`Io::call`]. Returns the reply and its
+    /// [`Promise`], or `None` to send no reply. The `Promise` tells the harness what the reply
+    /// commits this node to: a term, a vote, or having stored an entry. Each request is served in a
+    /// new task.
     fn serve(
         &self,
         from: NodeId,

@@ -1,4 +1,5 @@
-//! A cluster driven by hand: nothing happens unless a scenario makes it.
+//! A cluster that a test drives one step at a time. No message is delivered, and no timer fires,
+//! unless the test asks for it.
 
 use std::collections::BTreeMap;
 
@@ -12,18 +13,22 @@ use crate::subject::{
     Random, Setup, Slot, Subject, Time, Value,
 };
 
+/// A message in flight, as (sender, recipient, message).
 pub(super) type Packet = (u8, u8, Message);
 
+#[derive(Default)]
 pub(super) struct Cluster {
     nodes: Vec<Node>,
-    disks: Vec<Vec<Slot<Record>>>,
+    disks: [Vec<Slot<Record>>; 5],
     variant: Option<&'static str>,
+    /// The timeouts and the optional extensions of Raft, which are the same for every node.
     options: RaftOptions,
-    members: NodeSet,
     pub(super) now: Time,
+    /// The messages that have been sent, but neither delivered nor lost yet.
     pub(super) wire: Vec<Packet>,
     pub(super) answers: Vec<Answer>,
-    /// Nodes whose syncs complete only on `Input::Synced`.
+    /// The nodes whose disk syncs stay unfinished until the test sends them `Input::Synced`. The
+    /// syncs of all other nodes complete at once.
     pub(super) slow_disks: Vec<u8>,
 }
 
@@ -47,30 +52,23 @@ pub(super) fn command(operation: Operation, sequence: u32) -> Command {
 }
 
 impl Cluster {
-    /// Five nodes, of which 0, 1 and 2 are members. Every extension is off but the no-op.
+    /// Starts five nodes. Nodes 0, 1 and 2 are the voters, and nodes 3 and 4 wait to be added.
+    /// `variant` names the planted bug to switch on, if any.
+    ///
+    /// A new leader appends a no-op entry. Every other extension of Raft is off, unless `adjust`
+    /// switches it on.
     pub(super) fn new(
         variant: Option<&'static str>,
         adjust: impl FnOnce(&mut RaftOptions),
     ) -> Self {
-        let mut options = RaftOptions::default();
-        adjust(&mut options);
-        let disks = (0..5).map(|_| Vec::new()).collect();
-        let mut cluster = Self {
-            nodes: Vec::new(),
-            disks,
-            variant,
-            options,
-            members: NodeSet::first(3),
-            now: Time(0),
-            wire: Vec::new(),
-            answers: Vec::new(),
-            slow_disks: Vec::new(),
-        };
+        let mut cluster = Self { variant, ..Self::default() };
+        adjust(&mut cluster.options);
         cluster.nodes = (0..5).map(|node| cluster.boot(node)).collect();
         cluster
     }
 
-    /// The same, with node 0 leading term 1 and its no-op committed.
+    /// Like `new`, but node 0 is already the leader of term 1, and has committed its no-op as entry
+    /// 1.
     pub(super) fn led(
         variant: Option<&'static str>,
         adjust: impl FnOnce(&mut RaftOptions),
@@ -88,7 +86,7 @@ impl Cluster {
 
     pub(super) fn try_to_boot(&self, node: u8) -> Result<Node, String> {
         let (seed, options) = (Random::seed_of(0, "test", 0), BTreeMap::new());
-        let mut setup = Setup::new(NodeId(node), self.members, self.options, seed, &options);
+        let mut setup = Setup::new(NodeId(node), NodeSet::first(3), self.options, seed, &options);
         setup.variant = self.variant;
         Node::boot(
             &setup,
@@ -148,13 +146,15 @@ impl Cluster {
         self.step(node, Input::Transfer(NodeId(successor)));
     }
 
-    /// Lets the node's slow state machine finish its batch.
+    /// Lets enough time pass for the node's state machine to finish the entries that it is
+    /// applying. Applying takes time only if the option `apply_ms` is set.
     pub(super) fn finish_applying(&mut self, node: u8) {
         self.now = self.now + self.options.apply_ms;
         self.step(node, Input::Timer);
     }
 
-    /// Takes the messages of one link off the wire.
+    /// Removes and returns the messages in flight from `from` to `to`. The test may deliver them
+    /// later.
     pub(super) fn intercept(&mut self, from: u8, to: u8) -> Vec<Packet> {
         self.wire.extract_if(.., |packet| (packet.0, packet.1) == (from, to)).collect()
     }
@@ -165,6 +165,7 @@ impl Cluster {
             .for_each(|(from, to, message)| self.step(to, Input::Message(NodeId(from), message)));
     }
 
+    /// Delivers the messages in flight from `from` to `to`.
     pub(super) fn hop(&mut self, from: u8, to: u8) {
         let packets = self.intercept(from, to);
         self.deliver(packets);
@@ -180,7 +181,8 @@ impl Cluster {
         assert!(self.comes_to_rest(group), "the messages never end");
     }
 
-    /// The same, for a scenario that is about whether they do end.
+    /// Like `settle`, but returns false instead of panicking if the nodes are still sending
+    /// messages after 100 rounds.
     pub(super) fn comes_to_rest(&mut self, group: &[u8]) -> bool {
         for _ in 0..100 {
             let packets = std::mem::take(&mut self.wire)
@@ -191,12 +193,14 @@ impl Cluster {
         self.wire.is_empty()
     }
 
-    /// Has `node` campaign until `voter` elects it. Only its first appends are left on the wire.
+    /// Makes `node` start elections until it wins with the vote of `voter`. All messages in flight
+    /// are lost, except for the first AppendEntries that the new leader sends.
     pub(super) fn elect(&mut self, node: u8, voter: u8) {
         assert!(self.wins_vote(node, voter), "n{voter} does not elect n{node}");
     }
 
-    /// The same, for a scenario that is about whether `voter` does.
+    /// Like `elect`, but returns false instead of panicking if `node` has not won after three
+    /// elections.
     pub(super) fn wins_vote(&mut self, node: u8, voter: u8) -> bool {
         for _ in 0..3 {
             self.wire.clear();

@@ -1,7 +1,7 @@
 //! Scenarios for rules that the paper gives in passing, and that real implementations have broken.
 
 use super::cluster::Cluster;
-use super::{BugName, with_a_deposed_leader};
+use super::{BugName, with_a_deposed_leader, with_node_2_behind};
 use crate::raft::RoleState;
 use crate::subject::Operation::{Get, Put};
 use crate::subject::{Answer, Index, Input, NodeId, NodeSet, Promise, ReadPath, Term, Value};
@@ -57,7 +57,7 @@ scenarios! {
     #[catches(AckReportsOwnLastIndex)]
     fn a_follower_acknowledges_only_what_the_append_verified(variant) {
         let mut cluster = with_a_deposed_leader(variant);
-        // A read sends heartbeats with no entries.
+        // To confirm its leadership for a read, the leader sends AppendEntries with no entries.
         cluster.request(1, Get, 3);
         cluster.hop(1, 0);
         let (.., reply) = &cluster.intercept(0, 1)[0];
@@ -66,9 +66,7 @@ scenarios! {
 
     #[catches(RejectionSetsMatch)]
     fn a_rejection_says_nothing_of_what_matches(variant) {
-        let mut cluster = Cluster::led(variant, |_| {});
-        cluster.request(0, Put, 1);
-        cluster.settle(&[0, 1]);
+        let mut cluster = with_node_2_behind(variant, |_| {});
         cluster.elect(1, 0);
         cluster.round_trip(1, 2);
         let RoleState::Leader(leader) = &cluster[1].role else { panic!("n1 leads") };
@@ -106,7 +104,9 @@ scenarios! {
         cluster.request(0, Put, 1);
         cluster.round_trip(0, 1);
         cluster.elect(1, 2);
-        // Node 2 lacks the put. Its rejections confirm the leader, but commit nothing.
+        // Node 2 lacks the put, so it rejects the AppendEntries of node 1. Those replies confirm
+        // that node 1 is the leader, but do not let it commit. A read that was answered at that
+        // point would miss the put.
         cluster.request(1, Get, 2);
         cluster.settle(&[1, 2]);
         assert_eq!(cluster.answers.last(), Some(&Answer::Read(Value(1))));

@@ -1,23 +1,23 @@
-//! Scenarios for snapshots in chunks, and for corrupted records.
+//! Scenarios for snapshots that are sent in several chunks, and for records that are corrupted on
+//! disk.
 
-use super::BugName;
 use super::cluster::Cluster;
+use super::{BugName, with_node_2_behind};
 use crate::subject::Operation::Put;
 use crate::subject::{Index, Slot};
 
-/// Nodes 0 and 1 have a snapshot up to entry 2, which takes two chunks. Node 2 lacks that entry,
-/// and the first chunk is on the wire.
+/// Nodes 0 and 1 have a snapshot up to entry 2, which takes two chunks to send. Node 2 lacks that
+/// entry. The leader, node 0, has sent node 2 the first chunk, which has not arrived yet.
 fn with_a_laggard(variant: BugName) -> Cluster {
     let mut cluster =
-        Cluster::led(variant, |options| (options.snapshot_every, options.chunks) = (2, 2));
-    cluster.request(0, Put, 1);
-    cluster.settle(&[0, 1]);
+        with_node_2_behind(variant, |options| (options.snapshot_every, options.chunks) = (2, 2));
     cluster.timeout(0);
     cluster.round_trip(0, 1);
     cluster
 }
 
-/// Node 1 leads, and has a snapshot up to entry 2. Node 0 has another entry there.
+/// Node 1 leads, and has a snapshot up to entry 2. Node 0 has a different entry 2, from an earlier
+/// term.
 fn with_a_conflicting_entry(variant: BugName) -> Cluster {
     let mut cluster =
         Cluster::led(variant, |options| (options.snapshot_every, options.chunks) = (2, 2));
@@ -28,18 +28,8 @@ fn with_a_conflicting_entry(variant: BugName) -> Cluster {
     cluster
 }
 
-/// Restarts node 2 after the first chunk, and gives the leader the time to begin again.
-fn restart_between_chunks(variant: BugName) {
-    let mut cluster = with_a_laggard(variant);
-    cluster.round_trip(0, 2);
-    cluster.restart(2);
-    cluster.settle(&[0, 2]);
-    cluster.timeout(0);
-    cluster.settle(&[0, 2]);
-    assert_eq!(cluster[2].server.store, cluster[0].server.store);
-}
-
-/// Whether node 0 starts again once the record at this place is damaged.
+/// Corrupts one record on the disk of node 0, and returns whether the node still agrees to start.
+/// `place` is given the number of records, and returns the position of the record to corrupt.
 fn starts_without(variant: BugName, place: fn(usize) -> usize) -> bool {
     let mut cluster = Cluster::led(variant, |options| options.corruption = true);
     cluster.request(0, Put, 1);
@@ -72,7 +62,14 @@ scenarios! {
 
     #[catches(ChunkRetriedForEver, SnapshotPauseOutlivesRestart)]
     fn a_follower_that_restarts_gets_every_chunk_again(variant) {
-        restart_between_chunks(variant);
+        let mut cluster = with_a_laggard(variant);
+        // Restart node 2 after the first chunk, and give the leader the time to begin again.
+        cluster.round_trip(0, 2);
+        cluster.restart(2);
+        cluster.settle(&[0, 2]);
+        cluster.timeout(0);
+        cluster.settle(&[0, 2]);
+        assert_eq!(cluster[2].server.store, cluster[0].server.store);
     }
 
     #[catches(ChunkCommitsStaleTail)]

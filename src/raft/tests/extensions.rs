@@ -1,4 +1,5 @@
-//! Scenarios for joint consensus, learners, transfer, pipelining, follower reads and slow applies.
+//! Scenarios for joint consensus, learners (members that do not vote), leadership transfer,
+//! pipelined AppendEntries, reads at followers, and state machines that take time to apply entries.
 
 use super::BugName;
 use super::cluster::Cluster;
@@ -8,7 +9,8 @@ use crate::subject::{Answer, Index, Input, NodeId, ReadPath, Value};
 
 const ALL: &[u8] = &[0, 1, 2, 3, 4];
 
-/// Node 0 leads the voters 0, 1 and 2, and node 3 is a learner that knows it.
+/// Node 0 leads the voters 0, 1 and 2. Node 3 is a learner (a member that does not vote), and has
+/// received the configuration that says so.
 fn with_a_learner(variant: BugName) -> Cluster {
     let mut cluster = Cluster::led(variant, |options| options.reads = ReadPath::ReadIndex);
     cluster.change_to(0, &[0, 1, 2], &[3]);
@@ -18,7 +20,7 @@ fn with_a_learner(variant: BugName) -> Cluster {
     cluster
 }
 
-/// Node 0 leads, and has committed a put that its state machine has yet to finish.
+/// Node 0 leads, and has committed a put that its state machine has not finished applying.
 fn with_a_slow_apply(variant: BugName, snapshot_every: u32) -> Cluster {
     let mut cluster = Cluster::led(variant, |options| {
         options.apply_ms = 5;
@@ -70,7 +72,7 @@ scenarios! {
         let mut cluster = Cluster::led(variant, |options| options.apply_ms = 5);
         cluster.change_to(0, &[0, 1, 3], &[]);
         cluster.settle(ALL);
-        // The commit reaches node 1 before node 0 has applied it.
+        // Node 1 learns that the joint configuration is committed before node 0 has applied it.
         cluster.request(0, Put, 1);
         cluster.hop(0, 1);
         cluster.finish_applying(1);

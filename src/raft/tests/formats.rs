@@ -1,5 +1,6 @@
-//! Pins the names in messages and records that outlive a process. `serve` stores records on disk
-//! and sends messages to other processes, and stored repros quote the kinds of messages.
+//! Checks that the JSON forms of messages and disk records do not change, because other processes
+//! and later versions read them. The command `serve` stores records on disk and sends messages to
+//! other processes, and the files that replay a failure name the kinds of messages.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -1,6 +1,10 @@
-//! One scripted scenario for each rule. The correct Raft passes all, and each names the bugs that
-//! break its rule.
+//! Tests each rule of Raft with a short scripted scenario. The correct Raft must pass every
+//! scenario. The attribute `#[catches(..)]` lists the planted bugs that break the rule, and the
+//! scenario must fail with each of them.
 
+/// Makes each scenario a test of the correct Raft. It also lists the scenarios in `SCENARIOS`, so
+/// that they can be run again with their bugs. The argument `variant` of a scenario names the
+/// planted bug to switch on, and is `None` for the correct Raft.
 macro_rules! scenarios {
     ($($(#[catches($($bug:ident),*)])? fn $name:ident($variant:ident) $body:block)*) => {
         pub(super) const SCENARIOS: &[(&[crate::bug::Bug], &str, fn(BugName))] =
@@ -22,7 +26,9 @@ use self::cluster::Cluster;
 use super::RoleState;
 use crate::bug::Bug;
 use crate::subject::Operation::{Append, Get, Put};
-use crate::subject::{Answer, Change, Index, Input, NodeId, NodeSet, ReadPath, Slot, Term, Value};
+use crate::subject::{
+    Answer, Change, Index, Input, NodeId, NodeSet, RaftOptions, ReadPath, Slot, Term, Value,
+};
 
 type BugName = Option<&'static str>;
 
@@ -31,8 +37,9 @@ thread_local! {
     static LAST_PANIC: Cell<Option<String>> = const { Cell::new(None) };
 }
 
-/// Only an assertion of the scenario is a catch. A panic in `cluster`, or in the Raft itself, means
-/// that the scenario never got as far as its rule.
+/// Runs each planted bug through the scenario that claims to catch it, and checks that the scenario
+/// fails at one of its own assertions. A panic in the helper module `cluster`, or in the Raft
+/// itself, does not count: it means that the scenario never got as far as testing its rule.
 #[test]
 fn each_bug_fails_the_scenario_of_its_own_rule() {
     let previous = panic::take_hook();
@@ -54,13 +61,23 @@ fn each_bug_fails_the_scenario_of_its_own_rule() {
     assert!(astray.is_empty(), "{astray:#?}");
 }
 
-/// Node 0 holds an unreplicated entry 2 of term 1. Node 1 leads term 2, with entries 2 and 3 committed.
+/// Node 0 still believes that it leads term 1, and holds an entry 2 that no other node has. Node 1
+/// leads term 2, and has committed its own entries 2 and 3.
 fn with_a_deposed_leader(variant: BugName) -> Cluster {
     let mut cluster = Cluster::led(variant, |options| options.reads = ReadPath::ReadIndex);
     cluster.request(0, Put, 1);
     cluster.elect(1, 2);
     cluster.request(1, Put, 2);
     cluster.settle(&[1, 2]);
+    cluster
+}
+
+/// Node 0 leads term 1, and has committed entry 2, a put, with the help of node 1. Node 2 lacks that
+/// entry.
+fn with_node_2_behind(variant: BugName, adjust: impl FnOnce(&mut RaftOptions)) -> Cluster {
+    let mut cluster = Cluster::led(variant, adjust);
+    cluster.request(0, Put, 1);
+    cluster.settle(&[0, 1]);
     cluster
 }
 
@@ -78,9 +95,7 @@ scenarios! {
 
     #[catches(NoLogUpToDateCheck)]
     fn a_candidate_that_lacks_a_committed_entry_gets_no_vote(variant) {
-        let mut cluster = Cluster::led(variant, |_| {});
-        cluster.request(0, Put, 1);
-        cluster.settle(&[0, 1]);
+        let mut cluster = with_node_2_behind(variant, |_| {});
         cluster.timeout(2);
         cluster.settle(&[1, 2]);
         assert!(!cluster[2].is_leader());
@@ -119,7 +134,8 @@ scenarios! {
         cluster.round_trip(0, 2);
         assert_eq!([0, 1, 2].map(|node| cluster.terms(node)), [vec![1, 1, 3], vec![1, 2], vec![1, 1]]);
         assert!(cluster[0].server.commit_index < Index(2));
-        // And rightly so: it can still be overwritten.
+        // Entry 2 is on a majority, but the leader was right not to commit it. As in Figure 8 of
+        // the paper, node 1 can still be elected and overwrite it.
         cluster.restart(1);
         cluster.elect(1, 2);
         cluster.settle(&[1, 2]);
@@ -149,7 +165,7 @@ scenarios! {
     #[catches(CommitIndexUnclamped)]
     fn a_heartbeat_commits_only_what_it_verified(variant) {
         let mut cluster = with_a_deposed_leader(variant);
-        // A read sends heartbeats with no entries.
+        // To confirm its leadership for a read, the leader sends AppendEntries with no entries.
         cluster.request(1, Get, 3);
         cluster.hop(1, 0);
         assert_eq!((cluster.terms(0), cluster[0].server.commit_index), (vec![1, 1], Index(1)));
@@ -210,9 +226,7 @@ scenarios! {
 
     #[catches(SnapshotAcceptsStale)]
     fn a_snapshot_catches_a_follower_up_and_a_stale_one_is_ignored(variant) {
-        let mut cluster = Cluster::led(variant, |options| options.snapshot_every = 2);
-        cluster.request(0, Put, 1);
-        cluster.settle(&[0, 1]);
+        let mut cluster = with_node_2_behind(variant, |options| options.snapshot_every = 2);
         cluster.timeout(0);
         let snapshot = cluster.intercept(0, 2);
         cluster.deliver(snapshot.clone());
@@ -301,9 +315,7 @@ scenarios! {
 
     #[catches(PrevoteSkipsLogCheck)]
     fn a_pre_vote_is_refused_to_a_node_that_lacks_an_entry(variant) {
-        let mut cluster = Cluster::led(variant, |options| options.pre_vote = true);
-        cluster.request(0, Put, 1);
-        cluster.settle(&[0, 1]);
+        let mut cluster = with_node_2_behind(variant, |options| options.pre_vote = true);
         cluster.timeout(2);
         cluster.settle(&[1, 2]);
         assert_eq!(cluster[1].server.current_term, Term(1));
@@ -335,9 +347,7 @@ scenarios! {
 
     #[catches(CandidateIgnoresSnapshot)]
     fn a_candidate_answers_a_snapshot(variant) {
-        let mut cluster = Cluster::led(variant, |options| options.snapshot_every = 2);
-        cluster.request(0, Put, 1);
-        cluster.settle(&[0, 1]);
+        let mut cluster = with_node_2_behind(variant, |options| options.snapshot_every = 2);
         cluster.timeout(2);
         cluster.wire.clear();
         cluster.timeout(0);

@@ -24,9 +24,10 @@ impl Record {
         self.focus.as_ref().map_or(self.outcome.ended, |focus| focus.at)
     }
 
-    /// Returns part of the run's story: `before` lines up to the violation, `after` lines following
-    /// it, and any more distant lines that help to explain it. Each gap is replaced by a count of
-    /// the lines left out. If `after` is `None`, the excerpt ends at the violation.
+    /// Returns part of the list of the run's notable events: `before` lines up to the violation,
+    /// `after` lines following it, and any more distant lines that help to explain it. Each gap is
+    /// replaced by a count of the lines left out. If `after` is `None`, the excerpt ends at the
+    /// violation.
     pub fn excerpt(&self, before: usize, after: Option<usize>) -> Vec<Passage> {
         let mut lines = self.story();
         let climax = lines.partition_point(|line| line.at <= self.climax());

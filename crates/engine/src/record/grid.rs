@@ -7,7 +7,8 @@ use simulator::sim::Fault;
 use super::Record;
 use super::lanes::{Activity, Band, during};
 
-/// How much time to draw before a violation, unless the world is slow enough to need more.
+/// How much time to draw before a violation. More is drawn if the simulated cluster is so slow that
+/// little would happen in this time.
 const USUAL_LEAD_MS: u32 = 12_000;
 
 pub struct Grid {

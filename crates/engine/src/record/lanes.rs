@@ -182,8 +182,9 @@ pub fn during<T>(changes: &[T], time: impl Fn(&T) -> Time, span: Range<Time>) ->
     &changes[first..changes.partition_point(|change| time(change) < span.end).max(first)]
 }
 
-/// Reduces the number of changes to draw. Keeps the first change, the last change in each interval
-/// of `grain_ms`, and every change within one of the `spared` periods.
+/// Thins out a list of changes, which must be in order of time, so that there are fewer to draw.
+/// Keeps the first change, the last change in each interval of `grain_ms`, and every change within
+/// one of the `spared` periods.
 pub fn thinned<T: Copy>(
     changes: &[T],
     time: impl Fn(&T) -> Time,

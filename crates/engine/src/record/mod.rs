@@ -1,8 +1,8 @@
 //! Records one run, in order to explain it to a person.
 //!
-//! A [`Record`] runs a scenario once and keeps a log of every event. (This event log is not a Raft
-//! log.) The submodules derive their views from it: a timeline, a story, a list of steps and a
-//! trace.
+//! A [`Record`] simulates a scenario (a cluster, a seed and a list of faults) once, and keeps a log
+//! of every event. This event log is not a Raft log. The submodules derive their views from it: a
+//! timeline, a list of the notable events (the story), a list of steps and a trace.
 
 mod conflict;
 pub mod evidence;
@@ -27,11 +27,13 @@ use self::values::Values;
 use crate::run::{Harness, Repro, Scenario};
 
 pub struct Record {
+    /// The name of the planted bug that was switched on, or `None` for the correct Raft.
     pub variant: Option<String>,
     pub scenario: Scenario,
     pub outcome: Outcome,
     pub log: Log,
-    /// The violation to explain.
+    /// The violation to explain. A run may fail several checks, but only one is explained at a
+    /// time.
     pub focus: Option<Violation>,
     /// Each time at which the cluster's highest committed index rose, with the new index.
     pub commits: Vec<(Time, Index)>,
@@ -44,8 +46,8 @@ pub struct Record {
 }
 
 impl Record {
-    /// Runs `scenario` and records every event. If `check` fires in the run, its violation becomes
-    /// the one that the record explains.
+    /// Runs `scenario`, with the planted bug named `variant` if there is one, and records every
+    /// event. If the run fails `check`, that violation becomes the one that the record explains.
     pub fn new(
         harness: &Harness,
         variant: Option<&str>,

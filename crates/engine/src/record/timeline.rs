@@ -12,18 +12,16 @@ use crate::table::Table;
 const MARGIN: usize = 8;
 /// The most faults to draw, each on its own row. If there are more, the latest are drawn.
 const FAULT_ROWS: usize = 8;
-/// How many lines of the story to show before the violation. `ENTRIES` is how many entries of each
-/// node's Raft log to show.
+/// How many notable events to list before the violation.
 const STORY: usize = 26;
+/// How many entries of each node's Raft log to show.
 const ENTRIES: u32 = 9;
 
 /// Writes `text` into `row` starting at `column`, unless it would not fit or would run into an
 /// earlier label.
 fn label(row: &mut [char], column: usize, text: &str) {
-    let place = row.get_mut(column.saturating_sub(1)..(column + text.len()).min(row.len()));
-    if place.is_some_and(|place| place.iter().all(|&c| c == ' '))
-        && column + text.len() <= row.len()
-    {
+    let end = column + text.len();
+    if end <= row.len() && row[column.saturating_sub(1)..end].iter().all(|&c| c == ' ') {
         row[column..].iter_mut().zip(text.chars()).for_each(|(cell, c)| *cell = c);
     }
 }
@@ -39,20 +37,15 @@ impl Record {
         };
 
         let mut axis = blank.clone();
-        (0..grid.commits.len()).step_by(12).for_each(|column| {
-            label(
-                &mut axis,
-                column,
-                &format!("|{}", (grid.start + column as u32 * grid.column_ms).0),
-            )
-        });
+        for column in (0..grid.commits.len()).step_by(12) {
+            let time = grid.start + column as u32 * grid.column_ms;
+            label(&mut axis, column, &format!("|{}", time.0));
+        }
         row("ms", &axis);
         let mut terms = blank.clone();
         for (node, cells) in grid.nodes.iter().enumerate() {
-            row(
-                &format!("n{node}"),
-                &cells.iter().map(|(state, _)| state.symbol()).collect::<Vec<_>>(),
-            );
+            let symbols: Vec<_> = cells.iter().map(|(state, _)| state.symbol()).collect();
+            row(&format!("n{node}"), &symbols);
             let mut led = None;
             for (column, &(state, term)) in cells.iter().enumerate() {
                 if matches!(state, Activity::Leader | Activity::CutOffLeader)
@@ -64,13 +57,8 @@ impl Record {
         }
         row("term", &terms);
         let before = [Index(0)].into_iter().chain(grid.commits.iter().copied());
-        row(
-            "commit",
-            &before
-                .zip(&grid.commits)
-                .map(|(before, &after)| if after > before { '+' } else { ' ' })
-                .collect::<Vec<_>>(),
-        );
+        let advanced = before.zip(&grid.commits).map(|(before, &after)| after > before);
+        row("commit", &Vec::from_iter(advanced.map(|advanced| if advanced { '+' } else { ' ' })));
         let faults = grid.faults(self);
         let shown = &faults[faults.len().saturating_sub(FAULT_ROWS)..];
         for (letter, fault) in ('A'..).zip(shown) {
@@ -96,9 +84,9 @@ impl Record {
                 faults.len() - shown.len()
             );
         }
-        ('A'..)
-            .zip(shown)
-            .for_each(|(letter, fault)| text += &format!("{letter}  {}: {fault}\n", fault.at));
+        for (letter, fault) in ('A'..).zip(shown) {
+            text += &format!("{letter}  {}: {fault}\n", fault.at);
+        }
         for (title, table) in self.explanation() {
             text += &format!("\n{title}\n{}", table.plain());
         }

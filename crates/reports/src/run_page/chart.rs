@@ -67,8 +67,9 @@ pub fn legend() -> Markup {
     }
 }
 
-/// Draws `record`, which is one of the runs in `pair`. The scales of time and of the commit index
-/// come from both runs, so that their charts can be compared.
+/// Draws `record`, which is one of the two runs in `pair`: the run with the planted bug, or that of
+/// the correct Raft under the same faults. The scales of time and of the commit index come from
+/// both runs, so that their charts can be compared.
 pub fn chart(pair: &Comparison, record: &Record) -> Markup {
     let end = pair.ended().min(pair.run.climax() + LONGEST_MS / 6);
     let axis = Axis(Time(end.0.saturating_sub(LONGEST_MS))..end);

@@ -24,7 +24,7 @@ pub const STYLE: &str = include_str!("run.css");
 /// The story is the list of a run's notable events. These are the numbers of its lines to show
 /// before the violation, and after it.
 const STORY: [usize; 2] = [150, 50];
-/// The page embeds the run as a downloadable repro file only if the run has at most this many
+/// The page offers a file that replays the run (a repro) only if the run has at most this many
 /// faults, which keeps the page small.
 const MOST_FAULTS_SAVED: usize = 1000;
 
@@ -32,8 +32,8 @@ const MOST_FAULTS_SAVED: usize = 1000;
 pub struct Recipe<'a> {
     /// The command-line arguments that repeat the run.
     pub arguments: &'a [String],
-    /// The name of the run's fault strategy and the settings that its seed drew, or else the path
-    /// of the repro file that was replayed.
+    /// Where the run's faults came from. This is the name of the set of rules that chose them, with
+    /// the settings that the seed drew at random, or else the path of the file that was replayed.
     pub origin: &'a str,
 }
 

@@ -44,7 +44,8 @@ fn bar(world: &str, arm: &str, column: &str, Percentile(ms): Percentile) -> Bar 
     Bar { label: format!("{world} {arm}, {column}{note}"), value: ms.unwrap_or(0).into() }
 }
 
-/// Returns a bar for each situation, with the percentage of runs in all worlds that reached it. The
+/// Returns a bar for each situation that the simulator watches for, such as a frozen clock. The bar
+/// gives the percentage of all runs that reached the situation, over every kind of cluster. The
 /// most common situation comes first.
 fn shares(rows: &[CoverageRow]) -> Vec<Bar> {
     let mut sums = BTreeMap::<&str, (f64, f64)>::new();

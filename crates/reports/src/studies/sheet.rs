@@ -152,8 +152,8 @@ pub struct Sheet {
     pub setting: Option<StudySetting>,
 }
 
-/// The seeds and settings that a study ran with. They may differ from those of the sweep whose
-/// results are in the same folder.
+/// The seeds and settings that a study ran with. The same folder may also hold the catch rates of
+/// planted bugs, which may have been measured with other settings.
 #[derive(Serialize, Deserialize)]
 pub struct StudySetting {
     pub seeds: Seeds,
@@ -228,8 +228,9 @@ impl Sheet {
         }
     }
 
-    /// Adds the rows for one world and one arm. An arm is one of the configurations that the study
-    /// compares, such as with or without pre-vote.
+    /// Adds the rows for one world and one arm. A world describes the simulated cluster, its
+    /// network and its workload. An arm is one of the configurations that the study compares, such
+    /// as with or without pre-vote.
     pub(super) fn add(&mut self, world: &str, arm: &str, sums: &Sums) {
         let recovery = |percent| Percentile(sums.recovery.percentile(percent));
         let latency = |percent| Percentile(sums.latency.percentile(percent));

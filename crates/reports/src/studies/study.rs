@@ -19,7 +19,7 @@ pub enum Study {
     Coverage,
 }
 
-/// A run in which a check fired.
+/// A run of a study that failed one of the harness's checks.
 pub struct StudyFailure {
     /// The command-line arguments that repeat the run.
     pub arguments: Vec<String>,
@@ -29,7 +29,8 @@ pub struct StudyFailure {
 }
 
 impl Study {
-    /// Returns the worlds and the number of seeds that the study uses unless the user gives others.
+    /// Returns the names of the worlds (kinds of simulated cluster) and the number of seeds that
+    /// the study uses, unless the user gives others.
     pub fn defaults(self) -> (&'static [&'static str], u64) {
         match self {
             Self::Recovery => (&["hostile", "slow"], 1000),
@@ -65,8 +66,8 @@ impl Study {
         seeds: Seeds,
     ) -> Result<(Sheet, Vec<StudyFailure>, Tally)> {
         let (mut failures, mut tally) = (Vec::new(), Tally::default());
-        // The configurations run one after another, but the table is ordered by world. So collect
-        // all results first, and then sort them.
+        // The configurations run one after another, but the table is ordered by world (kind of
+        // cluster). So collect all results first, and then sort them.
         let mut measured = Vec::new();
         for &(arm, sets) in self.arms() {
             // Skip a configuration that needs an option that the Raft under test lacks. The first
@@ -102,8 +103,8 @@ impl Study {
         Ok(choices)
     }
 
-    /// Runs one configuration on all seeds, and returns the totals for each world. Also adds to
-    /// `failures` and `tally`.
+    /// Runs one configuration on all seeds, and returns the totals for each world (kind of
+    /// simulated cluster). Also adds to `failures` and `tally`.
     fn measure(
         self,
         settings: &Settings<'_>,

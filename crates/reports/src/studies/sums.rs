@@ -1,4 +1,5 @@
-//! Accumulates a study's measurements over all runs of one configuration in one world.
+//! Accumulates a study's measurements over all runs of one Raft configuration in one world (kind of
+//! simulated cluster).
 
 use std::collections::BTreeMap;
 

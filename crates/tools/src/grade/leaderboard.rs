@@ -30,8 +30,9 @@ struct EntrantRow<'a> {
     wall_seconds: f64,
 }
 
-/// Splits the entrants into two sides. One has the first entrant and its other configurations: if
-/// the first is named `NAME`, those are named `NAME-SETTING`. The other side has their rivals.
+/// Splits the graded harnesses into two lists. The first list has the first harness and its other
+/// configurations: if that harness is named `NAME`, those are named `NAME-SETTING`. The second list
+/// has all the other harnesses, which are its rivals.
 fn sides(entrants: &[Entrant]) -> (Vec<&Entrant>, Vec<&Entrant>) {
     let (first, prefix) = (&entrants[0].name, format!("{}-", entrants[0].name));
     entrants.iter().partition(|entrant| entrant.name == *first || entrant.name.starts_with(&prefix))

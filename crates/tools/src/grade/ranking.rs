@@ -29,6 +29,7 @@ const OUT_OF_REACH: CsvLayout =
 #[derive(Serialize)]
 pub(crate) struct Entrant {
     pub(crate) name: String,
+    /// The trials of the correct Raft, in which every failure is a false alarm.
     pub(crate) control: Trials,
     /// The trials of each bug, in the same order for every harness. A bug that is only listed in
     /// `out-of-reach.csv` has no trials.

@@ -9,15 +9,20 @@ use serde::Serialize;
 use super::survivors::{self, Survivor};
 use super::trials::{Ending, Grading, Timing, Trials, setting_of};
 
-/// The placeholder in the columns `world` and `nemesis`. The user's harness chooses its own cluster
-/// and its own faults, so we have no names for them.
+/// The placeholder in the columns `world` and `nemesis`, which normally name the simulated cluster
+/// and the strategy that chose its faults. The user's harness chooses its own cluster and its own
+/// faults, so we have no names for them.
 const OUTSIDE: &str = "outside";
 /// When a trial raises a false alarm or cannot run, this many of its last lines of output are
 /// shown.
 const SHOWN_LINES: usize = 20;
 
-/// A row of `matrix.csv`, in a format that `gate` can read. Each trial counts as one seed. An exit
-/// code does not say how grave a failure was, so `damage` and `client_visible` are always 0.
+/// A row of `matrix.csv`, in the format that the command `gate` reads. Each trial counts as one
+/// seed.
+///
+/// In our own results, `damage` counts the runs in which a node held wrong data or a client was not
+/// served correctly, and `client_visible` counts those in which a client could see the failure. An
+/// exit code says neither, so both are always 0 here.
 #[derive(Default, Serialize)]
 struct GradedRow<'a> {
     variant: &'a str,

@@ -61,7 +61,7 @@ pub(crate) struct Timing {
 }
 
 /// How far a trial got towards exposing the bug: a node started, the bug's line ran, or the bug
-/// changed what a node did. The variants are in increasing order.
+/// changed what a node did. Each of these compares as greater than the one before.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Reach {
     /// No node of ours is known to have started.
@@ -81,7 +81,8 @@ pub(crate) struct Trials {
     pub(crate) trials: Vec<Timing>,
 }
 
-/// Returns the value of the environment variable [`BUG_VARIABLE`] that selects `variant`.
+/// Returns the value of the environment variable [`BUG_VARIABLE`] that selects `variant`, which is
+/// the name of a planted bug, or `CONTROL` for the correct Raft.
 pub(crate) fn setting_of(variant: &str) -> &str {
     if variant == CONTROL { "none" } else { variant }
 }
@@ -127,8 +128,8 @@ impl Timing {
 }
 
 impl Grading<'_> {
-    /// Runs all trials in parallel, and returns them grouped by variant, with the correct Raft
-    /// first.
+    /// Runs all trials in parallel. Returns one group of trials for the correct Raft, followed by
+    /// one for each bug.
     ///
     /// `keep` is called with each trial as soon as it ends. After Ctrl-C, the result holds only the
     /// trials that had ended by then.
@@ -151,6 +152,9 @@ impl Grading<'_> {
         Ok(Trials::group(timings))
     }
 
+    /// Runs the user's command once, and times it. `variant` names a planted bug or the correct
+    /// Raft, and `trial` is used as the seed. If `with_twins` is true, each node also runs a copy
+    /// of itself without the bug, to detect whether the bug changes its behaviour.
     pub(super) fn time(&self, variant: &str, trial: u32, with_twins: bool) -> Result<Timing> {
         let marks = tempfile::tempdir().context("cannot make a temporary folder")?;
         if with_twins {
@@ -217,8 +221,8 @@ impl Grading<'_> {
 }
 
 impl Trials {
-    /// Groups trials by their variant. The groups are in the order in which the variants first
-    /// appear.
+    /// Groups trials by the planted bug that they ran, with a group for the correct Raft too. The
+    /// groups are in the order of their first trials.
     pub(super) fn group(timings: Vec<Timing>) -> Vec<Self> {
         let mut all = Vec::<Self>::new();
         for timing in timings {

@@ -12,8 +12,8 @@ use super::file::{Effect, FileOperation, HistoryFile};
 /// The limits on search steps for each key, in two passes. All keys get the small limit first, so
 /// that one hard key does not delay finding an obvious violation on another.
 const BUDGETS: [u64; 2] = [100_000, 20_000_000];
-/// The number for any result of appending that neither is a value in the file nor is a prefix of
-/// one. No operation can match such a value, so they need not be told apart.
+/// The number for a string that appends have produced, if that string is not a value in the file,
+/// nor a prefix of any. No operation can match such a string, so they can all share one number.
 const UNSEEN: u32 = u32::MAX;
 /// The file's events are numbered from this instant on. The instants 0 and 1 are reserved for an
 /// imaginary write that gives each key its initial value.
@@ -21,19 +21,17 @@ const PRELUDE: u32 = 2;
 
 pub(crate) enum HistoryVerdict<'a> {
     Linearizable,
-    Refuted(Refutation<'a>),
+    Refuted {
+        key: &'a str,
+        /// A small set of the key's operations that cannot be put in any linearizable order.
+        conflict: Vec<&'a FileOperation>,
+    },
     /// No answer reveals the value of any key. Every order of the operations would fit, so a pass
     /// would prove nothing.
     NothingAnswered,
     Unknown {
         keys: Vec<&'a str>,
     },
-}
-
-pub(crate) struct Refutation<'a> {
-    pub(crate) key: &'a str,
-    /// A small set of the key's operations that cannot be put in any linearizable order.
-    pub(crate) conflict: Vec<&'a FileOperation>,
 }
 
 /// Gives each distinct value of the file a number. The number 0 means that the key is absent.
@@ -130,7 +128,8 @@ pub(crate) fn judge<'a>(history: &'a HistoryFile<'_>) -> HistoryVerdict<'a> {
                 Verdict::Unknown => undecided.push((key, ops)),
                 Verdict::Refuted { at } => {
                     let conflict = linearizability::conflict(ops, at, append);
-                    return HistoryVerdict::Refuted(Refutation::new(history, key, &conflict));
+                    let conflict = conflict.iter().filter_map(|op| as_written(history, op));
+                    return HistoryVerdict::Refuted { key, conflict: conflict.collect() };
                 }
             }
         }
@@ -145,13 +144,9 @@ fn instant(place: usize) -> u32 {
     place as u32 + PRELUDE
 }
 
-impl<'a> Refutation<'a> {
-    fn new(history: &'a HistoryFile<'_>, key: &'a str, conflict: &[Op]) -> Self {
-        let operations = &history.operations;
-        let as_written = |op: &Op| {
-            let place = operations.binary_search_by_key(&op.call, |written| instant(written.call));
-            Some(&operations[place.ok()?])
-        };
-        Self { key, conflict: conflict.iter().filter_map(as_written).collect() }
-    }
+/// Finds the operation of the file from which `op` was made. Returns `None` for the imaginary write
+/// of a key's initial value.
+fn as_written<'a>(history: &'a HistoryFile<'_>, op: &Op) -> Option<&'a FileOperation> {
+    let place = history.operations.binary_search_by_key(&op.call, |written| instant(written.call));
+    history.operations.get(place.ok()?)
 }

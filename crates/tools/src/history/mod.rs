@@ -53,7 +53,7 @@ impl Cli<'_> {
         };
         let history = parse(initial.as_deref().unwrap_or("null"))?;
         let verdict = judge::judge(&history);
-        if initial.is_none() && matches!(verdict, HistoryVerdict::Refuted(_)) {
+        if initial.is_none() && matches!(verdict, HistoryVerdict::Refuted { .. }) {
             let is_sought =
                 |value: &str| history.operations.iter().any(|it| it.effect.sought() == Some(value));
             let mut refutation = None;
@@ -62,7 +62,7 @@ impl Cli<'_> {
             {
                 let other = parse(json)?;
                 let verdict = judge::judge(&other);
-                if !matches!(verdict, HistoryVerdict::Refuted(_)) {
+                if !matches!(verdict, HistoryVerdict::Refuted { .. }) {
                     let (text, json) = text::depends_on_initial(json);
                     return self.answer(&text, &json, Exit::Inconclusive);
                 }
@@ -78,7 +78,7 @@ impl Cli<'_> {
         }
         let exit = match verdict {
             HistoryVerdict::Linearizable => Exit::Success,
-            HistoryVerdict::Refuted(_) => Exit::Failure,
+            HistoryVerdict::Refuted { .. } => Exit::Failure,
             HistoryVerdict::NothingAnswered | HistoryVerdict::Unknown { .. } => Exit::Inconclusive,
         };
         let (text, json) = text::render(&history, &verdict);

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::file::{Effect, FileOperation, HistoryFile, NO_STRING};
-use super::judge::{HistoryVerdict, Refutation};
+use super::judge::HistoryVerdict;
 use super::syntax::Quote;
 
 /// When a history is not linearizable, at most this many of the conflicting operations are printed.
@@ -25,7 +25,7 @@ pub(crate) fn render(history: &HistoryFile<'_>, verdict: &HistoryVerdict<'_>) ->
             let text = format!("unknown: the search ran out of budget on the keys {keys:?}\n");
             (text, json!({ "verdict": "unknown", "keys": keys }))
         }
-        HistoryVerdict::Refuted(refutation) => refuted(history, refutation),
+        HistoryVerdict::Refuted { key, conflict } => refuted(history, key, conflict),
     }
 }
 
@@ -38,8 +38,7 @@ pub(super) fn depends_on_initial(other: &str) -> (String, Value) {
     (text, json!({ "verdict": "unknown", "keys": [], "initial": other }))
 }
 
-fn refuted(history: &HistoryFile<'_>, refutation: &Refutation<'_>) -> (String, Value) {
-    let Refutation { key, conflict } = refutation;
+fn refuted(history: &HistoryFile<'_>, key: &str, conflict: &[&FileOperation]) -> (String, Value) {
     let key = key.trim_start_matches(NO_STRING);
     let instants =
         |operation: &&FileOperation| [operation.call].into_iter().chain(operation.answer);

@@ -10,12 +10,12 @@ use std::ops::Range;
 use contract::subject::Time;
 use engine::record::Record;
 use engine::record::lanes::{Activity, Band, thinned};
-use engine::record::steps::clipped;
 use maud::{Markup, PreEscaped, html};
 use serde_json::{Value, json};
 use simulator::oracle::history::Call;
 
 use self::frames::Frames;
+use super::account::breach;
 use super::comparison::Comparison;
 use super::legend;
 use crate::page::{script, style, thousands};
@@ -58,9 +58,7 @@ pub fn scripts() -> Markup {
 pub fn render(pair: &Comparison) -> Markup {
     let (run, stretches) = (&pair.run, pair.stretches());
     let mut packer = Packer { pair, stretches: &stretches, omissions: Vec::new() };
-    let data = packer.pack(
-        pair.records().map(|record| Frames::of(record, run.at_issue(), &stretches)).collect(),
-    );
+    let data = packer.pack();
     html! {
         (style(include_str!("viewer.css")))
         div #viewer hidden {
@@ -110,12 +108,13 @@ pub fn render(pair: &Comparison) -> Markup {
 /// that had to be left out.
 struct Packer<'a> {
     pair: &'a Comparison,
+    /// The periods of the run for which the page holds every step. A long run does not fit whole.
     stretches: &'a [Range<Time>],
     omissions: Vec<String>,
 }
 
 impl Packer<'_> {
-    fn pack(&mut self, all_frames: Vec<Frames>) -> Value {
+    fn pack(&mut self) -> Value {
         let Comparison { run, difference, .. } = self.pair;
         let end = self.pair.ended();
         if !self.stretches.iter().any(|stretch| stretch.start == Time(0) && end < stretch.end) {
@@ -127,15 +126,14 @@ impl Packer<'_> {
             ));
         }
         let faults = self.some("faults", &run.outcome.faults, |fault| fault.at, FAULTS);
-        let runs = self.pair.records().zip(all_frames).map(|(run, frames)| self.run(run, &frames));
-        let runs: Vec<_> = runs.collect();
+        let runs: Vec<_> = self.pair.records().map(|run| self.run(run)).collect();
         self.omissions.dedup();
         json!({
             "end": end,
             "stretches": Vec::from_iter(self.stretches.iter().map(|it| [it.start, it.end])),
             "activities": Value::from_iter(Activity::ALL.map(|it| (it.class(), it.name()))),
             "focus": run.focus.as_ref().map(|focus| focus.check),
-            "atIssue": run.focus.as_ref().and_then(|focus| Some(focus.breach.index()?.0)),
+            "atIssue": run.at_issue().map(|index| index.0),
             "difference": difference.as_ref().map(|it| json!({
                 "at": it.at, "ordinal": it.ordinal, "taken": it.conduct.each_ref().map(Option::is_some),
             })),
@@ -144,7 +142,7 @@ impl Packer<'_> {
         })
     }
 
-    fn run(&mut self, run: &Record, frames: &Frames) -> Value {
+    fn run(&mut self, run: &Record) -> Value {
         let lanes = run.lanes();
         let lanes = lanes.iter().map(|lane| {
             let kept = self.coarse("node states", lane, |band| band.at, CHANGES / lanes.len());
@@ -166,9 +164,9 @@ impl Packer<'_> {
             "ended": run.outcome.ended,
             "lanes": lanes,
             "commits": Vec::from_iter(commits.iter().map(|(at, index)| (at, index.0))),
-            "violations": Vec::from_iter(violations.map(|it| (it.at, it.check, clipped(it.breach.to_string())))),
+            "violations": Vec::from_iter(violations.map(|it| (it.at, it.check, breach(it)))),
             "calls": Vec::from_iter(calls.iter().map(call)),
-            "film": frames,
+            "film": Frames::of(run, self.pair.run.at_issue(), self.stretches),
         })
     }
 
