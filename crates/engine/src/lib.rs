@@ -1,8 +1,8 @@
 //! Runs a Raft in the simulator with the user's settings, and reports the results.
 //!
 //! `input` reads the settings. `run` makes one run, and shrinks a failure to a repro: a small file
-//! that replays it. `record` explains a run. `sweep` runs a range of seeds, and `search` steers
-//! runs towards rare states. `known` excuses the defects that the user already knows about.
+//! that replays it. `record` explains a run. `sweep` runs a range of seeds, and `search` chooses
+//! the runs of a hunt. `known` excuses the defects that the user already knows about.
 //!
 //! This crate is all that a `#[test]` needs (see `assertion`). The commands in `raft-mutants-tools`
 //! are built on it. Throughout, the *subject* is the Raft under test, and a *variant* is that Raft

@@ -1,5 +1,5 @@
-//! Guides a hunt (an open-ended search for failures) in choosing its next run. It favours worlds
-//! that reach rare cluster states cheaply. It is never told which planted bug is running.
+//! Guides a hunt (an open-ended search for failures) in choosing the settings of its next run. It is
+//! never told which planted bug is running.
 
 use std::collections::BTreeSet;
 
@@ -7,24 +7,13 @@ use contract::subject::Random;
 use rustc_hash::FxHashMap;
 use simulator::sim::World;
 
-/// The factor by which a world's past results decay with each new run in it, so that recent runs
-/// count most.
-const MEMORY: f64 = 0.99;
-/// When a world is picked at random, the most productive world gets this weight, and the others
-/// less. Every world also gets `LEAST_WEIGHT`, so that none is abandoned.
-const BEST_WEIGHT: f64 = 1000.0;
-const LEAST_WEIGHT: u32 = 50;
-
 /// Once a hunt has made this many runs, and the share that pass is below `CROWDED`, it starts to
 /// prefer settings that avoid the failures seen so far.
 const ENOUGH_RUNS: u32 = 20;
 const CROWDED: f64 = 0.5;
 
+#[derive(Default)]
 pub(super) struct Search {
-    /// How many runs have reached each cluster state. A state is the hash of a coarse summary of
-    /// the cluster, so there are few enough of them to keep.
-    visits: FxHashMap<u64, u32>,
-    yields: Vec<Yield>,
     /// The failure counts of all runs. `failures_by_setting` has the counts of the runs that used
     /// each value of each randomly chosen setting.
     failures: Failures,
@@ -50,38 +39,7 @@ impl Failures {
     }
 }
 
-/// How productive a world's recent runs were: `rarity` scores the states that they reached, with
-/// more for rarer states, and `events` is what they cost.
-#[derive(Clone)]
-struct Yield {
-    rarity: f64,
-    events: f64,
-}
-
 impl Search {
-    pub(super) fn new(worlds: usize) -> Self {
-        let hopeful = Yield { rarity: 20.0, events: 1000.0 };
-        Self {
-            visits: FxHashMap::default(),
-            yields: vec![hopeful; worlds],
-            failures: Failures::default(),
-            failures_by_setting: FxHashMap::default(),
-        }
-    }
-
-    pub(super) fn states(&self) -> usize {
-        self.visits.len()
-    }
-
-    /// Picks the index of a world at random, favouring worlds that reach more rare states per
-    /// event.
-    pub(super) fn choose_world(&self, seed: u64) -> usize {
-        let rates = self.yields.iter().map(|latest| latest.rarity / latest.events);
-        let best = rates.clone().fold(f64::MIN_POSITIVE, f64::max);
-        let weights = rates.map(|rate| LEAST_WEIGHT + (BEST_WEIGHT * (rate / best).powi(2)) as u32);
-        Random::stream(seed, "search", 0).weighted(weights)
-    }
-
     pub(super) fn has_failed(&self) -> bool {
         self.failures.failed > 0
     }
@@ -108,19 +66,6 @@ impl Search {
             for setting in knobs.split(' ') {
                 self.failures_by_setting.entry(setting.to_owned()).or_default().add(failed);
             }
-        }
-    }
-
-    pub(super) fn learn(&mut self, world: usize, mut states: Vec<u64>, events: u64) {
-        states.sort_unstable();
-        states.dedup();
-        let latest = &mut self.yields[world];
-        latest.rarity *= MEMORY;
-        latest.events = latest.events * MEMORY + events as f64;
-        for state in states {
-            let visits = self.visits.entry(state).or_default();
-            *visits = visits.saturating_add(1);
-            latest.rarity += 1.0 / f64::from(*visits);
         }
     }
 }

@@ -2,7 +2,7 @@
 //! threads can share one [`Runner`], and each call makes one run.
 //!
 //! A *plain* run is exactly the run that a sweep would make for its seed. The other runs are
-//! steered towards rare states by `guide`.
+//! shorter, and `guide` steers their settings.
 
 mod guide;
 
@@ -11,7 +11,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use crate::input::world::WorldSpec;
 use crate::run::{Settings, Trial};
 use contract::subject::Random;
-use simulator::nemesis::{Explorer, Nemesis};
+use simulator::nemesis::Nemesis;
 use simulator::sim::{Outcome, Plan};
 
 use self::guide::{Search, quicken};
@@ -25,8 +25,7 @@ const PLAIN_EVERY: usize = 3;
 pub struct Runner<'a> {
     settings: &'a Settings<'a>,
     variant: Option<&'a str>,
-    /// What the hunt has learnt for steering its runs. If it is `None`, no run is steered, and the
-    /// worlds take turns.
+    /// What the hunt has learnt for steering its runs. If it is `None`, no run is steered.
     search: Option<Mutex<Search>>,
     /// Whether steered runs end at their first violation, because the caller needs nothing after
     /// it.
@@ -55,18 +54,12 @@ impl<'a> Runner<'a> {
         searches: bool,
         halts: bool,
     ) -> Self {
-        let search = searches.then(|| Mutex::new(Search::new(settings.worlds.len())));
+        let search = searches.then(Mutex::default);
         Self { settings, variant, search, halts, has_defects: !settings.known.is_empty() }
     }
 
     fn search(&self) -> Option<MutexGuard<'_, Search>> {
         Some(self.search.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-
-    /// Returns how many distinct cluster states the runs have reached, or `None` if the hunt does
-    /// not steer its runs and so does not count states.
-    pub fn states(&self) -> Option<usize> {
-        self.search().map(|search| search.states())
     }
 
     /// Picks settings that are likely to avoid the defects already found, so that other defects can
@@ -96,20 +89,11 @@ impl<'a> Runner<'a> {
                 && !self.halts
                 && (search.has_failed() || self.has_defects)
         };
-        let (world, is_plain) = match self.search() {
-            None => (number % settings.worlds.len(), true),
-            Some(search) if measures(&search) => {
-                (number / PLAIN_EVERY % settings.worlds.len(), true)
-            }
-            Some(search) => (
-                if std::env::var_os("X").is_some() {
-                    number % settings.worlds.len()
-                } else {
-                    search.choose_world(seed)
-                },
-                false,
-            ),
-        };
+        let is_plain = self.search().is_none_or(|search| measures(&search));
+        // The worlds take turns. While steering, each gets several runs in a row, so that the plain
+        // runs among them are spread over all the worlds.
+        let turn = if self.search.is_some() && !self.halts { number / PLAIN_EVERY } else { number };
+        let world = turn % settings.worlds.len();
         if is_plain {
             let trial = settings.trial(&settings.worlds[world], seed);
             let outcome = trial.run(self.variant, None);
@@ -120,20 +104,10 @@ impl<'a> Runner<'a> {
         let is_redrawn = hopeful.is_some();
         let mut trial = hopeful.unwrap_or_else(|| settings.trial(spec, seed));
         let is_as_in_a_sweep = !quicken(&mut trial.world, &spec.pinned, seed) && !is_redrawn;
-        let mut explorer = Explorer::new(Nemesis::new(trial.strategy, &trial.world, seed));
+        let mut nemesis = Nemesis::new(trial.strategy, &trial.world, seed);
         let plan = Plan { hasty: true, halts: self.halts, ..trial.plan() };
-        let outcome = if std::env::var_os("X").is_some() {
-            settings.harness.run(
-                self.variant,
-                plan,
-                &mut Nemesis::new(trial.strategy, &trial.world, seed),
-                None,
-            )
-        } else {
-            settings.harness.run(self.variant, plan, &mut explorer, None)
-        };
+        let outcome = settings.harness.run(self.variant, plan, &mut nemesis, None);
         if let Some(mut search) = self.search() {
-            search.learn(world, explorer.states, outcome.events);
             search.learn_verdict(&trial.knobs, !outcome.violations.is_empty());
         }
         Hunted { trial, outcome, world, is_plain, is_as_in_a_sweep }

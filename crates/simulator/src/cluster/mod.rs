@@ -15,7 +15,6 @@ mod ease;
 mod ledger;
 mod logs;
 mod moment;
-mod outline;
 mod per_node;
 mod promises;
 mod replica;

@@ -9,7 +9,6 @@
 //! planted.
 
 mod classic;
-mod explorer;
 mod finisher;
 mod healing;
 mod knobs;
@@ -33,7 +32,6 @@ use crate::cluster::{Cluster, Moment};
 use crate::oracle::Hazard;
 use crate::sim::{FaultSource, Faults, MAX_FAULTS, World};
 
-pub use explorer::Explorer;
 pub use knobs::Draws;
 pub use ranges::Ranges;
 pub use strategy::{BUILT_IN, Strategy};

@@ -114,8 +114,7 @@ impl Cli<'_> {
             "seconds": result.elapsed.as_secs_f64(),
             "runs": result.tally.seeds,
             "undecided": result.tally.unknown,
-            "states": result.states,
-            "finds": result.finds,
+                        "finds": result.finds,
             "known": result.tally.known,
             "more_frequent": result.rises,
         });

@@ -12,8 +12,7 @@ use super::threads::HuntResult;
 
 pub(crate) fn progress(result: &HuntResult) -> String {
     let elapsed = humantime::format_duration(Duration::from_secs(result.elapsed.as_secs()));
-    let states = result.states.map_or(String::new(), |states| format!(", states {states}"));
-    format!("{elapsed}: runs {}{states}, finds {}", result.tally.seeds, result.finds.len())
+    format!("{elapsed}: runs {}, finds {}", result.tally.seeds, result.finds.len())
 }
 
 pub(crate) fn summary(result: &HuntResult, settings: &Settings<'_>, first_seed: u64) -> String {

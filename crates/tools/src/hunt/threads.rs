@@ -2,8 +2,8 @@
 //! file that replays the failure) for each distinct cause of failure.
 //!
 //! A sweep measures a rate, so it must treat all its runs alike. A hunt only wants to see each
-//! failure once, and soon. So its guided search may cut runs short, and favours runs that reach
-//! rarely seen states.
+//! failure once, and soon. So its guided search may cut runs short, and favours settings under which
+//! the defects that it has already found do not show.
 
 use std::iter::{Enumerate, StepBy};
 use std::ops::RangeInclusive;
@@ -54,7 +54,7 @@ pub(crate) struct Hunt<'a> {
 #[derive(Clone, Default)]
 pub(crate) struct HuntResult {
     pub(crate) tally: Tally,
-    pub(crate) states: Option<usize>,
+
     pub(crate) elapsed: Duration,
     pub(crate) finds: Vec<Find>,
     /// The failures that `--known` lists, but that now occur significantly more often than
@@ -144,11 +144,10 @@ impl<'a> RunningHunt<'a> {
         let finds = shared.finds.all.iter().filter(|find| find.count > 0).cloned().collect();
         let rises = rises::among(&Vec::from_iter(&shared.plain));
         shared.is_over |= self.hunt.stops_at_first && !rises.is_empty();
-        let (states, elapsed) = (self.runner.states(), self.hunt.began.elapsed());
+
         Ok(HuntResult {
             tally: shared.tally.clone(),
-            states,
-            elapsed,
+            elapsed: self.hunt.began.elapsed(),
             finds,
             rises,
             endless_run: shared.endless_run.clone(),
