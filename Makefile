@@ -39,7 +39,7 @@ SURVIVORS_OK := || test $$? = 3
 
 .NOTPARALLEL:
 .PHONY: help all-bugs build matrix matrix-isolated test lint lint-raft-rs test-raft-rs gate baseline control witnesses studies \
-	comparisons strategies tables refresh bench instructions build-times subjects libraries levels causes leaderboard mutate
+	comparisons strategies ablation tables refresh bench instructions build-times subjects libraries levels causes leaderboard mutate
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{ printf "make %-16s %s\n", $$1, $$2 }'
@@ -111,6 +111,9 @@ comparisons: $(BUILD) ## The classic table, and that of the general strategies, 
 
 strategies: $(BUILD) ## Each strategy of faults alone, in results/strategies.csv
 	$(UPKEEP) strategies >"$(TARGET)/strategies.csv" && mv "$(TARGET)/strategies.csv" results/strategies.csv
+
+ablation: $(BUILD) ## What each bug loses without each check or group of faults, in results/ablation.csv (SEEDS, OUT)
+	$(UPKEEP) ablation --seeds $(if $(filter file,$(origin SEEDS)),3000001..=3000200,$(SEEDS)) --out "$(OUT)"
 
 tables: ## Rewrite the generated parts of the docs, and the pinned digests
 	REFRESH=1 $(TEST) --test cli -- generated

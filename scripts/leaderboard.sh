@@ -38,7 +38,7 @@ grade() {
 {
   # With one job, a budget by the wall clock allows no more CPU time than a rival gets.
   ours='first=$((RAFT_MUTANT_SEED * 10000000))
-    exec "$0" hunt --first --no-shrink --for "$1" --jobs 1 --bug "$RAFT_MUTANT" --nemesis "$3" \
+    exec "$0" hunt --first --no-shrink --for "$1" --jobs 1 --bug "$RAFT_MUTANT" --nemesis "$3" --oracles invariants \
       --seeds "$((first + 1))..=$((first + 10000000))" --out "$2/$3-$RAFT_MUTANT-$RAFT_MUTANT_SEED"'
   grade raft-mutants "$TRIALS" "$ours" "$BIN" "$BUDGET" "$scratch/repros" mixed
   grade raft-mutants-general "$TRIALS" "$ours" "$BIN" "$BUDGET" "$scratch/repros" general

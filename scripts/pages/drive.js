@@ -100,7 +100,7 @@ export async function driveReport(page) {
   const names = () => seen(page, ".rates tbody th a");
   const ranked = await names();
   assert.equal(ranked[0], await text(page, ".featured a"));
-  assert.match(await text(page, ".featured span"), /\([\d.<]+ to [\d.]+\) in \w+, its best world; there first by/);
+  assert.match(await text(page, ".featured span"), /\([\d.<]+ to [\d.]+\) in \w+, its best world\. First invariant/);
   const idle = await page.$$eval(".number-lead", (all) =>
     all.filter((one) => !one.querySelector("[style='--share:0.0%'], pre.command")).map((one) => one.textContent),
   );

@@ -29,6 +29,13 @@ impl Proportion {
         [centre - half, centre + half].map(|bound| (bound / (1.0 + z * z / n)).clamp(0.0, 1.0))
     }
 
+    /// Returns how many new trials give a 99% chance of at least one hit, if the true rate is as low
+    /// as the bottom of its interval. Returns `None` if there has been no hit.
+    pub fn trials_for_99(self) -> Option<u64> {
+        let [low, _] = self.interval();
+        (self.hits > 0).then(|| (0.01_f64.ln() / (-low).ln_1p()).ceil().max(1.0) as u64)
+    }
+
     /// Returns the p-value of Fisher's exact test, one-sided: the probability of `self` having this
     /// few hits or fewer, if `self` and `other` had the same true rate.
     pub fn p_below(self, other: Self) -> f64 {
@@ -191,6 +198,14 @@ mod tests {
             [median_interval(&values), median_interval(&values[..3])],
             [[6.0, 15.0], [1.0, 3.0]]
         );
+    }
+
+    #[test]
+    fn the_trials_for_a_99_percent_chance_come_from_the_low_end_of_the_interval() {
+        // The low end is 0.01345, and 0.98655 to the power of 341 is the first below 0.01.
+        assert_eq!(count(37, 2000).trials_for_99(), Some(341));
+        assert_eq!(count(2000, 2000).trials_for_99(), Some(1));
+        assert_eq!(count(0, 2000).trials_for_99(), None);
     }
 
     #[test]

@@ -10,7 +10,7 @@ use contract::subject;
 use engine::files::ensure_apart;
 use engine::sweep::flags::BugFlag;
 
-use crate::{gate, grade, history, hunt, one_run, stress, studies, sweep};
+use crate::{compare, gate, grade, history, hunt, one_run, stress, studies, sweep};
 
 /// Plants bugs in a Raft, simulates it under faults, and measures how often the checks notice.
 ///
@@ -55,6 +55,8 @@ pub(crate) enum Command {
     Replay(one_run::ReplayFlags),
     /// Judge a matrix.csv against a baseline
     Gate(gate::GateFlags),
+    /// Show two result folders side by side, and which rates rose or fell
+    Compare(compare::CompareFlags),
     /// Join the results of shards, or of variants built apart
     Merge(sweep::MergeFlags),
     /// Make every small mistake in a Raft, and list those not caught

@@ -3,6 +3,7 @@
 
 use anyhow::Result;
 use engine::input::{self, plain, resolve};
+use engine::record::Record;
 use engine::run::{Exit, Harness, remarks};
 use engine::table::Table;
 use serde::Serialize;
@@ -10,7 +11,7 @@ use simulator::nemesis;
 use simulator::oracle::{Check, Level};
 use simulator::sim::built_in;
 
-use crate::cli::Cli;
+use crate::cli::{Cli, terminal_width};
 
 #[derive(Serialize)]
 pub(crate) struct Catalogue<'a> {
@@ -37,6 +38,8 @@ struct Described {
 #[derive(Serialize)]
 struct ListedCheck {
     name: &'static str,
+    /// `invariant` or `conformance`.
+    kind: &'static str,
     level: Level,
     classic: bool,
     /// The guarantee that the Raft under test must declare before this check applies to it. It is
@@ -71,6 +74,7 @@ impl<'a> Catalogue<'a> {
         });
         let checks = Check::ALL.iter().map(|check| ListedCheck {
             name: check.name(),
+            kind: check.kind(),
             level: check.level(),
             classic: check.is_classic(),
             guarantee: check
@@ -92,10 +96,12 @@ impl<'a> Catalogue<'a> {
         for bug in &self.bugs {
             bugs.push([bug.name, bug.suite, yes_or_no(bug.built), bug.mistake]);
         }
-        let mut checks = Table::new(["check", "level", "classic", "guarantee", "rule"], 0..0);
+        let mut checks =
+            Table::new(["check", "kind", "level", "classic", "guarantee", "rule"], 0..0);
         for check in &self.checks {
             checks.push([
                 check.name,
+                check.kind,
                 &check.level.to_string(),
                 yes_or_no(check.classic),
                 &check.guarantee,
@@ -168,7 +174,12 @@ fn explain(harness: &Harness, name: &str) -> Result<String> {
     entries.extend(Check::ALL.iter().map(|check| {
         (
             check.name(),
-            format!("{check}, a check at the level `{}`\n\n{}\n", check.level(), check.rule()),
+            format!(
+                "{check}, {} at the level `{}`\n\n{}\n",
+                if check.is_invariant() { "an invariant" } else { "a conformance check" },
+                check.level(),
+                check.rule()
+            ),
         )
     }));
     let name = plain(name);
@@ -177,5 +188,12 @@ fn explain(harness: &Harness, name: &str) -> Result<String> {
         name.strip_prefix("bug-").unwrap_or(&name),
         entries.iter().map(|(name, _)| *name),
     )?;
-    Ok(entries.iter().filter(|(other, _)| *other == name).map(|(_, text)| text.as_str()).collect())
+    let text = entries.iter().filter(|(other, _)| *other == name).map(|(_, text)| text.clone());
+    let witness = Record::of_witness(harness, name).map(|record| {
+        format!(
+            "\nThe smallest run that we have found in which it fails:\n\n{}",
+            record.timeline(terminal_width())
+        )
+    });
+    Ok(text.chain(witness).collect())
 }

@@ -119,3 +119,10 @@ pub(crate) fn harm_level() -> impl TypedValueParser<Value = Level> {
         Level::ALL.into_iter().find(is_named).ok_or("no such level")
     })
 }
+
+/// The number of columns that a timeline may take up.
+pub(crate) fn terminal_width() -> usize {
+    let columns = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+    let measured = terminal_size::terminal_size_of(std::io::stdout()).map(|(width, _)| width.0);
+    columns.or(measured).unwrap_or(80).into()
+}

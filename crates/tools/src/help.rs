@@ -7,7 +7,7 @@ use contract::subject::About;
 use engine::sweep::flags::world_help;
 
 const GROUPS: [(&str, &[&str]); 6] = [
-    ("Measure and gate", &["matrix", "gate", "merge"]),
+    ("Measure and gate", &["matrix", "gate", "compare", "merge"]),
     ("Test a Raft", &["self-check", "hunt", "mutate", "stress", "as-subject"]),
     ("Understand a failure", &["run", "shrink", "replay", "check-history"]),
     ("Grade a harness", &["grade", "serve"]),

@@ -2,17 +2,19 @@
 //!
 //! `arguments` defines the command line, and this file calls the command that the user named. Each
 //! command, or family of commands, is one module with its flags, its logic and its output. No
-//! command uses another: what they share is in `cli`, and in the crates `engine` and `reports`.
+//! command uses another: what they share is in `cli` and `rates`, and in the crates `engine` and `reports`.
 
 mod arguments;
 mod catalogue;
 mod cli;
+mod compare;
 mod gate;
 mod grade;
 mod help;
 mod history;
 mod hunt;
 mod one_run;
+mod rates;
 mod stress;
 mod studies;
 mod sweep;
@@ -126,6 +128,7 @@ impl Cli<'_> {
             Command::SelfCheck(flags) => self.self_check(flags),
             Command::Stress(flags) => self.stress(&flags),
             Command::Gate(flags) => self.gate(&flags),
+            Command::Compare(flags) => self.compare(&flags),
             Command::CheckHistory(flags) => self.check_history(&flags),
             Command::Mutate(flags) => {
                 let mutate::Answer { text, json, exit, saved } = mutate::run(*flags)?;

@@ -68,8 +68,8 @@ impl Cli<'_> {
         if let Some(folder) = folder {
             let mut files = study_files(&sheet);
             if let Ok(campaign) = merge::read_campaign(folder.path()) {
-                let sheets = Sheet::all_in(folder.path(), Some(sheet))?;
-                files.push(files::page_file(self.harness, &campaign, &sheets));
+                let beside = files::Beside::read(folder.path(), Some(sheet))?;
+                files.push(files::page_file(self.harness, &campaign, &beside));
             }
             folder.commit(&files)?;
         }

@@ -64,7 +64,7 @@ pub(crate) fn measure(program: &Program, flags: &Flags) -> Result<()> {
         program.result("matrix --suite all --world all,rolling,swarm --seeds 50")?;
     let rows = Vec::from_iter(matrix.rows().skip(1));
     let all = Vec::from_iter(rows.iter().map(|row| &*row[0].variant));
-    let seldom_fails = |row: &&&[Cell]| 3 * Cell::sum(row).caught < Cell::sum(row).seeds;
+    let seldom_fails = |row: &&&[Cell]| 3 * Cell::sum(row).failed() < Cell::sum(row).seeds;
     let rare = Vec::from_iter(rows.iter().filter(seldom_fails).map(|row| &*row[0].variant));
     let first_seed = |number: u32| (flags.seed * 1000 + u64::from(number)) * 1_000_000;
 

@@ -35,7 +35,7 @@ pub(crate) fn measure(program: &Program, Flags { seeds, flags }: &Flags) -> Resu
         world: &cell.world,
         seed_range: seeds.to_string(),
         runs: cell.tally.seeds,
-        failed: cell.tally.caught,
+        failed: cell.tally.failed(),
         undecided: cell.tally.unknown,
     });
     print!("{}", csv_file::file(&csv_file::records(&Vec::from_iter(rows))));

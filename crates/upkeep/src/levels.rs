@@ -38,7 +38,7 @@ pub(crate) fn measure(program: &Program) -> Result<()> {
 /// kinds of cluster and network.
 fn is_caught(program: &Program, bug: &str, level: &str) -> Result<bool> {
     let hunt = program.run(&format!(
-        "hunt --bug {bug} --contract {level} --world all,rolling --seeds 2000 --search off \
+        "hunt --bug {bug} --contract {level} --world all,rolling --seeds 2000 --search off --oracles invariants \
          --first --no-shrink --for 1h --out {level}-{bug}"
     ))?;
     ensure!(hunt.code != 3, "the hunt for {bug} at the level {level} judged too little");

@@ -4,6 +4,7 @@
 //! Most experiments run a built `raft-mutants` as a user would. The others call the engine directly. Every random choice comes from a
 //! seed.
 
+mod ablation;
 mod bench;
 mod causes;
 mod control;
@@ -31,6 +32,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write what each bug loses without each check, and without each group of faults
+    Ablation(ablation::Flags),
     /// Measure speed beside the bare event loop
     Bench(bench::Flags),
     /// Print how well a hunt and `--known` keep planted bugs apart, as CSV
@@ -51,6 +54,7 @@ fn main() -> Result<()> {
     let Arguments { binary, command } = Arguments::parse();
     let program = Program::new(&binary)?;
     match command {
+        Command::Ablation(flags) => ablation::measure(&program, &flags),
         Command::Bench(flags) => bench::measure(&program, &flags),
         Command::Causes(flags) => causes::measure(&program, &flags),
         Command::Control(flags) => control::measure(&program, &flags),

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use engine::csv_file::CsvLayout;
+use engine::csv_file::{CsvLayout, CsvRow};
 use engine::input::read_text;
 use engine::run::CONTROL;
 
@@ -21,7 +21,7 @@ const ENOUGH_CATCHES: f64 = 20.0;
 const BASELINE: CsvLayout = CsvLayout {
     file: "baseline.csv",
     required: &["variant", "world", "seeds", "caught"],
-    optional: &[],
+    optional: &["flagged"],
 };
 
 #[derive(Args)]
@@ -35,7 +35,9 @@ pub(crate) struct Flags {
 pub(crate) fn gate(program: &Program, flags: &Flags) -> Result<()> {
     let text = read_text(&flags.baseline)?;
     let cells = BASELINE.rows(&text, |row| {
-        let rate = row.decimal("caught")? / row.decimal("seeds")?;
+        let rate = (row.decimal("caught")?
+            + row.optional("flagged", CsvRow::decimal)?.unwrap_or(0.0))
+            / row.decimal("seeds")?;
         Ok((row.text("variant").to_owned(), row.text("world").to_owned(), rate))
     })?;
     let mut bugs = BTreeMap::<&str, Vec<(&str, f64)>>::new();

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 
 use crate::program::Program;
 
-const STRATEGIES: &str = "classic dense reactive tangle turnover restarts operator upheaval usurp \
+const STRATEGIES: &str = "classic dense reactive tangle turnover restarts operator upheaval readers usurp \
                           echo amnesia reshuffle ambush general mixed";
 
 pub(crate) fn measure(program: &Program) -> Result<()> {

@@ -6,7 +6,7 @@ use simulator::sim::Outcome;
 
 use super::rates::RateRow;
 use super::rises::Rates;
-use crate::run::cause::diagnose;
+use crate::run::cause::{Cause, diagnose};
 use crate::run::{Harness, Repro, Scenario, neighbours};
 use crate::stats::Proportion;
 
@@ -25,20 +25,25 @@ pub(super) struct Figures {
 }
 
 impl Figures {
-    /// Gathers the figures for the defect that `repro` shows. `rows` are its rows of `rates.csv`.
+    /// Gathers the figures for the defect that `repro` shows. `rows` are its rows of `rates.csv`, and
+    /// `cause_now` is the cause of its run, if that still replays exactly as recorded.
     ///
     /// The repro is run to its end to see which other checks fire. If `rows` hold no rate, slight
     /// variations of the repro are run as well. All this happens only if the repro still replays
     /// exactly as recorded. Otherwise the Raft under test has changed, and the harm done by a new
     /// bug could be attributed to the known defect.
-    pub(super) fn of(harness: &Harness, repro: &Repro, rows: &[RateRow]) -> Self {
+    pub(super) fn of(
+        harness: &Harness,
+        repro: &Repro,
+        cause_now: Option<&Cause>,
+        rows: &[RateRow],
+    ) -> Self {
         let recorded: CheckSet = rows.iter().map(|row| row.checks).collect();
         let checks = recorded | repro.violation.invariant;
         let mut figures = Self { checks, rows: rows.to_vec(), among_neighbours: None };
-        let Ok(variant) = harness.variant(&repro.variant) else { return figures };
-        if !repro.is_recorded_in(&repro.scenario.run(harness, variant, None)) {
+        let (Ok(variant), Some(cause_now)) = (harness.variant(&repro.variant), cause_now) else {
             return figures;
-        }
+        };
         let is_measured = rows.iter().any(|row| row.runs > 0);
         let count = if is_measured { 0 } else { NEIGHBOURS };
         let near =
@@ -48,7 +53,7 @@ impl Figures {
         for (scenario, outcome) in neighbours::run_all(harness, variant, whole) {
             let cause = diagnose(harness, variant, &scenario, &outcome);
             share.trials += 1;
-            if cause.is_some_and(|cause| repro.causes.contains(&cause)) {
+            if cause.is_some_and(|cause| cause == *cause_now || repro.causes.contains(&cause)) {
                 share.hits += 1;
                 figures.checks |= outcome.fired();
             }

@@ -48,6 +48,7 @@ struct Defect {
     /// Which checks the defect triggers, and how often it occurs. Finding that out can take many
     /// runs, so it is done only when a failure first needs it.
     figures: OnceLock<Figures>,
+    cause_now: OnceLock<Option<Cause>>,
 }
 
 /// A failed run whose first violation has the same cause as a known defect.
@@ -93,28 +94,34 @@ impl<'h> Known<'h> {
 
     /// Returns the known defect that has the same cause as this failed run, if there is one.
     /// `scenario` must return a scenario that repeats the run, which is replayed to find its cause.
-    pub fn recognise(
-        &self,
+    pub fn recognise<'k>(
+        &'k self,
         variant: Option<&str>,
         outcome: &Outcome,
         scenario: impl FnOnce(&Outcome) -> Scenario,
-    ) -> Option<Recognised<'_>> {
+    ) -> Option<Recognised<'k>> {
         if self.is_empty() || outcome.violations.is_empty() {
             return None;
         }
         let scenario = scenario(outcome);
         let cause = diagnose(self.harness, variant, &scenario, outcome)?;
         let candidates = Vec::from_iter(self.in_force(&scenario.world));
-        let exact = candidates.iter().filter(|defect| defect.repro.causes.contains(&cause));
+        let is_stored = candidates.iter().any(|defect| defect.repro.causes.contains(&cause));
+        // A newer check may see a known defect sooner than the check that its repro names. So a cause
+        // that no repro names is also compared with the causes that the repros have now.
+        let causes = |defect: &&'k Defect| {
+            let now = (!is_stored).then(|| defect.cause_now(self.harness)).flatten();
+            defect.repro.causes.iter().chain(now)
+        };
+        let exact = candidates.iter().filter(|defect| causes(defect).any(|it| *it == cause));
         let file = &exact.clone().next()?.file;
         let defects = Vec::from_iter(exact.map(|defect| defect.figures(self.harness)));
         // A rule that is broken in one way does the same harm, on whichever input that happens. A
         // rare cause has been seen in too few runs to show all its harm, so it may do any harm that
         // the team already lives with. If a new bug makes it common, its rate gives that away.
         let is_rare = figures::is_rare(&defects, &cause.to_string());
-        let alike = candidates
-            .iter()
-            .filter(|it| is_rare || it.repro.causes.iter().any(|it| it.is_like(&cause)));
+        let alike =
+            candidates.iter().filter(|it| is_rare || causes(it).any(|it| it.is_like(&cause)));
         let seen: CheckSet = alike.map(|defect| defect.figures(self.harness).checks).collect();
         let further_harm = figures::further_harm(seen | outcome.violations[0].check, outcome);
         Some(Recognised { file, cause, further_harm, fired: outcome.fired(), defects })
@@ -164,10 +171,8 @@ impl<'h> Known<'h> {
 impl Defect {
     /// Reads the repro of one known defect, and picks its rows from `all_rows`.
     ///
-    /// The repro keeps the causes stored in its file, even if the Raft under test has changed so
-    /// that the stored faults no longer trigger the defect. If `rates.csv` has no row for those
-    /// causes, the repro is replayed and the cause found is added. The file may have been saved
-    /// without a cause, or by a version that named the cause differently.
+    /// The repro keeps the causes stored in its file, even if the Raft under test has changed so that
+    /// the stored faults no longer trigger the defect. A file without a cause is replayed to find one.
     fn read(harness: &Harness, file: &Path, all_rows: &[RateRow]) -> Result<Self> {
         let mut repro = Repro::read(harness, file)?;
         let options = Options::of(harness, &repro.scenario.world);
@@ -175,12 +180,12 @@ impl Defect {
         let causes = Vec::from_iter(repro.causes.iter().map(Cause::to_string));
         let is_own = |row: &&RateRow| row.subject == subject && causes.contains(&row.cause);
         let rows = Vec::from_iter(all_rows.iter().filter(is_own).cloned());
-        let variant = harness.variant(&repro.variant);
-        if repro.causes.is_empty() || (rows.is_empty() && variant.is_ok()) {
-            let variant = variant.with_context(|| format!("cannot replay {}", file.display()))?;
+        if repro.causes.is_empty() {
+            let variant = harness
+                .variant(&repro.variant)
+                .with_context(|| format!("cannot replay {}", file.display()))?;
             let outcome = repro.scenario.run(harness, variant, None);
-            if repro.is_recorded_in(&outcome)
-                || (repro.causes.is_empty() && outcome.fired().contains(repro.violation.invariant))
+            if repro.is_recorded_in(&outcome) || outcome.fired().contains(repro.violation.invariant)
             {
                 repro.causes.extend(diagnose(harness, variant, &repro.scenario, &outcome));
             }
@@ -191,11 +196,25 @@ impl Defect {
             options,
             rows,
             figures: OnceLock::new(),
+            cause_now: OnceLock::new(),
         })
     }
 
+    /// The cause that this version gives to the saved run, if it still replays as recorded.
+    fn cause_now(&self, harness: &Harness) -> Option<&Cause> {
+        let diagnosed = self.cause_now.get_or_init(|| {
+            let variant = harness.variant(&self.repro.variant).ok()?;
+            let outcome = self.repro.scenario.run(harness, variant, None);
+            self.repro
+                .is_recorded_in(&outcome)
+                .then(|| diagnose(harness, variant, &self.repro.scenario, &outcome))?
+        });
+        diagnosed.as_ref()
+    }
+
     fn figures(&self, harness: &Harness) -> &Figures {
-        self.figures.get_or_init(|| Figures::of(harness, &self.repro, &self.rows))
+        self.figures
+            .get_or_init(|| Figures::of(harness, &self.repro, self.cause_now(harness), &self.rows))
     }
 }
 

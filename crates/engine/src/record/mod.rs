@@ -82,6 +82,16 @@ impl Record {
         record
     }
 
+    /// Records the witness (the stored failing run) of the bug `name`. Returns `None` if this build
+    /// lacks the bug, or if the bug has no witness that still fails.
+    pub fn of_witness(harness: &Harness, name: &str) -> Option<Self> {
+        let variant = harness.describe(name).filter(|variant| variant.built)?;
+        let repro = Repro::parse(harness, variant.witness.as_ref()?).ok()?;
+        let record =
+            Self::new(harness, Some(name), repro.scenario, Some(repro.violation.invariant));
+        record.focus.is_some().then_some(record)
+    }
+
     /// Replays the event log. After each event, `visit` gets the event's index, the event and the
     /// state of the cluster. If the event holds observations (state changes that a node reported),
     /// `visit` is first called once for each of them.

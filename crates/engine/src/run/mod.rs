@@ -13,6 +13,7 @@ pub mod remarks;
 pub mod replay;
 mod repro;
 mod scenario;
+mod selection;
 mod settings;
 pub mod shrink;
 mod support;

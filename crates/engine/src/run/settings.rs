@@ -10,16 +10,17 @@ use anyhow::{Context, Error, Result, ensure};
 use contract::subject;
 use serde::{Deserialize, Serialize};
 use simulator::nemesis::{self, Draws, Nemesis, Strategy};
-use simulator::oracle::{Check, CheckSet, Level};
+use simulator::oracle::CheckSet;
 use simulator::sim::log::Log;
-use simulator::sim::{Fault, MAX_FAULTS, MAX_FAULTS_AT_ONCE, Outcome, Plan, World};
+use simulator::sim::{Fault, FaultGroups, MAX_FAULTS, MAX_FAULTS_AT_ONCE, Outcome, Plan, World};
 
 use super::assumptions::Assumed;
 use super::cause::{Cause, diagnose};
+use super::selection::{parse_checks, parse_faults};
 use super::{Harness, Scenario, support};
+use crate::input;
 use crate::input::strategy::Mix;
 use crate::input::world::WorldSpec;
-use crate::input::{self, resolve};
 use crate::known::{Known, Recognised};
 
 /// The settings as the user gives them on the command line, before they are loaded or validated.
@@ -31,6 +32,9 @@ pub struct Choices {
     /// vary. `None` means yes, unless the fault strategy is `classic`.
     pub knobs: Option<bool>,
     pub oracles: String,
+    /// The groups of faults to use, if `--faults` leaves any out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub faults: Option<String>,
     pub set: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub assume: Vec<String>,
@@ -50,6 +54,7 @@ impl Default for Choices {
             nemesis: "mixed".into(),
             knobs: None,
             oracles: "all".into(),
+            faults: None,
             set: Vec::new(),
             assume: Vec::new(),
             known: None,
@@ -64,6 +69,7 @@ impl Choices {
     pub fn summary(&self) -> String {
         let knobs = if self.knobs == Some(true) { "on" } else { "off" };
         let mut words = vec![format!("knobs={knobs}"), format!("oracles={}", self.oracles)];
+        words.extend(self.faults.iter().map(|groups| format!("faults={groups}")));
         words.extend(self.set.iter().map(|set| set.replace(char::is_whitespace, "")));
         if !self.assume.is_empty() {
             words.push(format!("assume={}", self.assume.join(",").replace(' ', "_")));
@@ -89,6 +95,7 @@ impl Choices {
         if self.oracles != "all" {
             flag("--oracles", &self.oracles);
         }
+        self.faults.iter().for_each(|groups| flag("--faults", groups));
         if !self.assume.is_empty() {
             flag("--assume", &self.assume.join(","));
         }
@@ -107,6 +114,7 @@ pub struct Settings<'h> {
     pub known: Known<'h>,
     assumed: Assumed,
     checks: CheckSet,
+    left_out: FaultGroups,
     /// The checks for optional guarantees that the Raft does not declare and `--oracles` does not
     /// switch on. If such a check fires, that is reported as advice and does not fail the run.
     pub(crate) advisers: CheckSet,
@@ -117,7 +125,6 @@ pub struct Settings<'h> {
 pub struct Trial<'a> {
     pub settings: &'a Settings<'a>,
     pub spec: &'a WorldSpec,
-    checks: CheckSet,
     pub seed: u64,
     pub world: World,
     pub strategy: &'a Strategy,
@@ -154,9 +161,14 @@ impl<'h> Settings<'h> {
         choices.oracles =
             choices.oracles.split(',').map(input::plain).collect::<Vec<_>>().join(",");
         let checks = parse_checks(&choices.oracles, harness)?;
+        let groups = choices.faults.as_deref().map_or(Ok(FaultGroups::all()), parse_faults)?;
+        let left_out = !groups;
+        let removals = left_out.iter().map(|group| format!(",-{}", <&str>::from(group)));
+        choices.faults =
+            (!left_out.is_empty()).then(|| format!("all{}", String::from_iter(removals)));
         let advisers = harness.possible_checks() - harness.owed_checks() - checks;
         let known = Known::read(harness, choices.known.as_deref())?;
-        Ok(Self { harness, choices, worlds, mix, known, assumed, checks, advisers })
+        Ok(Self { harness, choices, worlds, mix, known, assumed, checks, left_out, advisers })
     }
 
     /// Describes on one line the settings that affect failure rates, other than the world and the
@@ -169,18 +181,8 @@ impl<'h> Settings<'h> {
         self.checks
     }
 
+    /// Sets up the run of `seed` in the world `spec`. It does not depend on which checks are chosen.
     pub fn trial<'a>(&'a self, spec: &'a WorldSpec, seed: u64) -> Trial<'a> {
-        self.trial_judged_by(self.checks, spec, seed)
-    }
-
-    /// Sets up the run of `seed` in the world `spec`, to be judged by `checks`. The checks can
-    /// affect the setup, because some of them need the run to end with a special phase.
-    pub(crate) fn trial_judged_by<'a>(
-        &'a self,
-        checks: CheckSet,
-        spec: &'a WorldSpec,
-        seed: u64,
-    ) -> Trial<'a> {
         let mut world = spec.world.clone();
         let mut draws =
             Draws { seed, pinned: &spec.pinned, ranges: &self.assumed.ranges, drawn: Vec::new() };
@@ -196,15 +198,16 @@ impl<'h> Settings<'h> {
         }
         let strategy = self.mix.draw(&world, seed);
         if self.choices.knobs == Some(true) {
-            strategy.knobs.draw(&mut world, &self.harness.about, checks, spec.swarm, &mut draws);
+            strategy.knobs.draw(&mut world, &self.harness.about, spec.swarm, &mut draws);
         }
-        Trial { settings: self, spec, checks, seed, world, strategy, knobs: draws.summary() }
+        world.leave_out(self.left_out);
+        Trial { settings: self, spec, seed, world, strategy, knobs: draws.summary() }
     }
 }
 
 impl<'a> Trial<'a> {
     pub fn plan(&self) -> Plan<'_> {
-        self.settings.harness.plan(&self.world, self.seed, self.checks)
+        self.settings.harness.plan(&self.world, self.seed, self.settings.checks)
     }
 
     /// Returns an error if the run was cut short for having too many faults. Such a run shows a
@@ -223,8 +226,8 @@ impl<'a> Trial<'a> {
     /// Returns a scenario that replays this trial with a fixed list of `faults`, normally those
     /// that were injected when it ran.
     pub fn scenario(&self, faults: Vec<Fault>) -> Scenario {
-        let owed = self.settings.harness.owed_checks();
-        let [forced, left_out] = [self.checks - owed, owed - self.checks].map(Vec::from_iter);
+        let (owed, checks) = (self.settings.harness.owed_checks(), self.settings.checks);
+        let [forced, left_out] = [checks - owed, owed - checks].map(Vec::from_iter);
         Scenario {
             seed: self.seed,
             world: self.world.clone(),
@@ -262,43 +265,4 @@ impl<'a> Trial<'a> {
             log,
         )
     }
-}
-
-/// Parses the comma-separated list of `--oracles`. Each word adds a check or a group of checks, and
-/// a word with a leading `-` removes them. A list that starts with a removal starts from all the
-/// checks that apply to the Raft.
-fn parse_checks(list: &str, harness: &Harness) -> Result<CheckSet> {
-    let owed = harness.owed_checks();
-    let mut checks = if list.starts_with('-') { owed } else { CheckSet::empty() };
-    for word in list.split(',').filter(|word| !word.is_empty()) {
-        match word.strip_prefix('-') {
-            Some(word) => checks -= named_checks(word.trim_start_matches('-'), CheckSet::all())?,
-            None => {
-                let named = named_checks(word, owed)? & harness.possible_checks();
-                ensure!(
-                    !named.is_empty(),
-                    "`{word}` needs more than the level `{}` tells",
-                    harness.about.level
-                );
-                checks |= named;
-            }
-        }
-    }
-    ensure!(!checks.is_empty(), "--oracles names no check: try `--oracles all`");
-    Ok(checks)
-}
-
-/// Returns the checks that one word of `--oracles` names. The group `all` and the groups named
-/// after a severity level include only checks in `owed`, whereas `strict` includes every check.
-fn named_checks(word: &str, owed: CheckSet) -> Result<CheckSet> {
-    let levels = Level::ALL.map(|level| level.to_string());
-    let groups = ["all", "strict", "classic"].into_iter().chain(levels.iter().map(String::as_str));
-    let word = resolve("oracle", word, groups.chain(Check::ALL.iter().map(|check| check.name())))?;
-    let is_named = |check: &Check| match word {
-        "strict" => true,
-        "all" => owed.contains(*check),
-        "classic" => check.is_classic(),
-        _ => word == check.name() || (word == check.level().to_string() && owed.contains(*check)),
-    };
-    Ok(CheckSet::all().iter().filter(is_named).collect())
 }

@@ -84,7 +84,7 @@ impl Cell {
         !self.is_control()
             && self.tally.seeds > 0
             && self.tally.diverged == 0
-            && self.tally.caught == 0
+            && self.tally.failed() == 0
     }
 }
 
@@ -114,7 +114,9 @@ fn digest_of_runs(
 }
 
 impl Campaign {
-    pub const FORMAT: u32 = 1;
+    /// Format 2 counts the runs in which only conformance checks fired apart from those in which an
+    /// invariant fired. Format 1 counts both as caught.
+    pub const FORMAT: u32 = 2;
 
     /// Creates a result with all counts at zero. This makes a few runs, for the hashes that
     /// identify the code.
@@ -159,7 +161,7 @@ impl Campaign {
     /// Whether the Raft with no planted bug failed: either in a way that `--known` does not excuse,
     /// or from a known defect but more often than recorded.
     pub fn control_failed(&self) -> bool {
-        self.rows().take(1).any(|row| Cell::sum(row).caught > 0 || !Cell::rises(row).is_empty())
+        self.rows().take(1).any(|row| Cell::sum(row).failed() > 0 || !Cell::rises(row).is_empty())
     }
 
     /// Explains the failures of the Raft with no planted bug that may be due to the world rather
@@ -197,7 +199,7 @@ impl Campaign {
             let own = excused(&tally);
             let shows_as_known =
                 own.hits > 0 && (control.hits == 0 || control.p_below(own) < 0.001);
-            !row[0].is_control() && tally.caught == 0 && !shows_as_known
+            !row[0].is_control() && tally.failed() == 0 && !shows_as_known
         };
         self.rows().filter(survived).map(|row| row[0].variant.as_str()).collect()
     }

@@ -38,9 +38,12 @@ pub struct Setting {
     /// Vary legal settings from seed to seed [default: on, except under classic]
     #[arg(long, ignore_case = true)]
     knobs: Option<Switch>,
-    /// all, strict, classic, or levels and checks with commas; -NAME leaves one out
+    /// The checks to report, which never changes a run: all, invariants, conformance, strict, classic, or levels and checks with commas; -NAME leaves one out
     #[arg(long, default_value = "all", allow_hyphen_values = true)]
     oracles: String,
+    /// The faults to use: all, or some of network, messages, process, clock, disk, tasks and operator with commas; -NAME leaves one out
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    faults: Option<String>,
     /// Set and pin a key of the world, such as raft.noop=false
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
@@ -62,6 +65,7 @@ impl Setting {
             nemesis: self.nemesis.unwrap_or_else(|| nemesis.to_owned()),
             knobs: self.knobs.map(|knobs| knobs == Switch::On),
             oracles: self.oracles,
+            faults: self.faults,
             set: self.set,
             assume: self.assume,
             ..Choices::default()

@@ -5,14 +5,12 @@
 //! the number of seeds, and the result does not depend on the number of threads.
 
 mod campaign;
-mod coverage;
 pub mod flags;
 mod row;
 mod seeds;
 mod tally;
 
 pub use campaign::{Campaign, Cell};
-pub use coverage::Coverage;
 pub use row::SeedRow;
 pub use seeds::{Seeds, Shard};
 pub use tally::Tally;
@@ -134,13 +132,14 @@ pub fn sweep(
             let (outcome, known) = run(trial, Some(variant))?;
             tallies.push(tally(variant, &outcome, known.as_ref()));
         }
-        Ok((trial.seed, tallies, rows, Coverage::of(trial, None, &control, known.is_none())))
+        tallies[0].cover(trial, &control, known.is_none());
+        Ok((trial.seed, tallies, rows))
     };
     let mut last_seed = None;
     each_trial(settings, (seeds, shard), 1 + variants.len(), run_all, |world, result| {
-        let (seed, tallies, rows, coverage) = result?;
+        let (seed, tallies, rows) = result?;
         last_seed = Some(seed);
-        campaign.cells[world].tally.cover(&coverage, seed, &settings.worlds[world].argument);
+
         if tallies[0].misreported > 0 {
             campaign.control().ensure_worth_continuing()?;
         }

@@ -24,6 +24,8 @@ pub struct SeedRow {
     pub digest: String,
     /// The file in the `--known` folder that excused this run's failure, or empty if none did.
     pub known: String,
+    /// Whether only conformance checks fired. Results of format 1 do not say.
+    pub flagged: Option<bool>,
 }
 
 impl SeedRow {
@@ -34,7 +36,7 @@ impl SeedRow {
         diverged: bool,
         known: Option<&Recognised<'_>>,
     ) -> Self {
-        let first = outcome.violations.first();
+        let first = outcome.broken_invariants().next();
         Self {
             variant: variant.to_owned(),
             world: trial.world.name.clone(),
@@ -50,6 +52,7 @@ impl SeedRow {
             events: outcome.events,
             digest: format!("{:016x}", outcome.digest),
             known: known.filter(|it| it.is_excused()).map_or("", |it| it.file).to_owned(),
+            flagged: Some(first.is_none() && !outcome.violations.is_empty()),
         }
     }
 }

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use simulator::oracle::{Check, Level};
 use simulator::sim::{Outcome, Situation};
 
-use super::Coverage;
 use crate::known::Recognised;
 use crate::known::rises::Occurrences;
 use crate::run::{Settings, Trial};
@@ -18,9 +17,13 @@ use crate::run::{Settings, Trial};
 pub struct Tally {
     /// The number of runs counted.
     pub seeds: u64,
-    /// The number of runs in which any check fired.
+    /// The number of runs in which an invariant fired. In results of format 1, it is the number in
+    /// which any check fired.
     pub caught: u64,
-    /// The number of runs with a violation at the level `Safety` or worse.
+    /// The number of runs in which only conformance checks fired.
+    #[serde(default)]
+    pub flagged: u64,
+    /// The number of runs in which an invariant of the level `Safety` or worse fired.
     pub damage: u64,
     /// The number of runs in which a client got a wrong answer, or none.
     pub client_visible: u64,
@@ -31,7 +34,7 @@ pub struct Tally {
     /// The number of client operations that were answered, over all runs.
     pub ops: u64,
     pub ops_under_faults: u64,
-    /// The lowest seed whose run failed, and the check that fired first in that run.
+    /// The lowest seed whose run failed, and the check that leads in that run (see [`CheckCounts`]).
     pub first: Option<(u64, Check)>,
     pub first_damage: Option<u64>,
     pub checks: BTreeMap<Check, CheckCounts>,
@@ -86,6 +89,10 @@ pub struct Tally {
 }
 
 /// For one check, the number of runs in which it fired at all, fired first, and fired alone.
+///
+/// An invariant is compared only with other invariants, so that its counts do not depend on which
+/// guarantees a Raft declares. A conformance check counts as first or alone only in a run in which no
+/// invariant fired. So in each failed run exactly one check is first, and is said to *lead*.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CheckCounts {
     pub fired: u64,
@@ -94,6 +101,9 @@ pub struct CheckCounts {
     /// The lowest seed on which the check fired. Results saved by older versions lack this.
     #[serde(default)]
     pub seed: Option<u64>,
+    /// The lowest seed on which the check fired first. Results of format 1 lack this.
+    #[serde(default)]
+    pub first_seed: Option<u64>,
 }
 
 /// The results of a check that only gives advice, because the Raft does not declare its guarantee.
@@ -122,22 +132,19 @@ impl Tally {
         }
     }
 
-    /// Adds the checks and features that one run exercised. `seed` and `world` identify the run.
-    pub fn cover(&mut self, coverage: &Coverage, seed: u64, world: &str) {
-        for (&check, runs) in &mut self.exercised {
-            *runs += u64::from(coverage.exercised.contains(check));
-        }
-        for feature in &coverage.features {
-            self.features.entry(*feature).and_modify(|runs| *runs += 1);
-        }
-        for (&check, advice) in &mut self.advice {
-            let fired = coverage.advice.contains(check);
-            let first = fired.then(|| (seed, world.to_owned()));
-            advice.add(&Advice {
-                judged: coverage.exercised.contains(check).into(),
-                fired: fired.into(),
-                first,
-            });
+    /// Adds, to the tally of a single run, the checks and features that the run exercised.
+    ///
+    /// With `wants_advice`, it also notes the checks that fired without being switched on. A failed
+    /// run gives no advice, because anything else that goes wrong in it may follow from the failure.
+    pub fn cover(&mut self, trial: &Trial<'_>, outcome: &Outcome, wants_advice: bool) {
+        let settings = trial.settings;
+        self.exercised = (outcome.exercised & settings.checks()).iter().map(|it| (it, 1)).collect();
+        self.features = outcome.features.iter().map(|&feature| (feature, 1)).collect();
+        for check in outcome.exercised & settings.advisers {
+            let fired =
+                wants_advice && outcome.violations.is_empty() && outcome.unreported.contains(check);
+            let first = fired.then(|| (trial.seed, trial.spec.argument.clone()));
+            self.advice.insert(check, Advice { judged: 1, fired: fired.into(), first });
         }
     }
 
@@ -153,23 +160,33 @@ impl Tally {
             )
         };
         let reached = |level| u64::from(outcome.worst_level() >= Some(level));
-        let only = u64::from(outcome.violations.len() == 1);
-        let checks = outcome.violations.iter().enumerate().map(|(place, violation)| {
+        let leader = outcome.first_at(Level::Early).map(|violation| violation.check);
+        let is_alone = outcome.broken_invariants().count() == 1 || outcome.violations.len() == 1;
+        let checks = outcome.fired().iter().map(|check| {
+            let leads = Some(check) == leader;
+            let (first, only) = (leads.into(), (leads && is_alone).into());
             (
-                violation.check,
-                CheckCounts { fired: 1, first: u64::from(place == 0), only, seed: Some(seed) },
+                check,
+                CheckCounts {
+                    fired: 1,
+                    first,
+                    only,
+                    seed: Some(seed),
+                    first_seed: leads.then_some(seed),
+                },
             )
         });
         Self {
             seeds: 1,
             caught: reached(Level::Early),
+            flagged: u64::from(leader.is_some_and(|check| !check.is_invariant())),
             damage: reached(Level::Safety),
             client_visible: reached(Level::Client),
             diverged: diverged.into(),
             unknown: outcome.is_undecided().into(),
             ops: outcome.history.answers() as u64,
             ops_under_faults: outcome.history.answers_before(world.heal_time()) as u64,
-            first: outcome.violations.first().map(|violation| (seed, violation.check)),
+            first: leader.map(|check| (seed, check)),
             first_damage: (reached(Level::Safety) == 1).then_some(seed),
             checks: checks.collect(),
             idle: outcome.history.is_idle_before(Time(world.duration_ms)).into(),
@@ -205,6 +222,11 @@ impl Tally {
         self
     }
 
+    /// The number of runs in which any check fired.
+    pub fn failed(&self) -> u64 {
+        self.caught.saturating_add(self.flagged)
+    }
+
     pub fn known_failures(&self) -> u64 {
         self.known.values().sum()
     }
@@ -217,7 +239,7 @@ impl Tally {
         macro_rules! add {
             ($to:ident, $from:ident: $($count:ident),*) => { $($to.$count = $to.$count.saturating_add($from.$count);)* };
         }
-        add!(self, other: seeds, caught, damage, client_visible, diverged, unknown, ops, ops_under_faults, idle, calm, misreported, unjudged);
+        add!(self, other: seeds, caught, flagged, damage, client_visible, diverged, unknown, ops, ops_under_faults, idle, calm, misreported, unjudged);
         if let Some(seed) = other.first_misreported
             && self.first_misreported.is_none_or(|first| seed < first)
         {
@@ -242,6 +264,7 @@ impl Tally {
             let sum = self.checks.entry(check).or_default();
             add!(sum, counts: fired, first, only);
             sum.seed = sum.seed.into_iter().chain(counts.seed).min();
+            sum.first_seed = sum.first_seed.into_iter().chain(counts.first_seed).min();
         }
     }
 
@@ -308,9 +331,26 @@ impl Tally {
         self.checks.get(&check).copied().unwrap_or_default()
     }
 
-    /// Returns the check that was most often the first to fire in a run.
-    pub fn top_check(&self) -> Option<Check> {
-        self.checks.iter().rev().max_by_key(|(_, counts)| counts.first).map(|(&check, _)| check)
+    /// Returns the *first invariant*, which is the invariant that most often fires before any other,
+    /// and its share of the caught runs. If no invariant ever fired, it returns the same for the
+    /// conformance checks and the flagged runs.
+    pub fn top_check(&self) -> Option<(Check, f64)> {
+        let is_eligible =
+            |check: Check| check.is_invariant() || self.caught == 0 || self.flagged == 0;
+        let eligible = self.checks.iter().rev().filter(|&(&check, _)| is_eligible(check));
+        let (&check, counts) = eligible.max_by_key(|(_, counts)| counts.first)?;
+        let runs = if self.caught > 0 { self.caught } else { self.flagged };
+        Some((check, counts.first as f64 / runs.max(1) as f64))
+    }
+
+    /// The lowest seed on which an invariant fired, and the first invariant to fire in that run. If
+    /// there is none, it is the lowest seed that failed at all.
+    pub fn first_catch(&self) -> Option<(u64, Check)> {
+        let invariants = self.checks.iter().filter(|(check, _)| check.is_invariant());
+        invariants
+            .filter_map(|(&check, counts)| Some((counts.first_seed?, check)))
+            .min()
+            .or(self.first)
     }
 
     /// Returns sentences about what these runs did not test, such as checks that had nothing to

@@ -49,6 +49,13 @@ struct CellRow<'a> {
     /// semicolons.
     more_frequent: String,
     known_argument: String,
+    /// The number of runs in which only conformance checks fired. It is empty in results of format 1,
+    /// which count those runs as caught.
+    flagged: Option<u64>,
+    seeds_for_99: Option<u64>,
+    /// The share of the caught runs in which `top_invariant` fires first, and the lowest such seed.
+    top_share: Option<String>,
+    top_seed: Option<u64>,
 }
 
 /// A row of `invariants.csv`.
@@ -60,6 +67,8 @@ struct CheckRow<'a> {
     fired: u64,
     first: u64,
     only: u64,
+    /// `invariant` or `conformance`.
+    kind: &'a str,
 }
 
 /// Describes the seeds of a sweep, as in `1..=100`. If the sweep is one shard (one part of a sweep
@@ -101,7 +110,9 @@ impl<'a> CellRow<'a> {
             .iter()
             .map(|(check, counts)| format!("{check}={}", counts.fired))
             .collect();
-        let [low, high] = Proportion { hits: tally.caught, trials: tally.seeds }.interval();
+        let caught = Proportion { hits: tally.caught, trials: tally.seeds };
+        let [low, high] = caught.interval();
+        let (first, top) = (tally.first_catch(), tally.top_check().filter(|_| tally.caught > 0));
         Self {
             variant: &cell.variant,
             world: &cell.world,
@@ -116,9 +127,9 @@ impl<'a> CellRow<'a> {
             rate: format!("{:.6}", tally.per_seed(tally.caught)),
             ci_low: format!("{low:.6}"),
             ci_high: format!("{high:.6}"),
-            first_seed: tally.first.map(|(seed, _)| seed),
-            first_invariant: tally.first.map(|(_, check)| check),
-            top_invariant: tally.top_check(),
+            first_seed: first.map(|(seed, _)| seed),
+            first_invariant: first.map(|(_, check)| check).filter(|_| tally.caught > 0),
+            top_invariant: top.map(|(check, _)| check),
             ops_per_run: format!("{:.1}", tally.per_seed(tally.ops)),
             ops_under_faults: format!("{:.1}", tally.per_seed(tally.ops_under_faults)),
             seed_range: seed_range(campaign),
@@ -131,6 +142,10 @@ impl<'a> CellRow<'a> {
             known_argument: (campaign.settings.choices.known.iter())
                 .map(|it| it.display().to_string())
                 .collect(),
+            flagged: (campaign.format > 1).then_some(tally.flagged),
+            seeds_for_99: caught.trials_for_99(),
+            top_share: top.map(|(_, share)| format!("{share:.3}")),
+            top_seed: top.and_then(|(check, _)| tally.counts(check).first_seed),
         }
     }
 }
@@ -157,6 +172,7 @@ pub fn invariants(campaign: &Campaign) -> String {
             fired: counts.fired,
             first: counts.first,
             only: counts.only,
+            kind: check.kind(),
         }));
     }
     csv_file::file(&csv_file::records(&rows))

@@ -30,7 +30,7 @@ pub fn heat_map(campaign: &Campaign) -> Markup {
                 let shade = shade(share);
                 let fill =
                     ["#eceff2", "#d3e5f5", "#a3c9ea", "#6aaadd", "#2673b5", "#0a447a"][shade];
-                let (fill, ink) = if cell.is_control() && share > 0.0 {
+                let (fill, ink) = if cell.is_control() && cell.tally.failed() > 0 {
                     (ORANGE, "#111")
                 } else {
                     (fill, if shade > 3 { "#fff" } else { "#111" })

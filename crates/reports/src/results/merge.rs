@@ -17,8 +17,8 @@ pub fn read_campaign(folder: &Path) -> Result<Campaign> {
     let parse = |text: String| -> Result<Campaign> {
         let value: serde_json::Value = serde_json::from_str(&text)?;
         ensure!(
-            value["format"] == Campaign::FORMAT,
-            "its format is {}, and this version reads {}",
+            (1..=Campaign::FORMAT).any(|format| value["format"] == format),
+            "its format is {}, and this version reads up to {}",
             value["format"],
             Campaign::FORMAT
         );
@@ -29,7 +29,7 @@ pub fn read_campaign(folder: &Path) -> Result<Campaign> {
             row.iter().map(|cell| &cell.world).eq(worlds)
                 && row.iter().all(|cell| {
                     cell.tally.seeds == seeds
-                        && cell.tally.caught <= seeds
+                        && cell.tally.failed() <= seeds
                         && cell.tally.known_failures() <= seeds
                 })
         };
@@ -136,6 +136,9 @@ pub fn merge(
 
 /// Returns the name of a setting in which two parts of a sweep differ, if there is one.
 fn difference(a: &Campaign, b: &Campaign) -> Result<Option<String>> {
+    if a.format != b.format {
+        return Ok(Some("format".to_owned()));
+    }
     if a.shard.count != b.shard.count {
         return Ok(Some("the number of shards".to_owned()));
     }

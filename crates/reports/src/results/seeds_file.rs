@@ -27,7 +27,7 @@ const SEEDS: CsvLayout = CsvLayout {
         "events",
         "digest",
     ],
-    optional: &["known"],
+    optional: &["known", "flagged"],
 };
 
 /// Writes `seeds.csv` to the staging area of `folder`. `fill` is given a function, which it calls
@@ -76,5 +76,6 @@ fn row(row: &CsvRow) -> Result<SeedRow> {
         events: row.whole("events")?,
         digest,
         known: text("known"),
+        flagged: row.optional("flagged", |row, it| row.choice(it, &[false, true]))?,
     })
 }

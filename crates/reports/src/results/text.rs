@@ -5,11 +5,14 @@ use std::collections::BTreeSet;
 
 use engine::sweep::{Campaign, Cell, Shard};
 use engine::table::{Table, escape_markdown};
-use simulator::oracle::Level;
+use simulator::oracle::{Check, Level};
 
 use super::csv_files;
 
-pub const LEGEND: &str = "Each cell: % of seeds caught / with damage / visible to a client.";
+pub const LEGEND: &str = "\
+Under each world: the % of seeds on which an invariant caught the bug.
+Damage: the % on which data was lost or a client failed, in the world where that is most common.
+First invariant: the one that most often fires first, with its share of the catches.";
 
 /// Formats a share as a percentage with one decimal. It gives `0` and `100` only when they are
 /// exact, so that rounding never hides a rare catch or a rare miss.
@@ -34,28 +37,73 @@ pub fn level_name(level: Level) -> &'static str {
 /// Given one variant's results in each world, returns those of the world that catches it most
 /// often. A tie goes to the world with more damage, and then to the earlier world.
 pub fn best(row: &[Cell]) -> &Cell {
-    row.iter().rev().max_by_key(|cell| (cell.tally.caught, cell.tally.damage)).unwrap_or(&row[0])
+    row.iter()
+        .rev()
+        .max_by_key(|cell| (cell.tally.caught, cell.tally.damage, cell.tally.flagged))
+        .unwrap_or(&row[0])
+}
+
+/// A run that shows the first invariant of one variant, which is the invariant that most often fires
+/// first. If only conformance checks ever fired, it shows the one of those that most often did.
+pub struct Showing<'a> {
+    pub check: Check,
+    /// The share of the catches, over all worlds, in which `check` fires first.
+    pub share: f64,
+    pub cell: &'a Cell,
+    pub seed: u64,
+}
+
+impl<'a> Showing<'a> {
+    /// `row` has the variant's results in each world. The run is from the world in which the check
+    /// most often fires first.
+    pub fn of(row: &'a [Cell]) -> Option<Self> {
+        let (check, share) = Cell::sum(row).top_check()?;
+        let cell = row.iter().rev().max_by_key(|cell| cell.tally.counts(check).first)?;
+        let counts = cell.tally.counts(check);
+        let seed = counts.first_seed.or(counts.seed).or(cell.tally.first.map(|(seed, _)| seed))?;
+        Some(Self { check, share, cell, seed })
+    }
+}
+
+/// Formats a share as a whole percentage. A small share is shown as `<1`, and only a share of
+/// exactly 1 is shown as `100`.
+pub fn whole_percent(share: f64) -> String {
+    match share * 100.0 {
+        100.0 => "100".to_owned(),
+        ..0.5 => "<1".to_owned(),
+        percent => format!("{:.0}", percent.min(99.0)),
+    }
+}
+
+/// The highest share of one world's runs that reach this level of severity.
+pub fn highest_rate(row: &[Cell], level: Level) -> f64 {
+    row.iter().map(|cell| cell.tally.per_seed(cell.tally.at(level))).fold(0.0, f64::max)
+}
+
+/// Says how often conformance checks fired for a variant that no invariant caught.
+pub fn only_flagged(row: &[Cell]) -> Option<String> {
+    let (Showing { check, .. }, tally) = (Showing::of(row)?, &best(row).tally);
+    let share = percent(tally.per_seed(tally.flagged));
+    (tally.caught == 0).then(|| format!("none; {check} flags {share}%"))
 }
 
 pub fn table(campaign: &Campaign) -> Table {
     let worlds = &campaign.settings.world_names;
-    let header = ["variant"]
-        .into_iter()
-        .chain(worlds.iter().map(String::as_str))
-        .chain(["first seed", "first invariant"]);
-    let mut table = Table::new(header, 1..worlds.len() + 1);
+    let header = ["variant"].into_iter().chain(worlds.iter().map(String::as_str));
+    let mut table =
+        Table::new(header.chain(["damage", "first invariant", "seed"]), 1..worlds.len() + 2);
     for row in campaign.rows() {
         let rates = row.iter().map(|cell| match cell.not_reached() {
             true => "not reached".to_owned(),
-            false => Level::ALL
-                .map(|level| percent(cell.tally.per_seed(cell.tally.at(level))))
-                .join(" / "),
+            false => percent(cell.tally.per_seed(cell.tally.caught)),
         });
-        let best = best(row);
-        let first = best.tally.first.map_or(["-".to_owned(), "-".to_owned()], |(seed, check)| {
-            [format!("{seed} in {}", best.world), check.to_string()]
+        let shown = Showing::of(row).map_or(["-".to_owned(), "-".to_owned()], |it| {
+            let first =
+                only_flagged(row).unwrap_or(format!("{} ({}%)", it.check, whole_percent(it.share)));
+            [first, format!("{} in {}", it.seed, it.cell.world)]
         });
-        table.push([row[0].variant.clone()].into_iter().chain(rates).chain(first));
+        let damage = percent(highest_rate(row, Level::Safety));
+        table.push([row[0].variant.clone()].into_iter().chain(rates).chain([damage]).chain(shown));
     }
     table
 }
@@ -77,9 +125,9 @@ pub fn conclusions(campaign: &Campaign, name: &str) -> Vec<String> {
     [verdict(campaign, name), campaign.control().caveats()].concat()
 }
 
-fn verdict(campaign: &Campaign, name: &str) -> Vec<String> {
+pub fn verdict(campaign: &Campaign, name: &str) -> Vec<String> {
     let control = campaign.control();
-    let (runs, failed) = (control.seeds, control.caught);
+    let (runs, failed) = (control.seeds, control.failed());
     let (ops, decided) = (
         control.ops / runs.max(1),
         runs.saturating_sub(control.unknown + control.known_failures()),
@@ -126,7 +174,17 @@ fn verdict(campaign: &Campaign, name: &str) -> Vec<String> {
             )
         });
     } else if bugs > 1 {
-        sentences.push(format!("All {bugs} bugs were caught."));
+        let is_only_flagged = |row: &&[Cell]| Cell::sum(row).caught == 0;
+        sentences.push(match campaign.rows().skip(1).filter(is_only_flagged).count() {
+            0 => format!("All {bugs} bugs were caught."),
+            flagged => format!("No bug survived: invariants caught {}, and only conformance checks flagged the other {flagged}.", bugs - flagged),
+        });
+    }
+    if campaign.format == 1 {
+        sentences.push(
+            "These results are of format 1, in which a conformance check also counts as a catch."
+                .to_owned(),
+        );
     }
     let unknown: u64 = campaign.cells.iter().map(|cell| cell.tally.unknown).sum();
     if unknown > 0 {
@@ -140,12 +198,12 @@ fn verdict(campaign: &Campaign, name: &str) -> Vec<String> {
 
 pub fn plain(campaign: &Campaign, control_name: &str) -> String {
     let verdict = verdict(campaign, control_name).join("\n");
-    format!("{verdict}\n\n{}\n{LEGEND}\n\n{}\n", heading(campaign), table(campaign).plain())
+    format!("{verdict}\n\n{}\n\n{}\n{LEGEND}\n\n", heading(campaign), table(campaign).plain())
 }
 
 pub fn markdown(campaign: &Campaign, control_name: &str) -> String {
     format!(
-        "{}\n\n{LEGEND}\n\n{}\n{}\n",
+        "{}\n\n{}\n{LEGEND}\n\n{}\n",
         escape_markdown(&heading(campaign)),
         table(campaign).markdown(),
         conclusions(campaign, control_name).join(" ")

@@ -35,8 +35,8 @@ pub(crate) use stored::Stored;
 use std::collections::BTreeSet;
 
 use contract::subject::{
-    Assumption, Command, ConfigRule, Entry, Index, Level, NodeId, NodeSet, Payload, RaftOptions,
-    Role, Time,
+    Assumption, Command, ConfigRule, Entry, Index, Level, NodeId, NodeSet, Payload, Promise,
+    RaftOptions, Role, Time,
 };
 
 use self::applications::Applications;
@@ -56,7 +56,9 @@ pub(crate) enum Stimulus {
     Timer,
     /// A sync of the node's disk has completed.
     Sync,
-    /// A message, a request or anything else from outside the node.
+    /// A message from this node, with the term, vote or acknowledgement that it carries.
+    Message(NodeId, Promise),
+    /// A request, or anything else from outside the cluster.
     #[default]
     Outside,
 }

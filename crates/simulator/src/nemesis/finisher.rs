@@ -4,8 +4,8 @@
 //! elected. Left alone, such a state usually passes without harm. The finisher starts the
 //! partitions or crashes that make the harm happen, using only faults that Raft must tolerate.
 //!
-//! It sees the cluster's state, and never which bug is planted. A correct Raft has no hazards, so
-//! the finisher never acts against it.
+//! It sees the cluster's state, and never which bug is planted. A Raft that only seems to be in
+//! danger comes to no harm from it.
 
 use contract::subject::{NodeSet, Time};
 
@@ -66,6 +66,14 @@ impl Nemesis<'_> {
                     },
                 )
             }
+            // Let the others elect a new leader and write, while clients keep reading from this one.
+            Hazard::LoneReader { leader, heard } => {
+                let others = all - heard;
+                if !cluster.replica(leader).roster().is_quorum(others) {
+                    return;
+                }
+                (5, FaultKind::Partition { groups: vec![heard, others], hold: false })
+            }
             Hazard::Volatile { on_disk } => {
                 self.attempts_left -= 1;
                 let power_cut = |node| Fault {
@@ -81,5 +89,12 @@ impl Nemesis<'_> {
         faults.drop_protection();
         faults.end(now, |_| true);
         faults.start(Fault { at: now, until: self.finishing_until, kind });
+        if let Hazard::LoneReader { leader: node, .. } = hazard {
+            faults.start(Fault {
+                at: now,
+                until: self.finishing_until,
+                kind: FaultKind::MisrouteReads { node },
+            });
+        }
     }
 }

@@ -7,11 +7,10 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use contract::harness::MAX_NODES;
-use contract::subject::{About, Knob, Random, ReadPath};
+use contract::subject::{About, Guarantee, Knob, Random, ReadPath};
 use serde::{Deserialize, Serialize};
 
 use super::Ranges;
-use crate::oracle::{CheckSet, Owed};
 use crate::sim::{Chance, MAX_MS, World};
 
 /// A run longer than this takes a snapshot every `RARE_SNAPSHOTS` entries if it draws "no
@@ -127,14 +126,7 @@ impl Draws<'_> {
 impl Knobs {
     /// Draws this seed's settings, and writes them into `world`. `sized` means that the world has
     /// already drawn its own cluster size, which is then left alone.
-    pub fn draw(
-        &self,
-        world: &mut World,
-        about: &About,
-        checks: CheckSet,
-        sized: bool,
-        draws: &mut Draws<'_>,
-    ) {
+    pub fn draw(&self, world: &mut World, about: &About, sized: bool, draws: &mut Draws<'_>) {
         let members = draws.pick("members", &self.members).filter(|_| !sized);
         if world.changes_membership() {
             let least = draws.pick("membership.size", &self.least_members);
@@ -206,21 +198,15 @@ impl Knobs {
         draws.draw("clients.get", &mut world.clients.get, &self.get);
         draws.draw("clients.keys", &mut world.clients.keys, &self.keys);
         draws.draw("clients.think_ms", &mut world.clients.think_ms, &self.think_ms);
-        self.draw_healing(world, about, checks, draws);
+        self.draw_healing(world, about, draws);
     }
 
     /// Draws the settings of `[healing]`, which say what happens once the faults have ended.
-    /// `partial`, `change` and `transfer` each exist for one check, and are drawn only if that
-    /// check is enabled.
-    fn draw_healing(
-        &self,
-        world: &mut World,
-        about: &About,
-        checks: CheckSet,
-        draws: &mut Draws<'_>,
-    ) {
+    /// `partial`, `change` and `transfer` each test one guarantee, and are drawn only for a Raft
+    /// that declares it.
+    fn draw_healing(&self, world: &mut World, about: &About, draws: &mut Draws<'_>) {
         let partial = draws.pick("healing.partial", &self.partial) == Some(true)
-            && checks.contains(Owed::AnswersUnderFaults.check())
+            && about.guarantees.contains(&Guarantee::ProgressUnderFaults)
             && Self::require_progress_options(world, about, draws);
         draws.set("healing.partial", &mut world.healing.partial, partial.then_some(true));
         draws.draw(
@@ -234,14 +220,14 @@ impl Knobs {
         if world.changes_membership()
             && world.raft.noop
             && !world.healing.partial
-            && checks.contains(Owed::Change.check())
+            && about.guarantees.contains(&Guarantee::MembershipChanges)
         {
             draws.draw("healing.change", &mut world.healing.change, &self.change);
         }
         if world.membership.transfers
             && !world.healing.partial
             && !world.healing.change
-            && checks.contains(Owed::Handover.check())
+            && about.guarantees.contains(&Guarantee::CompletesTransfers)
         {
             draws.draw("healing.transfer", &mut world.healing.transfer, &self.transfer);
         }

@@ -59,6 +59,8 @@ pub(super) enum Attack {
     /// Keep the target's new syncs from completing until the fault ends.
     StallDisk,
     DropReplies,
+    /// Have the clients send each new get to the target first.
+    MisrouteReads,
     /// Hold up some of the target's concurrent tasks, if the Raft has such tasks.
     StallTasks,
     /// Ask the target for a membership change, if it is a leader and the world has membership
@@ -241,6 +243,7 @@ impl Nemesis<'_> {
                 node,
                 sync_ms: self.random.between(self.world.raft.election_ms) / 2,
             },
+            Attack::MisrouteReads => FaultKind::MisrouteReads { node },
             Attack::DropReplies => FaultKind::DropReplies { node },
             Attack::Transfer => return start_once(self.transfer(node, cluster), now, faults),
             Attack::Undo => return start_once(self.undo(cluster), now, faults),

@@ -28,6 +28,7 @@ built_in!(
     "dense",
     "reactive",
     "tangle",
+    "readers",
     "usurp",
     "echo",
     "amnesia",

@@ -101,12 +101,18 @@ impl Owed {
     }
 }
 
-/// Which Raft implementations a check applies to: all, or only those that declare a guarantee.
+/// Which Raft implementations a check applies to, which also decides its kind.
+///
+/// An *invariant* is a rule of safety or of eventual progress that every correct Raft keeps. A
+/// *conformance check* asks whether a Raft keeps a promise of its own about timing, efficiency or an
+/// option. A correct Raft may break such a rule, so the check applies only if it is declared.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Scope {
-    /// The check applies to every Raft, and is also in the small set that `--oracles classic` runs.
+    /// An invariant that is also in the small set that `--oracles classic` runs.
     Classic,
+    /// An invariant.
     Every,
+    /// A conformance check, which applies to a Raft that declares this guarantee.
     Declared(Guarantee),
 }
 
@@ -129,6 +135,16 @@ impl Check {
     /// if the check applies to every Raft.
     pub fn guarantee(self) -> Option<Guarantee> {
         if let Scope::Declared(guarantee) = self.property().scope { Some(guarantee) } else { None }
+    }
+
+    /// Whether every correct Raft keeps this check's rule. Otherwise it is a conformance check.
+    pub fn is_invariant(self) -> bool {
+        self.guarantee().is_none()
+    }
+
+    /// The kind of check, in words.
+    pub fn kind(self) -> &'static str {
+        if self.is_invariant() { "invariant" } else { "conformance" }
     }
 
     pub fn needs(self) -> subject::Level {

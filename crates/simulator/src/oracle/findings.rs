@@ -6,9 +6,8 @@ use contract::subject::{NodeId, NodeSet, Term, Time};
 use super::violation::Breach;
 use super::{Check, CheckSet, Misreport, Violation};
 
-/// A dangerous state, from which ordinary faults could lead to lost or wrong data. A correct Raft
-/// is never in one. The nemesis, which chooses the faults, is told so that it can try to cause that
-/// damage.
+/// A dangerous state, from which ordinary faults could lead to lost or wrong data. The nemesis,
+/// which chooses the faults, is told so that it can try to cause that damage.
 #[derive(Clone, Copy, Debug)]
 pub enum Hazard {
     /// `voters` would elect `candidate`, although it lacks a committed entry.
@@ -19,6 +18,8 @@ pub enum Hazard {
     Volatile { on_disk: NodeSet },
     /// `voter` has forgotten its vote for `candidate` in `term`, and so could vote again.
     SpareVote { voter: NodeId, term: Term, candidate: NodeId },
+    /// `leader` serves reads on the word of `heard` alone, who could not stop a successor.
+    LoneReader { leader: NodeId, heard: NodeSet },
 }
 
 #[derive(Default)]

@@ -6,9 +6,9 @@ use contract::subject::{
 
 use super::history::History;
 use super::obligations::Stall;
-use super::violation::Breach;
+use super::violation::{Breach, breach};
 use super::{Check, Findings, Hazard};
-use crate::cluster::{Cluster, Replica, Roster, Standing};
+use crate::cluster::{Cluster, Replica, Roster, Standing, Stimulus};
 
 /// The context that every hook receives: the cluster's state, the node that acted, and the findings
 /// in which to record violations.
@@ -63,7 +63,17 @@ impl<'a> Scene<'a> {
     }
 
     pub(super) fn report(&mut self, check: Check, breach: impl FnOnce() -> Breach) {
-        self.findings.report(check, self.cluster.now, self.node, breach);
+        let (cluster, own) = (self.cluster, self.replica().term);
+        self.findings.report(check, cluster.now, self.node, || match cluster.stimulus {
+            // A node must ignore a message of an earlier term, so this is a likely cause.
+            Stimulus::Message(
+                from,
+                Promise::Term(term) | Promise::Ack(term, _) | Promise::Vote(term, _),
+            ) if term < own && check != Check::NodePanic => breach().and(Some(breach!(
+                "It was acting on a message of term {term} from {from}, though it is in term {own}."
+            ))),
+            _ => breach(),
+        });
     }
 
     pub(super) fn foresee(&mut self, hazard: Hazard) {

@@ -128,7 +128,7 @@ impl Obligations {
         healed: Healed,
         splits_votes: impl Fn() -> bool,
     ) -> Review {
-        let Some(stall) = self.stall(referee, history, healed) else {
+        let Some(stall) = self.stall(&referee.cluster, history, healed) else {
             return Review::Finished;
         };
         if let Some(owed) = stall.owed() {
@@ -152,25 +152,23 @@ impl Obligations {
         cluster.level == Level::Clients && self.windows >= SILENT_WINDOWS
     }
 
-    pub(crate) fn is_open(&self, referee: &Referee, history: &History, healed: Healed) -> bool {
-        self.stall(referee, history, healed).is_some_and(|stall| stall.owed().is_some())
+    pub(crate) fn is_open(&self, cluster: &Cluster, history: &History, healed: Healed) -> bool {
+        self.stall(cluster, history, healed).is_some_and(|stall| stall.owed().is_some())
     }
 
     /// Works out what progress is still missing. Returns `None` if Raft guarantees no progress
     /// under the faults that remain.
     fn stall(
         &self,
-        referee: &Referee,
+        cluster: &Cluster,
         history: &History,
         Healed { free, change, handover }: Healed,
     ) -> Option<Stall> {
-        let cluster = &referee.cluster;
         let owed = history.owed_since(self.healed_at, self.overdue);
         let unanswered = owed.map(|call| (call.command.client, call.at));
         if cluster.nodes.iter().any(|node| cluster.linked_to(node) != cluster.nodes) {
             let options = cluster.options;
-            let is_promised = referee.findings.enabled.contains(Owed::AnswersUnderFaults.check())
-                && options.pre_vote
+            let is_promised = options.pre_vote
                 && options.stickiness
                 && options.check_quorum
                 && cluster.has_viable_core(free);
@@ -208,13 +206,8 @@ impl Obligations {
             unapplied: unapplied.filter(|_| behind.is_none()).map(|node| (node, known)),
             unanswered,
             asked_for_change: change.is_some(),
-            unchanged: change
-                .filter(|&(_, done)| {
-                    !done && referee.findings.enabled.contains(Owed::Change.check())
-                })
-                .map(|(change, _)| change),
-            handover: handover
-                .filter(|_| referee.findings.enabled.contains(Owed::Handover.check())),
+            unchanged: change.filter(|&(_, done)| !done).map(|(change, _)| change),
+            handover,
         })
     }
 

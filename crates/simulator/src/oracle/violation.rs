@@ -44,6 +44,13 @@ impl Breach {
         Self { index: Some(index), ..self }
     }
 
+    /// Adds a second sentence, with a fact that points to the likely cause, if there is such a fact.
+    pub(super) fn and(self, clue: Option<Self>) -> Self {
+        let Some(clue) = clue else { return self };
+        let first = self.sentence;
+        Self { sentence: breach!("{first} {clue}").sentence, ..self }
+    }
+
     pub(super) fn on_key(self, key: Key) -> Self {
         Self { key: Some(key), ..self }
     }

@@ -189,6 +189,7 @@ impl Clients {
         Outside { world, cluster, queue, situations }: Outside<'_>,
         id: ClientId,
         timer: u32,
+        reads_go_to: Option<NodeId>,
         late_copy: impl FnOnce() -> Option<u32>,
     ) {
         let now = queue.now();
@@ -213,6 +214,9 @@ impl Clients {
             if world.reads_at_followers() && command.operation == Operation::Get {
                 let members = cluster.ledger.roster().members() & cluster.nodes;
                 client.target = client.random.pick(members.iter()).unwrap_or(client.target);
+            }
+            if command.operation == Operation::Get {
+                client.target = reads_go_to.unwrap_or(client.target);
             }
             client.open = Some((command, self.history.call(command, now)));
             (client.attempts, client.backing_off) = (1, false);

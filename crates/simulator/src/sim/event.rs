@@ -106,7 +106,7 @@ impl Simulation<'_> {
             Event::Poll(sequence) => clients::poll(outside, sequence),
             Event::ClientTimer(id, timer) => {
                 let now = outside.queue.now();
-                clients.on_timer(outside, id, timer, || {
+                clients.on_timer(outside, id, timer, self.in_force.reads_go_to, || {
                     self.stragglers.request_lag(&self.in_force, now)
                 });
             }
@@ -187,7 +187,9 @@ impl Simulation<'_> {
         });
         self.referee.cluster.delivered(from, to, sent);
         let term = self.referee.cluster.replica(to).term;
+        self.referee.cluster.stimulus = Stimulus::Message(from, envelope.promise);
         self.step(to, Input::Message(from, message));
+        self.referee.cluster.stimulus = Stimulus::Outside;
         if self.blocked_on_sync.contains(to) {
             self.hosts[to].unfinished.message = Some((*envelope, term));
         } else {

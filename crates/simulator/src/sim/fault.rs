@@ -9,7 +9,7 @@ use contract::subject::{NodeId, NodeSet, Time};
 use enumset::EnumSet;
 use serde::{Deserialize, Serialize};
 
-use super::Chance;
+use super::{Chance, FaultGroups};
 use crate::cluster::{Cluster, Moment};
 use crate::oracle::Hazard;
 
@@ -77,6 +77,11 @@ pub enum FaultKind {
         sync_ms: u32,
     },
     DropReplies {
+        node: NodeId,
+    },
+    /// Clients send each new get to this node first, as they would through a proxy whose routes are
+    /// out of date.
+    MisrouteReads {
         node: NodeId,
     },
     /// Some messages on the given links arrive late, or arrive a second time.
@@ -205,6 +210,7 @@ impl FaultKind {
             | Self::Wipe { node }
             | Self::StallDisk { node }
             | Self::StallTasks { node, .. }
+            | Self::MisrouteReads { node }
             | Self::DropReplies { node } => NodeSet::only(node),
         }
     }
@@ -257,6 +263,7 @@ impl fmt::Display for Fault {
                     "stall the tasks of {node} at 1 in {one_in} of their steps, for up to {longest_ms} ms"
                 )
             }
+            FaultKind::MisrouteReads { node } => write!(f, "send the clients' gets to {node}"),
             FaultKind::DropReplies { node } => write!(f, "lose the replies of {node} to clients"),
             FaultKind::Reshape { node, voters, learners } => {
                 return write!(f, "ask {node} for the voters {voters} and the learners {learners}");
@@ -291,9 +298,11 @@ pub struct Faults {
     /// The positions in `all` of the faults that have not ended.
     pub(super) active: Vec<usize>,
     /// The positions in `all` of the faults that `end` must not end early.
-    lasting: Vec<usize>,
+    pub(super) lasting: Vec<usize>,
     /// The earliest time at which one of the `active` faults ends, if there are any.
     pub(super) earliest_end: Option<Time>,
+    /// The groups of faults that the run must not have.
+    pub(super) left_out: FaultGroups,
     /// The run has passed `MAX_FAULTS` or `MAX_FAULTS_AT_ONCE`, and must end.
     pub overflowed: bool,
 }
@@ -303,7 +312,10 @@ impl Faults {
         self.earliest_end.unwrap_or(Time::NEVER)
     }
 
+    /// Starts a fault, unless its group is left out.
     pub(crate) fn start(&mut self, fault: Fault) {
+        let Some(kind) = fault.kind.without(self.left_out) else { return };
+        let fault = Fault { kind, ..fault };
         debug_assert!(fault.at <= fault.until, "{fault} ends before it starts");
         debug_assert!(self.all.last().is_none_or(|last| last.at <= fault.at));
         self.overflowed |= self.all.len() >= MAX_FAULTS || self.active.len() >= MAX_FAULTS_AT_ONCE;
@@ -316,8 +328,9 @@ impl Faults {
 
     /// Starts a fault that `end` will not end early.
     pub(crate) fn start_lasting(&mut self, fault: Fault) {
-        self.lasting.push(self.all.len());
+        let place = self.all.len();
         self.start(fault);
+        self.lasting.extend(place..self.all.len());
     }
 
     /// Ends, at `now`, the active faults that `which` selects, except those from `start_lasting`.

@@ -59,7 +59,7 @@ impl Simulation<'_> {
         let at_ease_ms = if healing.swift { self.world.settling_ms() + 2 * timeout_ms } else { 0 };
         self.run_until(end.min(self.queue.now() + orders_ms + at_ease_ms + 3));
         while self.queue.now() < end && !self.referee.findings.runaway {
-            if !obligations.is_open(&self.referee, &self.clients.history, self.healed()) {
+            if !obligations.is_open(&self.referee.cluster, &self.clients.history, self.healed()) {
                 return true;
             }
             self.run_until(end.min(self.queue.now() + self.world.raft.heartbeat_ms));
@@ -76,7 +76,7 @@ impl Simulation<'_> {
         let end = self.queue.now() + self.world.window_ms();
         while self.queue.now() < end
             && !self.referee.findings.runaway
-            && obligations.is_open(&self.referee, &self.clients.history, self.healed())
+            && obligations.is_open(&self.referee.cluster, &self.clients.history, self.healed())
         {
             self.run_until(end.min(self.queue.now() + self.world.window_ms() / 16));
         }

@@ -22,6 +22,8 @@ pub(super) struct InForce {
     frozen: NodeSet,
     /// Nodes whose replies to clients are lost.
     pub(super) mute: NodeSet,
+    /// The node to which clients send each new get.
+    pub(super) reads_go_to: Option<NodeId>,
     pub(super) sync_ms: PerNode<u32>,
     /// For each node, `[one_in, longest_ms]` of the fault that stalls its tasks, or zeros if there
     /// is none.
@@ -61,6 +63,7 @@ impl InForce {
             FaultKind::LateRequests { share, longest_ms } => {
                 self.late_requests = Some((share, longest_ms))
             }
+            FaultKind::MisrouteReads { node } => self.reads_go_to = Some(node),
             FaultKind::DropReplies { node } => self.mute = self.mute.with(node),
             FaultKind::CrashInStep { .. }
             | FaultKind::WriteError { .. }

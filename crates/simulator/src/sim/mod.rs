@@ -16,6 +16,7 @@ mod effects;
 mod event;
 mod fault;
 mod features;
+mod groups;
 mod healing;
 mod host;
 mod in_force;
@@ -37,6 +38,7 @@ pub(crate) use fault::Lag;
 pub use fault::{
     Fault, FaultKind, FaultSource, Faults, MAX_FAULTS, MAX_FAULTS_AT_ONCE, Straggle, Unsynced,
 };
+pub use groups::{FaultGroup, FaultGroups};
 pub use outcome::Outcome;
 pub use situation::Situation;
 pub(crate) use situation::Situations;
@@ -155,7 +157,7 @@ pub fn run(
         clients: Clients::new(seed, world),
         driver,
         output: Box::new(Output { interleaving: is_in_order.then(Vec::new), ..Output::default() }),
-        faults: Faults::default(),
+        faults: Faults { left_out: world.left_out, ..Faults::default() },
         in_force: InForce::default(),
         blocked_on_sync: NodeSet::EMPTY,
 

@@ -53,22 +53,31 @@ impl Outcome {
         self.fired().iter().map(Check::name).collect::<Vec<_>>().join(separator)
     }
 
+    /// The violations of invariants, earliest first. The other violations are of conformance checks.
+    pub fn broken_invariants(&self) -> impl Iterator<Item = &Violation> {
+        self.violations.iter().filter(|violation| violation.check.is_invariant())
+    }
+
+    /// The gravest level at which an invariant fired. The run counts as caught if there is one.
     pub fn worst_level(&self) -> Option<Level> {
-        self.violations.iter().map(|violation| violation.check.level()).max()
+        self.broken_invariants().map(|violation| violation.check.level()).max()
     }
 
     pub fn violation(&self, check: Check) -> Option<&Violation> {
         self.violations.iter().find(|violation| violation.check == check)
     }
 
-    /// The earliest violation whose severity is `level` or worse.
+    /// The earliest violation of an invariant whose severity is `level` or worse. If there is none,
+    /// it is the earliest such violation of a conformance check.
     pub fn first_at(&self, level: Level) -> Option<&Violation> {
-        self.violations.iter().find(|violation| violation.check.level() >= level)
+        self.broken_invariants()
+            .chain(&self.violations)
+            .find(|violation| violation.check.level() >= level)
     }
 
     /// The violation that is best to show to a user: the earliest at level `Safety` or worse, or
     /// else the earliest of any level.
     pub fn most_telling(&self) -> Option<&Violation> {
-        self.first_at(Level::Safety).or(self.violations.first())
+        self.first_at(Level::Safety).or(self.first_at(Level::Early))
     }
 }

@@ -7,7 +7,7 @@ use contract::harness::{MAX_NODES, OptionValue};
 use contract::subject::{Assumption, ConfigRule, NodeSet, RaftOptions, Time};
 use serde::{Deserialize, Serialize};
 
-use super::{Chance, Milli};
+use super::{Chance, FaultGroups, Milli};
 use crate::cluster::Cluster;
 use crate::oracle::obligations::SILENT_WINDOWS;
 
@@ -43,6 +43,10 @@ pub struct World {
     /// depends on the Raft under test, and not on a world file.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub stalls_tasks: bool,
+    /// The groups of faults that `--faults` leaves out. A saved run lists its faults, so it needs no
+    /// record of these.
+    #[serde(skip)]
+    pub(crate) left_out: FaultGroups,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

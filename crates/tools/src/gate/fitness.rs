@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use engine::input::{is_slip_for, plain};
 use engine::run::CONTROL;
 
-use super::matrix::MatrixRow;
+use crate::rates::matrix::MatrixRow;
 
 /// Fails unless `rows` are the whole of one sweep: every variant in every world with the same
 /// settings, including the correct Raft and at least one bug.

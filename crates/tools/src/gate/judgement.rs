@@ -14,9 +14,10 @@ use engine::stats::Proportion;
 use serde::Serialize;
 use simulator::oracle::Level;
 
-use super::alarms::{Alarms, Comparison};
-use super::matrix::MatrixRow;
-use super::{alarms, fitness, quiet};
+use super::fitness;
+use crate::rates::alarms::{self, Alarms};
+use crate::rates::matrix::MatrixRow;
+use crate::rates::{self, Comparison};
 use reports::results::csv_files::FILES;
 
 /// A rate with fewer expected catches than this is listed as "thin" in the output, because it could
@@ -33,7 +34,7 @@ pub(crate) struct Judgement {
     pub(crate) control_caught: Vec<String>,
     pub(crate) regressions: Vec<Comparison>,
     /// The bugs that the baseline catches reliably, and that the new sweep catches in no world.
-    pub(crate) lost: Vec<String>,
+    pub(crate) lost: BTreeSet<String>,
     /// The bugs that are not in the baseline, and that the new sweep catches in no world.
     pub(crate) new_survivors: Vec<String>,
     /// The bugs that are no longer caught in any world, where bad luck is unlikely but the seeds
@@ -60,6 +61,7 @@ impl Judgement {
         self.control_caught.is_empty()
             && self.regressions.is_empty()
             && self.lost.is_empty()
+            && self.quiet.is_empty()
             && self.new_survivors.is_empty()
     }
 }
@@ -68,10 +70,10 @@ pub(crate) fn judge(baseline: &[MatrixRow], matrix: &[MatrixRow]) -> Result<Judg
     fitness::check_whole("baseline", baseline, matrix)?;
     fitness::check_whole("matrix", matrix, baseline)?;
     let cells = pair_up(baseline, matrix)?;
-    let comparisons: Vec<_> = cells.iter().flat_map(compare).collect();
+    let comparisons = rates::comparisons(&cells);
     let control_caught: Vec<_> = matrix
         .iter()
-        .filter(|row| row.variant == CONTROL && (row.counts[0] > 0 || row.has_known_rise))
+        .filter(|row| row.variant == CONTROL && (row.failed() > 0 || row.has_known_rise))
         .map(|row| row.world.clone())
         .collect();
     // If the correct Raft failed, the gate must report that, even if the sweep is otherwise too
@@ -81,7 +83,7 @@ pub(crate) fn judge(baseline: &[MatrixRow], matrix: &[MatrixRow]) -> Result<Judg
         check_could_fail(&comparisons)?;
     }
 
-    let alarms = Alarms::raised_by(&comparisons);
+    let alarms = Alarms::raised_by(&comparisons, &cells);
     let is_thin = |cell: &&Comparison| cell.baseline.hits > 0 && cell.expected() < THIN;
     let mut notes = differences(baseline, matrix);
     let (suspect, unlucky) = unnoticed_survivors(&comparisons, &alarms);
@@ -94,7 +96,7 @@ pub(crate) fn judge(baseline: &[MatrixRow], matrix: &[MatrixRow]) -> Result<Judg
     Ok(Judgement {
         control_caught,
         suspect,
-        quiet: quiet::checks(&cells, &alarms),
+        quiet: alarms.quiet,
         regressions: alarms.regressions,
         lost: alarms.lost,
         new_survivors: new_survivors(baseline, matrix),
@@ -132,14 +134,6 @@ fn pair_up<'a>(
     Ok(cells)
 }
 
-fn compare(&[old, new]: &[&MatrixRow; 2]) -> [Comparison; 3] {
-    Level::ALL.map(|level| {
-        let counts = [old, new]
-            .map(|row| Proportion { hits: row.counts[level as usize], trials: row.seeds });
-        Comparison::new(&old.variant, &new.world, level, counts)
-    })
-}
-
 fn check_could_fail(comparisons: &[Comparison]) -> Result<()> {
     ensure!(
         comparisons.iter().any(|cell| cell.baseline.hits > 0),
@@ -147,7 +141,7 @@ fn check_could_fail(comparisons: &[Comparison]) -> Result<()> {
     );
     let at_worst: Vec<_> = comparisons.iter().map(Comparison::without_catches).collect();
     ensure!(
-        !Alarms::raised_by(&at_worst).is_empty(),
+        !Alarms::raised_by(&at_worst, &[]).is_empty(),
         "the matrix proves nothing: it would pass with no catch at all. Seeds in each world: {} in the matrix, {} in the baseline. Raise --seeds, or for `grade`, --trials",
         comparisons[0].now.trials,
         comparisons[0].baseline.trials
@@ -156,7 +150,7 @@ fn check_could_fail(comparisons: &[Comparison]) -> Result<()> {
 }
 
 fn new_survivors(baseline: &[MatrixRow], matrix: &[MatrixRow]) -> Vec<String> {
-    let caught = matrix.iter().filter(|row| row.counts[0] > 0);
+    let caught = matrix.iter().filter(|row| row.failed() > 0);
     let known: BTreeSet<_> = baseline.iter().chain(caught).map(|row| &row.variant).collect();
     let all: BTreeSet<_> = matrix.iter().map(|row| &row.variant).collect();
     all.difference(&known).map(|&variant| variant.clone()).collect()
@@ -164,13 +158,15 @@ fn new_survivors(baseline: &[MatrixRow], matrix: &[MatrixRow]) -> Vec<String> {
 
 fn differences(baseline: &[MatrixRow], matrix: &[MatrixRow]) -> Vec<String> {
     let mut notes = Vec::new();
-    let [old, new] = [&baseline[0], &matrix[0]]
-        .map(|row| format!("nemesis={} {}", row.nemesis.to_lowercase(), row.settings));
+    let [old, new] = [&baseline[0], &matrix[0]].map(MatrixRow::all_settings);
     // The settings may end with a hash of the user's world and strategy files. A baseline need not
     // have that hash, so its absence alone is not reported as a difference.
     let without_files = new.rsplit_once(&format!(" {FILES}=")).map(|(rest, _)| rest);
     if old != new && Some(&*old) != without_files {
         notes.push(format!("The settings differ. Baseline: {old}. Matrix: {new}."));
+    }
+    if baseline[0].flagged.is_some() != matrix[0].flagged.is_some() {
+        notes.push("One file is of format 1, so conformance checks are counted with the invariants on both sides.".to_owned());
     }
     let added = matrix.len() - baseline.len();
     if added > 0 {
@@ -192,7 +188,10 @@ fn unnoticed_survivors(comparisons: &[Comparison], alarms: &Alarms) -> (Vec<Stri
     let is_suspect = |bug: &String| {
         let cells =
             comparisons.iter().filter(|cell| cell.variant == *bug && cell.level == Level::Early);
-        cells.map(|cell| cell.p).product::<f64>() < SUSPECT
+        // If there are two rates, take the one that counts flagged runs too.
+        let widest = cells.clone().any(|cell| cell.with_flagged);
+        cells.filter(|cell| cell.with_flagged == widest).map(|cell| cell.p).product::<f64>()
+            < SUSPECT
     };
     survivors.into_iter().filter(|bug| !alarms.names(bug)).map(str::to_owned).partition(is_suspect)
 }

@@ -1,14 +1,10 @@
 //! The command `gate`, a regression test for the harness itself. It compares a new `matrix.csv`,
 //! which says how often each planted bug was caught, with an earlier one, the baseline. It fails if
-//! a bug is now caught significantly less often, or if the correct Raft failed.
+//! a bug is now caught significantly less often, if a check has stopped firing, or if the correct Raft
+//! failed.
 
-mod alarms;
-#[cfg(test)]
-mod false_alarms;
 mod fitness;
 mod judgement;
-mod matrix;
-mod quiet;
 mod rerun;
 mod text;
 
@@ -20,7 +16,7 @@ use engine::run::Exit;
 
 use self::rerun::Rerun;
 use crate::cli::Cli;
-use reports::folder::ensure_finished;
+use crate::rates::matrix;
 
 #[derive(Args)]
 pub(crate) struct GateFlags {
@@ -35,11 +31,8 @@ pub(crate) struct GateFlags {
 
 impl Cli<'_> {
     pub(crate) fn gate(&self, flags: &GateFlags) -> Result<Exit> {
-        let file = flags.matrix.canonicalize().unwrap_or_default();
-        for path in [&flags.matrix, &file].into_iter().filter(|path| path.ends_with("matrix.csv")) {
-            path.parent().map_or(Ok(()), ensure_finished)?;
-        }
-        let (baseline, matrix) = (matrix::read(&flags.baseline)?, matrix::read(&flags.matrix)?);
+        let (baseline, matrix) =
+            (matrix::read(&flags.baseline)?, matrix::read_finished(&flags.matrix)?);
         let mut judgement = judgement::judge(&baseline, &matrix)?;
         let rerun = Rerun::new(&matrix, &flags.matrix);
         let exit = judgement.exit();

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use engine::input::{is_toml_path, plain};
 
-use super::matrix::MatrixRow;
+use crate::rates::matrix::MatrixRow;
 use reports::results::csv_files::{FILES, KNOWN};
 
 pub(crate) struct Rerun {
@@ -87,6 +87,7 @@ fn flags(row: &MatrixRow, nemesis: &str) -> Vec<String> {
             Some((KNOWN, _)) => {
                 flags.extend(row.known_argument.iter().flat_map(|it| ["--known", it]))
             }
+            Some(("faults", value)) => flags.extend(["--faults", value]),
             Some(("contract", value)) => flags.extend(["--contract", value]),
             Some(("assume", value)) => flags.extend(["--assume", value]),
             Some(("knobs", value)) => flags.extend(["--knobs", value]),

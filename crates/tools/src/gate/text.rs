@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use engine::run::Exit;
 use engine::table::{Table, escape_markdown};
 
-use super::alarms::Comparison;
 use super::judgement::Judgement;
 use super::rerun::Rerun;
-use reports::results::text::{level_name, percent};
+use crate::rates;
 
 /// Returns a warning if the commands that the gate prints need files that could not be found.
 pub(crate) fn missing_files(rerun: &Rerun) -> Option<String> {
@@ -40,22 +39,7 @@ pub(crate) fn render(
         let text = if markdown { table.markdown() } else { table.plain() };
         text.trim_end().to_owned()
     };
-    let table = |comparisons: &[Comparison]| {
-        let mut table =
-            Table::new(["variant", "world", "level", "baseline %", "now %", "p of a fall"], 3..6);
-        for cell in comparisons {
-            table.push([
-                &cell.variant,
-                &cell.world,
-                level_name(cell.level),
-                &percent(cell.baseline.rate()),
-                &percent(cell.now.rate()),
-                &format!("{:.1e}", cell.p),
-            ]);
-        }
-        show(table)
-    };
-
+    let table = |changes| show(rates::table(changes, ["baseline", "now"]));
     let verdict = match judgement.exit() {
         Exit::Success => "passed",
         Exit::Inconclusive => "is UNDECIDED",
@@ -74,7 +58,7 @@ pub(crate) fn render(
         ]);
     }
     for (variants, why) in [
-        (&judgement.lost, "though the baseline catches it reliably"),
+        (&Vec::from_iter(judgement.lost.clone()), "though the baseline catches it reliably"),
         (
             &judgement.suspect,
             "and these seeds are too few to tell a loss from bad luck, so sweep more of them",
@@ -106,7 +90,10 @@ pub(crate) fn render(
         for (check, variants) in &judgement.quiet {
             quiet.push([check, &variants.join(", ")]);
         }
-        parts.extend(["Checks that went quiet:".to_owned(), show(quiet)]);
+        parts.extend([
+            "Checks that went quiet, though the baseline expects them to fire:".to_owned(),
+            show(quiet),
+        ]);
     }
     if !judgement.improvements.is_empty() {
         parts.extend([
@@ -117,15 +104,15 @@ pub(crate) fn render(
     if !judgement.thin.is_empty() {
         let mut thin = Table::new(["variant", "level", "worlds"], 0..0);
         let kinds: BTreeSet<_> =
-            judgement.thin.iter().map(|cell| (&cell.variant, cell.level)).collect();
-        for (variant, level) in kinds {
+            judgement.thin.iter().map(|cell| (&cell.variant, cell.level, cell.name())).collect();
+        for (variant, _, name) in kinds {
             let worlds: Vec<_> = judgement
                 .thin
                 .iter()
-                .filter(|cell| cell.variant == *variant && cell.level == level)
+                .filter(|cell| cell.variant == *variant && cell.name() == name)
                 .map(|cell| cell.world.as_str())
                 .collect();
-            thin.push([variant, level_name(level), &worlds.join(", ")]);
+            thin.push([variant, name, &worlds.join(", ")]);
         }
         parts.extend([
             "Too thin to show any but a large fall, with under 100 catches expected:".to_owned(),

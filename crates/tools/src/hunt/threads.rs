@@ -17,7 +17,7 @@ use driver::{interruption, time_is_up};
 use engine::known::rises::{self, Rise};
 use engine::run::shrink::{Effort, shrink};
 use engine::run::{Repro, Scenario, Settings, Trial, occasion};
-use engine::sweep::{Coverage, Tally};
+use engine::sweep::Tally;
 use simulator::oracle::Check;
 use simulator::sim::Outcome;
 
@@ -174,12 +174,12 @@ impl<'a> RunningHunt<'a> {
             // command `run` would repeat from its seed, and that has neither a planted bug nor a
             // known failure.
             let wants_advice = is_as_in_a_sweep && variant.is_none() && known.is_none();
-            let coverage = Coverage::of(&trial, variant, &outcome, wants_advice);
-            let tally = Tally::of(&trial, &outcome, false).known_as(&trial, known.as_ref());
+            let mut tally = Tally::of(&trial, &outcome, false).known_as(&trial, known.as_ref());
+            tally.cover(&trial, &outcome, wants_advice);
             let mut shared = self.shared();
             shared.longest_run = shared.longest_run.max(took);
             shared.tally.add(&tally);
-            shared.tally.cover(&coverage, seed, &trial.spec.argument);
+
             if is_plain {
                 shared.plain[world].add(&tally);
             }

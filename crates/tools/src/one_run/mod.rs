@@ -20,7 +20,7 @@ use engine::sweep::{Seeds, Shard};
 use serde_json::json;
 use simulator::oracle::{Check, Level};
 
-use crate::cli::{Cli, harm_level, heed_interruptions, print};
+use crate::cli::{Cli, harm_level, heed_interruptions, print, terminal_width};
 use engine::files::{ensure_apart, write_file};
 use reports::folder::ensure_no_result;
 use reports::run_page::{self, Recipe};
@@ -170,11 +170,7 @@ impl<'h> Cli<'h> {
                 .try_for_each(|line| print(&(line + "\n")))?;
         }
         if views.timeline {
-            let columns = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
-            let width = columns
-                .or(terminal_size::terminal_size_of(std::io::stdout()).map(|(width, _)| width.0))
-                .unwrap_or(80);
-            print(&(record.timeline(width.into()) + "\n"))?;
+            print(&(record.timeline(terminal_width()) + "\n"))?;
         }
         if let Some(path) = &views.history {
             write_file(path, &record.history_lines())?;

@@ -5,14 +5,16 @@
 //! results of a sweep that was run in parts.
 
 mod elsewhere;
+mod one_bug;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
+use contract::subject::Variant;
 use driver::interruption;
-use engine::run::{Exit, Settings, determinism};
+use engine::run::{Exit, Settings, determinism, remarks};
 use engine::sweep::flags::Runs;
 use engine::sweep::{Campaign, Cell, Shard, sweep};
 use engine::{known, warn};
@@ -20,8 +22,8 @@ use simulator::oracle::Violation;
 
 use crate::cli::{Cli, heed_interruptions};
 use reports::folder::{Folder, ensure_outside};
+use reports::results::text::Showing;
 use reports::results::{files, merge, seeds_file, text};
-use reports::studies::Sheet;
 
 #[derive(Args)]
 pub(crate) struct SweepFlags {
@@ -73,9 +75,9 @@ impl Cli<'_> {
         ));
     }
 
-    /// Returns commands that let the user look at failing seeds: one for each world in which the
-    /// correct Raft failed, and one for the first bug that was caught. If only one bug was
-    /// tested, there is also a seed on which it did damage: wrong data, or a failed client.
+    /// Returns commands that let the user look at failures: one for each world in which the correct
+    /// Raft failed, and one for the first bug that was caught. If only one bug was tested, there may
+    /// also be its explanation, and a seed on which it did damage: wrong data, or a failed client.
     fn pointers(&self, campaign: &Campaign) -> String {
         let point = |what: &str, cell: &Cell, seed: u64| {
             format!("{what}:\n  {}\n", self.command(&campaign.arguments(cell, seed)))
@@ -87,23 +89,41 @@ impl Cli<'_> {
             .filter(|cell| cell.is_control())
             .filter_map(|cell| first(&format!("To see the control fail in {}", cell.world), cell))
             .collect();
-        if let Some(row) = campaign.rows().skip(1).find(|row| text::best(row).tally.first.is_some())
+        if let Some(bug) = self.only_bug(campaign).filter(|bug| bug.built && bug.witness.is_some())
         {
-            let best = text::best(row);
-            text.extend(first("To see a first seed", best));
+            let explain = self.command(&["explain".to_owned(), bug.name.clone()]);
+            text += &format!(
+                "To understand it, see the lines that it changes and the smallest run that shows it:\n  {explain}\n"
+            );
+        }
+        if let Some((row, shown)) =
+            campaign.rows().skip(1).find_map(|row| Some((row, Showing::of(row)?)))
+        {
+            text += &point(
+                &format!("To see {} fire in one of these runs", shown.check),
+                shown.cell,
+                shown.seed,
+            );
             let damaged = row
                 .iter()
                 .filter(|_| campaign.rows().count() == 2)
                 .max_by_key(|cell| cell.tally.damage);
             if let Some(cell) = damaged
                 && let Some(seed) = cell.tally.first_damage
-                && (cell.world != best.world
-                    || best.tally.first.is_none_or(|first| first.0 != seed))
+                && (&cell.world, seed) != (&shown.cell.world, shown.seed)
             {
                 text += &point("To see damage", cell, seed);
             }
         }
         text
+    }
+
+    /// The description of the bug, if the sweep is of exactly one bug of this program's Raft.
+    fn only_bug(&self, campaign: &Campaign) -> Option<&Variant> {
+        let [_, row] = Vec::from_iter(campaign.rows())[..] else { return None };
+        self.harness
+            .describe(&row[0].variant)
+            .filter(|_| campaign.settings.subject == self.harness.about.name)
     }
 
     /// Sweeps `variants` beside the correct Raft, and prints and saves the results. `worlds` is the
@@ -161,8 +181,8 @@ impl Cli<'_> {
     /// for the end of the output, such as advice on bugs that were not caught.
     fn publish(&self, folder: Option<Folder>, campaign: &Campaign, insights: &str) -> Result<Exit> {
         let saved = folder.map_or(Ok(()), |folder| {
-            let sheets = Sheet::all_in(folder.path(), None)?;
-            folder.commit(&files::campaign_files(self.harness, campaign, &sheets)?)
+            let beside = files::Beside::read(folder.path(), None)?;
+            folder.commit(&files::campaign_files(self.harness, campaign, &beside)?)
         });
         // Print the table even if saving failed, or if the adapter of the Raft under test made
         // false reports. Those errors are returned afterwards.
@@ -191,9 +211,17 @@ impl Cli<'_> {
         // `merge` may be given the results of another Raft than this program's. The remarks
         // describe this program's Raft, so they are then left out.
         let is_ours = *subject == self.harness.about.name;
-        let mut text = text::plain(campaign, self.harness.control_name_of(subject));
+        let (name, bug) = (self.harness.control_name_of(subject), self.only_bug(campaign));
+        let mut text = match bug {
+            Some(bug) => one_bug::summary(bug, campaign, name),
+            None => text::plain(campaign, name),
+        };
         text += &campaign.known_remarks(&|arguments| self.command(arguments));
-        if is_ours {
+        // The remarks say what a pass of the correct Raft does not prove. Someone who has asked about
+        // a planted bug, and seen it caught, has no use for them.
+        if bug.is_some() && exit == Exit::Success && !self.verbose {
+            text += &remarks::suspicion(&control);
+        } else if is_ours {
             text += &self.remarks(&campaign.settings.choices, &control);
         }
         self.answer(&(text + &self.pointers(campaign) + insights + reason), campaign, exit)

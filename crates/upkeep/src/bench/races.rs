@@ -29,7 +29,7 @@ pub(super) fn measure(harness: &Harness, seeds: Seeds) -> Result<()> {
         let names: Vec<_> = variants.iter().map(|&(_, name)| name).collect();
         let campaign =
             sweep(&settings, &names, (seeds, Shard { index: 0, count: shards }), None, &|_, _| {})?;
-        let rate = |cell: &Cell| cell.tally.per_seed(cell.tally.caught);
+        let rate = |cell: &Cell| cell.tally.per_seed(cell.tally.failed());
         let rates = campaign.rows().skip(1).map(|row| row.iter().map(rate).fold(0.0, f64::max));
         variants = rates.zip(names).collect();
         variants.sort_by(|a, b| a.0.total_cmp(&b.0));

@@ -5,7 +5,6 @@ use std::cmp::Reverse;
 
 use engine::record::Record;
 use engine::run::Harness;
-use engine::run::Repro;
 use engine::stats::Proportion;
 use engine::sweep::Cell;
 use maud::{Markup, html};
@@ -14,7 +13,7 @@ use simulator::oracle::{Check, Level};
 use super::guide::meaning;
 use super::row::{BugRow, Example};
 use crate::page::{ShownCommand, cargo_run, repro_link, thousands};
-use crate::results::text::{level_name, percent};
+use crate::results::text::{Showing, level_name, percent};
 use crate::run_page::comparison::Comparison;
 use crate::run_page::{chart, difference, story, verdict};
 
@@ -24,7 +23,11 @@ const STORY: [usize; 2] = [20, 4];
 pub fn entry(harness: &Harness, row: &BugRow<'_>) -> Markup {
     let mut checks: Vec<_> = row.sum.checks.iter().collect();
     checks.sort_by_key(|(_, counts)| Reverse((counts.first, counts.fired)));
-    let usual = row.first_check().and_then(|check| row.firing(check));
+    let usual = Showing::of(row.cells).map(|it| Example {
+        cell: it.cell,
+        seed: it.seed,
+        check: Some(it.check),
+    });
     html! {
         details.bug id=(row.id()) data-program=(harness.program()) data-cargo=[cargo_run(harness, Some(row.name()))] {
             summary { b { (row.name()) } " " span.faint { (row.known.map_or("", |known| &known.mistake)) } }
@@ -35,7 +38,7 @@ pub fn entry(harness: &Harness, row: &BugRow<'_>) -> Markup {
                 }
                 @if let Some(lines) = &known.diff { h3 { "The lines that it changes" } (diff(lines)) }
             }
-            @if let Some(example) = usual.or(Example::reaching(row.best(), Level::Early)) {
+            @if let Some(example) = usual {
                 @let command = ShownCommand { arguments: &row.arguments(example), fires: example.check };
                 h3 { "See it caught" }
                 (introduction(example))
@@ -136,6 +139,10 @@ fn rate(
             "On " b { (hits) " of " (seeds) } " seeds in " (cell.world) ", " (meaning(level))
             " (95% interval: " (interval) "%)."
             @if !cell.is_control() { " The bug changed the run on " (thousands(cell.tally.diverged)) "." }
+            @if level == Level::Early {
+                @if let Some(seeds) = count.trials_for_99() { " For a 99% chance of a catch, run " (thousands(seeds)) " seeds." }
+                @if cell.tally.flagged > 0 { " On " (thousands(cell.tally.flagged)) " more, only a conformance check fired." }
+            }
             @if cell.tally.unknown > 0 { " Undecided runs: " (thousands(cell.tally.unknown)) "." }
         }
     };
@@ -161,7 +168,7 @@ fn firing(harness: &Harness, row: &BugRow<'_>, check: Check) -> Markup {
 }
 
 fn witness(harness: &Harness, name: &str) -> Markup {
-    let Some(record) = replay_witness(harness, name) else { return html! {} };
+    let Some(record) = Record::of_witness(harness, name) else { return html! {} };
     let file = format!("{name}.json");
     // If the stored run no longer fails, it proves nothing about the bug, so leave the section out.
     let Some(link) = repro_link(harness, &record, &file) else { return html! {} };
@@ -181,12 +188,4 @@ fn witness(harness: &Harness, name: &str) -> Markup {
             (story(&pair.run, STORY))
         }
     }
-}
-
-/// Replays the witness (the stored failing run) of the bug `name`. Returns `None` if this build
-/// lacks the bug, or if the bug has no usable witness.
-fn replay_witness(harness: &Harness, name: &str) -> Option<Record> {
-    let variant = harness.describe(name).filter(|variant| variant.built)?;
-    let repro = Repro::parse(harness, variant.witness.as_ref()?).ok()?;
-    Some(Record::new(harness, Some(name), repro.scenario, Some(repro.violation.invariant)))
 }

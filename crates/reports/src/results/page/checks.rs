@@ -9,7 +9,7 @@ use super::guide::meaning;
 use super::row::BugRow;
 use crate::page::svg::shade;
 use crate::page::thousands;
-use crate::results::text::level_name;
+use crate::results::text::{level_name, whole_percent};
 
 /// Renders a check's name as a link to its rule.
 pub fn link(check: Check) -> Markup {
@@ -21,16 +21,6 @@ pub fn led_by<'a>(check: Check, bugs: &[&'a BugRow<'a>]) -> Vec<&'a BugRow<'a>> 
     bugs.iter().filter(|bug| bug.first_check() == Some(check)).copied().collect()
 }
 
-/// Formats a share as a whole percentage. A small share is shown as `<1`, and only a share of
-/// exactly 1 is shown as `100`.
-fn whole_percent(share: f64) -> String {
-    match share * 100.0 {
-        100.0 => "100".to_owned(),
-        ..0.5 => "<1".to_owned(),
-        percent => format!("{:.0}", percent.min(99.0)),
-    }
-}
-
 pub fn matrix(rows: &[BugRow<'_>]) -> Markup {
     let has_fired = |check: &Check| rows.iter().any(|row| row.sum.checks.contains_key(check));
     let mut fired: Vec<_> = Check::ALL.iter().copied().filter(has_fired).collect();
@@ -39,14 +29,14 @@ pub fn matrix(rows: &[BugRow<'_>]) -> Markup {
         return html! { p { "No check fired in any run." } };
     }
     html! {
-        p.faint { "The % of each bug’s runs, over all worlds, in which the check fired. The outlined one is most often the first to fire." }
+        p.faint { "The % of each bug’s runs, over all worlds, in which the check fired. The outlined one is its first invariant." }
         div.scroll { table.grid {
             thead { tr {
                 th {}
                 @for &check in &fired { th class=(check.level()) { (link(check)) } }
             } }
             tbody {
-                @for row in rows.iter().filter(|row| row.sum.caught > 0) {
+                @for row in rows.iter().filter(|row| row.sum.failed() > 0) {
                     tr {
                         th { a href={ "#" (row.id()) } { (row.name()) } }
                         @for &check in &fired { td { (cell(row, check)) } }
@@ -77,7 +67,7 @@ pub fn rules(campaign: &Campaign, bugs: &[&BugRow<'_>]) -> Markup {
     };
     html! {
         h3 { "The checks" }
-        p { "A check is a rule that every run of a correct Raft keeps. It fires when a run breaks the rule." }
+        p { "A check fires when a run breaks its rule. An invariant is a rule that every correct Raft keeps. A conformance check holds a Raft to a guarantee that it has declared, and never counts as a catch." }
         @for level in Level::ALL {
             h4 {
                 @if level == Level::Early { "Early warnings: no harm need have followed" }
@@ -97,14 +87,14 @@ fn rule(check: Check, exercised: Option<u64>, bugs: &[&BugRow<'_>]) -> Markup {
     let fired_for = bugs.iter().filter(|bug| bug.sum.checks.contains_key(&check)).count();
     html! {
         div id={ "check/" (check) } {
-            p { b { (check) } " " (check.rule()) }
+            p { b { (check) } " " (check.rule()) @if !check.is_invariant() { " " span.faint { "(conformance)" } } }
             p.faint.small {
                 @if let Some(runs) = exercised {
                     "It had something to judge in " (thousands(runs)) " runs of the correct variant. "
                 }
                 @if !bugs.is_empty() { "It fired for " (fired_for) " of " (bugs.len()) " bugs" }
                 @for (place, bug) in led.iter().enumerate() {
-                    @if place == 0 { ", and is the first check of " } @else { ", " }
+                    @if place == 0 { ", and is the first invariant of " } @else { ", " }
                     a href={ "#" (bug.id()) } { (bug.name()) }
                 }
                 @if !bugs.is_empty() { "." }

@@ -15,7 +15,7 @@ use crate::results::text::{heading, level_name};
 /// Says in words what must have happened in a run for it to be counted at `level`.
 pub fn meaning(level: Level) -> &'static str {
     match level {
-        Level::Early => "some check fired",
+        Level::Early => "an invariant fired",
         Level::Safety => "a safety property failed, or a client could tell",
         Level::Client => "a client got a wrong answer, or none",
     }
@@ -69,8 +69,10 @@ pub fn terms(harness: &Harness, campaign: &Campaign, bugs: &[&BugRow<'_>]) -> Ma
                 @for level in Level::ALL { dt { (level_name(level)) } dd { "On this seed, " (meaning(level)) "." } }
                 dt { "not reached" }
                 dd { "The bug never changed what a node did, so there was nothing to catch. That is not the same as 0, where it did and no check noticed." }
-                dt { "first check" }
-                dd { "The check that most often fires before any other." }
+                dt { "flagged" }
+                dd { "On this seed, no invariant fired, but a conformance check did: the Raft broke a guarantee that it declares." }
+                dt { "first invariant" }
+                dd { "The invariant that most often fires before any other, with its share of the catches in all worlds." }
             }
         }))
         @if !suites.is_empty() {

@@ -1,6 +1,7 @@
 //! Renders the results of a sweep as `report.html`, a self-contained page. It shows which bugs are
 //! hard to catch, which checks catch them, and a command for an example of every number.
 
+mod ablation;
 mod bug;
 mod checks;
 mod guide;
@@ -15,44 +16,50 @@ use maud::{Markup, html};
 use simulator::oracle::Check;
 
 use self::row::BugRow;
+use super::files::Beside;
 use super::text::{conclusions, percent};
 use crate::page::{page, script, style, thousands};
 use crate::run_page;
-use crate::studies::Sheet;
 
 /// The number of bugs, and of checks, in the two summary cards at the top of the page.
 const FEATURED: usize = 4;
 
-pub fn render(harness: &Harness, campaign: &Campaign, sheets: &[Sheet]) -> String {
+pub fn render(
+    harness: &Harness,
+    campaign: &Campaign,
+    Beside { sheets, ablation }: &Beside,
+) -> String {
     let rows = BugRow::ranked(harness, campaign);
     let bugs: Vec<_> = rows.iter().filter(|row| !row.is_control()).collect();
     let is_sound = !campaign.control_failed() && campaign.control().why_empty().is_none();
     let body = html! {
-        (style(run_page::STYLE))
-        (style(include_str!("report.css")))
-        p.lede { (guide::summary(campaign, &bugs)) }
-        p.conclusions.broken[!is_sound] { (conclusions(campaign, harness.control_name_of(&campaign.settings.subject)).join(" ")) }
-        nav {
-            a href="#rates" { "Rates" } a href="#checks" { "Checks" } a href="#bugs" { "Bugs" }
-            @if !sheets.is_empty() { a href="#studies" { "Studies" } }
-            a href="#guide" { "What the words mean" }
-        }
-        @if !bugs.is_empty() { div.cards { (hardest(&bugs)) (busiest(&bugs)) } }
-        h2 #rates { "How often each bug is caught" }
-        (ranking::render(campaign, &rows))
-        h2 #checks { "Which checks catch which bug" }
-        (checks::matrix(&rows))
-        h2 #bugs { "The bugs" }
-        @for row in &rows { (bug::entry(harness, row)) }
-        @if !sheets.is_empty() {
-            h2 #studies { "Studies of the correct variant" }
-            @for sheet in sheets { (study::render(harness, sheet)) }
-        }
-        h2 #guide { "What the words mean" }
-        (guide::terms(harness, campaign, &bugs))
-        (checks::rules(campaign, &bugs))
-        (script(&[include_str!("report.js")]))
-    };
+            (style(run_page::STYLE))
+            (style(include_str!("report.css")))
+            p.lede { (guide::summary(campaign, &bugs)) }
+            p.conclusions.broken[!is_sound] { (conclusions(campaign, harness.control_name_of(&campaign.settings.subject)).join(" ")) }
+            nav {
+                a href="#rates" { "Rates" } a href="#checks" { "Checks" } @if !ablation.is_empty() { a href="#ablation" { "What matters" } }
+                    a href="#bugs" { "Bugs" }
+                @if !sheets.is_empty() { a href="#studies" { "Studies" } }
+                a href="#guide" { "What the words mean" }
+            }
+            @if !bugs.is_empty() { div.cards { (hardest(&bugs)) (busiest(&bugs)) } }
+            h2 #rates { "How often each bug is caught" }
+            (ranking::render(campaign, &rows))
+            h2 #checks { "Which checks catch which bug" }
+            (checks::matrix(&rows))
+            @if !ablation.is_empty() { h2 #ablation { "Which checks and which faults matter" } (ablation::render(ablation)) }
+    h2 #bugs { "The bugs" }
+            @for row in &rows { (bug::entry(harness, row)) }
+            @if !sheets.is_empty() {
+                h2 #studies { "Studies of the correct variant" }
+                @for sheet in sheets { (study::render(harness, sheet)) }
+            }
+            h2 #guide { "What the words mean" }
+            (guide::terms(harness, campaign, &bugs))
+            (checks::rules(campaign, &bugs))
+            (script(&[include_str!("report.js")]))
+        };
     page(&format!("Detection matrix: {}", campaign.settings.subject), body)
 }
 
@@ -66,11 +73,11 @@ fn hardest(bugs: &[&BugRow<'_>]) -> Markup {
                     li {
                         a href={ "#" (bug.id()) } { (bug.name()) }
                         span.faint {
-                            @if let Some(check) = best.tally.top_check() {
+                            @if let Some(check) = bug.first_check() {
                                 @let caught = Proportion { hits: best.tally.caught, trials: best.tally.seeds };
                                 @let [low, high] = caught.interval().map(percent);
-                                (percent(bug.best_rate())) "% of seeds (" (low) " to " (high) ") in " (best.world) ", its best world; there first by " (check)
-                            } @else if bug.is_never_reached() {
+                                (percent(bug.best_rate())) "% of seeds (" (low) " to " (high) ") in " (best.world) ", its best world. First invariant: " (check)
+                            } @else if bug.sum.flagged > 0 { "never caught by an invariant, but flagged in " (thousands(bug.sum.flagged)) " runs" } @else if bug.is_never_reached() {
                                 "never reached in " (thousands(bug.sum.seeds)) " runs"
                             } @else {
                                 "never caught in " (thousands(bug.sum.seeds)) " runs"
@@ -100,7 +107,7 @@ fn busiest(bugs: &[&BugRow<'_>]) -> Markup {
                         (checks::link(*check))
                         span.faint {
                             "fires for " (caught) " of " (bugs.len())
-                            @if *led > 0 { ", and is the first check of " (led) }
+                            @if *led > 0 { ", and is the first invariant of " (led) }
                         }
                     }
                 }

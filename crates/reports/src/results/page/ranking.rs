@@ -9,7 +9,9 @@ use super::checks;
 use super::guide::meaning;
 use super::row::BugRow;
 use crate::page::svg::shade;
-use crate::results::text::{level_name, percent};
+use crate::results::text::{
+    Showing, highest_rate, level_name, only_flagged, percent, whole_percent,
+};
 
 /// Renders the table with the rates for all levels of severity. The style sheet hides every level
 /// but the one whose radio button is checked, so switching levels needs no script.
@@ -36,7 +38,9 @@ pub fn render(campaign: &Campaign, rows: &[BugRow<'_>]) -> Markup {
                 thead { tr {
                     th { "bug" }
                     @for world in &campaign.settings.world_names { th.rate { (world) } }
-                    th.first { "first check" }
+                    th.damage { "damage" }
+                    th.first { "first invariant" }
+                    th.seed { "seed" }
                 } }
                 tbody { @for row in rows { (line(row)) } }
             }
@@ -55,14 +59,20 @@ fn line(row: &BugRow<'_>) -> Markup {
             @for (world, cell) in row.cells.iter().enumerate() {
                 td.rate { @for level in Level::ALL { (rate(cell, level, &row.rate_id(world, level))) } }
             }
-            td.first {
-                @if let Some(check) = row.first_check() {
-                    @let share = row.sum.counts(check).first as f64 / row.sum.caught.max(1) as f64;
-                    (checks::link(check)) " "
-                    small { a.lead href={ "#" (row.check_id(check)) } { "first in " (percent(share)) "% of catches" } }
-                } @else {
-                    span.faint { "none fired" }
+            td.damage { (percent(highest_rate(row.cells, Level::Safety))) }
+            @if let Some(Showing { check, share, cell, seed }) = Showing::of(row.cells) {
+                td.first {
+                    @if let Some(sentence) = only_flagged(row.cells) {
+                        a.lead href={ "#" (row.check_id(check)) } { (sentence) }
+                    } @else {
+                        (checks::link(check)) " "
+                        small { a.lead href={ "#" (row.check_id(check)) } { "first in " (whole_percent(share)) "% of catches" } }
+                    }
                 }
+                td.seed { a href={ "#" (row.id()) } { (seed) " in " (cell.world) } }
+            } @else {
+                td.first { span.faint { "none fired" } }
+                td.seed {}
             }
         }
     }
@@ -72,7 +82,9 @@ fn rate(cell: &Cell, level: Level, id: &str) -> Markup {
     let share = cell.tally.per_seed(cell.tally.at(level));
     let (class, text) = match cell.not_reached() {
         true => ("unreached".to_owned(), "not reached".to_owned()),
-        false if cell.is_control() && share > 0.0 => ("alarm".to_owned(), percent(share)),
+        false if cell.is_control() && cell.tally.failed() > 0 => {
+            ("alarm".to_owned(), percent(share))
+        }
         false => (format!("h{}", shade(share)), percent(share)),
     };
     html! {

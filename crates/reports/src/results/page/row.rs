@@ -36,7 +36,7 @@ impl<'a> BugRow<'a> {
             Self { campaign, cells, sum, known: harness.describe(&cells[0].variant) }
         };
         let mut rows: Vec<_> = campaign.rows().map(row).collect();
-        rows.sort_by_key(|row| (row.is_control(), row.best().tally.caught, row.sum.caught));
+        rows.sort_by_key(|row| (row.is_control(), row.best().tally.caught, row.sum.failed()));
         rows
     }
 
@@ -75,9 +75,9 @@ impl<'a> BugRow<'a> {
         self.best().tally.per_seed(self.best().tally.caught)
     }
 
-    /// Returns the check that is most often the first to fire in this variant's runs.
+    /// Returns the invariant that most often fires first in this variant's runs.
     pub fn first_check(&self) -> Option<Check> {
-        self.sum.top_check()
+        self.sum.top_check().filter(|_| self.sum.caught > 0).map(|(check, _)| check)
     }
 
     /// Returns an example of a run in which `check` fires, from the world where it fires most
@@ -105,8 +105,9 @@ impl<'a> Example<'a> {
         let tally = &cell.tally;
         let first = tally.first.map(|(_, check)| check);
         let checks = first.into_iter().chain(tally.checks.keys().copied());
-        let named =
-            checks.filter(|check| check.level() >= level).filter_map(|it| Self::firing(cell, it));
+        let named = checks
+            .filter(|check| check.level() >= level && (check.is_invariant() || tally.flagged == 0))
+            .filter_map(|it| Self::firing(cell, it));
         let damage = tally.first_damage.filter(|_| level == Level::Safety);
         named.chain(damage.map(|seed| Self { cell, seed, check: None })).min_by_key(|it| it.seed)
     }

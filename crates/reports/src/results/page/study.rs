@@ -68,6 +68,7 @@ fn arguments(study: Study, StudySetting { seeds, choices }: &StudySetting) -> Ve
     if choices.oracles != "all" {
         flag("--oracles", &choices.oracles);
     }
+    choices.faults.iter().for_each(|groups| flag("--faults", groups));
     choices.set.iter().for_each(|set| flag("--set", set));
     arguments
 }

@@ -30,8 +30,8 @@ impl Oracle for BackedLeases {
             if leader.term < scene.replica().term && clock(node) < leader.lease_until {
                 scene.report(Check::BackedLeases, || {
                     breach!("{node} still holds a lease, though it has told {successor} to start an election.")
-                        .by("a transfer")
-                });
+                        .by("a transfer") });
+                scene.foresee(Hazard::LoneReader { leader: node, heard: NodeSet::only(node) });
             }
         }
     }

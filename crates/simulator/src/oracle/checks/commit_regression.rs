@@ -15,8 +15,9 @@ pub(in crate::oracle) struct CommitRegression;
 impl Oracle for CommitRegression {
     fn committing(&mut self, scene: &mut Scene<'_>, commit: Index) {
         let (node, before) = (scene.node, scene.replica().commit);
+        let has_restored = scene.replica().base() == commit && commit > Index(0);
         scene.require(Check::CommitRegression, commit >= before, || {
-            breach!("{node} lowered its commit index from {before} to {commit}.").at_index(before)
+            breach!("{node} lowered its commit index from {before} to {commit}.").and(has_restored.then(|| breach!("It has installed a snapshot that ends there, and so is older than its own state."))).at_index(before)
         });
     }
 }

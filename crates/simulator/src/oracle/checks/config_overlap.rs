@@ -40,7 +40,9 @@ impl Oracle for ConfigOverlap {
                 && let Some(voters) = ours.disjoint_quorums(theirs)
             {
                 let [of_node, of_other] = voters;
-                scene.report(Check::ConfigOverlap, || breach!("{node} could be elected by {of_node} and {other} by {of_other}, with no voter in common. Their configurations are {ours} and {theirs}."));
+                let is_a_leap = !ours.is_joint() && !theirs.is_joint();
+                let clue = is_a_leap.then(|| breach!("These differ by more than one server, so one change began before another was committed."));
+                scene.report(Check::ConfigOverlap, || breach!("{node} could be elected by {of_node} and {other} by {of_other}, with no voter in common. Their configurations are {ours} and {theirs}.").and(clue));
                 scene.foresee(Hazard::Split { candidates: [node, other], voters });
             }
         }

@@ -2,9 +2,9 @@
 //! before the read arrived. A leader that answers it must also hold a lease, or have heard from a
 //! quorum since it arrived (§8).
 //!
-//! The check `linearizability` catches a stale read only if the clients' history happens to expose
-//! it. This check catches the missing precaution. If a client retries, the read counts as having
-//! arrived when its first copy reached any node.
+//! This is how the paper and the dissertation serve reads, but a correct Raft may do it another way.
+//! The invariant `fresh-reads` asks only that the answer is not stale. If a client retries, the read
+//! counts as having arrived when its first copy reached any node.
 
 use super::prelude::*;
 
@@ -87,6 +87,9 @@ impl Oracle for ConfirmedReads {
                 && !(heard & roster.0.learners).is_empty();
             let aspect = if counted_learners { "a quorum only with learners" } else { "no quorum" };
             scene.require(Check::ConfirmedReads, roster.is_quorum(heard), || breach!("{node} answered a read with no lease, having heard from only {heard} of {roster} since it arrived at {arrived}.").by(aspect));
+            if !roster.is_quorum(heard) {
+                scene.foresee(Hazard::LoneReader { leader: node, heard });
+            }
         }
     }
 }

@@ -32,10 +32,18 @@ impl Oracle for Electability {
                     breach!(
                         "{candidate} lacks committed entry {lacks}, yet {voters} would elect it."
                     )
+                    .and(old_commit(cluster))
                     .at_index(lacks)
                 });
                 scene.foresee(Hazard::Deficient { candidate, voters });
             }
         }
     }
+}
+
+/// Points out a last committed entry that is of an earlier term than the leader that committed it.
+fn old_commit(cluster: &Cluster) -> Option<Breach> {
+    let index = cluster.ledger.last_index();
+    let &(Entry { term, .. }, committed_in) = cluster.ledger.get(index)?;
+    (term < committed_in).then(|| breach!("The leader of term {committed_in} committed entry {index}, which is of the earlier term {term}, before any entry of its own term."))
 }

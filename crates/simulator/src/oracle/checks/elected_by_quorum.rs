@@ -35,9 +35,10 @@ impl Oracle for ElectedByQuorum {
         let written = self.written.get(&term).map_or(NodeSet::EMPTY, |voters| voters[node]);
         let voters = scene.cluster.ballots.voters(term, node).with(node) | written;
         if let Some((roster, holds)) = scene.quorum(voters) {
-            scene.require(Check::ElectedByQuorum, holds, || {
-                breach!("{node} leads term {term} with only the votes {voters} of {roster}.")
-            });
+            let replica = scene.replica();
+            scene.require(Check::ElectedByQuorum, holds, || { let earlier = replica.roster_before(replica.commit.next());
+let clue = breach!("They are a quorum of {earlier}, the last configuration that it knows to be committed, but it must use the latest in its log.");
+                breach!("{node} leads term {term} with only the votes {voters} of {roster}.").and((roster == replica.roster() && earlier.is_quorum(voters)).then_some(clue)) });
         }
     }
 }

@@ -62,7 +62,7 @@ impl Oracle for KeptPromises {
         let (node, replica) = (scene.node, scene.replica());
         let (term, index) = scene.cluster.promises[node].to_leader;
         if term == replica.term && index > replica.base() && before.acknowledged.is_some() {
-            scene.require(Check::KeptPromises, replica.term_at(index) == before.acknowledged, || breach!("{node} dropped entry {index} in term {term}, after acknowledging it to that term's leader.").by("an entry").at_index(index));
+            scene.require(Check::KeptPromises, replica.term_at(index) == before.acknowledged, || breach!("{node} dropped entry {index} in term {term}, after acknowledging it to that term's leader. An entry may be removed only if it conflicts with one from a later leader.").by("an entry").at_index(index));
         }
     }
 }

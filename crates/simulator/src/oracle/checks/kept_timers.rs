@@ -13,7 +13,6 @@
 //! nothing is judged at all.
 
 use super::prelude::*;
-use crate::oracle::violation::Breach;
 
 pub(super) const PROPERTY: Property = Property {
     scope: Scope::Declared(Guarantee::KeepsTimers),

@@ -32,8 +32,19 @@ impl Oracle for LeaderCompleteness {
             if let Some(&(entry, committed_in)) = cluster.ledger.get(index)
                 && committed_in < term
             {
-                scene.report(Check::LeaderCompleteness, || breach!("{node} leads term {term} without entry {index}, {entry}, which was committed in term {committed_in}.").at_index(index));
+                scene.report(Check::LeaderCompleteness, || breach!("{node} leads term {term} without entry {index}, {entry}, which was committed in term {committed_in}.").and(careless_voter(cluster, node)).at_index(index));
             }
         }
     }
+}
+
+/// Points out a node that voted for this leader, although its own log is more up to date.
+fn careless_voter(cluster: &Cluster, leader: NodeId) -> Option<Breach> {
+    let own = cluster.replica(leader);
+    let is_careless = |&voter: &NodeId| {
+        let other = cluster.replica(voter);
+        (other.term, other.vote) == (own.term, Some(leader)) && other.freshness() > own.freshness()
+    };
+    let voter = cluster.nodes.iter().find(is_careless)?;
+    Some(breach!("{voter} voted for it, though the log of {voter} is more up to date."))
 }

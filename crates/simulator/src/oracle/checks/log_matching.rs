@@ -65,7 +65,13 @@ impl Oracle for LogMatching {
             }
             origin.starts = starts;
         }
-        scene.require(Check::LogMatching, origin.entry == *entry && origin.preceding == preceding, || breach!("{node} holds entry {index} of term {term} in a log that differs from the one in which {other} first stored it.").at_index(index));
+        let expected = origin.preceding;
+        scene.require(Check::LogMatching, origin.entry == *entry && expected == preceding, || {
+            let clue = breach!("Its previous entry is of term {preceding}, where {other} had one of term {expected}.");
+            breach!("{node} holds entry {index} of term {term} in a log that differs from the one in which {other} first stored it.")
+                .and((expected != preceding).then_some(clue))
+                .at_index(index)
+        });
     }
 
     fn left_gap(&mut self, scene: &mut Scene<'_>, index: Index) {

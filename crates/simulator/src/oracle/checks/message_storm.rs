@@ -22,8 +22,6 @@ pub(super) const PROPERTY: Property = Property {
 /// each request.
 const PER_HEARTBEAT: u64 = 10;
 const PER_REQUEST: u64 = 8;
-/// A run that exceeds its budget by this factor is stopped, because it might otherwise never end.
-const RUNAWAY: u64 = 3;
 
 #[derive(Default)]
 pub(in crate::oracle) struct MessageStorm {
@@ -37,9 +35,10 @@ impl Oracle for MessageStorm {
         let sent = scene.cluster.messages;
         if sent > self.budget {
             self.budget = earned(scene.cluster);
-            scene.findings.runaway |= sent > RUNAWAY * self.budget
-                && scene.findings.enabled.contains(Check::MessageStorm);
-            self.require_within_budget(scene, sent);
+            let budget = self.budget;
+            scene.require(Check::MessageStorm, sent <= budget, || {
+                breach!("The nodes sent {sent} messages, where the budget was {budget}.")
+            });
         }
     }
 
@@ -47,15 +46,6 @@ impl Oracle for MessageStorm {
         let node = scene.node;
         scene.report(Check::MessageStorm, || {
             breach!("{node} began {steps} syncs, one after another, without time passing.")
-        });
-    }
-}
-
-impl MessageStorm {
-    fn require_within_budget(&self, scene: &mut Scene<'_>, sent: u64) {
-        let budget = self.budget;
-        scene.require(Check::MessageStorm, sent <= budget, || {
-            breach!("The nodes sent {sent} messages, where the budget was {budget}.")
         });
     }
 }

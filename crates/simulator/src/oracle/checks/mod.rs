@@ -15,10 +15,12 @@ mod committed_entry_changed;
 mod config_overlap;
 mod confirmed_reads;
 mod durable_commit;
+mod durable_replies;
 mod electability;
 mod elected_by_quorum;
 mod election_safety;
 mod exactly_once;
+mod fresh_reads;
 mod heeded_terms;
 mod honest_acks;
 mod kept_promises;
@@ -123,6 +125,8 @@ checks! {
     prompt_replication::PromptReplication,
     prompt_answers::PromptAnswers,
     needless_work::NeedlessWork,
+    durable_replies::DurableReplies,
+    fresh_reads::FreshReads,
     election_safety::ElectionSafety,
     leader_append_only::LeaderAppendOnly,
     log_matching::LogMatching,
@@ -149,5 +153,5 @@ mod prelude {
     pub(super) use crate::oracle::duties::Duty;
     pub(super) use crate::oracle::hooks::{BeforeRemoval, Oracle, Scene};
     pub(super) use crate::oracle::obligations::Stall;
-    pub(super) use crate::oracle::violation::breach;
+    pub(super) use crate::oracle::violation::{Breach, breach};
 }

@@ -32,10 +32,9 @@ impl Oracle for ReplicaDigest {
 
     fn reached(&mut self, scene: &mut Scene<'_>, index: Index, digest: u64) {
         let Some(first) = scene.cluster.applications.first(index) else { return };
-        let (node, other) = (scene.node, first.node);
+        let (node, other, is_restored) = (scene.node, first.node, scene.replica().base() == index);
         scene.require(Check::ReplicaDigest, digest == first.digest, || {
-            breach!("The state of {node} at index {index} differs from what {other} had there.")
-                .at_index(index)
+            breach!("The state of {node} at index {index} differs from what {other} had there.").and(is_restored.then(|| breach!("It has just restored that state from a snapshot, which must keep the data, the client sessions and the configuration."))).at_index(index)
         });
     }
 }

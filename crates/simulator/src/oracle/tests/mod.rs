@@ -154,6 +154,14 @@ cases! {
         s.state(1, Follower, 1).with(|r| r.cluster.stored[NodeId(1)].add(Held::Ballot(Term(1), None)));
         s.see(1, Observation::Appended(Index(1), noop(1))).when(!bad, |s| s.store(&[1], 1, noop(1))).acknowledge(1, 1, 1)
     };
+    a_vote_is_synced_before_it_is_granted: DurableReplies, |s, bad| s.ballot_written(1, 1, None).vote(1, 1, u8::from(!bad));
+    an_entry_is_synced_before_a_leader_hears_of_it: DurableReplies, |s, bad| {
+        s.state(1, Follower, 1).ballot_written(1, 1, None).see(1, Observation::Appended(Index(1), noop(1)));
+        s.when(!bad, |s| s.store(&[1], 1, noop(1))).acknowledge(1, 1, 1)
+    };
+    a_disk_that_was_never_described_is_not_judged: DurableReplies, |s, bad| s.when(bad, |s| s.ballot_written(1, 1, None)).vote(1, 2, 0);
+    a_read_must_see_only_a_write_that_was_answered: FreshReads, |s, bad| s.written(bad).read_at(1, 0);
+    a_read_may_pass_a_write_to_another_key_only_if_the_node_holds_it: FreshReads, |s, bad| s.written(true).read_at(if bad { 2 } else { 1 }, 1);
     a_commit_needs_acknowledgements_of_its_term: AcknowledgedCommit, |s, bad| s.acknowledge(1, if bad { 1 } else { 2 }, 1).committed_in(2);
     a_read_sees_earlier_commits: ConfirmedReads, |s, bad| s.reading(!bad).heard(1, 25).answer_read();
     a_read_is_confirmed_after_it_arrives: ConfirmedReads, |s, bad| s.reading(true).heard(1, if bad { 19 } else { 20 }).answer_read();

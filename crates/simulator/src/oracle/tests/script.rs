@@ -173,6 +173,35 @@ impl Script {
             .at(100)
     }
 
+    /// The node writes a term and a vote, and syncs them.
+    pub(super) fn ballot_written(
+        &mut self,
+        node: u8,
+        term: u32,
+        vote: Option<NodeId>,
+    ) -> &mut Self {
+        let stored = &mut self.0.cluster.stored[NodeId(node)];
+        stored.written_term = Term(term);
+        stored.add(Held::Ballot(Term(term), vote));
+        self
+    }
+
+    /// Makes node 0 commit and apply a put to key 0, which node 1 also stores, and perhaps answer it.
+    pub(super) fn written(&mut self, is_answered: bool) -> &mut Self {
+        self.with(|referee| referee.requested(NodeId(0), &command(Operation::Put, 1), Time(100)));
+        self.state(0, Leader, 1).store(&[0, 1], 1, put(1)).commit(0, 1).apply(0, 1, put(1), 0);
+        self.when(is_answered, |script| {
+            script.with(|referee| referee.answered(NodeId(0), ClientId(0), 1, Time(100)))
+        })
+    }
+
+    /// The node receives a get of this key, and answers it at once.
+    pub(super) fn read_at(&mut self, node: u8, key: u8) -> &mut Self {
+        let get = Command { key: Key(key), ..command(Operation::Get, 2) };
+        self.0.requested(NodeId(node), &get, Time(100));
+        self.with(|referee| referee.answered(NodeId(node), ClientId(0), 2, Time(100)))
+    }
+
     pub(super) fn answer_read(&mut self) -> &mut Self {
         self.with(|referee| referee.answered(NodeId(0), ClientId(0), 2, Time(30)))
     }

@@ -8,8 +8,8 @@ use engine::run::CONTROL;
 use engine::stats::Proportion;
 use simulator::oracle::Level;
 
-use super::alarms::{Alarms, Comparison, FALSE_ALARMS};
-use super::matrix;
+use super::alarms::{Alarms, FALSE_ALARMS};
+use super::{Comparison, matrix};
 
 const SIZES: [u64; 4] = [500, 2000, 5000, 20_000];
 
@@ -76,7 +76,7 @@ fn alarm_rate(
                 Comparison::new(&then.name, "", level, [old, new])
             }));
         }
-        hits += u64::from(!Alarms::raised_by(&comparisons).is_empty());
+        hits += u64::from(!Alarms::raised_by(&comparisons, &[]).is_empty());
     }
     Proportion { hits, trials }
 }

@@ -1,4 +1,4 @@
-//! Reads the gate's inputs: a `matrix.csv`, or a baseline in the same format. A file that a
+//! Reads the inputs of `gate` and `compare`: a `matrix.csv`, or a baseline in the same format. A file that a
 //! spreadsheet has opened and saved is accepted too.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,6 +7,9 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use engine::csv_file::{CsvLayout, CsvRow};
 use engine::input::{plain, read_text};
+use engine::stats::Proportion;
+use reports::folder::ensure_finished;
+use simulator::oracle::{Check, Level};
 
 /// The columns of `matrix.csv` that the gate reads.
 const MATRIX: CsvLayout = CsvLayout {
@@ -33,6 +36,7 @@ const MATRIX: CsvLayout = CsvLayout {
         "known",
         "more_frequent",
         "known_argument",
+        "flagged",
     ],
 };
 
@@ -41,9 +45,12 @@ pub(crate) struct MatrixRow {
     pub(crate) variant: String,
     pub(crate) world: String,
     pub(crate) seeds: u64,
-    /// The numbers of seeds on which any check fired, on which there was damage, and on which a
+    /// The numbers of seeds on which the bug was caught, on which there was damage, and on which a
     /// client could see the damage. Each count includes the next.
     pub(crate) counts: [u64; 3],
+    /// The number of seeds on which only conformance checks fired. It is `None` in a file of format 1,
+    /// whose `counts` include conformance checks, and in a file that `grade` wrote.
+    pub(crate) flagged: Option<u64>,
     pub(crate) nemesis: String,
     pub(crate) seed_range: String,
     pub(crate) settings: String,
@@ -70,6 +77,39 @@ impl MatrixRow {
         (self.variant.clone(), plain(&self.world))
     }
 
+    /// The number of seeds on which any check fired.
+    pub(crate) fn failed(&self) -> u64 {
+        self.counts[0] + self.flagged.unwrap_or(0)
+    }
+
+    /// The share of seeds with a violation of an invariant at least as grave as `level` or, with
+    /// `with_flagged`, of any check.
+    pub(crate) fn reaching(&self, level: Level, with_flagged: bool) -> Proportion {
+        let mut hits = self.counts[level as usize];
+        if with_flagged && self.flagged.is_some() {
+            // The file does not say in which runs each conformance check fired. Adding up their
+            // firings can count a run twice, but it never leaves one out.
+            let checks =
+                Check::ALL.iter().filter(|check| !check.is_invariant() && check.level() >= level);
+            let more: u64 = checks.filter_map(|check| self.firings(check.name())).sum();
+            hits =
+                if level == Level::Early { self.failed() } else { self.failed().min(hits + more) };
+        }
+        Proportion { hits, trials: self.seeds }
+    }
+
+    /// Returns a number of seeds on which `check` certainly fired. The oldest files name only the
+    /// check that most often fired first, which it did in at least an equal share of the catches.
+    pub(crate) fn least_firings(&self, check: &str) -> u64 {
+        let is_top = self.top_check.as_deref() == Some(check);
+        self.firings(check).unwrap_or(u64::from(is_top) * self.counts[0] / Check::ALL.len() as u64)
+    }
+
+    /// Describes the sweep's settings on one line.
+    pub(crate) fn all_settings(&self) -> String {
+        format!("nemesis={} {}", self.nemesis.to_lowercase(), self.settings)
+    }
+
     /// Returns the names of the checks that this row shows to have fired. A name may come twice.
     pub(crate) fn checks_that_fired(&self) -> impl Iterator<Item = &str> {
         self.fired.iter().flat_map(BTreeMap::keys).chain(&self.top_check).map(String::as_str)
@@ -79,9 +119,18 @@ impl MatrixRow {
     pub(crate) fn firings(&self, check: &str) -> Option<u64> {
         match &self.fired {
             Some(fired) => Some(fired.get(check).copied().unwrap_or(0)),
-            None => (self.counts[0] == 0).then_some(0),
+            None => (self.failed() == 0).then_some(0),
         }
     }
+}
+
+/// Like [`read`], but refuses the `matrix.csv` of a result folder whose last command did not finish.
+pub(crate) fn read_finished(path: &Path) -> Result<Vec<MatrixRow>> {
+    let target = path.canonicalize().unwrap_or_default();
+    for path in [path, &target].into_iter().filter(|path| path.ends_with("matrix.csv")) {
+        path.parent().map_or(Ok(()), ensure_finished)?;
+    }
+    read(path)
 }
 
 pub(crate) fn read(path: &Path) -> Result<Vec<MatrixRow>> {
@@ -117,6 +166,11 @@ fn row(fields: &CsvRow) -> Result<MatrixRow> {
         [seeds, counts[0], counts[1], counts[2]].is_sorted_by(|a, b| a >= b),
         "the counts must satisfy seeds >= caught >= damage >= client_visible"
     );
+    let flagged = fields.optional("flagged", count)?;
+    ensure!(
+        counts[0] + flagged.unwrap_or(0) <= seeds,
+        "`caught` and `flagged` add up to more than `seeds`"
+    );
     let (variant, world) =
         name("variant").zip(name("world")).context("`variant` or `world` is empty")?;
     Ok(MatrixRow {
@@ -124,6 +178,7 @@ fn row(fields: &CsvRow) -> Result<MatrixRow> {
         world,
         seeds,
         counts,
+        flagged,
         nemesis: fields.text("nemesis").to_owned(),
         seed_range: words("seed_range").to_lowercase(),
         settings: words("settings").to_lowercase(),
