@@ -67,7 +67,7 @@ fn a_child_gives_the_same_results_at_each_level_as_the_raft_in_the_process() {
         let child = format!("{} as-subject --level {level}", env!("CARGO_BIN_EXE_raft-mutants"));
         sandbox.says(
             0,
-            &format!("{sweep} --contract {level} --out inner"),
+            &format!("{sweep} --contract {level} --verbose --out inner"),
             &format!("level `{level}`"),
         );
         sandbox.run(0, &format!("{sweep} --subject {child:?} --out outer"));

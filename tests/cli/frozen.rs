@@ -162,7 +162,8 @@ fn a_hunt_with_causes_replays_and_goes_on_in_its_folder() {
 #[test]
 fn a_hunt_with_causes_still_excuses_its_defect() {
     let known = frozen(&format!("{RELEASE_2}/hunt"));
-    let hunt = "hunt --bug read-without-quorum --world hostile --for 1h --jobs 1 --seeds 401..=440";
+    // The default faults now turn this defect into stale reads, which that hunt never saw it cause.
+    let hunt = "hunt --bug read-without-quorum --world hostile --nemesis classic --knobs on --for 1h --jobs 1 --seeds 401..=440";
     Sandbox::new().says(0, &format!("{hunt} --known {known} --out finds"), "e855f462");
 }
 

@@ -72,7 +72,7 @@ fn block(name: &str) -> String {
     let (kind, argument) = name.split_once(' ').unwrap_or((name, ""));
     match kind {
         "table" => table_in(argument),
-        "detection" => detection(),
+        "ablation" => ablation(),
         "headlines" => headlines(),
         "file" => {
             let language = if argument.ends_with(".go") { "go" } else { "rust" };
@@ -132,29 +132,6 @@ fn table_in(file: &str) -> String {
     text.lines().filter(|line| line.starts_with('|')).flat_map(|line| [line, "\n"]).collect()
 }
 
-/// The core suite's table, with one more column for `general`.
-fn detection() -> String {
-    let general = results("general/matrix.csv");
-    let widened = |line: &str| {
-        let mut cells: Vec<_> = line.split('|').map(str::to_owned).collect();
-        let cell = match cells[1].trim() {
-            "variant" => " `general` ".to_owned(),
-            "---" => "--:".to_owned(),
-            bug => {
-                let rows =
-                    general.iter().filter(|row| row["variant"] == bug && row["world"] != "rolling");
-                let best = rows.max_by_key(|row| count(row, "caught") as u64).unwrap();
-                let rates = ["caught", "damage", "client_visible"]
-                    .map(|level| format!("{:.1}", rate(best, level)).replace(".0", ""));
-                format!(" {} ", rates.join(" / "))
-            }
-        };
-        cells.insert(6, cell);
-        cells.join("|") + "\n"
-    };
-    table_in("results/matrix.md").lines().map(widened).collect()
-}
-
 /// The figures of the README, each from its file.
 fn headlines() -> String {
     let control = results("control.csv");
@@ -176,6 +153,53 @@ fn headlines() -> String {
     )
 }
 
+/// Whether the bug's witness breaks an invariant of the level `safety` or `client`.
+fn does_damage(bug: &str) -> bool {
+    let file = fs::read_to_string(repository(&format!("mutants/{bug}/witness.json"))).unwrap();
+    let violation = &serde_json::from_str::<Value>(&file).unwrap()["violation"];
+    violation["level"] != "early" && violation["invariant"] != "progress-under-faults"
+}
+
+/// What the bugs that do damage lose, on average, without each group of faults or of checks.
+fn ablation() -> String {
+    let rows = results("ablation.csv");
+    let of = |left_out: &str| {
+        Vec::from_iter(
+            rows.iter()
+                .filter(|row| row["left_out"] == left_out && does_damage(&row["variant"]))
+                .map(|row| count(row, "caught")),
+        )
+    };
+    let whole = of("nothing");
+    let losses = distinct(&rows, |row| row["left_out"].clone()).into_iter().map(|left_out| {
+        // Half a catch is added to each count, so that a bug that is lost has a finite ratio.
+        let ratios = Vec::from_iter(
+            whole.iter().zip(of(&left_out)).map(|(all, rest)| ((all + 0.5) / (rest + 0.5), rest)),
+        );
+        let factor =
+            (ratios.iter().map(|(ratio, _)| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
+        let halved = ratios.iter().filter(|&&(ratio, _)| ratio >= 2.0).count();
+        let lost = ratios.iter().filter(|&&(ratio, rest)| ratio > 1.0 && rest == 0.0).count();
+        (factor, left_out, halved, lost)
+    });
+    let mut losses = Vec::from_iter(losses.filter(|&(factor, ..)| factor >= 1.05));
+    losses.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let row = |(factor, left_out, halved, lost): (f64, String, usize, usize)| {
+        let kind = &rows.iter().find(|row| row["left_out"] == left_out).unwrap()["kind"];
+        vec![
+            format!("`{left_out}`"),
+            kind.clone(),
+            format!("{factor:.2}"),
+            halved.to_string(),
+            lost.to_string(),
+        ]
+    };
+    table(
+        &["left out", "kind", "times fewer catches", "bugs that lose half", "bugs that are lost"],
+        losses.into_iter().map(row),
+    )
+}
+
 fn suites() -> String {
     let row = |(name, file): (&str, &str)| {
         let rows = results(file);
@@ -185,6 +209,7 @@ fn suites() -> String {
         };
         let mut bugs: Vec<_> =
             distinct(&rows, |row| row["variant"].clone()).into_iter().skip(1).map(best).collect();
+        bugs.retain(|(_, bug)| does_damage(bug));
         bugs.sort_by(|a, b| a.0.total_cmp(&b.0));
         let hardest: Vec<_> =
             bugs[..2].iter().map(|(rate, bug)| format!("`{bug}` {rate:.1}")).collect();
@@ -216,12 +241,19 @@ fn checks() -> String {
             format!("- `{}` ({guarantee}): {}\n", text(check, "name"), text(check, "rule"))
         }
     };
-    let section = |level| {
-        let items: String =
-            checks.iter().filter(|check| check["level"] == level).map(item).collect();
-        format!("\n## Level `{level}`\n\n{items}")
+    let section = |(title, kind, level): (&str, &str, &str)| {
+        let is_in =
+            |check: &&Value| check["kind"] == kind && (level.is_empty() || check["level"] == level);
+        format!("\n## {title}\n\n{}", String::from_iter(checks.iter().filter(is_in).map(item)))
     };
-    ["client", "safety", "early"].map(section).concat()
+    [
+        ("Invariants of the level `client`", "invariant", "client"),
+        ("Invariants of the level `safety`", "invariant", "safety"),
+        ("Invariants of the level `early`", "invariant", "early"),
+        ("Conformance checks, each with its guarantee", "conformance", ""),
+    ]
+    .map(section)
+    .concat()
 }
 
 /// The bugs whose witness does no damage. Each must say why.

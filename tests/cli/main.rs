@@ -9,6 +9,8 @@ mod children;
 mod defaults;
 #[cfg(feature = "all-bugs")]
 mod diffs;
+#[cfg(feature = "all-bugs")]
+mod evaluation;
 mod folders;
 #[cfg(feature = "all-bugs")]
 mod frozen;

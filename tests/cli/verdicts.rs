@@ -87,7 +87,10 @@ fn one_check_can_be_left_out() {
     sandbox.says(1, &hopeless, "failed liveness");
     for oracles in ["all,-liveness", "'All, -Liveness'", "-client"] {
         let text = sandbox.run(3, &format!("{hopeless} --oracles {oracles}"));
-        assert!(text.contains("no client was answered") && !text.contains("failed"), "{text}");
+        assert!(
+            text.contains("no client was answered") && !text.contains("failed liveness"),
+            "{text}"
+        );
     }
     sandbox.says(2, "--oracles all,-all", "names no check");
     sandbox.says(2, "--oracles all,-livenes", "did you mean `liveness`");

@@ -159,7 +159,9 @@ fn merge_records(
     parts: &[Campaign],
     out: &mut dyn FnMut(SeedRow) -> Result<()>,
 ) -> Result<()> {
-    let unusable = |folder: &Path| format!("cannot use the seeds.csv of {}", folder.display());
+    let unusable = |folder: &Path| {
+        format!("the seeds.csv of {} is missing, truncated or edited", folder.display())
+    };
     let open = |folder: &PathBuf| seeds_file::read(folder).with_context(|| unusable(folder));
     let mut readers = folders.iter().map(open).collect::<Result<Vec<_>>>()?;
     let holders = |variant: &str| -> Vec<usize> {

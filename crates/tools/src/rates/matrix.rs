@@ -98,11 +98,11 @@ impl MatrixRow {
         Proportion { hits, trials: self.seeds }
     }
 
-    /// Returns a number of seeds on which `check` certainly fired. The oldest files name only the
-    /// check that most often fired first, which it did in at least an equal share of the catches.
+    /// Returns the number of seeds on which `check` fired, or a low estimate of it. The oldest files
+    /// name only the check that most often fired first, which is credited with a tenth of the catches.
     pub(crate) fn least_firings(&self, check: &str) -> u64 {
         let is_top = self.top_check.as_deref() == Some(check);
-        self.firings(check).unwrap_or(u64::from(is_top) * self.counts[0] / Check::ALL.len() as u64)
+        self.firings(check).unwrap_or(u64::from(is_top) * self.counts[0] / 10)
     }
 
     /// Describes the sweep's settings on one line.

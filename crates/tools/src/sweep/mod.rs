@@ -93,7 +93,7 @@ impl Cli<'_> {
         {
             let explain = self.command(&["explain".to_owned(), bug.name.clone()]);
             text += &format!(
-                "To understand it, see the lines that it changes and the smallest run that shows it:\n  {explain}\n"
+                "To understand it, see the lines that it changes and a small failure that it causes:\n  {explain}\n"
             );
         }
         if let Some((row, shown)) =

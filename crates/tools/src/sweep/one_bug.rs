@@ -2,7 +2,8 @@
 //! program prints. It says what the bug is, how the checks fared, and what to run next.
 
 use contract::subject::Variant;
-use engine::sweep::{Campaign, Cell};
+use engine::run::Choices;
+use engine::sweep::{Campaign, Cell, Shard};
 use reports::page::thousands;
 use reports::results::text::{self, LEGEND, Showing, percent, whole_percent};
 
@@ -10,7 +11,13 @@ use reports::results::text::{self, LEGEND, Showing, percent, whole_percent};
 pub(super) fn summary(bug: &Variant, campaign: &Campaign, control_name: &str) -> String {
     let row = campaign.rows().last().unwrap_or_default();
     let verdict = text::verdict(campaign, control_name).join("\n");
-    let table = text::table(campaign).plain();
+    let mut table = text::table(campaign).plain();
+    // The settings mean nothing to someone who has not changed them.
+    let choices = &campaign.settings.choices;
+    let usual = Choices { worlds: choices.worlds.clone(), knobs: Some(true), ..Choices::default() };
+    if *choices != usual || campaign.shard != Shard::WHOLE {
+        table = format!("{}\n\n{table}", text::heading(campaign));
+    }
     format!(
         "The bug {}: {}\n\n{}{verdict}\n\n{table}\n{LEGEND}\n\n",
         bug.name,
