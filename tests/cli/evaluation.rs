@@ -193,17 +193,27 @@ fn the_gate_fails_when_a_check_goes_quiet_though_no_rate_falls() {
 #[test]
 fn a_baseline_of_format_1_is_compared_with_caught_and_flagged_together() {
     let sandbox = Sandbox::new();
-    let old =
-        std::fs::read_to_string(repository("tests/frozen/format-1/baselines/field.csv")).unwrap();
-    let is_kept = |line: &&str| {
-        ["variant,", "correct,normal,", "prevote-skips-log-check,normal,"]
-            .iter()
-            .any(|it| line.starts_with(it))
-    };
-    sandbox.write("old.csv", Vec::from_iter(old.lines().filter(is_kept)).join("\n"));
+    // These are two rows of the field baseline of format 1. Only a conformance check fired in them.
+    sandbox.write(
+        "old.csv",
+        "variant,world,nemesis,seeds,caught,damage,client_visible,seed_range,settings,fired
+correct,normal,mixed,10000,0,0,0,1000001..=1010000,knobs=on oracles=all,
+prevote-skips-log-check,normal,mixed,10000,3445,0,0,1000001..=1010000,knobs=on oracles=all,pre-vote=3445",
+    );
     let sweep = "--bug prevote-skips-log-check --world normal --seeds 100";
     sandbox.run(0, &format!("{sweep} --out new"));
     sandbox.says(0, "gate --baseline old.csv new/matrix.csv", "One file is of format 1");
     sandbox.run(3, &format!("{sweep} --oracles invariants --out blunt"));
     sandbox.says(1, "gate --baseline old.csv blunt/matrix.csv", "caught or flagged");
+}
+
+#[test]
+fn the_gate_refuses_a_matrix_that_has_lost_a_column_it_judges_by() {
+    let sandbox = Sandbox::new();
+    sandbox.run(0, "--bug blind-truncate --world normal --seeds 100 --out sweep");
+    let whole = sandbox.read("sweep/matrix.csv");
+    for column in ["flagged", "fired"] {
+        sandbox.write("cut.csv", whole.replacen(&format!(",{column},"), ",other,", 1));
+        sandbox.says(2, "gate --baseline sweep/matrix.csv cut.csv", "restore that column");
+    }
 }

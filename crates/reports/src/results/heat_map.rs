@@ -26,7 +26,10 @@ pub fn heat_map(campaign: &Campaign) -> Markup {
                 canvas.text([left - 8, y + 15], "end", None, &row[0].variant);
             }
             for (world, cell) in row.iter().enumerate() {
-                let share = cell.tally.per_seed(cell.tally.at(level));
+                // Any failure of the correct Raft is a false alarm, even one of a conformance check.
+                let is_control = cell.is_control() && level == Level::Early;
+                let seeds = if is_control { cell.tally.failed() } else { cell.tally.at(level) };
+                let share = cell.tally.per_seed(seeds);
                 let shade = shade(share);
                 let fill =
                     ["#eceff2", "#d3e5f5", "#a3c9ea", "#6aaadd", "#2673b5", "#0a447a"][shade];
@@ -37,10 +40,7 @@ pub fn heat_map(campaign: &Campaign) -> Markup {
                 };
                 let tip = format!(
                     "{} in {}: {} of {} seeds",
-                    cell.variant,
-                    cell.world,
-                    cell.tally.at(level),
-                    cell.tally.seeds
+                    cell.variant, cell.world, seeds, cell.tally.seeds
                 );
                 canvas.rect([x(world), y, column - 2, ROW - 2], fill, &tip);
                 canvas.text(

@@ -15,6 +15,8 @@ pub(crate) struct Stored {
     pub ballot: (Term, Option<NodeId>),
     /// The term in the last hard state that the node has written since it started, synced or not.
     pub(crate) written_term: Term,
+    /// Whether the node has ever said that a record holds its term and vote, before a restart too.
+    pub(crate) describes_ballots: bool,
     pub snapshot: Index,
     /// The log index of the entry whose term is `terms[0]`.
     first: u32,

@@ -1,7 +1,7 @@
 //! The hooks: the events of a run at which a check is called to inspect the cluster.
 
 use contract::subject::{
-    Change, ClientId, Command, Entry, Index, NodeId, NodeSet, Promise, Term, Time,
+    Change, ClientId, Command, Entry, Index, NodeId, NodeSet, Promise, Term, Time, Value,
 };
 
 use super::history::History;
@@ -205,6 +205,8 @@ fn leases_matter(clock: &dyn Fn(NodeId) -> Time, is_renewed: bool);
     fn asked_to_hand_over(successor: NodeId);
     /// The node sent the answer to a client's request. `clock` is its local time.
     fn answered(client: ClientId, sequence: u32, clock: Time);
+    /// The answer that the node has just sent is that of a get, and has this value.
+    fn read(client: ClientId, sequence: u32, value: Value);
     /// The node told a client to try another node.
     fn redirected(client: ClientId, sequence: u32);
     fn panicked(message: &str);

@@ -4,7 +4,7 @@
 use contract::harness::MAX_NODES;
 use contract::subject::{
     Change, ClientId, Command, Entry, Index, NodeId, Observation, Payload, Promise, Role, Term,
-    Time,
+    Time, Value,
 };
 
 use super::checks::Oracles;
@@ -279,6 +279,10 @@ impl Referee {
         self.cluster.transfer_asked(node, successor);
         self.cluster.moments.note(Moment::TransferAsked, node);
         self.cluster.unsettle();
+    }
+
+    pub(crate) fn read(&mut self, node: NodeId, client: ClientId, sequence: u32, value: Value) {
+        call!(self, node, read(client, sequence, value));
     }
 
     pub(crate) fn answered(&mut self, node: NodeId, client: ClientId, sequence: u32, clock: Time) {

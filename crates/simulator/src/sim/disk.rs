@@ -68,7 +68,7 @@ impl Disk {
         self.has_listed |= !holds.is_empty();
         for &held in holds {
             if let Held::Ballot(term, _) = held {
-                stored.written_term = term;
+                (stored.written_term, stored.describes_ballots) = (term, true);
             }
             self.changes.push_back(Change::Add(held));
         }

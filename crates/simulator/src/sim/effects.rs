@@ -8,7 +8,7 @@
 //! without going through the event queue.
 
 use contract::harness::{Effect, Handle, Reply, Written};
-use contract::subject::{ClientId, Input, NodeId, Observation, Slot, Time};
+use contract::subject::{Answer, ClientId, Input, NodeId, Observation, Slot, Time};
 
 use super::event::Envelope;
 use super::fault::Unsynced;
@@ -239,9 +239,12 @@ impl Simulation<'_> {
 
     #[inline(never)]
     fn reply(&mut self, id: NodeId, client: ClientId, sequence: u32, reply: Reply) {
-        if let Reply::Answer(_) = reply {
+        if let Reply::Answer(answer) = reply {
             let clock = self.hosts[id].clock.read(self.queue.now());
             self.referee.answered(id, client, sequence, clock);
+            if let Answer::Read(value) = answer {
+                self.referee.read(id, client, sequence, value);
+            }
         } else {
             self.referee.redirected(id, client, sequence);
         }

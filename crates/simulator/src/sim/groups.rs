@@ -77,6 +77,9 @@ impl World {
             network.latency_ms = [network.latency_ms[0].midpoint(network.latency_ms[1]); 2];
             (network.uneven_links, self.healing.partial) = (false, false);
         }
+        if groups.contains(FaultGroup::Disk) {
+            self.disk.sync_ms = [0, 0];
+        }
         if groups.contains(FaultGroup::Clock) {
             (self.clocks.drift, self.clocks.offset_ms) = (Chance::NEVER, 0);
             self.faults.freeze_share = Chance::NEVER;

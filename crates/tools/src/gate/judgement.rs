@@ -70,10 +70,17 @@ pub(crate) fn judge(baseline: &[MatrixRow], matrix: &[MatrixRow]) -> Result<Judg
     fitness::check_whole("baseline", baseline, matrix)?;
     fitness::check_whole("matrix", matrix, baseline)?;
     let cells = pair_up(baseline, matrix)?;
+    ensure!(
+        cells.iter().all(|[old, new]| !old.lists_firings()
+            || new.lists_firings()
+            || new.failed() == 0
+            || new.command.is_some()),
+        "the matrix lacks the column `fired`, so a check that has gone quiet would pass: restore that column"
+    );
     let comparisons = rates::comparisons(&cells);
     let control_caught: Vec<_> = matrix
         .iter()
-        .filter(|row| row.variant == CONTROL && (row.failed() > 0 || row.has_known_rise))
+        .filter(|row| row.variant == CONTROL && (row.has_failures() || row.has_known_rise))
         .map(|row| row.world.clone())
         .collect();
     // If the correct Raft failed, the gate must report that, even if the sweep is otherwise too
@@ -167,6 +174,9 @@ fn differences(baseline: &[MatrixRow], matrix: &[MatrixRow]) -> Vec<String> {
     }
     if baseline[0].flagged.is_some() != matrix[0].flagged.is_some() {
         notes.push("One file is of format 1, so conformance checks are counted with the invariants on both sides.".to_owned());
+    }
+    if baseline.iter().all(|row| !row.lists_firings() && row.command.is_none()) {
+        notes.push("The baseline lacks the column `fired`, so only the check that most often fired first can be seen to go quiet.".to_owned());
     }
     let added = matrix.len() - baseline.len();
     if added > 0 {

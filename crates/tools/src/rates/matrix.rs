@@ -37,6 +37,8 @@ const MATRIX: CsvLayout = CsvLayout {
         "more_frequent",
         "known_argument",
         "flagged",
+        "seeds_for_99",
+        "top_share",
     ],
 };
 
@@ -80,6 +82,17 @@ impl MatrixRow {
     /// The number of seeds on which any check fired.
     pub(crate) fn failed(&self) -> u64 {
         self.counts[0] + self.flagged.unwrap_or(0)
+    }
+
+    /// Whether the row shows that some check fired, in any of its columns.
+    pub(crate) fn has_failures(&self) -> bool {
+        self.failed() > 0
+            || (self.excused == 0 && self.fired.iter().flatten().any(|(_, &seeds)| seeds > 0))
+    }
+
+    /// Whether the row says how often each check fired.
+    pub(crate) fn lists_firings(&self) -> bool {
+        self.fired.is_some()
     }
 
     /// The share of seeds with a violation of an invariant at least as grave as `level` or, with
@@ -152,6 +165,10 @@ fn parse(text: &str) -> Result<Vec<MatrixRow>> {
         Ok(row)
     })?;
     ensure!(!rows.is_empty(), "the file has a header and no rows: nothing ran");
+    ensure!(
+        rows.iter().all(|row| row.flagged.is_some() == rows[0].flagged.is_some()),
+        "`flagged` is empty in some rows only: restore the file"
+    );
     Ok(rows)
 }
 
@@ -167,6 +184,11 @@ fn row(fields: &CsvRow) -> Result<MatrixRow> {
         "the counts must satisfy seeds >= caught >= damage >= client_visible"
     );
     let flagged = fields.optional("flagged", count)?;
+    let is_format_2 = ["seeds_for_99", "top_share"].iter().any(|column| name(column).is_some());
+    ensure!(
+        flagged.is_some() || !is_format_2 || name("command").is_some(),
+        "`flagged` is missing, and without it `caught` would be misread: restore that column"
+    );
     ensure!(
         counts[0] + flagged.unwrap_or(0) <= seeds,
         "`caught` and `flagged` add up to more than `seeds`"

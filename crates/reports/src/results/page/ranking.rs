@@ -83,7 +83,7 @@ fn rate(cell: &Cell, level: Level, id: &str) -> Markup {
     let (class, text) = match cell.not_reached() {
         true => ("unreached".to_owned(), "not reached".to_owned()),
         false if cell.is_control() && cell.tally.failed() > 0 => {
-            ("alarm".to_owned(), percent(share))
+            ("alarm".to_owned(), percent(cell.tally.per_seed(cell.tally.failed())))
         }
         false => (format!("h{}", shade(share)), percent(share)),
     };

@@ -26,7 +26,7 @@ impl Oracle for DurableReplies {
             Promise::Vote(_, candidate) => candidate != scene.node,
             _ => matches!(promise, Promise::Ack(..)),
         };
-        if is_counted && scene.cluster.stored[scene.node].written_term > Term(0) {
+        if is_counted && scene.cluster.stored[scene.node].describes_ballots {
             require_on_disk(scene, Check::DurableReplies, promise);
         }
     }

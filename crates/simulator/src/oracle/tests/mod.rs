@@ -160,8 +160,9 @@ cases! {
         s.when(!bad, |s| s.store(&[1], 1, noop(1))).acknowledge(1, 1, 1)
     };
     a_disk_that_was_never_described_is_not_judged: DurableReplies, |s, bad| s.when(bad, |s| s.ballot_written(1, 1, None)).vote(1, 2, 0);
-    a_read_must_see_only_a_write_that_was_answered: FreshReads, |s, bad| s.written(bad).read_at(1, 0);
-    a_read_may_pass_a_write_to_another_key_only_if_the_node_holds_it: FreshReads, |s, bad| s.written(true).read_at(if bad { 2 } else { 1 }, 1);
+    a_read_must_see_only_a_write_that_was_answered: FreshReads, |s, bad| s.written(bad).read_at(1, 0, Value::ABSENT);
+    a_read_need_not_wait_for_a_write_to_another_key: FreshReads, |s, bad| s.written(true).read_at(2, u8::from(!bad), Value::ABSENT);
+    a_node_may_answer_with_a_value_that_it_has_yet_to_apply: FreshReads, |s, bad| s.written(true).read_at(1, 0, if bad { Value::ABSENT } else { Value(1) });
     a_commit_needs_acknowledgements_of_its_term: AcknowledgedCommit, |s, bad| s.acknowledge(1, if bad { 1 } else { 2 }, 1).committed_in(2);
     a_read_sees_earlier_commits: ConfirmedReads, |s, bad| s.reading(!bad).heard(1, 25).answer_read();
     a_read_is_confirmed_after_it_arrives: ConfirmedReads, |s, bad| s.reading(true).heard(1, if bad { 19 } else { 20 }).answer_read();

@@ -181,7 +181,7 @@ impl Script {
         vote: Option<NodeId>,
     ) -> &mut Self {
         let stored = &mut self.0.cluster.stored[NodeId(node)];
-        stored.written_term = Term(term);
+        (stored.written_term, stored.describes_ballots) = (Term(term), true);
         stored.add(Held::Ballot(Term(term), vote));
         self
     }
@@ -195,11 +195,11 @@ impl Script {
         })
     }
 
-    /// The node receives a get of this key, and answers it at once.
-    pub(super) fn read_at(&mut self, node: u8, key: u8) -> &mut Self {
+    /// The node receives a get of this key, and answers it at once with `value`.
+    pub(super) fn read_at(&mut self, node: u8, key: u8, value: Value) -> &mut Self {
         let get = Command { key: Key(key), ..command(Operation::Get, 2) };
         self.0.requested(NodeId(node), &get, Time(100));
-        self.with(|referee| referee.answered(NodeId(node), ClientId(0), 2, Time(100)))
+        self.with(|referee| referee.read(NodeId(node), ClientId(0), 2, value))
     }
 
     pub(super) fn answer_read(&mut self) -> &mut Self {
