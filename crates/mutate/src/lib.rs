@@ -1,15 +1,17 @@
-//! The `mutate` command, which makes small automatic changes (mutants) to a Raft's source code and
-//! reports which of them the checks catch.
+//! The `mutate` command, which makes small changes (mutants) to a Raft's source code, and reports
+//! which of them the Raft's own tests and the simulator catch.
 //!
 //! The work is done in `campaign`, which needs the Cargo feature of that name. The flags are in
 //! every build, so that a build without the feature can tell the user how to get it.
 
 #[cfg(feature = "campaign")]
 mod campaign;
+mod reach;
 /// The worker runs inside the user's mutated program, so it is built even without `campaign`.
 mod worker;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
@@ -23,19 +25,28 @@ pub use self::worker::work;
 
 #[derive(Args)]
 pub struct MutateFlags {
-    /// The folder of a crate whose program calls `raft_mutants::main`
-    #[arg(long, value_name = "CRATE", default_value = ".")]
+    /// The folder of a Rust crate or a Go module. The simulator judges too if it builds a subject
+    #[arg(long, value_name = "DIR", default_value = ".")]
     dir: PathBuf,
-    /// The files to mutate, from the crate's folder; they may be in a path dependency
-    #[arg(long, value_name = "GLOB", num_args = 1.., required = true)]
+    /// The files to mutate, from that folder; they may be in a path dependency or a replaced module
+    #[arg(long, value_name = "GLOB", num_args = 1.., required_unless_present = "bugs")]
     files: Vec<String>,
+    /// Plant the named bugs of this TOML file, in any language, in place of mechanical mutants
+    #[arg(long, value_name = "FILE")]
+    bugs: Option<PathBuf>,
+    /// Audit your own tests: run this shell command on each mutant, in the crate or module of the mutated files
+    #[arg(long, value_name = "COMMAND")]
+    test: Option<String>,
+    /// Stop after this long, such as 10m, and hunt until then unless --seeds is given. The same command goes on from there
+    #[arg(long = "for", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    time: Option<Duration>,
     /// Leave these functions and their calls alone, as tests, logging and `observe` always are
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     skip_calls: Vec<String>,
     /// Calls that are true only for a planted bug; the code behind them is left alone
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', default_value = "bug.is")]
     planted_calls: Vec<String>,
-    /// The binary to build, if the crate has several
+    /// The program to build, if the crate or module has several
     #[arg(long, value_name = "NAME", conflicts_with = "example")]
     bin: Option<String>,
     /// Build this example instead of a binary
@@ -50,7 +61,7 @@ pub struct MutateFlags {
     /// Build without its default ones
     #[arg(long)]
     no_default_features: bool,
-    /// Keep the copy and its build in here [default: the crate's target folder]
+    /// Keep the copy and its build in here [default: a crate's target folder, or else --out]
     #[arg(long, value_name = "DIR")]
     build_dir: Option<PathBuf>,
 
@@ -75,9 +86,9 @@ pub struct MutateFlags {
 
     #[command(flatten)]
     setting: Setting,
-    /// N for 1..=N, A..B or A..=B
-    #[arg(long, default_value = "1000")]
-    seeds: Seeds,
+    /// N for 1..=N, A..B or A..=B [default: 1000, or 100 with --test or --bugs]
+    #[arg(long)]
+    seeds: Option<Seeds>,
     /// A mutant that needs more memory hangs
     #[arg(long, value_name = "N", default_value = "400", value_parser = clap::value_parser!(u32).range(32..))]
     memory_mb: u32,
@@ -100,6 +111,6 @@ pub struct Answer {
 }
 
 #[cfg(not(feature = "campaign"))]
-pub fn run(_: MutateFlags) -> Result<Answer> {
+pub fn run(_: MutateFlags, _subject: Option<String>) -> Result<Answer> {
     anyhow::bail!("this build lacks `mutate`: build raft-mutants with `--features mutate`")
 }

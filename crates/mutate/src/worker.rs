@@ -15,6 +15,8 @@ use engine::sweep::Tally;
 use serde::{Deserialize, Serialize};
 use simulator::oracle::Violation;
 
+use crate::reach::Reach;
+
 /// The stack size of the threads that make runs. It matches the usual size for a main thread.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -27,16 +29,20 @@ pub(super) struct Assignment {
     /// The numbers of the runs to make. [`RunPlan::locate`] turns a number into a world and a seed.
     pub(super) runs: Vec<u32>,
     /// How many runs to make on each thread. Runs on the same thread share one limit on loop
-    /// iterations (their fuel), and one record of the mutants that they reached.
+    /// iterations (their fuel).
     pub(super) runs_per_thread: usize,
-    /// The file to write: first a [`RunPlan`], then a [`RunSummary`] for each run until a check
-    /// fires.
+    /// The reach file, if the program records which mutants each run reaches. `runs_per_thread` is
+    /// then 1.
+    pub(super) reach_file: Option<PathBuf>,
+    /// Whether to make no more runs once a check has fired.
+    pub(super) stops_at_catch: bool,
+    /// The file to write: first a [`RunPlan`], then a [`RunSummary`] for each run.
     pub(super) output: PathBuf,
 }
 
 /// The user's settings as the mutated program resolved them, with the defaults for its Raft filled
 /// in.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct RunPlan {
     pub(crate) subject: String,
     pub(crate) choices: Choices,
@@ -53,9 +59,10 @@ impl RunPlan {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct RunSummary {
-    pub(super) catch: Option<Catch>,
+    /// The first violation of each check that fired, earliest first.
+    pub(super) catches: Vec<Catch>,
     pub(super) undecided: bool,
     /// An explanation, if the nodes' reports contradicted each other. That suggests a mistake in
     /// the adapter that connects the Raft to the harness.
@@ -65,10 +72,12 @@ pub(super) struct RunSummary {
     pub(super) digest: u64,
     pub(super) operations: u64,
     pub(super) messages: u64,
+    pub(super) reach: Reach,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Catch {
+    /// The name of the check, or an empty string if the run hung or killed its process.
     pub(super) check: String,
     pub(super) detail: String,
 }
@@ -81,21 +90,29 @@ fn summarise(trial: &Trial<'_>) -> RunSummary {
         detail: first.breach.to_string(),
     };
     RunSummary {
-        catch: outcome.violations.first().map(catch),
+        catches: outcome.violations.iter().map(catch).collect(),
         undecided: outcome.is_undecided() || outcome.too_many_faults,
         suspicion: tally.suspicion,
         idle: tally.idle > 0,
         digest: outcome.digest,
         operations: tally.ops,
         messages: outcome.messages,
+        reach: Reach::default(),
     }
 }
 
-/// Reads an [`Assignment`] from `file`, and makes its runs until a check fires.
+/// Reads an [`Assignment`] from `file`, and makes its runs.
 pub fn work(harness: &Harness, file: &Path) -> Result<()> {
-    let Assignment { mut choices, first_seed, runs, runs_per_thread, output } =
-        serde_json::from_slice(&fs::read(file)?)
-            .context("`mutate` and this program are of different versions of raft-mutants")?;
+    let Assignment {
+        mut choices,
+        first_seed,
+        runs,
+        runs_per_thread,
+        reach_file,
+        stops_at_catch,
+        output,
+    } = serde_json::from_slice(&fs::read(file)?)
+        .context("`mutate` and this program are of different versions of raft-mutants")?;
     if choices.worlds.is_empty() {
         choices.worlds = harness.widest_worlds().into_iter().map(str::to_owned).collect();
     }
@@ -108,34 +125,41 @@ pub fn work(harness: &Harness, file: &Path) -> Result<()> {
     };
     let mut output = File::create(output)?;
     write_line(&mut output, &plan)?;
-    let mut run_until_catch = |runs: &[u32]| -> Result<bool> {
-        for &run in runs {
-            let (world, seed) = plan.locate(run);
-            let summary = summarise(&settings.trial(&settings.worlds[world], seed));
-            write_line(&mut output, &summary)?;
-            if summary.catch.is_some() {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+    let simulate = |run: u32| {
+        let (world, seed) = plan.locate(run);
+        summarise(&settings.trial(&settings.worlds[world], seed))
+    };
+    // Writes a run's line, and returns whether to go on.
+    let mut report = |summary: RunSummary| -> Result<bool> {
+        write_line(&mut output, &summary)?;
+        Ok(!stops_at_catch || summary.catches.is_empty())
     };
     for batch in runs.chunks(runs_per_thread) {
-        let is_caught = on_own_thread(batch[0], || run_until_catch(batch))?;
-        if is_caught {
+        let goes_on = match &reach_file {
+            Some(file) => {
+                let summary = on_own_thread(|| Ok(simulate(batch[0])))?;
+                report(RunSummary { reach: Reach::take(file)?, ..summary })?
+            }
+            None => on_own_thread(|| {
+                let mut reports = batch.iter().map(|&run| report(simulate(run)));
+                reports.find(|goes_on| !matches!(goes_on, Ok(true))).unwrap_or(Ok(true))
+            })?,
+        };
+        if !goes_on {
             break;
         }
     }
     Ok(())
 }
 
-/// Calls `simulate` on a new thread that is named after the number of its first run.
+/// Calls `simulate` on a new thread.
 ///
 /// The switchboard counts fuel and reached mutants for each thread. It is a separate crate that
 /// this one cannot call, so starting a new thread is the only way to reset those counts.
-fn on_own_thread<T: Send>(run: u32, simulate: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+fn on_own_thread<T: Send>(simulate: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     thread::scope(|scope| {
-        let builder = thread::Builder::new().name(run.to_string()).stack_size(STACK_BYTES);
-        let thread = builder.spawn_scoped(scope, simulate)?;
+        let thread =
+            thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, simulate)?;
         thread.join().map_err(|_| anyhow!("a panic outside `boot` and `step`"))?
     })
 }

@@ -29,7 +29,7 @@ const WORLDS: [(&str, &str); 8] = [
 ];
 
 /// The commands that do not accept `--subject` or `--contract`.
-pub(crate) const WITHOUT_SUBJECT: [&str; 3] = ["mutate", "grade", "serve"];
+pub(crate) const WITHOUT_SUBJECT: [&str; 2] = ["grade", "serve"];
 
 /// Corrects the help of flags that several commands share. Each command shows its own default for
 /// `--world`, and hides the global flags that it does not accept.
@@ -47,6 +47,10 @@ pub(crate) fn fitted_to_commands(mut grammar: Command) -> Command {
     for name in names {
         grammar = grammar.mut_subcommand(name, |it| it.args(["subject", "contract"].map(hidden)));
     }
+    let mutated_subject = hidden("subject").hide(false).value_name("COMMAND").help(
+        "Simulate this program, which speaks the protocol for subjects. It is started in the changed copy of --dir",
+    );
+    grammar = grammar.mut_subcommand("mutate", |it| it.args([mutated_subject, hidden("contract")]));
     grammar.mut_subcommand("as-subject", |it| it.arg(hidden("subject")))
 }
 

@@ -78,6 +78,10 @@ fn dispatch(built_in: Harness, own: &[OwnCommand], matches: &ArgMatches) -> Resu
             !tests_our_own || !(matches.contains_id("subject") || matches.contains_id("contract")),
             "this command takes no --subject or --contract"
         );
+        ensure!(
+            name != "mutate" || !matches.contains_id("contract"),
+            "this command takes no --contract"
+        );
         if let Some(command) = own {
             return (command.run)(flags).map(|()| Exit::Success);
         }
@@ -86,7 +90,13 @@ fn dispatch(built_in: Harness, own: &[OwnCommand], matches: &ArgMatches) -> Resu
     let folder = arguments.matrix_folder()?;
     let run = || {
         let echoes = matches!(arguments.command, Some(Command::Run(_) | Command::Replay(_)));
-        let child = arguments.subject.as_deref().map(|command| Harness::of_child(command, echoes));
+        // `mutate` starts the subject itself, from a changed copy of its source.
+        let starts_subject = !matches!(arguments.command, Some(Command::Mutate(_)));
+        let child = arguments
+            .subject
+            .as_deref()
+            .filter(|_| starts_subject)
+            .map(|command| Harness::of_child(command, echoes));
         let mut harness = child.unwrap_or(Ok(built_in))?;
         let contract = match arguments.command {
             Some(Command::AsSubject { level }) => level.or(arguments.contract),
@@ -131,7 +141,8 @@ impl Cli<'_> {
             Command::Compare(flags) => self.compare(&flags),
             Command::CheckHistory(flags) => self.check_history(&flags),
             Command::Mutate(flags) => {
-                let mutate::Answer { text, json, exit, saved } = mutate::run(*flags)?;
+                let mutate::Answer { text, json, exit, saved } =
+                    mutate::run(*flags, arguments.subject)?;
                 saved.and(self.answer(&text, &json, exit))
             }
             Command::MutateWorker { assignment } => {

@@ -28,7 +28,7 @@ pub fn world_help(default: &str) -> String {
     )
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Setting {
     #[arg(long, value_delimiter = ',', help = world_help("all, and rolling for a Raft with extensions"))]
     world: Vec<String>,

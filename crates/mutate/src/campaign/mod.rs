@@ -1,74 +1,51 @@
-//! Mutation testing of a Raft's source code. A *mutant* is one small automatic change, such as a
-//! deleted statement. A *campaign* tries each mutant in the simulator to see whether a check
-//! catches it. A mutant that is not caught is a *survivor*.
+//! Mutation testing of a Raft's source code. A *mutant* is one small change, such as a deleted
+//! statement. Two judges can try it: the user's own tests, and the simulator. A mutant that passes the
+//! tests, and yet does harm in the simulator, is a *gap* in the tests.
 //!
-//! 1. `tree` lists the files of the user's crate and its path dependencies, and `sources` picks the
-//!    files to mutate.
-//! 2. `finder` looks in each file for the changes that `operators` defines, except in the code that
-//!    `skips` excludes.
-//! 3. `rewrite` puts each mutant behind a run-time switch (see `switchboard`). `compile` builds one
-//!    program from a copy of the files, leaving out the mutants that do not compile.
-//! 4. For each mutant, `judge` starts that program as a child process (see `child`), in which
-//!    `worker` makes the runs. `report` then writes the results.
+//! 1. `tree` lists the files of the user's project. `sources` finds the mechanical mutants in them, or
+//!    `named` reads the user's own bugs. `language` holds what is particular to Rust and to Go.
+//! 2. `workshop` builds a changed copy of the project. `rewrite` puts each mechanical mutant behind a
+//!    run-time switch, so that one build serves them all.
+//! 3. `pipeline` gives each mutant to the tests (`suite`) and then to the simulator (`simulation`), and
+//!    keeps the results in a `journal` as they come.
+//! 4. `verdict` sums them up, and `report` writes them.
 
 mod accepted;
-mod cargo;
-mod child;
-mod compile;
-mod finder;
-mod judge;
-mod manifest;
+mod journal;
+mod language;
 mod mutant;
-mod operators;
+mod named;
+mod pipeline;
+mod program;
 mod report;
 mod rewrite;
 mod selection;
-mod skips;
+mod session;
+mod shell;
+mod simulation;
 mod sources;
-#[expect(dead_code, reason = "its functions are called by the rewritten source")]
-mod switchboard;
+mod suite;
 #[cfg(test)]
 mod tests;
 mod tree;
 mod verdict;
-
-use std::fs::{self, File};
-use std::time::Duration;
+mod workshop;
 
 use anyhow::{Context, Result, ensure};
 use engine::run::Exit;
+use reports::folder::Folder;
 use serde_json::json;
 
 use self::accepted::Accepted;
-use self::child::Launcher;
-use self::compile::compile;
-use self::judge::Judge;
 use self::mutant::Site;
 use self::report::{MutantRow, text};
-use self::skips::Skips;
+use self::session::Session;
 use self::tree::Tree;
-use self::verdict::Scorecard;
+use self::verdict::{FailsUnmutated, Scorecard};
+use self::workshop::{SubjectSource, Workshop};
 use crate::{Answer, MutateFlags};
-use reports::folder::Folder;
-
-/// The file name under which the mutated program is copied to the results folder. The commands in
-/// the reports use this copy, because a later build may replace the original.
-const PROGRAM: &str = "mutated-program";
 
 impl MutateFlags {
-    fn cargo_flags(&self) -> Vec<String> {
-        let bin = self.bin.iter().map(|name| format!("--bin={name}"));
-        let example = self.example.iter().map(|name| format!("--example={name}"));
-        let features = self.features.iter().map(|list| format!("--features={list}"));
-        let switches = [
-            (self.all_features, "--all-features"),
-            (self.no_default_features, "--no-default-features"),
-        ];
-        let switches =
-            switches.into_iter().filter(|&(is_on, _)| is_on).map(|(_, flag)| flag.to_owned());
-        bin.chain(example).chain(features).chain(switches).collect()
-    }
-
     fn choose<'s>(&self, sites: &[Site<'s>], accepted: &Accepted) -> Result<Vec<Site<'s>>> {
         let mut chosen = sites.to_vec();
         if !self.only.is_empty() {
@@ -86,13 +63,26 @@ impl MutateFlags {
     }
 }
 
-pub fn run(flags: MutateFlags) -> Result<Answer> {
-    let accepted = flags.survivors.as_deref().map(Accepted::read).transpose()?;
-    let accepted = accepted.unwrap_or_default();
-    let skips = Skips::new(&flags.skip_calls, &flags.planted_calls)?;
+/// Runs the command. `subject` is the value of the global flag `--subject`.
+pub fn run(flags: MutateFlags, subject: Option<String>) -> Result<Answer> {
+    ensure!(
+        flags.test.as_ref().is_none_or(|it| !it.trim().is_empty()),
+        "--test needs a command, such as 'cargo test'"
+    );
+    ensure!(
+        flags.bugs.is_none() || flags.files.is_empty(),
+        "--bugs names its own files: leave out --files"
+    );
+    flags.time.into_iter().for_each(shell::stop_after);
+    let accepted = flags.survivors.as_deref().map(Accepted::read).transpose()?.unwrap_or_default();
     let own_files: Vec<_> = flags.out.iter().chain(&flags.survivors).collect();
-    let tree = Tree::survey(&flags.dir, &own_files)?;
-    let files = sources::read(&tree, &flags.files, &skips)?;
+    let mut tree = Tree::new(&flags.dir, &own_files)?;
+    let language = language::of(&tree.folder, &flags)?;
+    language.survey(&mut tree)?;
+    let (files, absent) = match &flags.bugs {
+        Some(path) => named::read(path, &tree)?,
+        None => (sources::read(&tree, &flags.files, &*language)?, Vec::new()),
+    };
     let sites = Site::all(&files);
     let chosen = flags.choose(&sites, &accepted)?;
     let Some(out) = flags.out.as_deref().filter(|_| !flags.list) else {
@@ -105,59 +95,34 @@ pub fn run(flags: MutateFlags) -> Result<Answer> {
         });
     };
 
+    let subject = match subject {
+        Some(command) => SubjectSource::Command(command),
+        None if flags.test.is_none() || language.has_subject()? => SubjectSource::Project,
+        None => SubjectSource::Nowhere,
+    };
     let folder = Folder::open(out)?;
-    let compiled = compile(&tree, &sites, &flags.cargo_flags(), flags.build_dir.as_deref())?;
-    let launcher = Launcher {
-        program: compiled.program.clone(),
-        choices: flags.setting.choices(&[], "mixed"),
-        first_seed: flags.seeds.first,
-        memory_mb: flags.memory_mb,
-        timeout: Duration::from_secs(flags.timeout_seconds),
-    };
-    let judge = match Judge::new(&launcher, flags.seeds)? {
-        Ok(judge) => judge,
-        Err(failure) => {
-            let program = shlex::try_quote(&compiled.program.to_string_lossy())?.into_owned();
-            let text = text::unmutated_failure(&failure, &program);
-            return Ok(Answer {
-                json: json!({ "text": text }),
-                text,
-                exit: Exit::Failure,
-                saved: Ok(()),
-            });
+    let build_folder = flags.build_dir.as_deref().or(language.target_folder()).unwrap_or(out);
+    let workshop = Workshop::open(&*language, &tree, &files, subject, build_folder)?;
+    let session = Session::open(&flags, &workshop, &sites, &chosen, out)?;
+    match session.judge(accepted, absent) {
+        Ok((card, journal)) => {
+            let answer = publish(folder, &card);
+            if answer.saved.is_ok() && !card.is_cut_short {
+                journal.remove();
+            }
+            Ok(answer)
         }
-    };
-    let card = Scorecard {
-        verdicts: judge.verdicts(&chosen, &compiled)?,
-        plan: judge.plan,
-        seeds: flags.seeds,
-        shard: flags.shard,
-        sites: &sites,
-        accepted,
-    };
-    publish(folder, &card, &launcher)
+        Err(error) => {
+            let FailsUnmutated(text) = error.downcast()?;
+            Ok(Answer { json: json!({ "text": text }), text, exit: Exit::Failure, saved: Ok(()) })
+        }
+    }
 }
 
-fn publish(folder: Folder, card: &Scorecard<'_>, launcher: &Launcher) -> Result<Answer> {
-    let (out, kept) = (folder.path().to_owned(), folder.path().join(PROGRAM));
-    let program = shlex::try_quote(&kept.to_string_lossy())?.into_owned();
-    let save = || -> Result<()> {
-        let mut built = File::open(&launcher.program)?;
-        folder.stream(PROGRAM, |file| Ok(std::io::copy(&mut built, file)?))?;
-        folder.commit(&report::files(card, &program)?)?;
-        Ok(fs::set_permissions(&kept, built.metadata()?.permissions())?)
-    };
-    let saved = save().with_context(|| format!("cannot write to {}", out.display()));
-
-    let mut summary = text::summary(card, &program);
-    let mut exit = Exit::Success;
-    if !card.unexplained().is_empty() {
-        exit = Exit::Inconclusive;
-        summary += &format!(
-            "The exit code is 3, because a survivor has no reason, or an undecided mutant has none. To accept one, move its \
-                     line from {} to the file that --survivors names.\n",
-            out.join("unexplained.toml").display()
-        );
-    }
-    Ok(Answer { text: summary, json: json!(report::rows(card)), exit, saved })
+fn publish(folder: Folder, card: &Scorecard<'_>) -> Answer {
+    let out = folder.path().to_owned();
+    let saved =
+        report::write(folder, card).with_context(|| format!("cannot write to {}", out.display()));
+    let exit = if card.unexplained().is_empty() { Exit::Success } else { Exit::Inconclusive };
+    Answer { text: text::summary(card, &out), json: json!(report::rows(card)), exit, saved }
 }

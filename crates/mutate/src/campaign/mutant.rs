@@ -1,10 +1,13 @@
 //! The types that describe a source file and its mutants, which are small changes to its code.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::PathBuf;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, serde::Deserialize)]
 #[strum(serialize_all = "kebab-case")]
+#[serde(rename_all = "kebab-case")]
 pub(crate) enum Mutator {
     /// Replaces a condition, or an operand of `&&`, with `true`.
     True,
@@ -20,7 +23,12 @@ pub(crate) enum Mutator {
     Argument,
     /// Replaces a value with zero, `None` or the default of its type.
     Zero,
+    /// A change that the user has described in the file for `--bugs`.
+    Named,
 }
+
+/// Stands for the test of a mutant's switch in [`Mutant::around`].
+pub(super) const ON: &str = "\0";
 
 pub(crate) struct Mutant {
     /// An id made from the file, the function and the change. It has no line number in it, so edits
@@ -32,6 +40,8 @@ pub(crate) struct Mutant {
     /// The range of bytes in the file that the mutant replaces.
     pub(crate) bytes: Range<usize>,
     pub(crate) replacement: String,
+    /// The text to insert before and after the original code, to put the mutant behind its switch.
+    pub(super) around: [String; 2],
     /// Whether the mutant deletes a `return`, a `break` or a `continue`.
     pub(super) deletes_jump: bool,
     pub(super) function_bytes: Range<usize>,
@@ -39,14 +49,15 @@ pub(crate) struct Mutant {
 
 pub(crate) struct SourceFile {
     pub(super) path: PathBuf,
-    /// The path of the file, relative to the crate's folder.
+    /// The path of the file, relative to `--dir`.
     pub(crate) name: String,
     pub(crate) text: String,
     /// The file's mutants, sorted by position. A mutant comes before any that are nested inside it.
     pub(crate) mutants: Vec<Mutant>,
-    /// The offset of the first byte inside each loop's body. A counter is inserted there to detect
-    /// hangs.
-    pub(super) loops: Vec<usize>,
+    /// Other text that the switches need, such as an import or a counter in a loop, each piece with
+    /// the offset at which to insert it.
+    pub(super) extras: Vec<(usize, String)>,
+    ids: HashSet<String>,
     line_starts: Vec<usize>,
 }
 
@@ -54,7 +65,32 @@ impl SourceFile {
     pub(super) fn new(path: PathBuf, name: String, text: String) -> Self {
         let later_starts = text.match_indices('\n').map(|(byte, _)| byte + 1);
         let line_starts = [0].into_iter().chain(later_starts).collect();
-        Self { path, name, text, mutants: Vec::new(), loops: Vec::new(), line_starts }
+        Self {
+            path,
+            name,
+            text,
+            mutants: Vec::new(),
+            extras: Vec::new(),
+            ids: HashSet::new(),
+            line_starts,
+        }
+    }
+
+    /// Returns a new id for a mutant, from a hash of its file, function, operator and original
+    /// `code`. Identical mutants within one function are told apart by the order in which they occur.
+    pub(super) fn new_id(&mut self, function: &str, operator: Mutator, code: &str) -> String {
+        // Ignore spaces and commas, so that reformatting the code does not change the id.
+        let (file, code) = (&self.name, code.replace([' ', ','], ""));
+        let name = function.rsplit([':', '.', '#']).next().unwrap_or(function).to_lowercase();
+        let mut candidates = (0..).map(|twin| {
+            let hash = stable_hash(&format!("{twin} {file} {function} {operator} {code}"));
+            format!("{name}-{operator}-{:06x}", hash >> 8)
+        });
+        candidates.find(|id| self.ids.insert(id.clone())).expect("the candidates never end")
+    }
+
+    pub(super) fn sort_mutants(&mut self) {
+        self.mutants.sort_by_key(|mutant| (mutant.bytes.start, Reverse(mutant.bytes.end)));
     }
 
     /// Returns the number of the line that holds offset `byte`, counting from 1.
@@ -97,16 +133,22 @@ impl<'s> Site<'s> {
     pub(crate) fn original(self) -> &'s str {
         &self.file.text[self.mutant.bytes.clone()]
     }
-}
 
-/// Returns `code` reformatted as tokens on one line, without its comments.
-pub(super) fn tokens(code: &str) -> String {
-    let stream: proc_macro2::TokenStream = code.parse().expect("it is part of a parsed file");
-    stream.to_string()
+    /// The name by which the mutant is switched on. A named bug has a build of its own, and no switch.
+    pub(super) fn switch_name(self) -> Option<&'s str> {
+        (self.mutant.operator != Mutator::Named).then_some(&self.mutant.id)
+    }
+
+    /// Returns the text of the file with this mutant in it, as a plain edit.
+    pub(super) fn edited_file(self) -> String {
+        let mut text = self.file.text.clone();
+        text.replace_range(self.mutant.bytes.clone(), &self.mutant.replacement);
+        text
+    }
 }
 
 /// Hashes `text` with FNV-1a. Users store mutant ids in files, so the hash must never change, and
 /// the standard library's hasher does not promise that.
-pub(super) fn stable_hash(text: &str) -> u32 {
+fn stable_hash(text: &str) -> u32 {
     text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }

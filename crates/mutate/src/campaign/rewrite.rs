@@ -6,13 +6,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::mutant::{Mutator, Site, SourceFile, tokens};
-
-/// The crate name under which `switchboard.rs` is added as a dependency of the mutated packages.
-pub(super) const SWITCHBOARD: &str = "mutant_switchboard";
-/// The borrow checker's error codes that can result from a new path through a function, such as the
-/// path that deleting a `return` opens.
-const FLOW_ERRORS: &[&str] = &["E0381", "E0382", "E0384", "E0499", "E0502", "E0505", "E0506"];
+use super::mutant::{ON, Site, SourceFile};
 
 pub(super) struct Rewritten<'s> {
     pub(super) text: String,
@@ -36,27 +30,17 @@ enum Insertion {
     /// The end of a mutant. The order is reversed so that, where nested mutants end at the same
     /// byte, the inner mutant is closed first.
     Close(Reverse<usize>),
-    Burn,
+    Extra(usize),
     Open(usize),
 }
 
-fn opening(site: Site<'_>) -> String {
-    let on = format!("{SWITCHBOARD}::on({})", site.switch);
-    match site.mutant.operator {
-        Mutator::Delete => format!("if !{on} {{ "),
-        _ => format!("(if {on} {{ {} }} else {{ ", tokens(&site.mutant.replacement)),
-    }
-}
-
-fn closing(site: Site<'_>) -> &'static str {
-    if site.mutant.operator == Mutator::Delete { "; }" } else { " })" }
-}
-
 impl<'s> Rewritten<'s> {
-    /// Rewrites `file` with a switch for each mutant in `sites`, and a counter in each loop to
-    /// detect hangs. `sites` must be in the same order as `file.mutants`.
-    pub(super) fn new(file: &SourceFile, sites: &[Site<'s>]) -> Self {
-        let mut plan: Vec<_> = file.loops.iter().map(|&byte| (byte, Insertion::Burn)).collect();
+    /// Rewrites `file` with a switch for each mutant in `sites`, which must be in the same order as
+    /// `file.mutants`. `on` is the name of the function that tests a switch.
+    pub(super) fn new(file: &SourceFile, sites: &[Site<'s>], on: &str) -> Self {
+        let extras = file.extras.iter().enumerate();
+        let mut plan: Vec<_> =
+            extras.map(|(place, &(byte, _))| (byte, Insertion::Extra(place))).collect();
         for (place, site) in sites.iter().enumerate() {
             plan.push((site.mutant.bytes.start, Insertion::Open(place)));
             plan.push((site.mutant.bytes.end, Insertion::Close(Reverse(place))));
@@ -70,14 +54,14 @@ impl<'s> Rewritten<'s> {
             text += &file.text[copied..byte];
             copied = byte;
             match insertion {
-                Insertion::Burn => text += &format!(" {SWITCHBOARD}::burn();"),
+                Insertion::Extra(place) => text += &file.extras[place].1,
                 Insertion::Open(place) => {
-                    let start = text.len();
-                    text += &opening(sites[place]);
+                    let (start, site) = (text.len(), sites[place]);
+                    text += &site.mutant.around[0].replace(ON, &format!("{on}({})", site.switch));
                     switches[place].opening = start..text.len();
                 }
                 Insertion::Close(Reverse(place)) => {
-                    text += closing(sites[place]);
+                    text += &sites[place].mutant.around[1];
                     switches[place].whole = switches[place].opening.start..text.len();
                 }
             }
@@ -96,10 +80,10 @@ impl<'s> Rewritten<'s> {
         (old + byte - new).min(next)
     }
 
-    /// Returns the mutant that most likely caused a compiler error, given the error's `code` and
-    /// its `spans` with the primary span first. If the guess is wrong, the next build gives the
-    /// same error, and the next most likely mutant is blamed.
-    pub(super) fn blame(&self, code: &str, spans: &[Range<usize>]) -> Option<Site<'s>> {
+    /// Returns the mutant that most likely caused a compiler error, given its `spans` with the
+    /// primary span first. If the guess is wrong, the next build gives the same error, and the next
+    /// most likely mutant is blamed.
+    pub(super) fn blame(&self, is_about_flow: bool, spans: &[Range<usize>]) -> Option<Site<'s>> {
         let holds = |outer: &Range<usize>, inner: &Range<usize>| {
             outer.start <= inner.start && inner.end <= outer.end
         };
@@ -112,8 +96,7 @@ impl<'s> Rewritten<'s> {
         let find = |is_guilty: &dyn Fn(&Placed<'s>) -> bool| {
             suspects.clone().find(|placed| is_guilty(placed)).map(|placed| placed.site)
         };
-        let opens_a_path =
-            |placed: &Placed<'s>| FLOW_ERRORS.contains(&code) && placed.site.mutant.deletes_jump;
+        let opens_a_path = |placed: &Placed<'s>| is_about_flow && placed.site.mutant.deletes_jump;
         find(&|placed| spans.iter().any(|span| holds(&placed.opening, span)))
             .or_else(|| find(&|placed| opens_a_path(placed) && placed.whole.start < primary.start))
             .or_else(|| find(&opens_a_path))

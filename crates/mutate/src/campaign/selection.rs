@@ -12,10 +12,11 @@ use globset::Glob;
 use strum::VariantArray;
 
 use super::mutant::Site;
-use super::verdict::Fate;
+use super::suite::TestOutcome;
+use super::verdict::{Fate, is_alive};
 
 const MUTANTS: CsvLayout =
-    CsvLayout { file: "mutants.csv", required: &["id", "status"], optional: &[] };
+    CsvLayout { file: "mutants.csv", required: &["id", "status"], optional: &["tests"] };
 
 /// Keeps the mutants whose ids match one of `patterns`.
 pub(crate) fn keep_named(sites: &mut Vec<Site<'_>>, patterns: &[String]) -> Result<()> {
@@ -47,8 +48,10 @@ pub(crate) fn keep_shard(sites: &mut Vec<Site<'_>>, shard: Shard) {
 
 pub(super) fn alive_ids(text: &str) -> Result<BTreeSet<String>> {
     let ids = MUTANTS.rows(text, |row| {
-        let is_alive = row.choice("status", Fate::VARIANTS)?.is_alive();
-        Ok(is_alive.then(|| row.text("id").to_lowercase()))
+        let tests =
+            row.optional("tests", |row, column| row.choice(column, TestOutcome::VARIANTS))?;
+        Ok(is_alive(row.choice("status", Fate::VARIANTS)?, tests)
+            .then(|| row.text("id").to_lowercase()))
     })?;
     Ok(ids.into_iter().flatten().collect())
 }

@@ -1,5 +1,5 @@
-//! Lists the files of the user's crate, its workspace and its path dependencies, and makes the copy
-//! of them that is mutated. The user's own source files are never changed.
+//! Lists the files of the user's project and of its local dependencies, and makes the copy of them
+//! that is mutated. The user's own source files are never changed.
 //!
 //! Each file is copied to its full absolute path below one folder. That keeps all relative paths
 //! valid, such as those of dependencies and of `include_str!`.
@@ -9,10 +9,12 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash};
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use walkdir::{DirEntry, WalkDir};
 
-use super::manifest::{CargoManifest, MANIFEST};
+use super::journal::JOURNAL;
+use super::language::rust::MANIFEST;
+use super::report::STRYKER_REPORT;
 
 /// The file that marks a build folder, whether Cargo or `mutate` made it. Such folders are not
 /// copied.
@@ -20,27 +22,19 @@ pub(super) const CACHE_TAG: &str = "CACHEDIR.TAG";
 const LOCK_FILE: &str = "Cargo.lock";
 
 pub(crate) struct Tree {
-    /// The folder of the user's crate, as given with `--dir` but made absolute.
+    /// The folder of the user's project, as given with `--dir` but made absolute.
     pub(super) folder: PathBuf,
     pub(super) files: BTreeSet<PathBuf>,
-}
-
-/// Returns the root folder of the workspace that contains `package`, or `package` if there is none.
-fn workspace_of(package: &Path) -> &Path {
-    let is_root = |folder: &&Path| CargoManifest::of(folder).is_some_and(|it| it.has("workspace"));
-    package.ancestors().find(is_root).unwrap_or(package)
-}
-
-/// The folder of the package that a file belongs to.
-pub(super) fn package_of(file: &Path) -> Option<&Path> {
-    file.ancestors().find(|folder| CargoManifest::of(folder).is_some_and(|it| it.has("package")))
+    left_out: Vec<PathBuf>,
 }
 
 fn is_source(entry: &DirEntry) -> bool {
     let is_cargos = entry.file_name() == "target" && entry.path().with_file_name(MANIFEST).exists();
     let is_foreign =
         [".git", ".hg", ".jj", "node_modules"].iter().any(|&it| entry.file_name() == it);
-    !is_cargos && !is_foreign && !entry.path().join(CACHE_TAG).exists()
+    let is_output =
+        [CACHE_TAG, JOURNAL, STRYKER_REPORT].iter().any(|it| entry.path().join(it).exists());
+    !is_cargos && !is_foreign && !is_output
 }
 
 pub(super) fn copy_of(path: &Path, copy: &Path) -> PathBuf {
@@ -60,63 +54,53 @@ pub(super) fn write_if_changed(path: &Path, contents: &[u8]) -> Result<()> {
 }
 
 impl Tree {
-    /// Lists the files that are needed to build the crate in `folder`. `left_out` are `mutate`'s
-    /// own results and list of survivors, which are skipped so that changing them causes no
-    /// rebuild.
-    pub(crate) fn survey(folder: &Path, left_out: &[&PathBuf]) -> Result<Self> {
-        ensure!(
-            folder.join(MANIFEST).is_file(),
-            "{} has no {MANIFEST}: give the folder of your crate with --dir",
-            folder.display()
-        );
-        let left_out: Vec<_> = left_out.iter().filter_map(|it| it.canonicalize().ok()).collect();
-        let mut tree = Self { folder: folder.canonicalize()?, files: BTreeSet::new() };
-        let mut packages = vec![tree.folder.clone()];
-        while let Some(package) = packages.pop() {
-            let manifest = package.join(MANIFEST);
-            if tree.files.contains(&manifest) || !manifest.is_file() {
-                continue;
-            }
-            let is_wanted = |entry: &DirEntry| {
-                package.starts_with(entry.path())
-                    || (is_source(entry) && left_out.iter().all(|path| path != entry.path()))
-            };
-            let walk = WalkDir::new(workspace_of(&package)).follow_links(true).into_iter();
-            // Ignore entries that cannot be read, such as broken or circular links: no build could
-            // use them.
-            for entry in walk.filter_entry(is_wanted).flatten() {
-                let is_new = entry.file_type().is_file() && tree.files.insert(entry.path().into());
-                if is_new && entry.file_name() == MANIFEST {
-                    let manifest = entry.path().parent().and_then(CargoManifest::of);
-                    packages
-                        .extend(manifest.into_iter().flat_map(CargoManifest::dependency_folders));
-                }
-            }
-        }
-        Ok(tree)
+    /// Starts an empty list for the project in `folder`. `left_out` are `mutate`'s own results and
+    /// list of survivors, which are skipped so that changing them causes no rebuild.
+    pub(super) fn new(folder: &Path, left_out: &[&PathBuf]) -> Result<Self> {
+        Ok(Self {
+            folder: folder
+                .canonicalize()
+                .with_context(|| format!("cannot open --dir {}", folder.display()))?,
+            files: BTreeSet::new(),
+            left_out: left_out.iter().filter_map(|it| it.canonicalize().ok()).collect(),
+        })
     }
 
-    pub(super) fn manifests(&self) -> impl Iterator<Item = (&Path, CargoManifest)> {
-        let folders = self.files.iter().filter(|file| file.ends_with(MANIFEST));
-        folders.filter_map(|file| Some((file.parent()?, CargoManifest::of(file.parent()?)?)))
+    /// Adds the source files below `root`, and returns those that are new. The folder `needed` is
+    /// added even if it lies in one that is otherwise skipped.
+    pub(super) fn add(&mut self, root: &Path, needed: &Path) -> Vec<PathBuf> {
+        let is_wanted = |entry: &DirEntry| {
+            needed.starts_with(entry.path())
+                || (is_source(entry) && self.left_out.iter().all(|path| path != entry.path()))
+        };
+        // Ignore entries that cannot be read, such as broken or circular links: no build could use
+        // them.
+        let entries =
+            WalkDir::new(root).follow_links(true).into_iter().filter_entry(is_wanted).flatten();
+        let files = entries.filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path);
+        files.filter(|file| self.files.insert(file.clone())).collect()
     }
 
-    /// Hashes the files that decide which mutants compile: Rust sources, manifests and lock files.
-    pub(super) fn hash_code(&self, hasher: &mut DefaultHasher) {
+    /// Returns the name of a file as the reports show it, which is its path from `--dir`.
+    pub(super) fn name_of(&self, file: &Path) -> PathBuf {
+        pathdiff::diff_paths(file, &self.folder).expect("both paths are absolute")
+    }
+
+    /// Hashes the names and contents of the files whose extension `matters`.
+    pub(super) fn hash(&self, hasher: &mut DefaultHasher, matters: impl Fn(&str) -> bool) {
         for file in &self.files {
-            if file.extension().is_some_and(|it| it == "rs")
-                || file.ends_with(MANIFEST)
-                || file.ends_with(LOCK_FILE)
-            {
+            if matters(&file.extension().unwrap_or_default().to_string_lossy()) {
                 (file, fs::read(file).ok()).hash(hasher);
             }
         }
     }
 
     /// Makes the folder `copy` hold a copy of each file in this tree, and removes any other files
-    /// except Cargo's lock files. A file that is in `edits` gets that text instead of its own.
+    /// except Cargo's lock files. A file that is in `edits` gets that text, whether or not it is in
+    /// the tree.
     pub(super) fn copy_to(&self, copy: &Path, edits: &BTreeMap<PathBuf, String>) -> Result<()> {
-        let wanted: BTreeSet<_> = self.files.iter().map(|file| copy_of(file, copy)).collect();
+        let files: BTreeSet<_> = self.files.iter().chain(edits.keys()).collect();
+        let wanted: BTreeSet<_> = files.iter().map(|file| copy_of(file, copy)).collect();
         for entry in WalkDir::new(copy).contents_first(true).into_iter().flatten() {
             let path = entry.path();
             let is_cargos =
@@ -130,7 +114,7 @@ impl Tree {
                     .with_context(|| format!("cannot remove {}", path.display()))?;
             }
         }
-        for file in &self.files {
+        for file in files {
             let target = copy_of(file, copy);
             match edits.get(file) {
                 Some(text) => write_if_changed(&target, text.as_bytes())?,
@@ -151,4 +135,16 @@ fn copy_file(file: &Path, target: &Path) -> Result<()> {
         fs::set_permissions(target, permissions)?;
     }
     Ok(())
+}
+
+/// Writes a program, or a script, that anyone may run.
+pub(super) fn write_program(path: &Path, contents: &mut dyn std::io::Read) -> Result<()> {
+    let mut write = || {
+        fs::create_dir_all(path.parent().unwrap_or(path))?;
+        engine::files::replace(path, contents)?;
+        #[cfg(unix)]
+        fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+        std::io::Result::Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -1,34 +1,59 @@
 //! The reports of the `mutate` command: plain text, `mutants.csv`, an HTML page, and JSON in the
 //! format of the Stryker mutation-testing tools.
 
+mod bugs;
+mod gaps;
 mod page;
 mod stryker;
 pub(crate) mod text;
 
 use anyhow::Result;
 use engine::csv_file;
+use engine::files::write_file;
+use reports::folder::Folder;
 use serde::Serialize;
 
 use super::mutant::Site;
-use super::verdict::{FailedRun, MutantVerdict, Scorecard};
+use super::shell::quoted;
+use super::verdict::{FailedRun, Goal, MutantVerdict, Scorecard};
 
-/// Returns the name and the contents of each report file. `program` is the path of the mutated
-/// program, quoted for a shell.
-pub(crate) fn files(card: &Scorecard<'_>, program: &str) -> Result<Vec<(String, String)>> {
-    Ok(vec![
-        ("mutants.csv".into(), csv_file::file(&csv_file::records(&rows(card)))),
-        ("survivors.txt".into(), text::survivors(card, &card.survivors())),
-        ("caught.txt".into(), text::catches(card, program)),
-        ("unexplained.toml".into(), text::unexplained_template(card)),
-        ("mutation-report.json".into(), stryker::report(card, program)?),
-        ("mutation-report.html".into(), page::render(card, program)),
-    ])
+/// The folder, within that of the results, that has a repro and a patch for each gap.
+pub(super) const GAPS_FOLDER: &str = "gaps";
+pub(super) const STRYKER_REPORT: &str = "mutation-report.json";
+
+pub(super) fn write(folder: Folder, card: &Scorecard<'_>) -> Result<()> {
+    let mut files = vec![
+        ("mutants.csv", table_file(&rows(card))),
+        ("survivors.txt", text::survivors(card, &card.survivors())),
+        ("caught.txt", text::catches(card)),
+        ("unexplained.toml", text::unexplained_template(card)),
+        (STRYKER_REPORT, stryker::report(card)?),
+        ("mutation-report.html", page::render(card)),
+    ];
+    if card.has_both_judges() {
+        files.extend([
+            ("gaps.txt", gaps::whole_text(card)),
+            ("gaps.csv", table_file(&gaps::rows(card))),
+        ]);
+    }
+    if card.goal == Goal::Rates {
+        files.push(("bugs.csv", table_file(&bugs::rows(card))));
+    }
+    for verdict in card.verdicts.iter().filter(|verdict| verdict.record.is_proven) {
+        let path = folder.path().join(GAPS_FOLDER).join(format!("{}.diff", verdict.site.mutant.id));
+        write_file(&path, &gaps::patch(verdict.site, &card.home))?;
+    }
+    folder.commit(&Vec::from_iter(files.into_iter().map(|(name, text)| (name.to_owned(), text))))
+}
+
+fn table_file(rows: &[impl Serialize + Default]) -> String {
+    csv_file::file(&csv_file::records(rows))
 }
 
 /// Returns a shell command that repeats the failed run, with the same mutant switched on.
-fn command(failure: &FailedRun, program: &str) -> String {
+fn command(failure: &FailedRun) -> String {
     let variables = failure.environment.iter().map(|(name, value)| format!("{name}={value} "));
-    variables.collect::<String>() + &engine::command(program, &failure.arguments)
+    variables.collect::<String>() + &engine::command(&quoted(&failure.program), &failure.arguments)
 }
 
 fn one_line(code: &str) -> String {
@@ -59,6 +84,8 @@ pub(crate) struct MutantRow<'c> {
     messages: u64,
     messages_unmutated: u64,
     reason: &'c str,
+    tests: String,
+    gap: String,
 }
 
 impl<'c> MutantRow<'c> {
@@ -77,22 +104,26 @@ impl<'c> MutantRow<'c> {
     }
 
     fn judged(card: &'c Scorecard<'c>, verdict: &'c MutantVerdict<'c>) -> Self {
-        let failure = verdict.failure.as_ref();
-        let detail = failure.map(|failure| &failure.detail).or(verdict.rejection.as_ref());
+        let (failure, record, trials) =
+            (verdict.failure(), &verdict.record, &verdict.record.trials);
+        let detail = failure.map(|failure| &failure.detail).or(record.rejection.as_ref());
+        let detail = detail.or(record.tests.as_ref().map(|tests| &tests.detail));
         Self {
             status: verdict.status.to_string(),
             check: failure.map_or("", |failure| &failure.check),
             world: failure.map_or("", |failure| &failure.world),
             seed: failure.map(|failure| failure.seed),
             detail: one_line(detail.map_or("", String::as_str)),
-            runs: verdict.runs,
-            changed_runs: verdict.changed_runs,
-            undecided_runs: verdict.undecided_runs,
-            operations: verdict.operations.mutated,
-            operations_unmutated: verdict.operations.unmutated,
-            messages: verdict.messages.mutated,
-            messages_unmutated: verdict.messages.unmutated,
+            runs: trials.runs,
+            changed_runs: trials.changed_runs,
+            undecided_runs: trials.undecided_runs,
+            operations: trials.operations.mutated,
+            operations_unmutated: trials.operations.unmutated,
+            messages: trials.messages.mutated,
+            messages_unmutated: trials.messages.unmutated,
             reason: card.reason(verdict).unwrap_or_default(),
+            tests: record.test_outcome().map(|it| it.to_string()).unwrap_or_default(),
+            gap: verdict.gap.map(|it| it.to_string()).unwrap_or_default(),
             ..Self::listed(verdict.site)
         }
     }

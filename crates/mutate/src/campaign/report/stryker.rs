@@ -10,14 +10,14 @@ use super::{command, text};
 use crate::campaign::mutant::SourceFile;
 use crate::campaign::verdict::{Fate, MutantVerdict, Scorecard};
 
-pub(crate) fn report(card: &Scorecard<'_>, program: &str) -> Result<String> {
+pub(crate) fn report(card: &Scorecard<'_>) -> Result<String> {
     let mut files = BTreeMap::new();
     for verdicts in card.verdicts.chunk_by(|a, b| a.site.file.name == b.site.file.name) {
         let file = verdicts[0].site.file;
-        let mutants: Vec<_> = verdicts.iter().map(|it| mutant(card, it, program)).collect();
+        let mutants: Vec<_> = verdicts.iter().map(|it| mutant(card, it)).collect();
         files.insert(
             &file.name,
-            json!({ "language": "rust", "source": file.text, "mutants": mutants }),
+            json!({ "language": card.language.to_lowercase(), "source": file.text, "mutants": mutants }),
         );
     }
     let report = json!({
@@ -31,9 +31,11 @@ pub(crate) fn report(card: &Scorecard<'_>, program: &str) -> Result<String> {
     Ok(serde_json::to_string_pretty(&report)? + "\n")
 }
 
-fn mutant(card: &Scorecard<'_>, verdict: &MutantVerdict<'_>, program: &str) -> Value {
+fn mutant(card: &Scorecard<'_>, verdict: &MutantVerdict<'_>) -> Value {
     let (file, mutant) = (verdict.site.file, verdict.site.mutant);
-    let status = match verdict.status {
+    // If the user's tests have judged, the status is theirs, as it is in other tools.
+    let status = verdict.record.test_outcome().map_or(verdict.status, Fate::from);
+    let status = match status {
         Fate::Survived | Fate::Unchanged => "Survived",
         Fate::Unreached => "NoCoverage",
         Fate::Undecided => "Pending",
@@ -42,7 +44,7 @@ fn mutant(card: &Scorecard<'_>, verdict: &MutantVerdict<'_>, program: &str) -> V
         Fate::Unbuildable => "CompileError",
     };
     let mut reason = text::outcome_line(verdict);
-    reason.extend(verdict.failure.iter().map(|failure| format!("\n{}", command(failure, program))));
+    reason.extend(verdict.failure().map(|failure| format!("\n{}", command(failure))));
     reason.extend(card.reason(verdict).map(|accepted| format!("\naccepted: {accepted}")));
     json!({
         "id": mutant.id,
@@ -55,7 +57,7 @@ fn mutant(card: &Scorecard<'_>, verdict: &MutantVerdict<'_>, program: &str) -> V
         },
         "status": status,
         "statusReason": reason,
-        "testsCompleted": verdict.runs,
+        "testsCompleted": verdict.record.trials.runs,
     })
 }
 

@@ -7,9 +7,9 @@ use std::ops::Range;
 use syn::visit::{self, Visit};
 use syn::{BinOp, Block, Expr, Pat, ReturnType, Signature, Stmt, Type};
 
+use crate::campaign::language::rust::operators::{self, EITHER_WAY, Purpose, bytes, is_jump};
+use crate::campaign::language::rust::skips::Skips;
 use crate::campaign::mutant::Mutator;
-use crate::campaign::operators::{self, EITHER_WAY, Purpose, bytes, is_jump};
-use crate::campaign::skips::Skips;
 
 pub(super) struct Mistake {
     pub(super) operator: Mutator,

@@ -1,10 +1,12 @@
 //! Decides which code is not mutated: tests, formatting and logging, the calls that report a node's
 //! state to the checks, and the branches that hold planted bugs.
 
-use anyhow::{Context, Result};
-use globset::{Glob, GlobSet};
+use anyhow::Result;
+use globset::GlobSet;
 use syn::punctuated::Punctuated;
 use syn::{Attribute, BinOp, Block, Expr, Macro, Meta, Pat, Stmt, Token, UnOp};
+
+use crate::campaign::language::skips::patterns;
 
 /// Patterns for the functions and macros that are never mutated. A name that ends in `!` is a
 /// macro.
@@ -19,18 +21,6 @@ const ALWAYS_SKIPPED: &[&str] = &[
 pub(crate) struct Skips {
     calls: GlobSet,
     planted: GlobSet,
-}
-
-/// Builds patterns that match each name with or without a prefix, so that `bug.is` also matches
-/// `self.bug.is`.
-fn name_patterns<'n>(names: impl Iterator<Item = &'n str>) -> Result<GlobSet> {
-    let mut patterns = GlobSet::builder();
-    for name in names.map(|name| name.trim().trim_end_matches("()").replace("::", ".")) {
-        for pattern in [format!("*.{name}"), name.clone()] {
-            patterns.add(Glob::new(&pattern).with_context(|| format!("`{name}` is no name"))?);
-        }
-    }
-    Ok(patterns.build()?)
 }
 
 fn dotted_path(path: &syn::Path) -> String {
@@ -64,9 +54,10 @@ fn callee(expr: &Expr) -> Option<String> {
 
 impl Skips {
     pub(crate) fn new(calls: &[String], planted: &[String]) -> Result<Self> {
-        let calls = calls.iter().map(String::as_str).chain(ALWAYS_SKIPPED.iter().copied());
-        let planted = planted.iter().map(String::as_str);
-        Ok(Self { calls: name_patterns(calls)?, planted: name_patterns(planted)? })
+        Ok(Self {
+            calls: GlobSet::new(patterns(calls, ALWAYS_SKIPPED)?)?,
+            planted: GlobSet::new(patterns(planted, &[])?)?,
+        })
     }
 
     /// Whether the function `name` is on the skip list, in which case its body is not mutated

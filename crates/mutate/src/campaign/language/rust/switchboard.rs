@@ -1,27 +1,26 @@
 //! The run-time support of a mutated program. It decides which mutant is switched on, records which
 //! mutants each thread reaches, and detects hangs by counting steps against a limit, the *fuel*.
 //!
-//! `compile` turns this file into a crate on which the mutated packages depend, so it may use only
+//! `mutate` turns this file into a crate on which the mutated packages depend, so it may use only
 //! `std`. Environment variables control it, so any command of the program can run with a mutant on.
 
 use std::cell::RefCell;
-use std::io::Write;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::{env, fs, process, thread};
+use std::{env, fs, process};
 
 /// The environment variable that holds the id of the mutant to switch on.
 pub const MUTANT_VARIABLE: &str = "RAFT_MUTANTS_ON";
 /// The environment variable that limits each thread's fuel. Each loop iteration in a mutated file
 /// uses one unit, and so does each visit to the active mutant.
 pub const FUEL_VARIABLE: &str = "RAFT_MUTANTS_FUEL";
-/// The environment variable that names a file in which to record coverage. When a thread ends, it
-/// appends the line `[name, fuel used, bit set of switches reached]`.
+/// The environment variable that names the reach file. Its first eight bytes get the fuel that the
+/// last thread used, and the byte of each switch after them is set when a thread reaches it.
 pub const REACH_VARIABLE: &str = "RAFT_MUTANTS_REACH";
 /// The exit code of a program that has used up its fuel, and is therefore taken to hang.
 pub const OUT_OF_FUEL: i32 = 86;
 
-/// The id of each mutant, indexed by switch number. `compile` fills in the list by replacing text
+/// The id of each mutant, indexed by switch number. `mutate` fills in the list by replacing text
 /// in a copy of this file.
 const IDS: &[&str] = &[];
 
@@ -40,8 +39,9 @@ struct Environment {
 static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     let mutant = env::var(MUTANT_VARIABLE).map_or(NO_SWITCH, |id| switch_of(&id));
     let fuel = env::var(FUEL_VARIABLE).map(|fuel| fuel.parse().expect("fuel is a whole number"));
-    let reach_file = env::var_os(REACH_VARIABLE)
-        .map(|path| fs::File::create(path).expect("the file of switches reached can be written"));
+    let reach_file = env::var_os(REACH_VARIABLE).map(|path| {
+        fs::OpenOptions::new().write(true).open(path).expect("the reach file can be written")
+    });
     if reach_file.is_none() {
         WATCHED.store(mutant, Relaxed);
     }
@@ -57,19 +57,18 @@ fn switch_of(id: &str) -> usize {
 
 /// The fuel that one thread has used, and the mutants that it has reached.
 struct Meter {
-    thread: String,
     burnt: u64,
     fuel: u64,
-    /// A bit for each switch, which is set once the thread has reached that mutant's code.
-    reached: Vec<u64>,
+    /// For each switch, whether the thread has reached that mutant's code.
+    reached: Vec<bool>,
 }
 
 thread_local! {
     static METER: RefCell<Meter> = RefCell::new(Meter {
-        thread: thread::current().name().unwrap_or_default().to_owned(),
+
         burnt: 0,
         fuel: ENVIRONMENT.fuel,
-        reached: vec![0; IDS.len().div_ceil(64)],
+        reached: vec![false; IDS.len()],
     });
 }
 
@@ -86,10 +85,17 @@ impl Meter {
 
 impl Drop for Meter {
     fn drop(&mut self) {
-        if let Some(mut file) = ENVIRONMENT.reach_file.as_ref() {
-            let line = format!("[{:?}, {}, {:?}]\n", self.thread, self.burnt, self.reached);
-            file.write_all(line.as_bytes()).expect("the file of switches reached can be written");
-        }
+        record(0, &self.burnt.to_le_bytes());
+    }
+}
+
+/// Writes to the reach file, if there is one. A test program may exit at any moment, so nothing is
+/// buffered.
+fn record(offset: usize, bytes: &[u8]) {
+    #[cfg(unix)]
+    if let Some(file) = &ENVIRONMENT.reach_file {
+        std::os::unix::fs::FileExt::write_all_at(file, bytes, offset as u64)
+            .expect("the reach file can be written");
     }
 }
 
@@ -102,8 +108,12 @@ pub fn on(switch: usize) -> bool {
 
 #[cold]
 fn reach(switch: usize) -> bool {
-    METER.with_borrow_mut(|meter| {
-        meter.reached[switch / 64] |= 1 << (switch % 64);
+    // The meter is gone if this is called while the thread's other locals are being dropped.
+    _ = METER.try_with(|meter| {
+        let mut meter = meter.borrow_mut();
+        if !std::mem::replace(&mut meter.reached[switch], true) {
+            record(size_of::<u64>() + switch, &[1]);
+        }
         meter.burn();
     });
     switch == ENVIRONMENT.mutant
@@ -113,5 +123,5 @@ fn reach(switch: usize) -> bool {
 /// every iteration of a loop.
 #[inline]
 pub fn burn() {
-    METER.with_borrow_mut(Meter::burn);
+    _ = METER.try_with(|meter| meter.borrow_mut().burn());
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, Lit, UnOp};
 
-use super::mutant::Mutator;
+use crate::campaign::mutant::Mutator;
 
 const CLAMPS: &[&str] = &["min", "max"];
 /// Methods with no argument that return the next or the previous value, as in `index.next()`.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use path_clean::PathClean;
 use toml::{Table, Value};
 
-pub(super) const MANIFEST: &str = "Cargo.toml";
+pub(crate) const MANIFEST: &str = "Cargo.toml";
 
 pub(super) struct CargoManifest {
     folder: PathBuf,
@@ -49,6 +49,12 @@ impl CargoManifest {
         if let Some(dependencies) = section.as_table_mut() {
             dependencies.insert(name.to_owned(), dependency.into());
         }
+    }
+
+    /// Makes this package the root of a workspace, so that Cargo does not look for one in the
+    /// folders around the copy.
+    pub(super) fn make_workspace(&mut self) {
+        self.table.insert("workspace".to_owned(), Table::new().into());
     }
 
     pub(super) fn text(&self) -> String {

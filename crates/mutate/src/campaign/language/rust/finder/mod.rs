@@ -3,20 +3,17 @@
 
 mod body;
 
-use std::cmp::Reverse;
-use std::collections::HashSet;
-
 use anyhow::{Result, anyhow};
-use syn::ext::IdentExt;
 use syn::visit::{self, Visit};
-use syn::{Attribute, Block, Ident, Signature, Type};
+use syn::{Attribute, Block, Signature, Type};
 
 use self::body::{BodyWalk, Mistake};
-use super::mutant::{Mutant, SourceFile, stable_hash, tokens};
+use super::SWITCHBOARD;
 use super::operators::bytes;
 use super::skips::{Skips, is_exempt};
+use crate::campaign::mutant::{Mutant, Mutator, ON, SourceFile};
 
-/// Parses `file`, and fills in its `mutants` and `loops`. Returns the names of the modules in other
+/// Parses `file`, and fills in its `mutants` and `extras`. Returns the names of the modules in other
 /// files that it declares as test-only or as skipped, so that those files can be left out.
 pub(super) fn find(file: &mut SourceFile, skips: &Skips) -> Result<Vec<String>> {
     // syn would strip a `#!` line, which would shift all byte offsets. Turn it into a comment of
@@ -28,12 +25,11 @@ pub(super) fn find(file: &mut SourceFile, skips: &Skips) -> Result<Vec<String>> 
     let syntax = syn::parse_file(&text).map_err(|error| {
         anyhow!("{}:{} does not parse as Rust: {error}", file.name, error.span().start().line)
     })?;
-    let mut finder =
-        ItemWalk { file, skips, owners: Vec::new(), ids: HashSet::new(), test_modules: Vec::new() };
+    let mut finder = ItemWalk { file, skips, owners: Vec::new(), test_modules: Vec::new() };
     if !is_exempt(&syntax.attrs) {
         finder.visit_file(&syntax);
     }
-    finder.file.mutants.sort_by_key(|mutant| (mutant.bytes.start, Reverse(mutant.bytes.end)));
+
     Ok(finder.test_modules)
 }
 
@@ -42,7 +38,6 @@ struct ItemWalk<'f> {
     skips: &'f Skips,
     /// The names of the modules, types, traits and functions that enclose the current item.
     owners: Vec<String>,
-    ids: HashSet<String>,
     test_modules: Vec<String>,
 }
 
@@ -62,10 +57,14 @@ impl ItemWalk<'_> {
                 return;
             }
             let (mistakes, loops) = BodyWalk::of(signature, block, &finder.file.text, finder.skips);
-            finder.file.loops.extend(loops);
+            // Each loop counts its iterations, so that a hang is detected without a clock.
+            let counter = format!(" {SWITCHBOARD}::burn();");
+            finder.file.extras.extend(loops.into_iter().map(|byte| (byte, counter.clone())));
             for mistake in mistakes {
+                let code = tokens(&finder.file.text[mistake.bytes.clone()]);
                 let mutant = Mutant {
-                    id: finder.new_id(&signature.ident, &function, &mistake),
+                    id: finder.file.new_id(&function, mistake.operator, &code),
+                    around: around(&mistake),
                     function: function.clone(),
                     operator: mistake.operator,
                     bytes: mistake.bytes,
@@ -79,20 +78,22 @@ impl ItemWalk<'_> {
             finder.visit_block(block);
         });
     }
+}
 
-    /// Returns a unique id for a mutant, from a hash of its file, function, operator and original
-    /// code. Identical mutants within one function are told apart by the order in which they occur.
-    fn new_id(&mut self, name: &Ident, function: &str, mistake: &Mistake) -> String {
-        // Ignore spaces and commas, so that reformatting the code does not change the id.
-        let code = tokens(&self.file.text[mistake.bytes.clone()]).replace([' ', ','], "");
-        let (file, name, operator) =
-            (&self.file.name, name.unraw().to_string().to_lowercase(), mistake.operator);
-        let mut candidates = (0..).map(|twin| {
-            let hash = stable_hash(&format!("{twin} {file} {function} {operator} {code}"));
-            format!("{name}-{operator}-{:06x}", hash >> 8)
-        });
-        candidates.find(|id| self.ids.insert(id.clone())).expect("the candidates never end")
+/// Returns the text to insert before and after the original code, to put a mistake behind a switch.
+fn around(mistake: &Mistake) -> [String; 2] {
+    match mistake.operator {
+        Mutator::Delete => [format!("if !{ON} {{ "), "; }".to_owned()],
+        _ => {
+            [format!("(if {ON} {{ {} }} else {{ ", tokens(&mistake.replacement)), " })".to_owned()]
+        }
     }
+}
+
+/// Returns `code` reformatted as tokens on one line, without its comments.
+fn tokens(code: &str) -> String {
+    let stream: proc_macro2::TokenStream = code.parse().expect("it is part of a parsed file");
+    stream.to_string()
 }
 
 fn type_name(of: &Type) -> String {

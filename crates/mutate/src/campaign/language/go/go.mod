@@ -1,0 +1,3 @@
+module raft-mutants/mutate
+
+go 1.22
