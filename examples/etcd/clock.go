@@ -57,7 +57,7 @@ func (n *node) tick(isTimer bool) {
 	if isTimer && c.next <= n.now {
 		c.next = n.now + c.period
 		n.tickOnce()
-		n.ready()
+		n.loop.ready()
 	}
 }
 

@@ -1,6 +1,4 @@
-// Disk writes, and recovery from the disk. With AsyncStorageWrites, the library sends its writes as
-// MsgStorageAppend messages to an "append thread" of the application. This file simulates that
-// thread.
+// Disk writes, and recovery from the disk. The two Ready loops decide when the writes are synced.
 
 package main
 
@@ -11,18 +9,10 @@ import (
 	"raft-mutants/kit"
 )
 
-// disk is the state of the append thread. Each write is passed to the simulated disk as soon as the
-// library asks for it. The thread then takes the queued writes in batches, adds each batch to log,
-// where the library can read it, and syncs it.
+// disk is the node's copy of what it has written to the simulated disk.
 type disk struct {
-	log    *raft.MemoryStorage
-	ballot kit.Ballot // the term and vote that were last written
-
-	queue                   []*pb.Message // MsgStorageAppend messages that the thread has not taken yet
-	owesSync                bool
-	syncing                 bool
-	responses               []*pb.Message // messages to deliver once the current sync completes
-	syncingTerm, syncedTerm uint64
+	log    *raft.MemoryStorage // where the library reads its log
+	ballot kit.Ballot          // the term and vote that were last written
 }
 
 // recoverDisk rebuilds the library's storage and the state machine from the disk at a start. The
@@ -48,43 +38,47 @@ func (n *node) recoverDisk(boot *kit.Boot) {
 	// committed entries.
 	commit, _ := boot.Disk.Note.(uint64)
 	commit = max(commit, snapshot.Metadata.GetIndex())
-	d.ballot, d.syncedTerm = boot.Disk.Ballot, boot.Disk.Term
+	d.ballot = boot.Disk.Ballot
 	n.hard = &pb.HardState{Term: new(d.ballot.Term), Vote: new(peer(d.ballot.Vote)), Commit: &commit}
 	check(d.log.SetHardState(n.hard))
 }
 
-func (n *node) write(m *pb.Message) {
-	d := &n.disk
-	d.queue = append(d.queue, m)
+// write passes a hard state, a snapshot and entries to the simulated disk, without syncing them.
+// Each of the three may be nil.
+func (n *node) write(state *pb.HardState, snapshot *pb.Snapshot, entries []*pb.Entry) {
 	var hard, log []kit.Write
-	if m.Term != nil {
-		ballot := kit.Ballot{Term: m.GetTerm(), Vote: nodeOf(m.GetVote())}
+	if state != nil {
+		ballot := kit.Ballot{Term: state.GetTerm(), Vote: nodeOf(state.GetVote())}
 		if n.mistake == noPersistVote {
 			ballot.Vote = kit.Nobody
 		}
-		if ballot != d.ballot {
-			d.ballot, hard = ballot, append(hard, ballot)
+		if ballot != n.disk.ballot {
+			n.disk.ballot, hard = ballot, append(hard, ballot)
 		}
-		// Sync if the term or the vote has changed, or if a response waits for this write. The library
-		// allows a change of only the commit index to stay unsynced.
-		d.owesSync = d.owesSync || len(hard) > 0 || len(m.Responses) > 0
-		hard = append(hard, kit.Note{Data: m.GetCommit()})
+		hard = append(hard, kit.Note{Data: state.GetCommit()})
 	}
-	if m.Snapshot != nil {
-		n.install(m.Snapshot)
-		log = append(log, kit.Cut(n.machine.applied+1), stored(m.Snapshot, true))
+	if snapshot != nil {
+		n.restore(snapshot)
+		log = append(log, kit.Cut(n.machine.applied+1), stored(snapshot, true))
 	}
-	for _, entry := range m.Entries {
+	for _, entry := range entries {
 		n.changes.append(entry)
 		log = append(log, n.describe(entry))
 	}
-	d.owesSync = d.owesSync || len(log) > 0
-	if n.AtomicWrites || m.Snapshot != nil {
+	if n.AtomicWrites || snapshot != nil {
 		n.out.Write(append(hard, log...)...)
 	} else { // entries first and then the hard state, as the library's README says
 		n.out.Write(log...)
 		n.out.Write(hard...)
 	}
+}
+
+// publish lets the library read a snapshot and entries that have been written.
+func (d *disk) publish(snapshot *pb.Snapshot, entries []*pb.Entry) {
+	if snapshot != nil {
+		check(d.log.ApplySnapshot(snapshot))
+	}
+	check(d.log.Append(entries))
 }
 
 func stored(snapshot *pb.Snapshot, installed bool) kit.Snapshot {
@@ -103,40 +97,4 @@ func (n *node) describe(entry *pb.Entry) kit.Entry {
 		described.Kind, described.Command = kit.CommandEntry, decode(entry.Data)
 	}
 	return described
-}
-
-// appendNext runs the append thread once, unless a sync is in progress. It adds all the queued
-// writes to the library's storage, and starts one sync for them if they need it. It reports whether
-// it did anything.
-func (n *node) appendNext() bool {
-	d := &n.disk
-	if d.syncing || len(d.queue) == 0 && !d.owesSync {
-		return false
-	}
-	for _, m := range d.queue {
-		if m.Snapshot != nil {
-			check(d.log.ApplySnapshot(m.Snapshot))
-		}
-		check(d.log.Append(m.Entries))
-		d.responses = append(d.responses, m.Responses...)
-	}
-	d.queue = d.queue[:0]
-	if d.syncing, d.owesSync = d.owesSync, false; d.syncing {
-		d.syncingTerm = d.ballot.Term
-		n.out.Sync()
-	}
-	if !d.syncing || n.mistake == respondBeforeSync {
-		n.release()
-	}
-	return true
-}
-
-func (n *node) synced() {
-	n.disk.syncing, n.disk.syncedTerm = false, n.disk.syncingTerm
-	n.release()
-}
-
-func (n *node) release() {
-	n.respond(n.disk.responses)
-	n.disk.responses = n.disk.responses[:0]
 }

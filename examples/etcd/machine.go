@@ -1,6 +1,4 @@
-// The state machine: applying entries, taking and installing snapshots, and answering reads. With
-// AsyncStorageWrites, the library sends committed entries as MsgStorageApply messages to an "apply
-// thread" of the application. This file simulates that thread.
+// The state machine: applying entries, taking and installing snapshots, and answering reads.
 
 package main
 
@@ -30,47 +28,14 @@ type machine struct {
 	applied, appliedTerm uint64
 	snapshotAt           uint64
 
-	queue   []batch
 	waiting []uint32         // commands that were proposed on this node, and are not answered yet
 	reads   []raft.ReadState // reads that the library has confirmed; each RequestCtx holds the command
-}
-
-// batch is a MsgStorageApply, and the time at which the simulated apply thread will apply its
-// entries.
-type batch struct {
-	message *pb.Message
-	due     kit.Time
-}
-
-func (m *machine) deadline() kit.Time {
-	if len(m.queue) == 0 {
-		return kit.Never
-	}
-	return m.queue[0].due
 }
 
 func (m *machine) await(command uint32) {
 	if !slices.Contains(m.waiting, command) {
 		m.waiting = append(m.waiting, command)
 	}
-}
-
-func (n *node) queueApply(m *pb.Message) {
-	due := n.now + kit.Time(n.dice.Uint32N(uint32(n.settings.ApplyMs)+1))
-	n.machine.queue = append(n.machine.queue, batch{m, due})
-}
-
-// applyNext applies the oldest queued batch if its time has come, and reports whether it did so.
-func (n *node) applyNext() bool {
-	m := &n.machine
-	if m.deadline() > n.now {
-		return false
-	}
-	message := m.queue[0].message
-	m.queue = slices.Delete(m.queue, 0, 1)
-	n.applyAll(message.Entries, true)
-	n.respond(message.Responses)
-	return true
 }
 
 // applyAll applies entries in order, skipping any that an installed snapshot already covers. If
@@ -98,7 +63,7 @@ func (n *node) apply(entry *pb.Entry) {
 	n.out.Apply(m.applied)
 	if change := changeIn(entry); change != nil {
 		n.configure(n.raw.ApplyConfChange(change))
-		n.ready()
+		n.loop.ready()
 	} else if len(entry.Data) > 0 {
 		if i := slices.Index(m.waiting, decode(entry.Data)); i >= 0 {
 			n.out.Answer(m.waiting[i])
@@ -120,24 +85,10 @@ func (n *node) compact() {
 		check(log.Compact(m.applied - n.TrailingEntries))
 	}
 	n.out.Write(stored(snapshot, false))
-	n.disk.owesSync = true
+	n.loop.compacted()
 }
 
-// install replaces the state machine with a snapshot that the library has just accepted from the
-// leader.
-func (n *node) install(snapshot *pb.Snapshot) {
-	if !n.SkipOvertaken {
-		// Apply the queued entries first, as an apply thread that works strictly in order would. An old
-		// membership change among them then alters the configuration that the library has already taken
-		// from the snapshot (the defect overtaken-change).
-		for _, batch := range n.machine.queue {
-			n.applyAll(batch.message.Entries, false)
-		}
-	}
-
-	n.restore(snapshot)
-}
-
+// restore replaces the state machine with a snapshot, from the disk or from the leader.
 func (n *node) restore(snapshot *pb.Snapshot) {
 	m, metadata := &n.machine, snapshot.Metadata
 	m.applied, m.appliedTerm, m.snapshotAt = metadata.GetIndex(), metadata.GetTerm(), metadata.GetIndex()

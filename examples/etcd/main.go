@@ -7,8 +7,13 @@ package main
 import "raft-mutants/kit"
 
 // options are set with `--set options.NAME=VALUE`. MaxInflight, MaxUncommitted and MaxApplying are
-// numbers of entries, and 0 means no limit.
+// numbers of entries. If one of the three is 0, each node draws that limit when it starts. With
+// FixedConfig, 0 means no limit instead.
 type options struct {
+	// What a node draws when it starts. variety.go has the details.
+	ReadyLoop   loopKind `json:"ready_loop"`
+	FixedConfig bool     `json:"fixed_config"`
+
 	// Settings that are passed on to the library's Config.
 	ForwardProposals  bool   `json:"forward_proposals"`
 	StepDownOnRemoval bool   `json:"step_down_on_removal"`
@@ -71,7 +76,7 @@ var about = kit.About{
 	Options: defaults,
 	Variants: []kit.Variant{
 		{Name: noPersistVote, Mistake: "The vote is left out of the hard state on disk."},
-		{Name: respondBeforeSync, Mistake: "The responses of a MsgStorageAppend are delivered before its sync."},
+		{Name: respondBeforeSync, Mistake: "Messages that must wait for a sync are delivered before it."},
 		{Name: readBeforeApply, Mistake: "A read is answered once it is confirmed, before its index is applied."},
 	},
 }

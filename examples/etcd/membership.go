@@ -108,6 +108,18 @@ func (n *node) propose(change pb.ConfChangeI) {
 	}
 }
 
+// reconfigure proposes the membership change that the simulated operator has asked for.
+func (n *node) reconfigure(request *kit.Input) {
+	switch request.Kind {
+	case kit.Add:
+		n.changeVoter(pb.ConfChangeAddNode, request.Server)
+	case kit.Remove:
+		n.changeVoter(pb.ConfChangeRemoveNode, request.Server)
+	case kit.Reshape:
+		n.reshape(request.Target)
+	}
+}
+
 func (n *node) changeVoter(kind pb.ConfChangeType, server kit.ID) {
 	n.propose(&pb.ConfChange{Type: &kind, NodeId: new(peer(server))})
 }
@@ -140,6 +152,6 @@ func (n *node) leaveJoint() bool {
 	if n.raw.ProposeConfChange(nil) != nil {
 		return false
 	}
-	n.ready()
+	n.loop.ready()
 	return true
 }

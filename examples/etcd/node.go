@@ -4,7 +4,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"math"
 
 	"go.etcd.io/raft/v3"
@@ -32,6 +31,7 @@ type node struct {
 	soft raft.SoftState
 	hard *pb.HardState
 
+	loop    readyLoop
 	clock   clock
 	disk    disk
 	machine machine
@@ -45,17 +45,23 @@ func nodeOf(peer uint64) kit.ID { return kit.ID(peer) - 1 }
 
 func start(boot *kit.Boot, out *kit.Turn) (kit.Node, error) {
 	n := &node{
-		options: defaults, id: boot.Node, settings: boot.Raft, mistake: boot.Variant,
+		id: boot.Node, settings: boot.Raft, mistake: boot.Variant,
 		dice: newDice(boot.Seed), out: out, now: boot.Now,
 	}
-	if err := json.Unmarshal(boot.Options, &n.options); err != nil {
+	var err error
+	if n.options, err = chooseOptions(boot); err != nil {
 		return nil, err
 	}
 	n.dice.lend()
 	n.startClock()
 	n.recoverDisk(boot)
 	n.raw = must(raft.NewRawNode(n.config()))
-	n.work()
+	if n.ReadyLoop == synchronous {
+		n.loop = &syncLoop{node: n}
+	} else {
+		n.loop = &asyncLoop{node: n, syncedTerm: boot.Disk.Term}
+	}
+	n.loop.work()
 	return n, nil
 }
 
@@ -67,7 +73,7 @@ func (n *node) config() *raft.Config {
 		Storage:                     n.disk.log,
 		Applied:                     n.machine.applied,
 		Logger:                      silent{},
-		AsyncStorageWrites:          true,
+		AsyncStorageWrites:          n.ReadyLoop == asynchronous,
 		HeartbeatTick:               heartbeatTicks,
 		ElectionTick:                n.clock.electionTicks,
 		PreVote:                     n.settings.PreVote,
@@ -95,31 +101,23 @@ func (n *node) Step(input *kit.Input, now kit.Time) {
 	n.tick(input.Kind == kit.Timer)
 	switch input.Kind {
 	case kit.Synced:
-		n.synced()
+		n.loop.synced()
 	case kit.Message:
 		n.receive(input.Body.(*pb.Message))
 	case kit.Request:
 		n.request(input.Command)
-	case kit.Add:
-		n.changeVoter(pb.ConfChangeAddNode, input.Server)
-	case kit.Remove:
-		n.changeVoter(pb.ConfChangeRemoveNode, input.Server)
-	case kit.Reshape:
-		n.reshape(input.Target)
+	case kit.Add, kit.Remove, kit.Reshape:
+		// The adapter learns of a membership change from the Ready that holds its entry. Propose the
+		// change only when that Ready can be taken at once, so that isLeaving is never out of date.
+		request := *input
+		n.loop.betweenReadies(func() { n.reconfigure(&request) })
 	case kit.Transfer:
 		if !n.wouldPutOffQuorumCheck() {
 			n.raw.TransferLeader(peer(input.Server))
-			n.ready()
+			n.loop.ready()
 		}
 	}
-	n.work()
-}
-
-// work handles the library's output, and runs the simulated append and apply threads until neither
-// has anything to do. It then answers the reads that are ready.
-func (n *node) work() {
-	for n.ready(); n.appendNext() || n.applyNext() || n.leaveJoint(); {
-	}
+	n.loop.work()
 	n.answerReads()
 }
 
@@ -130,7 +128,7 @@ func (n *node) Status() kit.Status {
 	} else if n.soft.RaftState == raft.StateCandidate {
 		role = kit.Candidate
 	}
-	deadline := min(n.clock.deadline(), n.machine.deadline())
+	deadline := min(n.clock.deadline(), n.loop.deadline())
 	return kit.Status{Role: role, Commit: n.hard.GetCommit(), Deadline: deadline}
 }
 
@@ -141,7 +139,7 @@ func (n *node) leads() bool { return n.soft.RaftState == raft.StateLeader }
 // from a node that is not in its configuration.
 func (n *node) step(m *pb.Message) (accepted bool) {
 	err := n.raw.Step(m)
-	n.ready()
+	n.loop.ready()
 	return err == nil
 }
 
@@ -153,6 +151,13 @@ func (n *node) receive(m *pb.Message) {
 		// The library modifies these messages when it forwards them to the leader. Give it a copy,
 		// because the network may deliver the same message again.
 		n.step(proto.CloneOf(m))
+	case kind == pb.MsgSnap && n.SkipOvertaken:
+		// The library takes a snapshot's configuration at once. An older membership change in an
+		// unfinished Ready would then be applied on top of it (the defect overtaken-change).
+		n.loop.betweenReadies(func() {
+			n.step(m)
+			n.heard(m)
+		})
 	default:
 		n.step(m)
 		n.heard(m)

@@ -1,5 +1,5 @@
-// Handles the library's output, which comes in a struct called Ready. Messages go to other nodes,
-// or to the simulated threads that append and apply entries.
+// The library's output comes in a struct called Ready. This file has what the two ways of handling
+// a Ready share. The two ways themselves are in sync_loop.go and async_loop.go.
 
 package main
 
@@ -12,10 +12,27 @@ import (
 	"raft-mutants/kit"
 )
 
-func (n *node) ready() {
-	if !n.raw.HasReady() {
-		return
-	}
+// readyLoop is one of the library's two documented ways to handle its output.
+type readyLoop interface {
+	// ready handles the library's next Ready, if there is one and the loop is free to take it.
+	ready()
+	// work does everything that can be done without waiting for the disk or for the clock.
+	work()
+	// deadline is the time at which work has more to do.
+	deadline() kit.Time
+	// synced tells the loop that its sync has completed.
+	synced()
+	// compacted tells the loop that the node has written a snapshot of its own state machine.
+	compacted()
+	// betweenReadies runs an action as soon as the loop holds no unfinished Ready.
+	betweenReadies(action func())
+	// sendsEarly reports whether the library allows a message to leave before its term is synced, and
+	// this message does so.
+	sendsEarly(m *pb.Message) bool
+}
+
+// takeReady takes the library's next Ready, and notes the state and the confirmed reads in it.
+func (n *node) takeReady() raft.Ready {
 	ready := n.raw.Ready()
 	if ready.SoftState != nil {
 		n.soft = *ready.SoftState
@@ -27,32 +44,7 @@ func (n *node) ready() {
 		n.clock.idle = 0
 	}
 	n.machine.reads = append(n.machine.reads, ready.ReadStates...)
-	var held []*pb.Message
-	for _, m := range ready.Messages {
-		switch {
-		case m.GetTo() == raft.LocalAppendThread:
-			m.Responses = append(m.Responses, held...)
-			n.write(m)
-		case m.GetTo() == raft.LocalApplyThread:
-			n.queueApply(m)
-		case m.GetType() == pb.MsgVote && n.SyncBeforeAsking:
-			held = append(held, m)
-		default:
-			n.send(m)
-		}
-	}
-}
-
-// respond delivers the responses that the library attached to a MsgStorageAppend or a
-// MsgStorageApply, once that work is done. Each goes either to this node's library or to a peer.
-func (n *node) respond(responses []*pb.Message) {
-	for _, m := range responses {
-		if m.GetTo() == peer(n.id) {
-			n.step(m)
-		} else {
-			n.send(m)
-		}
-	}
+	return ready
 }
 
 func (n *node) send(m *pb.Message) {
@@ -69,18 +61,14 @@ func (n *node) promise(m *pb.Message) kit.Promise {
 	switch {
 	case kind == pb.MsgPreVote, kind == pb.MsgPreVoteResp && !m.GetReject():
 		return kit.Promise{}
-	case kind == pb.MsgVote && n.SyncBeforeAsking:
+	case kind == pb.MsgVote && (n.SyncBeforeAsking || n.ReadyLoop == synchronous):
 		return kit.PromiseVote(term, n.id)
 	case kind == pb.MsgVoteResp && !m.GetReject():
 		return kit.PromiseVote(term, nodeOf(m.GetTo()))
 	case kind == pb.MsgAppResp && !m.GetReject():
 		return kit.PromiseAck(term, m.GetIndex())
-	case kind == pb.MsgVote, kind == pb.MsgHeartbeatResp, kind == pb.MsgTransferLeader:
-		// The library may send these before their term is synced. No receiver relies on that term being
-		// durable, so they promise the term only if it is synced already.
-		if term > n.disk.syncedTerm {
-			return kit.Promise{}
-		}
+	case n.loop.sendsEarly(m):
+		return kit.Promise{}
 	case term == 0: // a request that is forwarded to the leader has no term
 		return kit.Promise{}
 	}
