@@ -2,11 +2,14 @@
 //!
 //! `cargo run --release --package raft-mutants-raft-rs -- --world all`
 
+mod async_loop;
 mod codec;
 mod membership;
 mod node;
 mod ready;
 mod storage;
+mod sync_loop;
+mod variety;
 
 use raft_mutants::storage::AtStorage;
 

@@ -1,5 +1,5 @@
 //! The adapter's node. It configures raft-rs, and passes the harness's inputs to it: timer ticks,
-//! messages and requests. `ready.rs` handles the library's outputs.
+//! messages and requests. `ready.rs` and the two loops handle the library's outputs.
 
 use std::collections::BTreeMap;
 
@@ -10,16 +10,18 @@ use raft_mutants::storage::{
     Operation, Promise, Raft, RaftOptions, Random, ReadPath, Role, Setup, Status, Time, Variant,
 };
 
+use crate::async_loop::Unsynced;
 use crate::codec::{self, Wire};
-use crate::ready::Unsynced;
 use crate::storage::{Data, Storage};
+use crate::sync_loop::Blocked;
+use crate::variety::{self, ReadyLoop};
 
 pub type Io = raft_mutants::storage::Io<Node>;
 
 const TICKS_PER_HEARTBEAT: u32 = 2;
 /// Roughly the encoded size of one entry. It converts the harness's limit on the entries in one
 /// AppendEntries to the library's limit, which is in bytes.
-const ENTRY_BYTES: u64 = 24;
+pub const ENTRY_BYTES: u64 = 24;
 /// The default limit on AppendEntries requests in flight to one follower. After each rejection, the
 /// library sends all of them again. With its own default of 256, a network that reorders messages
 /// causes more traffic than the harness allows in a run.
@@ -52,6 +54,7 @@ pub struct Node {
     pub raw: RawNode<Storage>,
     pub options: RaftOptions,
     pub mistake: Option<Mistake>,
+    pub ready_loop: ReadyLoop,
     pub step_down_removed: bool,
     pub sync_term_first: bool,
     forward_reads: bool,
@@ -66,7 +69,10 @@ pub struct Node {
     /// Reads that the library has confirmed by ReadIndex. Each has the index that must be applied
     /// before the read is answered.
     pub reads: Vec<(u64, Command)>,
+    /// The sync in progress, in the asynchronous loop.
     pub unsynced: Option<Unsynced>,
+    /// The sync in progress, in the synchronous loop.
+    pub blocked: Option<Blocked>,
     /// For each peer that was recently sent a snapshot, the number of ticks since it was sent.
     pub snapshot_ages: BTreeMap<u64, u32>,
     /// The role, and below it the commit index, that `status` reports. Both are copied from the
@@ -103,6 +109,8 @@ impl Raft for Node {
             ])
             .features(&[Feature::JointConsensus, Feature::Learners, Feature::Transfer])
             .guarantees(&[Guarantee::ConfirmedReads])
+            .number("ready_loop", 0)
+            .option("fixed_config", false)
             .number("max_in_flight", MAX_IN_FLIGHT)
             .option("forward_reads", false)
             .option("batch_append", false)
@@ -128,7 +136,8 @@ impl Raft for Node {
             .election_ms
             .map(|ms| ms.div_ceil(tick_ms(&options)).max(TICKS_PER_HEARTBEAT + 1));
         let leases = options.reads == ReadPath::Lease;
-        let config = Config {
+        let ready_loop = ReadyLoop::choose(setup, &mut random)?;
+        let mut config = Config {
             id: codec::peer(setup.id),
             applied,
             heartbeat_tick: TICKS_PER_HEARTBEAT as usize,
@@ -146,6 +155,7 @@ impl Raft for Node {
             batch_append: setup.option("batch_append"),
             ..Config::default()
         };
+        variety::vary(&mut config, setup, &mut random);
         let raw = RawNode::new(&config, storage, &slog::Logger::root(slog::Discard, slog::o!()))
             .map_err(|error| error.to_string())?;
         io.configured(members);
@@ -156,6 +166,7 @@ impl Raft for Node {
                 .iter()
                 .find(|(_, name, _)| setup.variant == Some(name))
                 .map(|&(mistake, ..)| mistake),
+            ready_loop,
             step_down_removed: setup.option("step_down_removed"),
             sync_term_first: setup.option("sync_term_first"),
             sync_before_standing: setup.option("sync_before_standing"),
@@ -168,6 +179,7 @@ impl Raft for Node {
             applied,
             reads: Vec::new(),
             unsynced: None,
+            blocked: None,
             snapshot_ages: BTreeMap::new(),
             role: Role::Follower,
             commit: Index(0),
@@ -180,6 +192,24 @@ impl Raft for Node {
     }
 
     fn step(&mut self, input: Input<Wire>, now: Time, io: &mut Io) {
+        match self.ready_loop {
+            ReadyLoop::Synchronous => self.step_synchronously(input, now, io),
+            ReadyLoop::Asynchronous => self.step_asynchronously(input, now, io),
+        }
+    }
+
+    fn status(&self) -> Status {
+        Status { role: self.role, commit: self.commit, deadline: self.next_tick }
+    }
+
+    fn promise(message: &Wire) -> Promise {
+        message.promise()
+    }
+}
+
+impl Node {
+    /// Passes an input to the library. The caller then has to handle the library's output.
+    pub fn feed(&mut self, input: Input<Wire>, now: Time, io: &mut Io) {
         match input {
             Input::Message(_, Wire(message))
                 if message.msg_type == MessageType::MsgTimeoutNow && self.would_lead_unsynced() => {
@@ -196,23 +226,10 @@ impl Raft for Node {
                 self.raw.transfer_leader(codec::peer(successor))
             }
             Input::Timer => self.tick(now),
-            Input::Synced => self.finish_ready(io),
             _ => {}
         }
-        self.leave_joint();
-        self.handle_ready(io);
     }
 
-    fn status(&self) -> Status {
-        Status { role: self.role, commit: self.commit, deadline: self.next_tick }
-    }
-
-    fn promise(message: &Wire) -> Promise {
-        message.promise()
-    }
-}
-
-impl Node {
     pub fn leads(&self) -> bool {
         self.raw.raft.state == StateRole::Leader
     }
@@ -228,8 +245,12 @@ impl Node {
             && self.members.has_quorum(codec::node(raft.id).into_iter().collect())
     }
 
-    fn tick(&mut self, now: Time) {
+    pub fn schedule_tick(&mut self, now: Time) {
         self.next_tick = now + tick_ms(&self.options);
+    }
+
+    fn tick(&mut self, now: Time) {
+        self.schedule_tick(now);
         if self.would_lead_unsynced() {
             return;
         }

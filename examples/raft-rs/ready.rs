@@ -1,9 +1,8 @@
 //! Handles the library's outputs. raft-rs returns them in batches, each called a Ready, which hold
 //! state to write, messages to send and entries to apply.
 //!
-//! Only one Ready is being synced at a time, and the node keeps handling inputs meanwhile. A
-//! leader's messages are sent at once. Other messages wait for the sync. So does applying entries,
-//! because the commit index must be on disk before a membership change takes effect.
+//! The library documents two ways to handle a Ready, which are in `sync_loop.rs` and
+//! `async_loop.rs`. This file has the steps that they share.
 
 use raft::eraftpb::{Entry, EntryType, HardState, Message, MessageType, Snapshot};
 use raft::{Ready, StateRole};
@@ -11,63 +10,44 @@ use raft_mutants::storage::{Role, Write};
 
 use crate::codec::{self, Wire};
 use crate::node::{Io, Mistake, Node};
+use crate::variety::ReadyLoop;
 
-/// The work that must wait until the current sync completes: messages to send, and committed
-/// entries to apply.
-#[derive(Default)]
-pub struct Unsynced {
-    /// The number of the Ready that is being synced, or `None` if the sync is only for a snapshot
-    /// that this node took.
-    ready: Option<u64>,
-    messages: Vec<Message>,
-    committed: Vec<Entry>,
+/// A Ready that has been written to the disk, but not synced.
+pub struct Written {
+    pub ready: Ready,
+    /// The messages that must wait until the Ready is durable.
+    pub messages: Vec<Message>,
+    /// Whether the Ready had anything to write.
+    pub wrote: bool,
 }
 
 impl Node {
-    pub fn handle_ready(&mut self, io: &mut Io) {
-        while self.unsynced.is_none() && self.raw.has_ready() {
-            let mut ready = self.raw.ready();
-
-            let mut held = ready.take_messages();
-            // A leader's messages can normally be sent before the sync. But a sole voter becomes
-            // leader before its new term is on disk, and could lead that term again after a crash.
-            // So hold the messages if the term has changed. `defects.rs` shows that defect.
-            if !self.sync_term_first || self.raw.raft.term == self.raw.store().hard.term {
-                self.send(std::mem::take(&mut held), io);
-            }
-            if self.mistake == Some(Mistake::SendBeforePersist) {
-                self.send(ready.take_persisted_messages(), io);
-            }
-            let wrote = self.persist(&ready, io);
-            self.note_standing();
-            let confirmed = ready.take_read_states().into_iter();
-            self.reads.extend(
-                confirmed.filter_map(|read| Some((read.index, codec::decode(&read.request_ctx)?))),
-            );
-            held.extend(ready.take_persisted_messages());
-            self.unsynced = Some(Unsynced {
-                ready: Some(ready.number()),
-                messages: held,
-                committed: ready.take_committed_entries(),
-            });
-            self.raw.advance_append_async(ready);
-            self.presume_snapshots_delivered();
-            if wrote { io.sync() } else { self.finish_ready(io) }
+    /// Takes the library's next Ready, sends the messages that need not wait, and starts its writes.
+    pub fn write_ready(&mut self, io: &mut Io) -> Written {
+        let mut ready = self.raw.ready();
+        let mut messages = ready.take_messages();
+        // A leader's messages can normally be sent before the sync. But a sole voter becomes
+        // leader before its new term is on disk, and could lead that term again after a crash.
+        // So hold the messages if the term has changed. `defects.rs` shows that defect.
+        if !self.sync_term_first || self.raw.raft.term == self.raw.store().hard.term {
+            self.send(std::mem::take(&mut messages), io);
         }
+        if self.mistake == Some(Mistake::SendBeforePersist) {
+            self.send(ready.take_persisted_messages(), io);
+        }
+        let wrote = self.persist(&ready, io);
+        self.note_standing();
+        let confirmed = ready.take_read_states().into_iter();
+        self.reads.extend(
+            confirmed.filter_map(|read| Some((read.index, codec::decode(&read.request_ctx)?))),
+        );
+        messages.extend(ready.take_persisted_messages());
+        Written { ready, messages, wrote }
     }
 
-    pub fn finish_ready(&mut self, io: &mut Io) {
-        let Some(Unsynced { ready, messages, committed }) = self.unsynced.take() else { return };
-        ready.into_iter().for_each(|number| self.raw.on_persist_ready(number));
-        self.send(messages, io);
-        self.presume_snapshots_delivered();
-        // If a snapshot arrived during the sync, it covers these entries, and the library has
-        // already taken its configuration. Applying an older membership change now would corrupt
-        // that configuration, so skip the entries.
-        if self.raw.raft.snap().is_some() {
-            return;
-        }
-        for entry in &committed {
+    /// Applies committed entries, and answers the reads that were waiting for them.
+    pub fn apply_all(&mut self, committed: &[Entry], io: &mut Io) {
+        for entry in committed {
             if entry.index > self.applied {
                 self.apply(entry, io);
             }
@@ -79,10 +59,6 @@ impl Node {
                 .cloned()
                 .collect();
             commands.iter().for_each(|entry| self.apply(entry, io));
-        }
-        let done = committed.last().map_or(self.raw.store().base(), |entry| entry.index);
-        if done > self.raw.raft.raft_log.applied {
-            self.raw.advance_apply_to(done);
         }
         for (_, command) in self.reads.extract_if(.., |(index, _)| *index <= self.applied) {
             io.answer(&command);
@@ -148,7 +124,7 @@ impl Node {
     /// Sends messages to peers. This may be called between taking a Ready and advancing it, when
     /// the library must not be called. So a sent snapshot is only noted here, and reported to the
     /// library later.
-    fn send(&mut self, messages: Vec<Message>, io: &mut Io) {
+    pub fn send(&mut self, messages: Vec<Message>, io: &mut Io) {
         for message in messages {
             if message.msg_type == MessageType::MsgSnapshot {
                 self.snapshot_ages.insert(message.to, 0);
@@ -191,15 +167,14 @@ impl Node {
         let storage = self.raw.mut_store();
         storage.entries.retain(|entry| entry.index > last.index);
         storage.snapshot = snapshot;
-        // Sync the snapshot now, unless a sync is already in progress. In that case the snapshot
-        // becomes durable with the next sync.
-        if self.unsynced.is_none() {
-            self.unsynced = Some(Unsynced::default());
-            io.sync();
+        // The synchronous loop leaves the snapshot to become durable with its next sync. Until then,
+        // a crash brings back the entries that the snapshot replaced.
+        if self.ready_loop == ReadyLoop::Asynchronous {
+            self.sync_own_snapshot(io);
         }
     }
 
-    fn note_standing(&mut self) {
+    pub fn note_standing(&mut self) {
         self.commit = codec::index(self.raw.raft.raft_log.committed);
         self.role = match self.raw.raft.state {
             StateRole::Leader => Role::Leader,
