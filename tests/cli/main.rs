@@ -1,6 +1,8 @@
 //! The end-to-end tests, most of which run the real binary. This file has their shared helpers.
 //! Tests that need planted bugs are compiled only with `--features all-bugs`.
 
+#[cfg(feature = "mutate")]
+mod audit;
 #[cfg(feature = "all-bugs")]
 mod causes;
 mod cheats;

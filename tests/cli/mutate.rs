@@ -182,3 +182,20 @@ fn listing_builds_nothing_and_wrong_flags_are_named() {
     sandbox.says(2, &mutate("--list --files 'src/*.rs'"), "`src/*.rs` matches no Rust file");
     sandbox.says(2, "mutate --files src --list", "has no Cargo.toml");
 }
+
+#[test]
+fn a_crate_with_no_adapter_is_judged_by_its_tests_alone() {
+    let sandbox = user_crate();
+    let tests = "#[test]\nfn the_term_rises() { assert!(next_term(1) > 0); }\n";
+    sandbox.write("rules/src/lib.rs", format!("{RULES}{tests}"));
+    let audit = "mutate --dir rules --files src --only 'next_term*,may_serve-t*' --build-dir build --out out";
+    sandbox.says(
+        3,
+        &format!("{audit} --test 'cargo test --locked'"),
+        "The tests notice 1 of the 3 mutants",
+    );
+    let rows = read_csv(&sandbox.path("out/mutants.csv"));
+    assert_eq!(find(&rows, "last + 1", "zero")["detail"], "test the_term_rises ... FAILED");
+    assert_eq!(find(&rows, "last + 1", "drop")["tests"], "passed");
+    assert_eq!(find(&rows, "applied > 0", "true")["tests"], "unreached");
+}

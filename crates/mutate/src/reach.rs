@@ -1,7 +1,9 @@
 //! Records which mutants' code a run or a test executes. Only those mutants can change its result.
 //!
 //! The mutated program writes the record to a *reach file*. That file has eight bytes for the fuel
-//! that was used, and then one byte for each mutant, which is set once its code has been reached.
+//! that was used, and then two bytes for each mutant. The first is set once its code has been reached.
+//! The second is for a mutant that forces a condition, and is set once the condition has had the other
+//! value.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -14,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Reach {
     /// The number of loop iterations and visits to mutants. Only Rust programs count them.
     pub(crate) fuel: u64,
-    /// A bit for each mutant, by switch number.
+    /// The bytes of the mutants, as one bit each.
     bits: Vec<u64>,
 }
 
@@ -35,12 +37,21 @@ impl Reach {
     /// Makes an empty reach file for a program with this many mutants.
     pub(crate) fn new_file(mutants: usize) -> Result<tempfile::NamedTempFile> {
         let file = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
-        fs::write(&file, vec![0; size_of::<u64>() + mutants])?;
+        fs::write(&file, vec![0; size_of::<u64>() + 2 * mutants])?;
         Ok(file)
     }
 
     pub(crate) fn has(&self, switch: usize) -> bool {
-        self.bits.get(switch / 64).is_some_and(|word| word >> (switch % 64) & 1 == 1)
+        self.bit(2 * switch)
+    }
+
+    /// Whether the condition that this mutant forces has ever had the other value.
+    pub(crate) fn would_turn(&self, switch: usize) -> bool {
+        self.bit(2 * switch + 1)
+    }
+
+    fn bit(&self, place: usize) -> bool {
+        self.bits.get(place / 64).is_some_and(|word| word >> (place % 64) & 1 == 1)
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -79,7 +79,7 @@ pub fn run(flags: MutateFlags, subject: Option<String>) -> Result<Answer> {
     let mut tree = Tree::new(&flags.dir, &own_files)?;
     let language = language::of(&tree.folder, &flags)?;
     language.survey(&mut tree)?;
-    let (files, absent) = match &flags.bugs {
+    let (files, named_bugs) = match &flags.bugs {
         Some(path) => named::read(path, &tree)?,
         None => (sources::read(&tree, &flags.files, &*language)?, Vec::new()),
     };
@@ -104,7 +104,7 @@ pub fn run(flags: MutateFlags, subject: Option<String>) -> Result<Answer> {
     let build_folder = flags.build_dir.as_deref().or(language.target_folder()).unwrap_or(out);
     let workshop = Workshop::open(&*language, &tree, &files, subject, build_folder)?;
     let session = Session::open(&flags, &workshop, &sites, &chosen, out)?;
-    match session.judge(accepted, absent) {
+    match session.judge(accepted, named_bugs) {
         Ok((card, journal)) => {
             let answer = publish(folder, &card);
             if answer.saved.is_ok() && !card.is_cut_short {

@@ -27,8 +27,8 @@ pub(crate) enum Mutator {
     Named,
 }
 
-/// Stands for the test of a mutant's switch in [`Mutant::around`].
-pub(super) const ON: &str = "\0";
+/// Stands for the number of a mutant's switch in [`Mutant::around`].
+pub(super) const NUMBER: &str = "\0";
 
 pub(crate) struct Mutant {
     /// An id made from the file, the function and the change. It has no line number in it, so edits

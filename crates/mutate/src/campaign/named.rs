@@ -38,21 +38,23 @@ struct Bug {
     occurrence: Option<usize>,
 }
 
-/// A bug that is listed only to say that it has no counterpart in this Raft.
-pub(crate) struct AbsentBug {
+/// A row of the detection table.
+pub(crate) struct ListedBug {
     pub(crate) name: String,
-    pub(crate) reason: String,
+    /// Why the bug has no counterpart in this Raft, if it has none.
+    pub(crate) absent: Option<String>,
 }
 
-/// Returns the source files that the bugs change, each with its bugs as mutants, and the absent bugs.
-pub(super) fn read(path: &Path, tree: &Tree) -> Result<(Vec<SourceFile>, Vec<AbsentBug>)> {
+/// Returns the source files that the bugs change, each with its bugs as mutants, and every bug in the
+/// order of the file.
+pub(super) fn read(path: &Path, tree: &Tree) -> Result<(Vec<SourceFile>, Vec<ListedBug>)> {
     parse(&read_text(path)?, tree).with_context(|| format!("in {}", path.display()))
 }
 
-fn parse(text: &str, tree: &Tree) -> Result<(Vec<SourceFile>, Vec<AbsentBug>)> {
+fn parse(text: &str, tree: &Tree) -> Result<(Vec<SourceFile>, Vec<ListedBug>)> {
     let BugsFile { bug: bugs } = from_json(&serde_json::to_value(text.parse::<toml::Table>()?)?)
         .context("give each `[[bug]]` a `name`, a `file`, a `function`, the code to `replace`, and the code to replace it `with`")?;
-    let (mut files, mut absent, mut names) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut files, mut listed) = (Vec::new(), Vec::<ListedBug>::new());
     for mut bug in bugs {
         let name = plain(&bug.name);
         ensure!(
@@ -61,21 +63,23 @@ fn parse(text: &str, tree: &Tree) -> Result<(Vec<SourceFile>, Vec<AbsentBug>)> {
             "`{}` cannot name a bug: use letters, digits and dashes, but not `none` or `correct`",
             bug.name
         );
-        ensure!(!names.contains(&name), "two bugs are named `{name}`: rename one");
-        names.push(name.clone());
-        match bug.absent.take() {
+        ensure!(listed.iter().all(|it| it.name != name), "two bugs are named `{name}`: rename one");
+
+        let absent = bug.absent.take();
+        match absent {
             Some(_) if bug.replace.is_some() => {
                 bail!("`{name}` has both `absent` and `replace`: keep one")
             }
-            Some(reason) => absent.push(AbsentBug { name, reason }),
+            Some(_) => {}
             None => {
                 plant(bug, &name, tree, &mut files).with_context(|| format!("the bug `{name}`"))?
             }
         }
+        listed.push(ListedBug { name, absent });
     }
     ensure!(!files.is_empty(), "there is no bug to plant");
     files.iter_mut().for_each(SourceFile::sort_mutants);
-    Ok((files, absent))
+    Ok((files, listed))
 }
 
 fn plant(bug: Bug, name: &str, tree: &Tree, files: &mut Vec<SourceFile>) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Takes each mutant through the user's tests and then through the simulator.
 //!
 //! The simulator works in rounds. In the first, each mutant that the tests let through gets a few
-//! seeds. Each later round doubles them, until the seeds or the time run out. So the easy gaps are
+//! runs. Each later round doubles them, until the seeds or the time run out. So the easy gaps are
 //! found early, and all mutants have had about the same chance whenever the work is stopped.
 
 use std::path::{Path, PathBuf};
@@ -15,20 +15,24 @@ use super::journal::{Entry, Journal};
 use super::mutant::Site;
 use super::report::GAPS_FOLDER;
 use super::shell::ensure_time_left;
-use super::simulation::{MAX_RUNS, Simulator, Specimen};
+use super::simulation::{MAX_RUNS, Simulator, Specimen, Stretch};
 use super::suite::Suite;
 use super::verdict::{Goal, Record};
 
-/// The number of seeds in the first round.
-const FIRST_SEEDS: u32 = 10;
+/// The number of runs that a mutant gets in the first round.
+const FIRST_RUNS: u32 = 24;
 
-/// In an audit, the unmutated subject gets this many times the runs of a round, and at least
-/// `LEAST_FOR_PROOF`. A mutant that has failed may use them all, as its fresh seeds.
+/// In an audit, a round has this many unmutated runs for each run of a mutant. The mutant's runs are
+/// those among them that it can change, so a mutant of rarely used code is tried on the most seeds.
+const SPREAD: u32 = 32;
+
+/// A mutant that has failed gets this many times the runs of the others, to confirm the failure. They
+/// may lie beyond `--seeds`, and there are at least `LEAST_FOR_PROOF` to choose from.
 const PROOF_FACTOR: u32 = 4;
 const LEAST_FOR_PROOF: u32 = 300;
 
 /// A mutant is given up after it has hung or killed this many processes, since each of them is slow.
-const MOST_DEATHS: usize = 8;
+const MOST_DEATHS: usize = 24;
 
 /// The name of the program with every mechanical mutant in it, in the results folder.
 const PROGRAM: &str = "mutated-program";
@@ -47,29 +51,61 @@ pub(super) struct Pipeline<'p> {
     pub(super) simulator: Option<&'p mut Simulator>,
 }
 
-/// The runs of one round. Each number is that of the first run that is left out.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Round {
     number: u32,
+    /// The number of runs that a mutant has had by the end of this round, at most.
+    quota: u32,
+    /// The first run that is left out, for most mutants and for those with a failure to confirm.
     hunt_end: u32,
     proof_end: u32,
+}
+
+impl Round {
+    /// `limit` is the number of runs that the user's seeds make in all the worlds.
+    fn new(number: u32, goal: Goal, limit: u32) -> Self {
+        let quota = (FIRST_RUNS << (number - 1)).min(MAX_RUNS);
+        let (spread, proof_factor) = match goal {
+            Goal::FirstCatch => {
+                return Self {
+                    number,
+                    quota,
+                    hunt_end: quota.min(limit),
+                    proof_end: quota.min(limit),
+                };
+            }
+            Goal::Gaps => (SPREAD, 1),
+            Goal::Rates => (1, PROOF_FACTOR),
+        };
+        let proof_end = (quota * spread * proof_factor)
+            .min(limit * PROOF_FACTOR)
+            .clamp(LEAST_FOR_PROOF, MAX_RUNS);
+        Self { number, quota, hunt_end: (quota * spread).min(limit), proof_end }
+    }
+
+    /// How far a mutant goes in this round.
+    fn stretch(self, record: &Record) -> Stretch {
+        let (end, quota) = if record.is_suspect() {
+            (self.proof_end, self.quota * PROOF_FACTOR)
+        } else {
+            (self.hunt_end, self.quota)
+        };
+        Stretch {
+            end,
+            most_runs: (quota as usize).saturating_sub(record.trials.hunted()),
+            stops_at_catch: true,
+        }
+    }
 }
 
 impl Pipeline<'_> {
     /// Judges the mutants, each on at most this many seeds unless more are needed to confirm a failure.
     pub(super) fn judge(&mut self, mutants: &mut [(Site<'_>, Record)], seeds: u32) -> Result<()> {
         let worlds = self.simulator.as_ref().map_or(0, |it| it.plan.world_names.len() as u32);
-        let mut round = Round::default();
+        let (limit, mut number) = ((seeds * worlds).min(MAX_RUNS), 0);
         loop {
-            let hunt_seeds = (FIRST_SEEDS << round.number).min(seeds);
-            round.number += 1;
-            round.hunt_end = (hunt_seeds * worlds).min(MAX_RUNS);
-            round.proof_end = match self.goal {
-                Goal::FirstCatch => round.hunt_end,
-                Goal::Gaps | Goal::Rates => {
-                    (round.hunt_end * PROOF_FACTOR).clamp(LEAST_FOR_PROOF, MAX_RUNS)
-                }
-            };
+            number += 1;
+            let round = Round::new(number, self.goal, limit);
             self.add_unmutated_runs(round.proof_end)?;
             self.play(round, mutants)?;
             if let Some(suite) = self.suite.filter(|_| round.number == 1 && self.goal == Goal::Gaps)
@@ -77,8 +113,10 @@ impl Pipeline<'_> {
                 self.journal.forget_if_fails(suite.ensure_still_passing())?;
             }
             let Some(simulator) = &self.simulator else { return Ok(()) };
-            let is_open = |(_, record): &(_, Record)| self.wants_runs(record, u32::MAX, u32::MAX);
-            if hunt_seeds == seeds || round.hunt_end == MAX_RUNS || !mutants.iter().any(is_open) {
+            let is_open = |(_, record): &(_, Record)| {
+                self.wants_runs(record, Round { hunt_end: limit, quota: MAX_RUNS, ..round })
+            };
+            if round.quota == MAX_RUNS || !mutants.iter().any(is_open) {
                 return simulator.ensure_mutants_reached();
             }
         }
@@ -126,25 +164,27 @@ impl Pipeline<'_> {
     fn has_work(&self, record: &Record, round: Round) -> bool {
         record.rejection.is_none()
             && (self.wants_tests(record)
-                || self.wants_runs(record, round.hunt_end, round.proof_end)
-                || self.wants_proof(record))
+                || self.wants_runs(record, round)
+                || self.wants_proof(record)
+                || (self.goal == Goal::Rates && record.hunted_runs < round.hunt_end))
     }
 
     fn wants_tests(&self, record: &Record) -> bool {
         self.suite.is_some() && record.tests.is_none()
     }
 
-    fn wants_runs(&self, record: &Record, hunt_end: u32, proof_end: u32) -> bool {
+    fn wants_runs(&self, record: &Record, round: Round) -> bool {
         let is_settled = match self.goal {
             Goal::FirstCatch | Goal::Gaps => record.is_noticed_by_tests() || record.is_confirmed(),
             Goal::Rates => false,
         };
-        let end = if record.is_suspect() { proof_end } else { hunt_end };
+        let Stretch { end, most_runs, .. } = round.stretch(record);
         self.simulator.is_some()
             && record.rejection.is_none()
             && !is_settled
             && record.trials.deaths() < MOST_DEATHS
             && record.trials.next_run < end
+            && most_runs > 0
     }
 
     fn wants_proof(&self, record: &Record) -> bool {
@@ -161,11 +201,15 @@ impl Pipeline<'_> {
         let Some(simulator) = self.simulator.as_deref() else { return Ok(()) };
         let bug = site.switch_name().is_none().then_some(&*site.mutant.id);
         let specimen = Specimen { site, program: program_path(self.out, bug) };
-        while self.wants_runs(record, round.hunt_end, round.proof_end) {
-            let is_counting = self.goal == Goal::Rates && record.trials.next_run < round.hunt_end;
-            let end =
-                if record.is_suspect() && !is_counting { round.proof_end } else { round.hunt_end };
-            simulator.try_mutant(&specimen, &mut record.trials, end, !is_counting)?;
+        while self.wants_runs(record, round) {
+            let mut stretch = round.stretch(record);
+            match self.goal {
+                Goal::FirstCatch => {}
+                Goal::Gaps => simulator.probe(&specimen, &mut record.trials)?,
+                Goal::Rates if record.trials.next_run >= round.hunt_end => {}
+                Goal::Rates => (stretch.end, stretch.stops_at_catch) = (round.hunt_end, false),
+            }
+            simulator.try_mutant(&specimen, &mut record.trials, stretch)?;
             if !record.is_proven {
                 record.blame = match self.goal {
                     Goal::FirstCatch => simulator.first_failure(&specimen, &record.trials),
@@ -173,7 +217,8 @@ impl Pipeline<'_> {
                 };
             }
         }
-        record.hunted_runs = record.hunted_runs.max(round.hunt_end);
+        record.hunted_runs =
+            record.hunted_runs.max(round.hunt_end.min(record.trials.next_run.max(1)));
         if self.wants_proof(record) {
             self.prove(simulator, &specimen, record)?;
         }

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::mutant::{ON, Site, SourceFile};
+use super::mutant::{NUMBER, Site, SourceFile};
 
 pub(super) struct Rewritten<'s> {
     pub(super) text: String,
@@ -36,8 +36,8 @@ enum Insertion {
 
 impl<'s> Rewritten<'s> {
     /// Rewrites `file` with a switch for each mutant in `sites`, which must be in the same order as
-    /// `file.mutants`. `on` is the name of the function that tests a switch.
-    pub(super) fn new(file: &SourceFile, sites: &[Site<'s>], on: &str) -> Self {
+    /// `file.mutants`.
+    pub(super) fn new(file: &SourceFile, sites: &[Site<'s>]) -> Self {
         let extras = file.extras.iter().enumerate();
         let mut plan: Vec<_> =
             extras.map(|(place, &(byte, _))| (byte, Insertion::Extra(place))).collect();
@@ -57,7 +57,7 @@ impl<'s> Rewritten<'s> {
                 Insertion::Extra(place) => text += &file.extras[place].1,
                 Insertion::Open(place) => {
                     let (start, site) = (text.len(), sites[place]);
-                    text += &site.mutant.around[0].replace(ON, &format!("{on}({})", site.switch));
+                    text += &site.mutant.around[0].replace(NUMBER, &site.switch.to_string());
                     switches[place].opening = start..text.len();
                 }
                 Insertion::Close(Reverse(place)) => {

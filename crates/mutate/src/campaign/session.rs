@@ -13,7 +13,7 @@ use engine::sweep::{Seeds, Shard};
 use super::accepted::Accepted;
 use super::journal::{Entry, Journal};
 use super::mutant::Site;
-use super::named::AbsentBug;
+use super::named::ListedBug;
 use super::pipeline::{Pipeline, program_path};
 use super::program::Program;
 use super::shell::TimeIsUp;
@@ -124,7 +124,7 @@ impl<'s> Session<'s> {
     pub(super) fn judge(
         mut self,
         accepted: Accepted,
-        absent: Vec<AbsentBug>,
+        named_bugs: Vec<ListedBug>,
     ) -> Result<(Scorecard<'s>, Journal)> {
         let is_cut_short = match self.work() {
             Ok(()) => false,
@@ -154,7 +154,7 @@ impl<'s> Session<'s> {
             shard: flags.shard,
             home: home.clone(),
             sites: self.sites,
-            absent,
+            named_bugs,
             accepted,
         };
         Ok((card, self.journal))

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::accepted::Accepted;
 use super::mutant::Site;
-use super::named::AbsentBug;
+use super::named::ListedBug;
 use super::simulation::Trials;
 use super::simulation::evidence::Blame;
 use super::suite::{TestOutcome, TestResult};
@@ -117,7 +117,7 @@ pub(crate) struct Record {
     pub(crate) tests: Option<TestResult>,
     pub(crate) trials: Trials,
     pub(crate) blame: Option<Blame>,
-    /// The number of runs in the last round that the simulator has finished with the mutant.
+    /// How many runs, from the first on, the mutant has been through in the rounds that it has finished.
     pub(crate) hunted_runs: u32,
     /// Whether a gap has passed all the tests together, and has had its repro shrunk.
     pub(crate) is_proven: bool,
@@ -217,7 +217,7 @@ pub(crate) struct Scorecard<'s> {
     /// Every mutant in the files, including those that were not selected to run.
     pub(crate) sites: &'s [Site<'s>],
     pub(crate) verdicts: Vec<MutantVerdict<'s>>,
-    pub(crate) absent: Vec<AbsentBug>,
+    pub(crate) named_bugs: Vec<ListedBug>,
     pub(crate) accepted: Accepted,
 }
 

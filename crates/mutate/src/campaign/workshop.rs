@@ -161,11 +161,7 @@ impl<'t> Workshop<'t> {
         let mut sites = sites.to_vec();
         sites.retain(|site| !rejections.contains_key(&site.switch));
         let by_file = sites.chunk_by(|a, b| a.file.path == b.file.path);
-        by_file
-            .map(|sites| {
-                (sites[0].file, Rewritten::new(sites[0].file, sites, self.language.switch()))
-            })
-            .collect()
+        by_file.map(|sites| (sites[0].file, Rewritten::new(sites[0].file, sites))).collect()
     }
 
     fn blame(

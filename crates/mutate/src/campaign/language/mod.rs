@@ -60,9 +60,6 @@ pub(super) trait Language: Sync {
     /// The extension of a source file.
     fn extension(&self) -> &'static str;
 
-    /// The function that a mutant calls with its switch number, to learn whether it is on.
-    fn switch(&self) -> &'static str;
-
     /// Adds to `tree` the files that the project needs to build.
     fn survey(&self, tree: &mut Tree) -> Result<()>;
 

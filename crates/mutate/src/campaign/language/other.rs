@@ -21,10 +21,6 @@ impl Language for Other {
         ""
     }
 
-    fn switch(&self) -> &'static str {
-        ""
-    }
-
     fn survey(&self, tree: &mut Tree) -> Result<()> {
         let folder = tree.folder.clone();
         tree.add(&folder, &folder);

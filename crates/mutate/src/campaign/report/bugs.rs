@@ -69,21 +69,19 @@ pub(super) fn rows(card: &Scorecard<'_>) -> Vec<BugRow> {
         let bug = BugRow { variant, tests, ..BugRow::default() };
         let failures = record.trials.failures.iter().map(|it| (it.run, &it.catches[0]));
         match &card.simulation {
-            Some(simulation) => rows.extend(rates(
-                &bug,
-                simulation,
-                record.hunted_runs.min(record.trials.next_run),
-                failures,
-            )),
+            Some(simulation) => rows.extend(rates(&bug, simulation, record.hunted_runs, failures)),
             None => rows.push(bug),
         }
     }
-    let absent = card.absent.iter().map(|bug| BugRow {
-        variant: bug.name.clone(),
-        absent: bug.reason.clone(),
-        ..BugRow::default()
-    });
-    rows.into_iter().chain(absent).collect()
+    for bug in &card.named_bugs {
+        rows.extend(bug.absent.clone().map(|absent| BugRow {
+            variant: bug.name.clone(),
+            absent,
+            ..BugRow::default()
+        }));
+    }
+    rows.sort_by_key(|row| card.named_bugs.iter().position(|bug| bug.name == row.variant));
+    rows
 }
 
 /// Returns the table for people. Its cells are the percentage of seeds on which a bug is caught.

@@ -214,10 +214,17 @@ fn counts_with_tests(card: &Scorecard<'_>) -> Table {
 
 pub(crate) fn score(card: &Scorecard<'_>) -> String {
     let (stopped, built) = card.score();
-    let share = 100.0 * stopped as f64 / built.max(1) as f64;
+    let percent_of = |all: usize| 100.0 * stopped as f64 / all.max(1) as f64;
     let score = match card.test_command {
-        Some(_) => format!("The tests notice {stopped} of {built} mutants ({share:.1}%)."),
-        None => format!("Score: {stopped} of {built} caught or hung ({share:.1}%)."),
+        Some(_) => {
+            let tested = card.verdicts.iter().filter(|it| it.record.tests.is_some()).count();
+
+            format!(
+                "The tests notice {stopped} of the {tested} mutants that they were given ({:.1}%).",
+                percent_of(tested)
+            )
+        }
+        None => format!("Score: {stopped} of {built} caught or hung ({:.1}%).", percent_of(built)),
     };
     if card.has_both_judges() {
         let [confirmed, unconfirmed] =

@@ -17,8 +17,10 @@ use crate::worker::Catch;
 /// test. It is low because an audit tests hundreds of mutants, each of them several times.
 const CONFIRMED_P: f64 = 0.001;
 
-/// The fewest fresh seeds on which the check must fire.
-const LEAST_SEEDS: usize = 2;
+/// The fewest fresh seeds on which the check must fire, and the fewest fresh runs to make. Runs that
+/// hang or kill the process are slow, so the second limit does not apply to them.
+const LEAST_SEEDS: usize = 3;
+const LEAST_RUNS: u64 = 30;
 
 /// How many times as often as without the mutant the check must fire. A harmless mutant, such as one
 /// that sends more messages, may well make a library's own defect somewhat more likely.
@@ -129,6 +131,7 @@ impl Simulator {
         let unmutated =
             Proportion { hits: own.count() as u64, trials: self.unmutated.len() as u64 };
         let is_confirmed = seeds.len() >= LEAST_SEEDS
+            && (fresh.trials >= LEAST_RUNS || check.is_empty())
             && unmutated.p_below(fresh) < CONFIRMED_P
             && fresh.rate() >= LEAST_RATIO * unmutated.rate();
         let all = Proportion {

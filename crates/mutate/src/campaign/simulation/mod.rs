@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use self::child::Job;
 pub(crate) use self::child::Launcher;
 use super::language::rust::switchboard::{FUEL_VARIABLE, MUTANT_VARIABLE};
-use super::mutant::Site;
+use super::mutant::{Mutator, Site};
 use super::report::text;
 use super::shell::ensure_time_left;
 use super::verdict::{Cost, FailedRun, FailsUnmutated};
@@ -45,6 +45,9 @@ const LEAST_FUEL: u64 = 1_000_000;
 /// An audit allows for a library's own defects, if it fails at most one unmutated run in this many.
 const RUNS_PER_OWN_FAILURE: usize = 10;
 
+/// How many runs must stay the same for a forced condition to count as having no effect of its own.
+const PROBES: usize = 8;
+
 /// What has happened in a mutant's runs so far.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Trials {
@@ -57,6 +60,8 @@ pub(crate) struct Trials {
     pub(crate) messages: Cost,
     /// The runs that failed, except those that are the same with no mutant on.
     pub(crate) failures: Vec<Failure>,
+    /// Whether evaluating the condition that the mutant forces has any effect, once that is known.
+    has_effects: Option<bool>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -69,6 +74,15 @@ pub(crate) struct Failure {
 pub(super) struct Specimen<'s> {
     pub(super) site: Site<'s>,
     pub(super) program: PathBuf,
+}
+
+/// How far to go with a mutant's runs in one call.
+#[derive(Clone, Copy)]
+pub(super) struct Stretch {
+    /// The first run that is left out.
+    pub(super) end: u32,
+    pub(super) most_runs: usize,
+    pub(super) stops_at_catch: bool,
 }
 
 pub(super) struct Simulator {
@@ -169,37 +183,79 @@ impl Simulator {
         Ok(())
     }
 
-    /// Goes on with a mutant's runs before `end`. It stops early if the process dies or, with
-    /// `stops_at_catch`, if a check fires.
+    /// Finds out whether a mutant that forces a condition can skip the runs in which the condition always
+    /// has that value anyway. It can unless evaluating the condition has an effect.
+    ///
+    /// That leaves few runs for the guard against a rare event, so it can be tried on far more seeds.
+    pub(super) fn probe(&self, specimen: &Specimen<'_>, trials: &mut Trials) -> Result<()> {
+        let Site { switch, mutant, .. } = specimen.site;
+        if trials.has_effects.is_some()
+            || !matches!(mutant.operator, Mutator::True | Mutator::False)
+        {
+            return Ok(());
+        }
+        let same = (0..)
+            .zip(&self.unmutated)
+            .filter(|(_, run)| run.reach.has(switch) && !run.reach.would_turn(switch));
+        let runs: Vec<u32> = same.map(|(run, _)| run).take(PROBES).collect();
+        if runs.len() == PROBES {
+            let summaries = self.make_runs(specimen, &runs, true)?;
+            ensure_time_left()?;
+            let is_changed = |(&run, mutated): (&u32, &RunSummary)| {
+                mutated.digest != self.unmutated[run as usize].digest
+            };
+            let has_effects = runs.iter().zip(&summaries).any(is_changed);
+            trials.has_effects = Some(has_effects);
+            trials.runs += if has_effects { 0 } else { PROBES };
+        }
+        Ok(())
+    }
+
+    /// Goes on with a mutant's runs. It stops early if the process dies.
     pub(super) fn try_mutant(
         &self,
         specimen: &Specimen<'_>,
         trials: &mut Trials,
-        end: u32,
-        stops_at_catch: bool,
+        stretch: Stretch,
     ) -> Result<()> {
         ensure_time_left()?;
-        let reaches = |&run: &u32| {
-            self.switches == 0 || self.unmutated[run as usize].reach.has(specimen.site.switch)
+        let can_differ = |&run: &u32| {
+            let (reach, switch) = (&self.unmutated[run as usize].reach, specimen.site.switch);
+            self.switches == 0
+                || if trials.has_effects == Some(false) {
+                    reach.would_turn(switch)
+                } else {
+                    reach.has(switch)
+                }
         };
-        let runs: Vec<u32> = (trials.next_run..end).filter(reaches).collect();
-        let mut summaries = Vec::new();
-        if !runs.is_empty() {
-            let environment = &self.environment(specimen.site, true);
-            let job = Job { environment, stops_at_catch, ..job(&specimen.program, &runs) };
-            let mut output = self.launcher.run(Job { runs_per_thread: RUNS_PER_THREAD, ..job })?;
-            if output.is_out_of_fuel {
-                // The runs on one thread share their fuel, so running out does not yet prove a hang.
-                // Try again with a thread, and so a full allowance, for each run.
-                output = self.launcher.run(job)?;
-            }
-            summaries = output.summaries;
-        }
-        trials.next_run = runs.get(summaries.len()).copied().unwrap_or(end);
+        let runs: Vec<u32> = (trials.next_run..stretch.end).filter(can_differ).collect();
+        let summaries = self.make_runs(
+            specimen,
+            &runs[..runs.len().min(stretch.most_runs)],
+            stretch.stops_at_catch,
+        )?;
+        trials.next_run = runs.get(summaries.len()).copied().unwrap_or(stretch.end);
         for (run, mutated) in runs.into_iter().zip(summaries) {
             trials.add(run, mutated, &self.unmutated[run as usize]);
         }
         Ok(())
+    }
+
+    fn make_runs(
+        &self,
+        specimen: &Specimen<'_>,
+        runs: &[u32],
+        stops_at_catch: bool,
+    ) -> Result<Vec<RunSummary>> {
+        if runs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let environment = &self.environment(specimen.site, true);
+        let job = Job { environment, stops_at_catch, ..job(&specimen.program, runs) };
+        let output = self.launcher.run(Job { runs_per_thread: RUNS_PER_THREAD, ..job })?;
+        // The runs on one thread share their fuel, so running out does not yet prove a hang. Try again
+        // with a thread, and so a full allowance, for each run.
+        Ok(if output.is_out_of_fuel { self.launcher.run(job)? } else { output }.summaries)
     }
 
     fn environment(&self, site: Site<'_>, limits_fuel: bool) -> Vec<(String, String)> {
@@ -240,6 +296,11 @@ impl Trials {
         if !mutated.catches.is_empty() && (is_changed || unmutated.catches.is_empty()) {
             self.failures.push(Failure { run, catches: mutated.catches });
         }
+    }
+
+    /// The number of runs made, apart from those that only probed a condition.
+    pub(super) fn hunted(&self) -> usize {
+        self.runs - if self.has_effects == Some(false) { PROBES } else { 0 }
     }
 
     /// The number of runs that hung or killed the process.

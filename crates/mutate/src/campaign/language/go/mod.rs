@@ -95,10 +95,6 @@ impl Language for Go {
         "go"
     }
 
-    fn switch(&self) -> &'static str {
-        "mutantswitchboard.On"
-    }
-
     fn survey(&self, tree: &mut Tree) -> Result<()> {
         let mut manifests = Vec::from_iter(self.work_file.clone());
         manifests.push(self.folder.join(MANIFEST));

@@ -82,10 +82,6 @@ impl Language for Rust {
         "rs"
     }
 
-    fn switch(&self) -> &'static str {
-        "mutant_switchboard::on"
-    }
-
     fn survey(&self, tree: &mut Tree) -> Result<()> {
         let mut packages = vec![self.folder.clone()];
         while let Some(package) = packages.pop() {

@@ -14,8 +14,7 @@ pub const MUTANT_VARIABLE: &str = "RAFT_MUTANTS_ON";
 /// The environment variable that limits each thread's fuel. Each loop iteration in a mutated file
 /// uses one unit, and so does each visit to the active mutant.
 pub const FUEL_VARIABLE: &str = "RAFT_MUTANTS_FUEL";
-/// The environment variable that names the reach file. Its first eight bytes get the fuel that the
-/// last thread used, and the byte of each switch after them is set when a thread reaches it.
+/// The environment variable that names the reach file, which `reach.rs` describes.
 pub const REACH_VARIABLE: &str = "RAFT_MUTANTS_REACH";
 /// The exit code of a program that has used up its fuel, and is therefore taken to hang.
 pub const OUT_OF_FUEL: i32 = 86;
@@ -59,8 +58,8 @@ fn switch_of(id: &str) -> usize {
 struct Meter {
     burnt: u64,
     fuel: u64,
-    /// For each switch, whether the thread has reached that mutant's code.
-    reached: Vec<bool>,
+    /// For each of the mutants' bytes in the reach file, whether this thread has set it.
+    marked: Vec<bool>,
 }
 
 thread_local! {
@@ -68,11 +67,17 @@ thread_local! {
 
         burnt: 0,
         fuel: ENVIRONMENT.fuel,
-        reached: vec![false; IDS.len()],
+        marked: vec![false; 2 * IDS.len()],
     });
 }
 
 impl Meter {
+    fn mark(&mut self, place: usize) {
+        if !std::mem::replace(&mut self.marked[place], true) {
+            record(size_of::<u64>() + place, &[1]);
+        }
+    }
+
     #[inline]
     fn burn(&mut self) {
         self.burnt += 1;
@@ -111,12 +116,19 @@ fn reach(switch: usize) -> bool {
     // The meter is gone if this is called while the thread's other locals are being dropped.
     _ = METER.try_with(|meter| {
         let mut meter = meter.borrow_mut();
-        if !std::mem::replace(&mut meter.reached[switch], true) {
-            record(size_of::<u64>() + switch, &[1]);
-        }
+        meter.mark(2 * switch);
         meter.burn();
     });
     switch == ENVIRONMENT.mutant
+}
+
+/// Returns the `value` of a condition whose mutant is off, and records if it is not the `forced` one.
+#[inline]
+pub fn unforced(switch: usize, forced: bool, value: bool) -> bool {
+    if value != forced && WATCHED.load(Relaxed) == EVERY_SWITCH {
+        _ = METER.try_with(|meter| meter.borrow_mut().mark(2 * switch + 1));
+    }
+    value
 }
 
 /// Uses one unit of fuel, and exits the process if none is left. The rewritten code calls this in

@@ -20,7 +20,7 @@ fn assert_mutants(text: &str, expected: &[&str]) {
     let sites = Site::all(&files);
     assert_eq!(sites.iter().map(describe).collect::<Vec<_>>(), expected);
 
-    let rewritten = Rewritten::new(&files[0], &sites, "on").text;
+    let rewritten = Rewritten::new(&files[0], &sites).text;
     assert!(syn::parse_file(&rewritten).is_ok(), "{rewritten}");
     assert_eq!(rewritten.lines().count(), text.lines().count());
 }

@@ -8,8 +8,11 @@ import (
 	"strings"
 )
 
-// on stands for the test of a mutant's switch. `mutate` replaces it with a call.
-const on = "\x00"
+// number stands for the number of a mutant's switch, which `mutate` fills in.
+const number = "\x00"
+
+// on tests whether a mutant is on.
+const on = "mutantswitchboard.On(" + number + ")"
 
 // A mistake is one mutant. Offsets count bytes.
 type mistake struct {
@@ -27,12 +30,17 @@ type mistake struct {
 	DeletesJump bool      `json:"deletes_jump"`
 }
 
-// add records a mutant that replaces `node`, of which only `kept`, if anything, is left.
-func (w *walk) add(operator string, node, kept ast.Node, replacement, before, after string) {
-	if w.losesLastUse(node, kept) {
-		// Leave the old code in place, where it never runs, so that the edit still compiles.
-		replacement = strings.NewReplacer("!"+on, "false", on, "true").Replace(before) + w.code(node) + after
+// plainEdit returns the code that replaces `node`, of which only `kept`, if anything, is left. That is
+// `code`, unless the file would then not compile. The old code must then stay where it never runs, in
+// place of the `%s` of `unused`.
+func (w *walk) plainEdit(node, kept ast.Node, code, unused string) string {
+	if !w.losesLastUse(node, kept) {
+		return code
 	}
+	return strings.Replace(unused, "%s", w.code(node), 1)
+}
+
+func (w *walk) add(operator string, node ast.Node, replacement, before, after string) {
 	w.mistakes = append(w.mistakes, mistake{
 		Function:      w.name,
 		FunctionBytes: [2]int{w.offset(w.function.Pos()), w.offset(w.function.End())},
@@ -46,17 +54,18 @@ func (w *walk) add(operator string, node, kept ast.Node, replacement, before, af
 }
 
 func (w *walk) delete(statement ast.Stmt) {
-	w.add("delete", statement, nil, "", "if !"+on+" { ", " }")
+	w.add("delete", statement, w.plainEdit(statement, nil, "", "if false { %s }"), "if !"+on+" { ", " }")
 }
 
 // force replaces a condition with a constant.
 func (w *walk) force(condition ast.Expr, value bool) {
-	name, before := "true", "("+on+" || ("
+	name, before, unused := "true", "("+on+" || ", "(true || (%s))"
 	if !value {
-		name, before = "false", "(!"+on+" && ("
+		name, before, unused = "false", "(!"+on+" && ", "(false && (%s))"
 	}
 	if w.code(condition) != name {
-		w.add(name, condition, nil, name, before, "))")
+		before += fmt.Sprintf("mutantswitchboard.Unforced(%s, %s, ", number, name)
+		w.add(name, condition, w.plainEdit(condition, nil, name, unused), before, "))")
 	}
 }
 
@@ -68,7 +77,7 @@ var movedBoundaries = map[token.Token]token.Token{
 func (w *walk) binary(both *ast.BinaryExpr) {
 	if moved, ok := movedBoundaries[both.Op]; ok {
 		code := fmt.Sprintf("%s %s %s", w.code(both.X), moved, w.code(both.Y))
-		w.add("boundary", both, both, code, fmt.Sprintf("(%s && %s || !%s && ", on, oneLine(code), on), ")")
+		w.add("boundary", both, code, fmt.Sprintf("(%s && %s || !%s && ", on, oneLine(code), on), ")")
 	} else if (both.Op == token.ADD || both.Op == token.SUB) && w.hasBasicType(both, types.IsNumeric) {
 		kept := both.X
 		if _, isLiteral := kept.(*ast.BasicLit); isLiteral && both.Op == token.ADD {
@@ -116,7 +125,8 @@ func (w *walk) zero(value ast.Expr) {
 func (w *walk) replace(operator string, value, kept ast.Expr, code string) {
 	if result := w.typeName(value); result != "" {
 		before := fmt.Sprintf("func() %s { if %s { return %s }; return ", result, on, oneLine(code))
-		w.add(operator, value, kept, code, before, " }()")
+		unused := "func() " + result + " { if false { return %s }; return " + code + " }()"
+		w.add(operator, value, w.plainEdit(value, kept, code, unused), before, " }()")
 	}
 }
 

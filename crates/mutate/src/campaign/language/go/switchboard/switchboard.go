@@ -18,7 +18,7 @@ const headerBytes = 8
 
 var (
 	active = switchOf(os.Getenv("RAFT_MUTANTS_ON"))
-	// A byte for each switch. It is shared with the simulator, which clears it between two runs.
+	// Two bytes for each switch. It is shared with the simulator, which clears it between two runs.
 	reached = share(os.Getenv("RAFT_MUTANTS_REACH"))
 )
 
@@ -28,9 +28,20 @@ var (
 //go:norace
 func On(number int) bool {
 	if reached != nil {
-		reached[number] = 1
+		reached[2*number] = 1
 	}
 	return number == active
+}
+
+// Unforced returns the value of a condition whose mutant is off, and records if it is not the forced
+// one.
+//
+//go:norace
+func Unforced(number int, forced, value bool) bool {
+	if reached != nil && value != forced {
+		reached[2*number+1] = 1
+	}
+	return value
 }
 
 func switchOf(id string) int {
@@ -54,7 +65,7 @@ func share(path string) []byte {
 		fail(err)
 	}
 	defer file.Close()
-	bytes, err := syscall.Mmap(int(file.Fd()), 0, headerBytes+len(ids), syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
+	bytes, err := syscall.Mmap(int(file.Fd()), 0, headerBytes+2*len(ids), syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
 	if err != nil {
 		fail(err)
 	}

@@ -11,7 +11,7 @@ use self::body::{BodyWalk, Mistake};
 use super::SWITCHBOARD;
 use super::operators::bytes;
 use super::skips::{Skips, is_exempt};
-use crate::campaign::mutant::{Mutant, Mutator, ON, SourceFile};
+use crate::campaign::mutant::{Mutant, Mutator, NUMBER, SourceFile};
 
 /// Parses `file`, and fills in its `mutants` and `extras`. Returns the names of the modules in other
 /// files that it declares as test-only or as skipped, so that those files can be left out.
@@ -82,11 +82,14 @@ impl ItemWalk<'_> {
 
 /// Returns the text to insert before and after the original code, to put a mistake behind a switch.
 fn around(mistake: &Mistake) -> [String; 2] {
+    let (on, new) = (format!("{SWITCHBOARD}::on({NUMBER})"), tokens(&mistake.replacement));
     match mistake.operator {
-        Mutator::Delete => [format!("if !{ON} {{ "), "; }".to_owned()],
-        _ => {
-            [format!("(if {ON} {{ {} }} else {{ ", tokens(&mistake.replacement)), " })".to_owned()]
-        }
+        Mutator::Delete => [format!("if !{on} {{ "), "; }".to_owned()],
+        Mutator::True | Mutator::False => [
+            format!("(if {on} {{ {new} }} else {{ {SWITCHBOARD}::unforced({NUMBER}, {new}, "),
+            ") })".to_owned(),
+        ],
+        _ => [format!("(if {on} {{ {new} }} else {{ "), " })".to_owned()],
     }
 }
 
