@@ -22,6 +22,8 @@ SUBJECTS ?= $(LIBRARIES)
 # The crates that hold other people's libraries take minutes to build, so `.ci/run` tests them apart.
 TESTED := --workspace --exclude raft-mutants-openraft --exclude raft-mutants-raft-rs --exclude raft-mutants-rivals
 TEST = cargo test --locked $(TESTED) --features all-bugs,mutate
+# An audit gets 30 CPU minutes.
+FOR ?= $(shell echo $$((1800 / $$(getconf _NPROCESSORS_ONLN))))s
 CONTROL_SEEDS ?= 2000001..=2250000
 CONTROL_WORLDS ?= 100001..=105000
 
@@ -39,7 +41,8 @@ SURVIVORS_OK := || test $$? = 3
 
 .NOTPARALLEL:
 .PHONY: help all-bugs build matrix matrix-isolated test lint lint-raft-rs test-raft-rs gate baseline control witnesses studies \
-	comparisons strategies ablation tables refresh bench instructions build-times subjects libraries levels causes leaderboard mutate
+	comparisons strategies ablation tables refresh bench instructions build-times subjects libraries levels causes leaderboard mutate \
+	mutate-build audit libraries-matrix audit-speed
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{ printf "make %-16s %s\n", $$1, $$2 }'
@@ -93,6 +96,25 @@ mutate: ## Every small mistake in our Raft; fails on a survivor without a reason
 		--skip-calls digest,value_hash,session_hash,without_sessions --survivors tests/survivors.toml \
 		--seeds $(if $(filter file,$(origin SEEDS)),1250,$(SEEDS)) \
 		--out "$(if $(filter file,$(origin OUT)),$(TARGET)/mutate,$(OUT))" $(ARGS)
+
+mutate-build:
+	cargo build --locked --features all-bugs,mutate
+
+# Audits the library in the shell's variable `library`. With OUT or ARGS, the tables in results/ stay as they are.
+AUDIT_OUT = $(if $(filter file,$(origin OUT)),$(TARGET)/$@/$$library/out,$(OUT)$(if $(word 2,$(1)),/$$library))
+AUDIT = for library in $(1); do \
+		scripts/audit.sh "$(BIN)" "$(TARGET)/$@" $$library "$(AUDIT_OUT)" $(2) $(ARGS) $(SURVIVORS_OK) || exit; \
+		$(if $(and $(filter file,$(origin OUT)),$(if $(strip $(ARGS)),,yes)),$(UPKEEP) publish-audit $$library "$(AUDIT_OUT)" || exit;) \
+	done
+
+audit: $(if $(BUILD),mutate-build) ## The gaps in the tests of etcd's Raft and of raft-rs, in results/gaps.csv (LIBRARY, FOR, OUT, ARGS)
+	$(call AUDIT,$(or $(LIBRARY),etcd raft-rs),--for $(FOR))
+
+libraries-matrix: $(if $(BUILD),mutate-build) ## The core bugs in three libraries, in results/libraries-matrix.csv (LIBRARY, OUT, ARGS)
+	$(call AUDIT,$(or $(LIBRARY),etcd raft-rs hashicorp),--bugs examples/$$library/core-bugs.toml --world all)
+
+audit-speed: $(if $(BUILD),mutate-build) ## The cost of the test stage beside gremlins and cargo-mutants, in results/audit-speed.csv
+	scripts/audit-speed.sh "$(BIN)" "$(TARGET)/audit-speed" >"$(TARGET)/audit-speed.csv" && mv "$(TARGET)/audit-speed.csv" results/
 
 witnesses: $(BUILD) ## A small damaging run of each bug, in mutants/
 	$(UPKEEP) witnesses --suite core --seeds 300 --out mutants

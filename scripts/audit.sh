@@ -79,5 +79,5 @@ esac
 
 [[ " $* " == *" --bugs "* ]] || set -- --files "${files[@]/#/../raft/}" "$@"
 mkdir -p "$out"
-echo "$library $version, tested by: $tests" | tee "$out/audited.txt"
+printf '%s\n' "$version" "$tests" >"$out/audited.txt"
 exec "$binary" mutate --dir "$adapter" --build-dir "$folder" --test "$tests" --out "$out" "$@"

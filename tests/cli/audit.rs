@@ -10,11 +10,7 @@ const AUDIT: &str =
 
 fn go_modules() -> Sandbox {
     let sandbox = Sandbox::new();
-    shell(
-        &sandbox,
-        0,
-        &format!("cp -R '{}'/* .", repository("tests/fixtures/mutate/go").display()),
-    );
+    shell(&sandbox, 0, &format!("cp -R '{}'/* .", repository("examples/audit").display()));
     sandbox
 }
 
@@ -44,7 +40,7 @@ fn with_go_an_audit_confirms_only_the_harmful_survivors() {
         text.starts_with("Gaps in the tests") && text.contains("no mutant is blamed for that"),
         "{text}"
     );
-    let original = repository("tests/fixtures/mutate/go");
+    let original = repository("examples/audit");
     shell(
         &sandbox,
         0,

@@ -74,6 +74,7 @@ fn block(name: &str) -> String {
         "table" => table_in(argument),
         "ablation" => ablation(),
         "headlines" => headlines(),
+        "libraries-matrix" => libraries_matrix(),
         "file" => {
             let language = if argument.ends_with(".go") { "go" } else { "rust" };
             format!("```{language}\n{}```\n", fs::read_to_string(repository(argument)).unwrap())
@@ -151,6 +152,29 @@ fn headlines() -> String {
         runs / 1e6,
         default + setting
     )
+}
+
+/// The detection table of the core bugs in each library.
+fn libraries_matrix() -> String {
+    let rows = results("libraries-matrix.csv");
+    let worlds = ["normal", "hostile", "slow", "churn"];
+    let line = |cells: &[Row]| {
+        let rate_in = |world| match cells.iter().find(|row| row["world"] == world) {
+            Some(row) => format!("{:.0}", rate(row, "caught")),
+            None => "-".to_owned(),
+        };
+        let names = ["variant", "tests"].map(|column| cells[0][column].clone());
+        let last = match &*cells[0]["absent"] {
+            "" => cells[0]["first_invariant"].clone(),
+            reason => format!("No counterpart. {reason}"),
+        };
+        [&names[..], &worlds.map(rate_in), &[last]].concat()
+    };
+    let of_library = |rows: &[Row]| {
+        let header = [&[&*rows[0]["library"], "tests"][..], &worlds, &["first invariant"]].concat();
+        table(&header, rows.chunk_by(|a, b| a["variant"] == b["variant"]).map(line))
+    };
+    Vec::from_iter(rows.chunk_by(|a, b| a["library"] == b["library"]).map(of_library)).join("\n")
 }
 
 /// Whether the bug's witness breaks an invariant of the level `safety` or `client`.

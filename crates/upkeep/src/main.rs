@@ -5,6 +5,7 @@
 //! seed.
 
 mod ablation;
+mod audits;
 mod bench;
 mod causes;
 mod control;
@@ -44,6 +45,8 @@ enum Command {
     GateRareBugs(rare_bugs::Flags),
     /// Print how many bugs each level of the contract catches, as CSV
     Levels,
+    /// Copy the summary of a library's audit into results/
+    PublishAudit(audits::Flags),
     /// Print the detection table of each strategy alone, as CSV
     Strategies,
     /// Write a small failing run of each bug to DIR/<bug>/witness.json
@@ -60,6 +63,7 @@ fn main() -> Result<()> {
         Command::Control(flags) => control::measure(&program, &flags),
         Command::GateRareBugs(flags) => rare_bugs::gate(&program, &flags),
         Command::Levels => levels::measure(&program),
+        Command::PublishAudit(flags) => audits::publish(&flags),
         Command::Strategies => strategies::measure(&program),
         Command::Witnesses(flags) => witnesses::write(&flags),
     }

@@ -177,8 +177,13 @@ impl<'s> Session<'s> {
         }
         let (out, journal) = (self.out, &self.journal);
         let seeds = self.flags.seeds().count(Shard::WHOLE).min(MAX_RUNS.into()) as u32;
-        Pipeline { goal, out, journal, suite: suite.as_ref(), simulator: self.simulator.as_mut() }
-            .judge(&mut self.mutants, seeds)
+        let simulator = self.simulator.as_mut();
+        let result = Pipeline { goal, out, journal, suite: suite.as_ref(), simulator }
+            .judge(&mut self.mutants, seeds);
+        if let Some(cpu) = suite.map(|suite| suite.cpu_for_mutants().as_secs_f64()) {
+            engine::warn(&format!("Running the tests on the mutants took {cpu:.2} CPU seconds."));
+        }
+        result
     }
 
     /// Builds the copy with every switch in it or, for named bugs, with no change.

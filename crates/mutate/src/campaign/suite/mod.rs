@@ -7,7 +7,7 @@
 mod program;
 mod survey;
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -80,6 +80,8 @@ struct Batch<'s> {
 pub(super) struct Suite<'s> {
     workshop: &'s Workshop<'s>,
     parts: Vec<Part>,
+    /// The CPU time that the tests have taken with a mutant on.
+    cpu_microseconds: AtomicU64,
 }
 
 impl Part {
@@ -103,7 +105,11 @@ impl<'s> Suite<'s> {
         workshop: &'s Workshop<'s>,
         switches: usize,
     ) -> Result<Self> {
-        let suite = Self { workshop, parts: Survey { command, workshop, switches }.parts()? };
+        let suite = Self {
+            workshop,
+            parts: Survey { command, workshop, switches }.parts()?,
+            cpu_microseconds: AtomicU64::new(0),
+        };
         if switches > 0 && suite.reaches_nothing() {
             engine::warn(&format!(
                 "`{command}` runs none of the mutated code. It is started in a copy of your code, so it must not name the original folder."
@@ -115,6 +121,10 @@ impl<'s> Suite<'s> {
             );
         }
         Ok(suite)
+    }
+
+    pub(super) fn cpu_for_mutants(&self) -> Duration {
+        Duration::from_micros(self.cpu_microseconds.load(Relaxed))
     }
 
     fn reaches_nothing(&self) -> bool {
@@ -254,7 +264,10 @@ impl<'s> Suite<'s> {
             // Leave time for building the tests again, or for a machine that has become busy.
             _ => batch.limit() + 20 * SPARE_TIME,
         };
-        batch.part.program.run(&batch.flags, switch.as_slice(), limit)
+        let attempt = batch.part.program.run(&batch.flags, switch.as_slice(), limit)?;
+        self.cpu_microseconds
+            .fetch_add(site.map_or(0, |_| attempt.cpu.as_micros() as u64), Relaxed);
+        Ok(attempt)
     }
 }
 
