@@ -45,9 +45,9 @@ func (n *node) startClock() {
 
 func (c *clock) deadline() kit.Time { return c.next + kit.Time(c.idle)*c.period }
 
-// tick first catches up on the idle ticks that are due. If the input is the timer, it then makes at
-// most one ordinary tick. So ticks that were missed while the node was paused are dropped, as with
-// a time.Ticker.
+// tick first makes the ticks that were put off because they could not start an election. If the
+// input is the timer, it then makes at most one more. Any further ticks that were missed while the
+// node was paused are dropped, as with a time.Ticker.
 func (n *node) tick(isTimer bool) {
 	c := &n.clock
 	for ; c.idle > 0 && c.next <= n.now; c.idle-- {

@@ -231,3 +231,47 @@ fn a_wrong_file_of_bugs_is_refused_with_its_cause() {
         sandbox.says(2, &format!("{NAMED} --list"), cause);
     }
 }
+
+/// Audits the library's `MustSync` with this file in place of its tests, and expects this exit code.
+fn with_tests(code: i32, tests: &str) -> Sandbox {
+    let sandbox = go_modules();
+    sandbox.write("rules/rules_test.go", format!("package rules\n{tests}"));
+    sandbox.run(code, &format!("{AUDIT} --only 'mustsync*' --seeds 10 --test 'go test' --out out"));
+    sandbox
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn with_go_tests_that_fail_for_another_reason_catch_nothing() {
+    let in_order = with_tests(
+        3,
+        r#"import "testing"
+        var isOpen bool
+        func TestOpen(t *testing.T) { isOpen = true; MustSync(1) }
+        func TestClose(t *testing.T) { isOpen = false }
+        func TestReopen(t *testing.T) { MustSync(1); if isOpen { t.Fail() } }"#,
+    );
+    assert!(verdicts(&in_order, "out").iter().all(|it| it.contains(": passed")));
+    with_tests(
+        2,
+        r#"import ("os"; "testing")
+        func TestUntidy(t *testing.T) {
+            if _, err := os.Stat("left"); err == nil || MustSync(0) { os.Mkdir("left", 0o755); t.Fail() }
+        }"#,
+    );
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn with_go_a_test_that_hides_the_switch_from_its_helper_still_counts() {
+    let sandbox = with_tests(
+        0,
+        r#"import ("os"; "os/exec"; "testing")
+        func TestInHelper(t *testing.T) {
+            helper := exec.Command(os.Args[0])
+            helper.Env = []string{"HELPER=1"}
+            if os.Getenv("HELPER") == "" && helper.Run() != nil || os.Getenv("HELPER") != "" && !MustSync(1) { t.Fail() }
+        }"#,
+    );
+    assert!(verdicts(&sandbox, "out").contains(&"entries > 0 false: failed ".to_owned()));
+}

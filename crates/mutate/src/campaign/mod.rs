@@ -31,6 +31,8 @@ mod tree;
 mod verdict;
 mod workshop;
 
+use std::time::Instant;
+
 use anyhow::{Context, Result, ensure};
 use engine::run::Exit;
 use reports::folder::Folder;
@@ -40,6 +42,7 @@ use self::accepted::Accepted;
 use self::mutant::Site;
 use self::report::{MutantRow, text};
 use self::session::Session;
+use self::shell::TimeIsUp;
 use self::tree::Tree;
 use self::verdict::{FailsUnmutated, Scorecard};
 use self::workshop::{SubjectSource, Workshop};
@@ -73,7 +76,7 @@ pub fn run(flags: MutateFlags, subject: Option<String>) -> Result<Answer> {
         flags.bugs.is_none() || flags.files.is_empty(),
         "--bugs names its own files: leave out --files"
     );
-    flags.time.into_iter().for_each(shell::stop_after);
+    let start = Instant::now();
     let accepted = flags.survivors.as_deref().map(Accepted::read).transpose()?.unwrap_or_default();
     let own_files: Vec<_> = flags.out.iter().chain(&flags.survivors).collect();
     let mut tree = Tree::new(&flags.dir, &own_files)?;
@@ -100,9 +103,30 @@ pub fn run(flags: MutateFlags, subject: Option<String>) -> Result<Answer> {
         None if flags.test.is_none() || language.has_subject()? => SubjectSource::Project,
         None => SubjectSource::Nowhere,
     };
+    ensure!(
+        out.canonicalize().ok().is_none_or(|out| tree.folder != out || flags.test.is_none()),
+        "--out {} holds the project itself: choose a folder of its own",
+        out.display()
+    );
     let folder = Folder::open(out)?;
+    flags.time.into_iter().for_each(|time| shell::stop_after(time.saturating_sub(start.elapsed())));
     let build_folder = flags.build_dir.as_deref().or(language.target_folder()).unwrap_or(out);
-    let workshop = Workshop::open(&*language, &tree, &files, subject, build_folder)?;
+    let workshop = match Workshop::open(
+        &*language,
+        &tree,
+        &files,
+        subject,
+        flags.test.is_some(),
+        build_folder,
+    ) {
+        Err(error) if error.is::<TimeIsUp>() => {
+            return Ok(plain_answer(
+                "The time of --for is up, and nothing has been judged.\n".to_owned(),
+                Exit::Inconclusive,
+            ));
+        }
+        workshop => workshop?,
+    };
     let session = Session::open(&flags, &workshop, &sites, &chosen, out)?;
     match session.judge(accepted, named_bugs) {
         Ok((card, journal)) => {
@@ -114,9 +138,13 @@ pub fn run(flags: MutateFlags, subject: Option<String>) -> Result<Answer> {
         }
         Err(error) => {
             let FailsUnmutated(text) = error.downcast()?;
-            Ok(Answer { json: json!({ "text": text }), text, exit: Exit::Failure, saved: Ok(()) })
+            Ok(plain_answer(text, Exit::Failure))
         }
     }
+}
+
+fn plain_answer(text: String, exit: Exit) -> Answer {
+    Answer { json: json!({ "text": text }), text, exit, saved: Ok(()) }
 }
 
 fn publish(folder: Folder, card: &Scorecard<'_>) -> Answer {

@@ -173,9 +173,14 @@ fn bodies_of(name: &str, text: &str) -> Vec<Range<usize>> {
     for place in places_of(name, text) {
         let start = text[..place.start].rfind('\n').map_or(0, |end| end + 1);
         let (before, after) = (text[start..place.start].trim(), text[place.end..].trim_start());
-        let first_word = before.split(|it| !is_in_word(it)).next().unwrap_or_default();
+        let first_word =
+            before.split(|it| !is_in_word(it)).find(|word| !word.is_empty()).unwrap_or_default();
+        // With nothing before the name, as in a method of JavaScript, only a body shows a definition.
+        let has_body =
+            after.split_once(')').is_some_and(|(_, rest)| rest.trim_start().starts_with('{'));
         let is_definition = after.starts_with(['(', '<', '['])
-            && before.ends_with(|last| is_in_word(last) || ")>*&:]".contains(last))
+            && (before.ends_with(|last| is_in_word(last) || ")>*&:]".contains(last))
+                || (before.is_empty() && has_body))
             && !before.contains('=')
             && !before.starts_with(['/', '#', '*'])
             && !STATEMENTS.contains(&first_word);
@@ -214,6 +219,11 @@ mod tests {
         assert_eq!(
             locate(GO, "", "r.term=term", Some(2)).unwrap().start,
             GO.rfind("r.term = term").unwrap()
+        );
+        let script = "step(t) {\n  if (a) {\n  } else if vote(t) {\n    go();\n  }\n}\nvote(t) {\n  go();\n}\n";
+        assert_eq!(
+            locate(script, "vote", "go()", None).unwrap().start,
+            script.rfind("go()").unwrap()
         );
         let python =
             "class A:\n    def a(self):\n        return 1\n    def b(self):\n        return 1\n";

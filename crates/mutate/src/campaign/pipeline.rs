@@ -107,11 +107,11 @@ impl Pipeline<'_> {
             number += 1;
             let round = Round::new(number, self.goal, limit);
             self.add_unmutated_runs(round.proof_end)?;
-            self.play(round, mutants)?;
-            if let Some(suite) = self.suite.filter(|_| round.number == 1 && self.goal == Goal::Gaps)
-            {
-                self.journal.forget_if_fails(suite.ensure_still_passing())?;
+            if let Some(simulator) = self.simulator.as_ref().filter(|_| self.goal == Goal::Gaps) {
+                // Otherwise an audit that ends at its time limit could pass without having seen any mutant.
+                simulator.ensure_mutants_reached()?;
             }
+            self.play(round, mutants)?;
             let Some(simulator) = &self.simulator else { return Ok(()) };
             let is_open = |(_, record): &(_, Record)| {
                 self.wants_runs(record, Round { hunt_end: limit, quota: MAX_RUNS, ..round })
@@ -232,11 +232,10 @@ impl Pipeline<'_> {
         specimen: &Specimen<'_>,
         record: &mut Record,
     ) -> Result<()> {
-        if let Some(suite) = self.suite.filter(|_| self.goal == Goal::Gaps) {
-            let result = suite.judge_by_all(specimen.site)?;
-            if result.outcome.is_noticed() {
-                (record.tests, record.blame) = (Some(result), None);
-            }
+        if let Some(suite) = self.suite.filter(|_| self.goal == Goal::Gaps)
+            && let Some(failure) = suite.failure_as_plain_edit(specimen.site)?
+        {
+            (record.tests, record.blame) = (Some(failure), None);
         }
         if let Some(blame) = &mut record.blame {
             let file = self.out.join(GAPS_FOLDER).join(format!("{}.json", specimen.site.mutant.id));

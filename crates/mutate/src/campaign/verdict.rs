@@ -119,7 +119,7 @@ pub(crate) struct Record {
     pub(crate) blame: Option<Blame>,
     /// How many runs, from the first on, the mutant has been through in the rounds that it has finished.
     pub(crate) hunted_runs: u32,
-    /// Whether a gap has passed all the tests together, and has had its repro shrunk.
+    /// Whether a gap has passed the tests as a plain edit too, and has had its repro shrunk.
     pub(crate) is_proven: bool,
 }
 
@@ -252,10 +252,13 @@ impl<'s> Scorecard<'s> {
     }
 
     /// Returns the survivors that fail the command unless the user accepts them. With both judges, a
-    /// survivor in which the simulator sees no harm does not.
+    /// mechanical survivor in which the simulator sees no harm does not.
     pub(crate) fn unexplained(&self) -> Vec<&MutantVerdict<'s>> {
         let matters = |it: &MutantVerdict<'_>| {
-            !self.has_both_judges() || it.gap.is_some() || it.status == Fate::Undecided
+            !self.has_both_judges()
+                || self.goal == Goal::Rates
+                || it.gap.is_some()
+                || it.status == Fate::Undecided
         };
         self.survivors()
             .into_iter()

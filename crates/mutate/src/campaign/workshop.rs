@@ -5,17 +5,19 @@
 //! tried again, until it succeeds. A named bug is a plain edit, and gets a build of its own.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Error, Result, anyhow};
+use anyhow::{Error, Result, anyhow};
 use engine::meter::Meter;
 
 use super::language::{Bench, Edits, FailedBuild, Language};
 use super::mutant::{Site, SourceFile};
 use super::program::Program;
 use super::rewrite::Rewritten;
+use super::shell::ensure_time_left;
 use super::tree::{CACHE_TAG, Tree, copy_of, write_if_changed};
 
 /// The compiler's error message for each mutant that does not compile, by the mutant's switch
@@ -37,6 +39,7 @@ pub(super) struct Workshop<'t> {
     pub(super) language: &'t dyn Language,
     pub(super) bench: Bench<'t>,
     pub(super) subject: SubjectSource,
+    has_tests: bool,
     /// A lock on the build folder, so that another `mutate` command cannot change the copy while it
     /// is in use.
     _lock: File,
@@ -49,6 +52,7 @@ impl<'t> Workshop<'t> {
         tree: &'t Tree,
         files: &[SourceFile],
         subject: SubjectSource,
+        has_tests: bool,
         parent: &Path,
     ) -> Result<Self> {
         let folder = parent.join("mutate-build");
@@ -62,11 +66,14 @@ impl<'t> Workshop<'t> {
                 "Waiting for another `mutate` that uses {}. --build-dir chooses another folder.",
                 folder.display()
             ));
-            lock.lock().with_context(|| format!("cannot lock {}", folder.display()))?;
+            while let Err(TryLockError::WouldBlock) = lock.try_lock() {
+                ensure_time_left()?;
+                std::thread::sleep(Duration::from_millis(200));
+            }
         }
         let bench =
             Bench { tree, folder: folder.canonicalize()?, home: home(language, tree, files) };
-        Ok(Self { language, bench, subject, _lock: lock })
+        Ok(Self { language, bench, subject, has_tests, _lock: lock })
     }
 
     /// Builds the copy with every mutant in `sites` that compiles. `settings` are a hash of the flags
@@ -128,20 +135,37 @@ impl<'t> Workshop<'t> {
         bug: Option<&str>,
     ) -> Result<Result<Option<Program>, FailedBuild>> {
         let Self { language, bench, .. } = self;
+        let planted = Vec::from_iter(edits.keys().filter(|_| bug.is_some()).cloned());
         language.prepare(bench, ids, &mut edits)?;
-        bench.tree.copy_to(&bench.copies(), &edits)?;
-        let command = match &self.subject {
-            SubjectSource::Project => return Ok(language.build_subject(bench)?.map(Some)),
+        let copy_to = |copies: &Path| -> Result<()> {
+            bench.tree.copy_to(copies, &edits)?;
+            // The project may hold files that were built from the original. Make the edit newer than their
+            // copies, so that a tool such as `make` builds them again.
+            for file in &planted {
+                File::options()
+                    .write(true)
+                    .open(copy_of(file, copies))?
+                    .set_modified(SystemTime::now())?;
+            }
+            Ok(())
+        };
+        copy_to(&bench.copies())?;
+        let program = match &self.subject {
+            SubjectSource::Project => match language.build_subject(bench)? {
+                // The tests may compile more of the mutated code than the subject does.
+                Ok(program) if self.has_tests => Some(program),
+                built => return Ok(built.map(Some)),
+            },
             SubjectSource::Nowhere => None,
             SubjectSource::Command(command) => {
                 // The command may read the source whenever it starts, so each bug keeps its own copy.
                 let copies =
                     bug.map_or(bench.copies(), |name| bench.folder.join("bugs").join(name));
-                bench.tree.copy_to(&copies, &edits)?;
+                copy_to(&copies)?;
                 Some(Program::Command(command.clone(), copy_of(&bench.tree.folder, &copies)))
             }
         };
-        Ok(language.build_home(bench)?.map(|()| command))
+        Ok(language.build_home(bench)?.map(|()| program))
     }
 
     fn fingerprint(&self, ids: &[&str], settings: u64) -> u64 {
@@ -149,7 +173,7 @@ impl<'t> Workshop<'t> {
         self.bench.tree.hash(&mut hasher, |kind| {
             [self.language.extension(), "toml", "lock", "mod"].contains(&kind)
         });
-        (ids, settings, &self.subject).hash(&mut hasher);
+        (ids, settings, &self.subject, self.has_tests).hash(&mut hasher);
         hasher.finish()
     }
 

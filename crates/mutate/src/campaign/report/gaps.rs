@@ -136,7 +136,8 @@ pub(super) fn patch(site: Site<'_>, home: &Path) -> String {
     let body =
         [marked(' ', &above), marked('-', &before), marked('+', &after), marked(' ', &below)]
             .concat();
-    format!("--- a/{name}\n+++ b/{name}\n@@ -{start},{old} +{start},{new} @@\n{body}")
+    // The tab tells `patch` where a name with spaces ends.
+    format!("--- a/{name}\t\n+++ b/{name}\t\n@@ -{start},{old} +{start},{new} @@\n{body}")
 }
 
 pub(super) const CONFIRMED: &str = "The tests pass with each of these changes, and yet it does harm in the simulator. The command shows a small run in which it does.";

@@ -39,9 +39,16 @@ pub(super) fn write(folder: Folder, card: &Scorecard<'_>) -> Result<()> {
     if card.goal == Goal::Rates {
         files.push(("bugs.csv", table_file(&bugs::rows(card))));
     }
-    for verdict in card.verdicts.iter().filter(|verdict| verdict.record.is_proven) {
-        let path = folder.path().join(GAPS_FOLDER).join(format!("{}.diff", verdict.site.mutant.id));
-        write_file(&path, &gaps::patch(verdict.site, &card.home))?;
+    for verdict in &card.verdicts {
+        let path = |kind| {
+            folder.path().join(GAPS_FOLDER).join(format!("{}.{kind}", verdict.site.mutant.id))
+        };
+        if verdict.record.is_proven {
+            write_file(&path("diff"), &gaps::patch(verdict.site, &card.home))?;
+        } else if verdict.record.is_noticed_by_tests() {
+            // It may have been a gap in an earlier audit.
+            _ = ["diff", "json"].map(|kind| std::fs::remove_file(path(kind)));
+        }
     }
     folder.commit(&Vec::from_iter(files.into_iter().map(|(name, text)| (name.to_owned(), text))))
 }

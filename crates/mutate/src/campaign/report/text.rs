@@ -253,6 +253,16 @@ pub(crate) fn caveats(card: &Scorecard<'_>) -> Vec<String> {
             own.hits, own.trials
         ));
     }
+    for verdict in card.verdicts.iter().filter(|_| card.goal == Goal::Rates) {
+        let tests = verdict
+            .record
+            .tests
+            .iter()
+            .filter(|tests| !tests.detail.is_empty() && !tests.detail.contains("FAIL"));
+        caveats.extend(tests.map(|tests| {
+            format!("With {}, the tests end with: {}", verdict.site.mutant.id, tests.detail)
+        }));
+    }
     if card.is_cut_short {
         caveats.push("The time of --for is up. The same command goes on from here.".to_owned());
     }
@@ -286,7 +296,7 @@ pub(crate) fn summary(card: &Scorecard<'_>, out: &Path) -> String {
         text += &format!("To see one catch (caught.txt has all):\n  {}\n", command(failure));
     }
     if !card.unexplained().is_empty() {
-        let cause = if card.has_both_judges() {
+        let cause = if card.has_both_judges() && card.goal == Goal::Gaps {
             "the tests have a gap"
         } else {
             "a survivor has no reason"

@@ -11,11 +11,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::TestOutcome;
+use super::{TestOutcome, TestResult};
 use crate::campaign::language::Environment;
 use crate::campaign::language::rust::switchboard::{
     FUEL_VARIABLE, MUTANT_VARIABLE, REACH_VARIABLE,
 };
+use crate::campaign::mutant::{Mutator, Site};
 use crate::campaign::shell::{self, quoted};
 use crate::campaign::tree::write_program;
 
@@ -34,10 +35,36 @@ pub(super) struct TestProgram {
 
 /// One run of a test program.
 pub(super) struct Attempt {
-    pub(super) outcome: TestOutcome,
-    pub(super) printed: String,
+    outcome: TestOutcome,
+    printed: String,
     pub(super) time: Duration,
     pub(super) cpu: Duration,
+}
+
+impl Attempt {
+    pub(super) fn has_passed(&self) -> bool {
+        self.outcome == TestOutcome::Passed
+    }
+
+    /// Returns the outcome, with the first line that reports a failed test, but not the time it took.
+    pub(super) fn result(&self, site: Site<'_>) -> TestResult {
+        let complaint =
+            self.printed.lines().find(|line| line.contains("FAIL") || line.starts_with("panic:"));
+        // A named bug may have a syntax error, which only the tests' own words would show.
+        let last_line =
+            self.printed.lines().last().filter(|_| site.mutant.operator == Mutator::Named);
+        let line =
+            complaint.or(last_line).unwrap_or_default().split(" (").next().unwrap_or_default();
+        TestResult {
+            outcome: self.outcome,
+            detail: line.trim_matches([' ', '-']).chars().take(200).collect(),
+        }
+    }
+
+    pub(super) fn last_lines(&self) -> String {
+        let lines: Vec<_> = self.printed.lines().collect();
+        lines[lines.len().saturating_sub(40)..].join("\n")
+    }
 }
 
 impl TestProgram {

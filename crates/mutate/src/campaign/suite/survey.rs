@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use rayon::prelude::*;
 
 use super::program::{Attempt, Recorder, TestProgram};
-use super::{Part, Test, TestOutcome, last_lines};
+use super::{Part, Test};
 use crate::campaign::language::TestTool;
 use crate::campaign::language::rust::switchboard::REACH_VARIABLE;
 use crate::campaign::verdict::FailsUnmutated;
@@ -40,7 +40,7 @@ fn is_plain_call(command: &str, tool: &dyn TestTool) -> bool {
 /// Runs a program until it passes. Returns its last run, and whether any run failed.
 fn until_passed(mut run: impl FnMut() -> Result<Attempt>) -> Result<(Attempt, bool)> {
     let (mut attempt, mut tries) = (run()?, 1);
-    while attempt.outcome != TestOutcome::Passed && tries < TRIES {
+    while !attempt.has_passed() && tries < TRIES {
         (attempt, tries) = (run()?, tries + 1);
     }
     Ok((attempt, tries > 1))
@@ -83,14 +83,14 @@ impl Survey<'_> {
     }
 
     fn ensure_passed(&self, attempt: &Attempt) -> Result<()> {
-        if attempt.outcome == TestOutcome::Passed {
+        if attempt.has_passed() {
             return Ok(());
         }
         let folder = self.workshop.bench.copy_of(&self.workshop.bench.home);
         bail!(FailsUnmutated(format!(
             "{}\nThe tests fail with no mutant on, so a failure would prove nothing. Mend that first. \
              `{}` was tried {TRIES} times, in a copy of your code:\n  {}\n",
-            last_lines(&attempt.printed),
+            attempt.last_lines(),
             self.command,
             folder.display()
         )))
@@ -108,7 +108,7 @@ impl Survey<'_> {
         let path = file.path().to_string_lossy();
         let (attempt, has_failed) =
             until_passed(|| program.run(flags, &[(REACH_VARIABLE, &path)], Duration::MAX))?;
-        if attempt.outcome != TestOutcome::Passed {
+        if !attempt.has_passed() {
             return Ok(Err(attempt));
         }
         let test = Test {
@@ -137,7 +137,7 @@ impl Survey<'_> {
             let attempts =
                 (0..at_once).into_par_iter().map(|_| program.run(&[], &[], Duration::MAX));
             for attempt in attempts.collect::<Result<Vec<_>>>()? {
-                is_flaky |= attempt.outcome != TestOutcome::Passed;
+                is_flaky |= !attempt.has_passed();
                 whole.time = whole.time.max(attempt.time);
                 (runs, spent) = (runs + 1, spent + attempt.time);
             }

@@ -28,7 +28,6 @@ const SOURCES: [(&str, &str); 6] = [
 /// Patterns for the functions that are never mutated, and whose calls are not either.
 const ALWAYS_SKIPPED: &[&str] = &[
     "{main,String,GoString,Format}",
-    "{About,Contents,Observe*,Promise}",
     "{panic,recover,print,println,assert*,trace*}",
     "{Print,Fprint,Debug,Warn,Fatal,Panic}*",
     "{Info,Infof,Errorf}",
@@ -85,7 +84,13 @@ impl Finder {
         files.retain(|file| !file.name.ends_with("_test.go") && !is_data(file));
         let mut answer = self.ask(&files)?;
         for file in &mut files {
-            let Some(found) = answer.remove(&file.path) else { continue };
+            let Some(found) = answer.remove(&file.path) else {
+                engine::warn(&format!(
+                    "{} is left out, because it is generated or has a build constraint. GOFLAGS=-tags=NAME sets a tag.",
+                    file.name
+                ));
+                continue;
+            };
             file.extras.push((found.import_at, import(&file.path)?));
             for mistake in found.mistakes {
                 let mutant = Mutant {

@@ -6,7 +6,7 @@ mod tool;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use path_clean::PathClean;
 
 use self::finder::Finder;
@@ -137,7 +137,16 @@ impl Language for Go {
                     .map(|it| (it.join(SWITCHBOARD).join("switchboard.go"), source.clone())),
             );
         }
-        for manifest in [&self.folder, &bench.home].map(|folder| folder.join(MANIFEST)) {
+        ensure!(
+            bench.home == self.folder || !self.folder.join("vendor/modules.txt").exists(),
+            "the module in {} would be built from its folder `vendor`, and not from the mutated files: remove that folder",
+            self.folder.display()
+        );
+        for manifest in [&self.folder, &bench.home]
+            .map(|folder| folder.join(MANIFEST))
+            .into_iter()
+            .chain(self.work_file.clone())
+        {
             if manifest.is_file() {
                 let text = ModuleFile::redirected(&manifest, |path| bench.copy_of(path))?;
                 edits.insert(manifest, text);

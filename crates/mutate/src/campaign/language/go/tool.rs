@@ -72,11 +72,18 @@ impl ModuleFile {
             .chain(self.r#use.into_iter().flatten().map(|it| it.disk_path))
     }
 
-    /// Returns the text of a `go.mod` in which each replacement by an absolute path points at the copy
+    /// Returns the text of the file, in which each absolute path points at the copy
     /// of that folder. Relative paths need no change, because the copy keeps the layout of the folders.
     pub(super) fn redirected(file: &Path, copy_of: impl Fn(&Path) -> PathBuf) -> Result<String> {
         let mut flags = vec!["-print".to_owned()];
-        for Replacement { old, new } in Self::read(file)?.replace.into_iter().flatten() {
+        let Self { replace, r#use, .. } = Self::read(file)?;
+        for Use { disk_path } in
+            r#use.into_iter().flatten().filter(|it| Path::new(&it.disk_path).is_absolute())
+        {
+            flags.push(format!("-use={}", copy_of(&Path::new(&disk_path).clean()).display()));
+            flags.push(format!("-dropuse={disk_path}"));
+        }
+        for Replacement { old, new } in replace.into_iter().flatten() {
             if Path::new(&new.path).is_absolute() {
                 let version = old.version.map(|version| format!("@{version}")).unwrap_or_default();
                 let copy = copy_of(&Path::new(&new.path).clean());

@@ -64,8 +64,9 @@ func (w *walk) force(condition ast.Expr, value bool) {
 		name, before, unused = "false", "(!"+on+" && ", "(false && (%s))"
 	}
 	if w.code(condition) != name {
-		before += fmt.Sprintf("mutantswitchboard.Unforced(%s, %s, ", number, name)
-		w.add(name, condition, w.plainEdit(condition, nil, name, unused), before, "))")
+		// The conversions are for a condition whose type is not `bool`, but is defined as one.
+		before = fmt.Sprintf("%s%smutantswitchboard.Unforced(%s, %s, bool(", w.typeName(condition), before, number, name)
+		w.add(name, condition, w.plainEdit(condition, nil, name, unused), before, ")))")
 	}
 }
 
@@ -94,8 +95,11 @@ func (w *walk) clamp(call *ast.CallExpr) {
 	}
 	for place, operator := range []string{"drop", "argument"} {
 		code := w.code(call.Args[place])
-		if _, needsParentheses := call.Args[place].(*ast.BinaryExpr); needsParentheses {
+		switch call.Args[place].(type) {
+		case *ast.BinaryExpr, *ast.UnaryExpr:
 			code = "(" + code + ")"
+		case *ast.BasicLit:
+			code = w.typeName(call) + "(" + code + ")"
 		}
 		w.replace(operator, call, call.Args[place], code)
 	}

@@ -35,6 +35,8 @@ func newSource(text string, file *ast.File, positions *token.FileSet, pkg *types
 			for _, target := range node.Lhs {
 				assigned[target] = true
 			}
+		case *ast.RangeStmt:
+			assigned[node.Key], assigned[node.Value] = true, true
 		case *ast.Ident:
 			if object := info.Uses[node]; s.mustBeUsed(object) && !assigned[node] && !parameters[object.Pos()] {
 				s.reads[object] = append(s.reads[object], node.Pos())

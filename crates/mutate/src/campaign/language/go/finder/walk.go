@@ -11,7 +11,7 @@ import (
 type walk struct {
 	*source
 	skips    skips
-	function *ast.FuncDecl
+	function ast.Node
 	// name is the name of the function, with its receiver's type, as in `raft.restore`.
 	name string
 	// spared holds the statements that are not deleted, because that would change nothing, would not
@@ -23,20 +23,39 @@ type walk struct {
 func mistakesOf(file *source, skips skips) []mistake {
 	w := &walk{source: file, skips: skips, spared: map[ast.Stmt]bool{}, mistakes: []mistake{}}
 	for _, declaration := range file.file.Decls {
-		function, ok := declaration.(*ast.FuncDecl)
-		if !ok || function.Body == nil {
-			continue
-		}
-		w.function, w.name = function, function.Name.Name
-		if function.Recv != nil {
-			w.name = dotted(function.Recv.List[0].Type) + "." + w.name
-		}
-		if !skips.calls.MatchString(w.name) {
-			w.spareLastJumps(function.Body)
-			ast.Inspect(function.Body, w.visit)
+		switch declaration := declaration.(type) {
+		case *ast.FuncDecl:
+			name := declaration.Name.Name
+			if declaration.Recv != nil {
+				name = dotted(declaration.Recv.List[0].Type) + "." + name
+			}
+			w.body(name, declaration, declaration.Body)
+		case *ast.GenDecl:
+			w.variables(declaration)
 		}
 	}
 	return w.mistakes
+}
+
+// variables visits each function that is the value of a variable of the package.
+func (w *walk) variables(declaration *ast.GenDecl) {
+	for _, spec := range declaration.Specs {
+		if variables, ok := spec.(*ast.ValueSpec); ok {
+			for place, value := range variables.Values {
+				if function, ok := value.(*ast.FuncLit); ok {
+					w.body(variables.Names[place].Name, function, function.Body)
+				}
+			}
+		}
+	}
+}
+
+func (w *walk) body(name string, function ast.Node, body *ast.BlockStmt) {
+	if body != nil && !w.skips.calls.MatchString(name) {
+		w.name, w.function = name, function
+		w.spareLastJumps(body)
+		ast.Inspect(body, w.visit)
+	}
 }
 
 // visit makes the mutants of one node, and reports whether its parts should be visited too.
