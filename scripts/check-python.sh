@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Lints and type-checks all that is in Python, tests the kit, and sweeps the one-node subject with and without its mistake.
+# Lints and type-checks all that is in Python, and tests the kit. It then simulates examples/python/solo.py,
+# a cluster of one node, which must pass as it is and must fail with its planted bug switched on.
 # Usage: check-python.sh BINARY
 set -euo pipefail
 binary=$(cd "$(dirname "$1")" && pwd)/$(basename "$1")

@@ -46,6 +46,7 @@ impl Subject for Node {
     fn about() -> About {
         let about = About::new("raft-mutants", ConfigRule::OnAppend)
             .knobs(&[Knob::MaxBatch, Knob::SnapshotEvery, Knob::Reads, Knob::Noop])
+            .knobs(&[Knob::PreVote, Knob::Stickiness, Knob::CheckQuorum])
             .leases()
             .combines_variants()
             .features(&[

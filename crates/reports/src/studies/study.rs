@@ -149,7 +149,8 @@ impl Study {
         let of_leases = Check::Linearizability
             | Check::LeaseOverlap
             | Check::BackedLeases
-            | Check::ConfirmedReads;
+            | Check::ConfirmedReads
+            | Check::FreshReads;
         self == Self::Reads
             && reads == ReadPath::Lease
             && outcome.situations.contains(Situation::ClockFrozen)

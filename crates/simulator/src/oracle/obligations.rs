@@ -36,7 +36,8 @@ pub(crate) struct Obligations {
     /// The highest log index that the awaited request can have. Entries beyond this index do not
     /// count as progress towards answering it.
     horizon: Index,
-    /// Whether the awaited request has been found in a leader's log.
+    /// Whether a client's request that is still unanswered has been found in a leader's log, so that
+    /// `horizon` covers it.
     located: bool,
     best: u64,
     /// What each node had acknowledged at the end of the last window.
