@@ -72,9 +72,9 @@ func (l *asyncLoop) sendsEarly(m *pb.Message) bool {
 
 func (l *asyncLoop) queueAppend(m *pb.Message) {
 	l.appends = append(l.appends, m)
-	var hard *pb.HardState
-	if m.Term != nil {
-		hard = &pb.HardState{Term: m.Term, Vote: m.Vote, Commit: m.Commit}
+	hard := &pb.HardState{Term: m.Term, Vote: m.Vote, Commit: m.Commit}
+	if raft.IsEmptyHardState(hard) {
+		hard = nil
 	}
 	if m.Snapshot != nil && !l.SkipOvertaken {
 		// Apply the queued entries first, as an apply thread that works strictly in order would. An old

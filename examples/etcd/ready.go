@@ -48,6 +48,9 @@ func (n *node) takeReady() raft.Ready {
 }
 
 func (n *node) send(m *pb.Message) {
+	if m.GetTo() == raft.None {
+		return // A transport drops a message that has no address.
+	}
 	n.out.Send(nodeOf(m.GetTo()), m, n.promise(m))
 	if m.GetType() == pb.MsgSnap {
 		n.sentSnapshot(m.GetTo())

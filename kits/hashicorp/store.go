@@ -93,7 +93,7 @@ func (s *store) GetUint64(key []byte) (uint64, error) {
 func (s *store) Get([]byte) ([]byte, error) { return s.lastVote().candidate, nil }
 
 func (s *store) SetUint64(key []byte, value uint64) error {
-	if !s.isOpen {
+	if stored, _ := s.GetUint64(key); !s.isOpen && stored == value {
 		return nil // NewRaft writes back the term that it has just read
 	}
 	return s.update(func() []kit.Write {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::{Row, Sandbox, read_csv, repository};
+use crate::{Row, Sandbox, read_csv};
 
 fn column(sandbox: &Sandbox, file: &str, name: &str) -> Vec<String> {
     read_csv(&sandbox.path(file)).into_iter().map(|row| row[name].clone()).collect()

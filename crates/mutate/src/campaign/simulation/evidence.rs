@@ -130,7 +130,9 @@ impl Simulator {
         let own = self.unmutated.iter().filter(|run| catch_of(check, &run.catches).is_some());
         let unmutated =
             Proportion { hits: own.count() as u64, trials: self.unmutated.len() as u64 };
-        let is_confirmed = seeds.len() >= LEAST_SEEDS
+        // An adapter that breaks the protocol shows only that it did not expect the mutant's output.
+        let is_confirmed = !first_catch.detail.contains("does not follow the protocol")
+            && seeds.len() >= LEAST_SEEDS
             && (fresh.trials >= LEAST_RUNS || check.is_empty())
             && unmutated.p_below(fresh) < CONFIRMED_P
             && fresh.rate() >= LEAST_RATIO * unmutated.rate();
