@@ -73,7 +73,12 @@ func (s *store) update(decide func() []kit.Write) error {
 	s.writer.Lock()
 	defer s.writer.Unlock()
 	writes := decide()
-	s.process.Persist(writes...)
+	if s.isOpen {
+		s.process.Persist(writes...)
+	} else {
+		// A node cannot wait while it starts. Its next sync covers these writes too.
+		s.process.Out.Write(writes...)
+	}
 	s.disk.Write(writes...)
 	return nil
 }
