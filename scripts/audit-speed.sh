@@ -54,11 +54,14 @@ cd "$folder/raft-rs/raft"
 # The library denies a lint that newer compilers raise in its tests.
 export RUSTFLAGS=--cap-lints=allow
 cargo test --quiet --all --no-run 2>/dev/null
-# cargo-mutants moves only a strict boundary.
-listing=$("$binary" mutate --files src/raft_log.rs --only '*-boundary-*' --list | grep -E ' [<>] .*  =>  ' | head -6)
-lines=$(grep -o 'raft_log.rs:[0-9]*' <<<"$listing" | paste -sd'|')
-total=$(cpu cargo mutants --in-place --baseline skip --timeout 300 --test-workspace true \
-  --re "($lines):.*replace (< with <=|> with >=)")
-count=$(cat mutants.out/{caught,missed,timeout}.txt | wc -l)
+# cargo-mutants moves only a strict boundary. Take four lines on which each tool has just one such mutant.
+moved='replace (< with <=|> with >=)'
+strict=$("$binary" mutate --files src/raft_log.rs --only '*-boundary-*' --list | grep -E ' [<>] .*  =>  ')
+lone_lines() { grep -o 'raft_log.rs:[0-9]*' | sort | uniq -u; }
+lines=$(comm -12 <(lone_lines <<<"$strict") <(cargo mutants --list --re "$moved" | lone_lines) | tail -4 | paste -sd'|')
+listing=$(grep -E "($lines) " <<<"$strict")
+total=$(cpu cargo mutants --in-place --baseline skip --timeout 60 --test-workspace true --re "($lines):.*$moved")
+# Its filter lets a few other mutants through, so its cost is scaled to these four.
+total=$(awk -v all="$total" -v of="$(cat mutants.out/{caught,missed,timeout,unviable}.txt | wc -l)" 'BEGIN { print all * 4 / of }')
 rm -r mutants.out*
-compare raft-rs cargo-mutants "$count" "$total" 0 --files src/raft_log.rs --only "$(cut -d' ' -f1 <<<"$listing" | paste -sd,)" --test 'cargo test --all'
+compare raft-rs cargo-mutants 4 "$total" 0 --files src/raft_log.rs --only "$(cut -d' ' -f1 <<<"$listing" | paste -sd,)" --test 'cargo test --all'

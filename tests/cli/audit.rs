@@ -67,7 +67,7 @@ fn with_go_an_audit_confirms_only_the_harmful_survivors() {
     shell(
         &sandbox,
         0,
-        "cd rules && patch -p1 <../out/gaps/mustsync-*.diff && go test && grep -c 'return false' rules.go | grep 2",
+        "cd rules && patch -p1 -i ../out/gaps/mustsync-*.diff && go test && grep -c 'return false' rules.go | grep 2",
     );
     std::fs::copy(
         sandbox.path("out/mutation-report.html"),

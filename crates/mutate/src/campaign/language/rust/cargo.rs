@@ -132,8 +132,13 @@ pub(super) fn workspace(folder: &Path) -> Result<Workspace> {
 pub(super) fn environment(target_folder: &Path) -> Result<Vec<(String, String)>> {
     let wrapper = target_folder.join("cap-lints");
     write_program(&wrapper, &mut WRAPPER.as_bytes())?;
-    let variables = [("RUSTC_WRAPPER", &*wrapper), ("CARGO_TARGET_DIR", target_folder)];
-    Ok(variables.map(|(name, path)| (name.to_owned(), path.display().to_string())).into())
+    // rustdoc, which builds the doc tests, does not go through the wrapper.
+    let doc_flags = std::env::var("RUSTDOCFLAGS").unwrap_or_default() + " --cap-lints=allow";
+    Ok(vec![
+        ("RUSTC_WRAPPER".to_owned(), wrapper.display().to_string()),
+        ("RUSTDOCFLAGS".to_owned(), doc_flags),
+        ("CARGO_TARGET_DIR".to_owned(), target_folder.display().to_string()),
+    ])
 }
 
 /// Runs a `cargo build` command for the workspace in `root`, and returns the paths of the
