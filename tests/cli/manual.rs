@@ -206,7 +206,8 @@ fn the_help_of_each_command_is_true_of_that_command() {
             && help("hunt").contains("[default: all and swarm, and rolling")
     );
     assert!(help("run").contains("[default: normal]") && help("run").contains("--subject"));
-    for command in ["mutate", "grade", "serve"] {
+    assert!(help("mutate").contains("--subject") && !help("mutate").contains("--contract"));
+    for command in ["grade", "serve"] {
         assert!(!help(command).contains("--subject") && !help(command).contains("--contract"));
     }
     sandbox.says(2, "grade --subject x -- true", "takes no --subject");
