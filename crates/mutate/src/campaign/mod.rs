@@ -110,7 +110,8 @@ pub fn run(flags: MutateFlags, subject: Option<String>) -> Result<Answer> {
     );
     let folder = Folder::open(out)?;
     flags.time.into_iter().for_each(|time| shell::stop_after(time.saturating_sub(start.elapsed())));
-    let build_folder = flags.build_dir.as_deref().or(language.target_folder()).unwrap_or(out);
+    let target_folder = language.target_folder()?;
+    let build_folder = flags.build_dir.as_deref().or(target_folder.as_deref()).unwrap_or(out);
     let workshop = match Workshop::open(
         &*language,
         &tree,

@@ -70,8 +70,8 @@ pub(super) trait Language: Sync {
     fn home_of<'p>(&self, file: &'p Path) -> Option<&'p Path>;
 
     /// The folder in which the build tool keeps what it builds, if it has one for each project.
-    fn target_folder(&self) -> Option<&Path> {
-        None
+    fn target_folder(&self) -> Result<Option<PathBuf>> {
+        Ok(None)
     }
 
     /// Whether the project builds a program that can be simulated.

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use self::cargo::{Workspace, cargo};
+use self::cargo::cargo;
 use self::manifest::CargoManifest;
 pub(crate) use self::manifest::MANIFEST;
 use self::skips::Skips;
@@ -32,7 +32,6 @@ const SWITCHBOARD: &str = "mutant_switchboard";
 
 pub(super) struct Rust {
     folder: PathBuf,
-    workspace: Workspace,
     skips: Skips,
     /// The flags of `cargo build` that choose the subject's program.
     program_flags: Vec<String>,
@@ -49,7 +48,7 @@ impl Rust {
         feature_flags.extend(flags.no_default_features.then(|| "--no-default-features".to_owned()));
         Ok(Self {
             folder: folder.to_owned(),
-            workspace: cargo::workspace(folder)?,
+
             skips: Skips::new(&flags.skip_calls, &flags.planted_calls)?,
             program_flags: bin.chain(example).collect(),
             feature_flags,
@@ -113,12 +112,12 @@ impl Language for Rust {
             .find(|folder| CargoManifest::of(folder).is_some_and(|it| it.has("package")))
     }
 
-    fn target_folder(&self) -> Option<&Path> {
-        Some(&self.workspace.target_directory)
+    fn target_folder(&self) -> Result<Option<PathBuf>> {
+        Ok(Some(cargo::workspace(&self.folder)?.target_directory))
     }
 
     fn has_subject(&self) -> Result<bool> {
-        let packages = &self.workspace.packages;
+        let packages = cargo::workspace(&self.folder)?.packages;
         let own = packages.iter().find(|it| it.manifest_path == self.folder.join(MANIFEST));
         Ok(!self.program_flags.is_empty()
             || own.map_or_else(|| packages.iter().any(|it| it.is_subject()), |it| it.is_subject()))
