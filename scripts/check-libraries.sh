@@ -54,7 +54,7 @@ for library in "${libraries[@]}"; do
   # The binding for openraft reads its term from the disk's note, which that filter leaves alone.
   [[ $library != openraft ]] || forget="python3 examples/openraft/forget-note.py"
   printf -v forgetful '%s | %q' "$forget" "$subjects/$library"
-  finds term-regression "$binary" --subject "sh -c \"$forgetful\"" "${known[@]}" --world hostile --seeds 3..=6
+  finds term-regression "$binary" --subject "sh -c \"$forgetful\"" "${known[@]}" --world hostile --seeds 7..=12
 done
 
 for version in 0.3.11 0.3.14; do
