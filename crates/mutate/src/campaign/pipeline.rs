@@ -22,12 +22,12 @@ use super::verdict::{Goal, Record};
 /// The number of runs that a mutant gets in the first round.
 const FIRST_RUNS: u32 = 24;
 
-/// In an audit, a round has this many unmutated runs for each run of a mutant. The mutant's runs are
-/// those among them that it can change, so a mutant of rarely used code is tried on the most seeds.
+/// In an audit, a round makes this many times as many runs with no mutant on as any one mutant gets.
+/// A mutant skips the runs that it cannot change, so a mutant of rarely used code covers more seeds.
 const SPREAD: u32 = 32;
 
-/// A mutant that has failed gets this many times the runs of the others, to confirm the failure. They
-/// may lie beyond `--seeds`, and there are at least `LEAST_FOR_PROOF` to choose from.
+/// A mutant that has failed gets this many times the runs of the others, to confirm the failure. Those
+/// runs may go beyond `--seeds`, and are drawn from at least `LEAST_FOR_PROOF` unmutated runs.
 const PROOF_FACTOR: u32 = 4;
 const LEAST_FOR_PROOF: u32 = 300;
 
@@ -56,8 +56,9 @@ struct Round {
     number: u32,
     /// The number of runs that a mutant has had by the end of this round, at most.
     quota: u32,
-    /// The first run that is left out, for most mutants and for those with a failure to confirm.
+    /// A mutant that has not failed is tried only on runs with a lower number than this.
     hunt_end: u32,
+    /// The same limit for a mutant that has a failure to confirm.
     proof_end: u32,
 }
 

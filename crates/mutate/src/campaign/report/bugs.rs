@@ -3,14 +3,12 @@
 
 use std::collections::BTreeMap;
 
+use engine::run::CONTROL;
 use engine::table::Table;
 use serde::Serialize;
 
 use crate::campaign::verdict::{Scorecard, Simulation};
 use crate::worker::Catch;
-
-/// The name of the row for the subject with no bug planted.
-const CONTROL: &str = "correct";
 
 /// A row of `bugs.csv`, for one bug in one world.
 #[derive(Clone, Default, Serialize)]

@@ -90,7 +90,8 @@ impl Simulator {
         })
     }
 
-    /// Returns the strongest case against a mutant, and of those the gravest, if there is any.
+    /// Returns the case against a mutant, if there is one. A confirmed case is preferred, and then the
+    /// one with the gravest harm.
     pub(crate) fn weigh(&self, specimen: &Specimen<'_>, trials: &Trials) -> Option<Blame> {
         let mut checks: Vec<_> =
             trials.failures.iter().flat_map(|it| &it.catches).map(|it| &it.check).collect();

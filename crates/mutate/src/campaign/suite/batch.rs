@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::program::Attempt;
+use super::program::{Attempt, until_passed};
 use super::{Part, Suite, Test, TestResult};
 use crate::campaign::language::rust::switchboard::MUTANT_VARIABLE;
 use crate::campaign::mutant::{Mutator, Site};
@@ -61,12 +61,14 @@ impl<'b> Batch<'b> {
             .map(|&test| Self::of(self.suite, self.part, vec![test]));
         let culprit = match &alone {
             Some(alone) if alone.keeps_failing(site)? => alone,
-            // Tests that were computing all that time were not just waiting for a busy machine.
+            // A timeout needs no repeat if the tests used the CPU for most of it, because then a busy
+            // machine did not cause it.
             _ if attempt.cpu > self.limit() / 2 && attempt.time >= self.limit() => self,
             _ if self.keeps_failing(site)? || self.fails_now_and_then(site)? => self,
             _ => return Ok(None),
         };
-        // Building without a named bug is slow, so the tests are checked only after the last of them.
+        // Taking a named bug out again needs a slow build. So for named bugs, the tests are run
+        // unmutated only once, after the last bug.
         if site.mutant.operator == Mutator::Named || culprit.run(None)?.has_passed() {
             return Ok(Some(result));
         }
@@ -114,12 +116,7 @@ impl<'b> Batch<'b> {
 
     /// Fails if the tests no longer pass with no mutant on. Every mutant would then seem to be caught.
     pub(super) fn ensure_passing(&self) -> Result<()> {
-        let mut attempt = self.run(None)?;
-        for _ in 1..self.tries() {
-            if !attempt.has_passed() {
-                attempt = self.run(None)?;
-            }
-        }
+        let (attempt, _) = until_passed(self.tries(), || self.run(None))?;
         ensure!(
             attempt.has_passed(),
             "{}\nThe tests passed at first, but now fail with no mutant on, so their verdicts cannot be trusted. \

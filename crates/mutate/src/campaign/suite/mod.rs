@@ -101,8 +101,11 @@ impl<'s> Suite<'s> {
         };
         plain_edits.allow_for(start.elapsed());
         let suite = Self { workshop, parts, plain_edits, cpu_microseconds: AtomicU64::new(0) };
-        let names_original = command.contains(&*workshop.bench.home.to_string_lossy());
-        if if switches > 0 { suite.reaches_nothing() } else { names_original } {
+        let may_miss_the_copy = match switches {
+            0 => command.contains(&*workshop.bench.home.to_string_lossy()),
+            _ => suite.reaches_nothing(),
+        };
+        if may_miss_the_copy {
             engine::warn(&format!(
                 "`{command}` may not be running the mutated code. It is started in a copy of your code, so it must not name the original folder."
             ));

@@ -67,6 +67,18 @@ impl Attempt {
     }
 }
 
+/// Runs tests until they pass, at most `tries` times. Returns their last run, and whether any failed.
+pub(super) fn until_passed(
+    tries: u64,
+    mut run: impl FnMut() -> Result<Attempt>,
+) -> Result<(Attempt, bool)> {
+    let (mut attempt, mut runs) = (run()?, 1);
+    while !attempt.has_passed() && runs < tries {
+        (attempt, runs) = (run()?, runs + 1);
+    }
+    Ok((attempt, runs > 1))
+}
+
 impl TestProgram {
     /// The user's whole test command, as a shell runs it.
     pub(super) fn of_command(command: &str, folder: PathBuf, environment: Environment) -> Self {

@@ -4,10 +4,10 @@
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Error, Result, anyhow};
 use rayon::prelude::*;
 
-use super::program::{Attempt, Recorder, TestProgram};
+use super::program::{Attempt, Recorder, TestProgram, until_passed};
 use super::{Part, Test};
 use crate::campaign::language::TestTool;
 use crate::campaign::language::rust::switchboard::REACH_VARIABLE;
@@ -16,7 +16,7 @@ use crate::campaign::workshop::Workshop;
 use crate::reach::Reach;
 
 /// Tests that fail this many times in a row with no mutant on are broken, and not flaky.
-const TRIES: usize = 5;
+const TRIES: u64 = 5;
 
 /// To find out whether a program is flaky, it is run at least twice, and then until it has had this
 /// many runs or this much time.
@@ -37,15 +37,6 @@ fn is_plain_call(command: &str, tool: &dyn TestTool) -> bool {
         && !outside_quotes.any(|text| text.contains([';', '&', '|', '<', '>', '$', '`', '\n']))
 }
 
-/// Runs a program until it passes. Returns its last run, and whether any run failed.
-fn until_passed(mut run: impl FnMut() -> Result<Attempt>) -> Result<(Attempt, bool)> {
-    let (mut attempt, mut tries) = (run()?, 1);
-    while !attempt.has_passed() && tries < TRIES {
-        (attempt, tries) = (run()?, tries + 1);
-    }
-    Ok((attempt, tries > 1))
-}
-
 impl Survey<'_> {
     /// Returns the parts of the suite: its recorded programs if they can stand in for the command,
     /// and otherwise the command as a whole.
@@ -60,7 +51,7 @@ impl Survey<'_> {
             .filter(|tool| self.switches > 0 && is_plain_call(self.command, *tool));
         if let Some(tool) = tool {
             let mut programs = Vec::new();
-            let (attempt, has_failed) = until_passed(|| {
+            let (attempt, has_failed) = until_passed(TRIES, || {
                 let recorder = Recorder::new(bench.folder.join("test-programs"))?;
                 let mut recording = environment.clone();
                 tool.start_programs_through(&recorder.script(), &mut recording)?;
@@ -68,7 +59,9 @@ impl Survey<'_> {
                 programs = recorder.programs(&environment)?;
                 Ok(attempt)
             })?;
-            self.ensure_passed(&attempt)?;
+            if !attempt.has_passed() {
+                return Err(self.broken_tests(&attempt));
+            }
             let parts = programs.into_par_iter().map(|program| self.split(program, tool));
             let parts = parts.collect::<Result<Option<Vec<_>>>>()?;
             if let Some(parts) = parts.filter(|parts| !parts.is_empty()) {
@@ -82,12 +75,10 @@ impl Survey<'_> {
         Ok(vec![self.whole(whole(environment))?])
     }
 
-    fn ensure_passed(&self, attempt: &Attempt) -> Result<()> {
-        if attempt.has_passed() {
-            return Ok(());
-        }
+    /// The error for tests that never pass. `attempt` is their last run.
+    fn broken_tests(&self, attempt: &Attempt) -> Error {
         let folder = self.workshop.bench.copy_of(&self.workshop.bench.home);
-        bail!(FailsUnmutated(format!(
+        anyhow!(FailsUnmutated(format!(
             "{}\nThe tests fail with no mutant on, so a failure would prove nothing. Mend that first. \
              `{}` was tried {TRIES} times, in a copy of your code:\n  {}\n",
             attempt.last_lines(),
@@ -107,7 +98,7 @@ impl Survey<'_> {
         let file = Reach::new_file(self.switches)?;
         let path = file.path().to_string_lossy();
         let (attempt, has_failed) =
-            until_passed(|| program.run(flags, &[(REACH_VARIABLE, &path)], Duration::MAX))?;
+            until_passed(TRIES, || program.run(flags, &[(REACH_VARIABLE, &path)], Duration::MAX))?;
         if !attempt.has_passed() {
             return Ok(Err(attempt));
         }
@@ -122,12 +113,12 @@ impl Survey<'_> {
     fn whole(&self, program: TestProgram) -> Result<Part> {
         match self.measure(&program, &[], None)? {
             Ok((whole, has_failed)) => self.repeat(program, whole, has_failed),
-            Err(attempt) => Err(self.ensure_passed(&attempt).expect_err("it has not passed")),
+            Err(attempt) => Err(self.broken_tests(&attempt)),
         }
     }
 
-    /// Runs a program some more times, to see whether it is flaky. As many run at once as will later,
-    /// in case they get in each other's way.
+    /// Runs a program some more times, to see whether it is flaky. Several copies run at once, as they will
+    /// for the mutants, in case they get in each other's way.
     fn repeat(&self, program: TestProgram, mut whole: Test, mut is_flaky: bool) -> Result<Part> {
         let at_once = if self.switches > 0 { rayon::current_num_threads() } else { 1 };
         let (mut runs, mut spent) = (1, Duration::ZERO);
