@@ -38,26 +38,35 @@ type Settings struct {
 	ApplyMs       Time    `json:"apply_ms"`
 }
 
-// parseBoot decodes the harness's `boot` call, which starts or restarts a node. The harness names
-// each entry, snapshot and [Note] that is still on the node's disk by its position in written, the
-// list of this run's writes. parseBoot rebuilds the disk from that list.
-//
-// It uses encoding/json and not the faster scanner, because a run has only a few such calls.
-func parseBoot(text []byte, written []Write) (*Boot, error) {
-	type stored struct{ Data *uint }
-	var call struct {
-		Boot
-		Stored struct {
-			Ballot
-			Snapshot stored
-			Entries  []stored
-			Note     *uint
-		} `json:"disk"`
-	}
+// bootCall is the harness's `boot` call, which starts or restarts a node. The harness names each
+// entry, snapshot and [Note] that is still on the node's disk by its position in the list of this
+// run's writes.
+type bootCall struct {
+	Boot
+	Run    uint
+	Stored struct {
+		Ballot
+		Snapshot stored
+		Entries  []stored
+		Note     *uint
+	} `json:"disk"`
+}
+
+type stored struct{ Data *uint }
+
+// parseBoot uses encoding/json and not the faster scanner, because a run has only a few such calls.
+func parseBoot(text []byte) (*bootCall, error) {
+	call := &bootCall{}
 	call.Stored.Vote = Nobody
-	if err := json.Unmarshal(text, &call); err != nil {
-		return nil, err
+	err := json.Unmarshal(text, call)
+	if err == nil && (call.Node < 0 || call.Node >= MaxNodes) {
+		err = fmt.Errorf("there is no node %d", call.Node)
 	}
+	return call, err
+}
+
+// withDisk rebuilds the node's disk from the list of this run's writes.
+func (call *bootCall) withDisk(written []Write) (*Boot, error) {
 	disk := call.Stored
 	call.Disk.Ballot = disk.Ballot
 	for _, item := range append([]stored{disk.Snapshot, {disk.Note}}, disk.Entries...) {

@@ -60,18 +60,16 @@ type Command struct {
 }
 
 // read parses the JSON object of an input of the given kind. One switch serves all kinds, because
-// each key has the same meaning in every kind that uses it. A message's body arrives as a position
-// in messages, the list of all messages sent in this run.
-func (in *Input) read(s *scanner, kind []byte, messages []any) {
+// each key has the same meaning in every kind that uses it. It returns the body of a message, which
+// is a position in the list of all messages sent in this run.
+func (in *Input) read(s *scanner, kind []byte) (body uint32) {
 	in.Kind = InputKind(max(0, slices.Index(inputNames, string(kind))))
 	s.object(func(key []byte) {
 		switch string(key) {
 		case "from", "server", "peer":
 			in.Server = s.id()
 		case "body":
-			if number := s.number(uint64(len(messages))); s.err == nil {
-				in.Body = messages[number]
-			}
+			body = s.word()
 		case "voters":
 			in.Target.Voters = s.set()
 		case "learners":
@@ -99,4 +97,5 @@ func (in *Input) read(s *scanner, kind []byte, messages []any) {
 			s.value()
 		}
 	})
+	return body
 }

@@ -66,6 +66,13 @@ type About struct {
 	Guarantees  []string          `json:"guarantees,omitempty"`
 	Options     any               `json:"options,omitempty"` // a struct of your own options, with defaults
 	Variants    []Variant         `json:"variants,omitempty"`
+
+	// RunsAtOnce is the number of simulated runs that may share this process, which makes them about
+	// three times as fast. 0 means 16. Set it to 1 if your nodes keep anything in a global variable.
+	RunsAtOnce uint8 `json:"runs_at_once"`
+	// Retires, if it is set, is called as each run begins. If it returns true, the harness replaces
+	// this process by a new one once its present runs have ended.
+	Retires func() bool `json:"-"`
 	// Describe turns a message into text for traces. The first word of the text must name the kind of
 	// message, because `raft-mutants hunt`, which searches for failures, uses those kinds to tell one
 	// defect from another. If this field is nil, the function [Describe] is used.

@@ -54,7 +54,7 @@ func serve(lines ...string) (answers []string, err error) {
 
 func TestConversation(t *testing.T) {
 	exchange := [][2]string{
-		{`{"hello":{"protocol":1}}`, `{"protocol":1,"level":"storage","name":"echo","config_rule":"on_apply"}`},
+		{`{"hello":{"protocol":1}}`, `{"protocol":1,"level":"storage","name":"echo","config_rule":"on_apply","runs_at_once":16}`},
 		{`{"begin":{"traced":false}}`, `{"ready":{}}`},
 		{boot, `{"out":[` + status},
 		{
@@ -98,7 +98,7 @@ func TestBadLinesAreErrors(t *testing.T) {
 		`{"step":{"node":15,"input":{"timer":{}}}}`:                   "a number below 15",
 		`{"step":{"node":0,"now":4294967296}}`:                        "a number below 4294967296",
 		`{"step":{"node":0,"input":{"dance":{}}}}`:                    "a known input",
-		`{"step":{"node":0,"input":{"message":{"body":0}}}}`:          "a number below 0",
+		`{"step":{"node":0,"input":{"message":{"body":0}}}}`:          "no message was sent as 0",
 		`{"step":{"node":0,"input":{"request":{"operation":"add"}}}}`: "a known operation",
 		`{"boot":{"node":0,"disk":{"note":0}}}`:                       "nothing was written as 0",
 		`{"boot":{"node":15}}`:                                        "no node 15",

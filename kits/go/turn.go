@@ -3,10 +3,7 @@
 
 package kit
 
-import (
-	"fmt"
-	"strings"
-)
+import "strings"
 
 // Turn collects a node's actions during one step, which is the handling of one input. The harness
 // then carries them out in order, and may crash the node between any two actions.
@@ -127,12 +124,12 @@ func (r Trim) report(t *Turn) line {
 
 func (n Note) report(t *Turn) line { return t.line.number(`{"note":`, t.keep(n)).text("}") }
 
-// forget drops the messages and writes of the previous simulated run. If traced is true, each
-// message of the next run is reported with a readable description.
-func (t *Turn) forget(traced bool) {
+// reset drops the messages and writes of the previous simulated run. If traced is true, each message
+// of the next run is reported with the text that describe gives for it.
+func (t *Turn) reset(traced bool, describe func(message any) string) {
 	clear(t.messages)
 	clear(t.written)
-	t.traced, t.messages, t.written = traced, t.messages[:0], t.written[:0]
+	t.traced, t.describe, t.messages, t.written = traced, describe, t.messages[:0], t.written[:0]
 }
 
 // open starts the JSON answer to one call of the harness. Each action of the node then appends an
@@ -152,10 +149,4 @@ func (t *Turn) close(status Status) {
 // reports the failure under key, which is "panic" or "refused".
 func (t *Turn) fail(key, reason string) {
 	t.line = t.line[:0].text(`{"out":[],"`).text(key).quoted(`":`, reason).text("}")
-}
-
-func (t *Turn) failOnPanic() {
-	if cause := recover(); cause != nil {
-		t.fail("panic", fmt.Sprint(cause))
-	}
 }

@@ -4,51 +4,115 @@
 //! Messages and disk records are not serialised. They stay in this process until the run ends, and
 //! the protocol carries only their numbers.
 
-use std::io::{BufRead, Write};
+use std::cell::RefCell;
+use std::io::{BufRead, BufReader, Read, Write};
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Error, Result, anyhow, ensure};
 use contract::harness::{Commands, Handle, Output};
 use contract::storage::Status;
 use contract::subject::{About, Input, Level, NodeId, Setup, Slot, Time};
 use contract::wire::{Item, Parcel, Question, Readiness, Turn, WireAct, WireDisk, WireSlot};
+use corosensei::{CoroutineResult, Yielder};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 use simulator::driver::{BootFailure, Driver, Messages, Panic};
 
+use crate::coroutines::{Group, MOST_RUNS_AT_ONCE};
 use crate::storage::{Act, Nodes};
 use crate::{Compiled, at_level};
 
+/// The stack on which a run's nodes are stepped. It matches the usual size for a main thread.
+const STACK_BYTES: usize = 8 << 20;
+
+/// A request, with any disk in it left unparsed, since its form depends on the reporting level.
+type Call = Question<u32, Box<RawValue>>;
+
 /// Reads the harness's requests from `calls`, one to a line, and writes an answer to each, until
-/// the input ends.
+/// the input ends. Each of the runs that the harness makes at once is hosted by a coroutine.
 pub fn answer_calls(
     about: &About,
     subject: Compiled,
-    calls: &mut dyn BufRead,
+    calls: &mut dyn Read,
     answers: &mut dyn Write,
 ) -> Result<()> {
-    let mut next = Ok(Some(false));
-    while let Ok(Some(is_traced)) = next {
-        let mut run = Run { about, calls, answers, sent: Sent { is_traced, handles: Vec::new() } };
+    let mut about = about.clone();
+    about.runs_at_once = MOST_RUNS_AT_ONCE;
+    let unsent = RefCell::new(Vec::new());
+    let body = |_, yielder: &_, first| {
+        host_runs(&about, subject, Line { yielder, unsent: &unsent }, first)
+    };
+    Group { count: MOST_RUNS_AT_ONCE, stack_bytes: STACK_BYTES, body: &body }.drive(|hosts| {
+        let (mut calls, mut line) = (BufReader::with_capacity(1 << 16, calls), String::new());
+        while calls.read_line(&mut line)? > 0 {
+            let call: Call = serde_json::from_str(&line).context(
+                "that line is not of the protocol: this command is for `--subject` to start",
+            )?;
+            line.clear();
+            let host = hosts.get_mut(usize::from(call.run().0)).context("no such run")?;
+            if let CoroutineResult::Return(error) = host.resume(call) {
+                return Err(error);
+            }
+            if calls.buffer().is_empty() {
+                answers.write_all(&unsent.borrow()).and_then(|()| answers.flush())?;
+                unsent.borrow_mut().clear();
+            }
+        }
+        Ok(())
+    })
+}
+
+/// A coroutine's end of the conversation with the harness.
+#[derive(Clone, Copy)]
+struct Line<'a> {
+    yielder: &'a Yielder<Call, ()>,
+    unsent: &'a RefCell<Vec<u8>>,
+}
+
+impl Line<'_> {
+    /// Answers the last request, and waits for the next.
+    fn answer(self, answer: &impl Serialize) -> Result<Call> {
+        serde_json::to_writer(&mut *self.unsent.borrow_mut(), answer)?;
+        self.unsent.borrow_mut().push(b'\n');
+        Ok(self.yielder.suspend(()))
+    }
+}
+
+/// Hosts one run after another, starting with the request `first`. It returns only on an error.
+fn host_runs(about: &About, subject: Compiled, line: Line<'_>, first: Call) -> Error {
+    let mut next = Ok(first);
+    loop {
+        let (is_traced, call) = match next {
+            Ok(Question::Begin { traced, .. }) => {
+                (traced, line.answer(&Readiness::Ready { retire: false }))
+            }
+            Ok(call) => (false, Ok(call)),
+            Err(error) => return error,
+        };
+        let mut run =
+            Some((Run { about, line, sent: Sent { is_traced, handles: Vec::new() } }, call));
+        next = Err(anyhow!("the subject has no nodes at this level"));
         match subject.storage.filter(|_| about.level == Level::Storage) {
             Some(lend) => lend(None, &mut |nodes| {
-                next = run.answer(&mut Storing { nodes, commands: Commands::default(), data: 0 });
+                let Some((run, call)) = run.take() else { return };
+                next = run
+                    .answer(call, &mut Storing { nodes, commands: Commands::default(), data: 0 });
             }),
             None => subject.lend(about.level, None, &mut |driver| {
+                let Some((run, call)) = run.take() else { return };
                 let output =
                     Box::new(Output { interleaving: Some(Vec::new()), ..Output::default() });
                 next = at_level(about.level, driver, |driver| {
-                    run.answer(&mut Reporting { driver, output, records: 0 })
+                    run.answer(call, &mut Reporting { driver, output, records: 0 })
                 });
             }),
         }
     }
-    next.map(drop)
 }
 
 struct Run<'a> {
     about: &'a About,
-    calls: &'a mut dyn BufRead,
-    answers: &'a mut dyn Write,
+    line: Line<'a>,
     sent: Sent,
 }
 
@@ -84,38 +148,25 @@ trait Speaker {
     fn messages(&mut self) -> &mut dyn Messages;
 }
 
-fn write_line(answers: &mut dyn Write, answer: &impl Serialize) -> Result<()> {
-    let line = serde_json::to_string(answer)? + "\n";
-    Ok(answers.write_all(line.as_bytes()).and_then(|()| answers.flush())?)
-}
-
 impl Run<'_> {
-    /// Answers requests until the input ends or the next run begins. Returns whether that next run
-    /// is traced, or `None` at the end of the input.
-    fn answer<S: Speaker>(&mut self, speaker: &mut S) -> Result<Option<bool>> {
-        let Self { about, calls, answers, sent } = self;
-        for line in calls.lines() {
-            let call: Question<u32, S::Disk> = serde_json::from_str(&line?).context(
-                "that line is not of the protocol: this command is for `--subject` to start",
-            )?;
-            match call {
-                Question::Hello { .. } => write_line(answers, about),
-                Question::Begin { traced } => {
-                    return write_line(answers, &Readiness::Ready {}).map(|()| Some(traced));
-                }
-                Question::Boot(call) => {
-                    let turn = call.unpack(|setup, disk, now| speaker.boot(setup, disk, now, sent));
-                    write_line(answers, &turn?)
-                }
-                Question::Step { node, now, input } => {
+    /// Answers `call` and the requests after it, until one begins the next run. Returns that request.
+    fn answer<S: Speaker>(self, mut call: Result<Call>, speaker: &mut S) -> Result<Call> {
+        let Self { about, line, mut sent } = self;
+        loop {
+            call = match call? {
+                Question::Hello { .. } => line.answer(about),
+                begin @ Question::Begin { .. } => return Ok(begin),
+                Question::Boot(call) => line.answer(&call.unpack(|setup, disk, now| {
+                    speaker.boot(setup, serde_json::from_str(disk.get())?, now, &mut sent)
+                })?),
+                Question::Step { node, now, input, .. } => {
                     let copy =
                         |number| Some(speaker.messages().copy(*sent.handles.get(number as usize)?));
                     let input = input.input(copy).context("no such message")?;
-                    write_line(answers, &speaker.step(node, input, now, sent))
+                    line.answer(&speaker.step(node, input, now, &mut sent))
                 }
-            }?;
+            };
         }
-        Ok(None)
     }
 }
 

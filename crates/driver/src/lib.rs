@@ -7,6 +7,7 @@
 mod as_child;
 mod child;
 mod compiled;
+mod coroutines;
 pub mod interruption;
 mod native;
 mod one_core;
@@ -18,9 +19,8 @@ pub mod supervisor;
 mod watchdog;
 
 pub use as_child::answer_calls;
-pub use child::{ChildPool, Loan};
+pub use child::{ChildPool, Lane, Loan, Pace};
 pub use compiled::Compiled;
-pub use one_core::OneCore;
 pub use opaque::at_level;
-pub use process::{Process, STANDARD_ERROR_ENDS};
+pub use process::STANDARD_ERROR_ENDS;
 pub use watchdog::{abandon_runs_after, time_is_up};

@@ -10,7 +10,7 @@ mod system {
 
     /// Keeps the thread pinned to one core. Dropping it restores the thread's previous set of
     /// cores.
-    pub struct OneCore(Option<CpuSet>);
+    pub(crate) struct OneCore(Option<CpuSet>);
 
     impl OneCore {
         /// Pins this thread, and every thread of the process `child`, to the current core. Errors
@@ -52,7 +52,7 @@ mod system {
 
 #[cfg(not(target_os = "linux"))]
 mod system {
-    pub struct OneCore;
+    pub(crate) struct OneCore;
 
     impl OneCore {
         pub(crate) fn share_with(_: u32) -> Self {
@@ -61,4 +61,4 @@ mod system {
     }
 }
 
-pub use system::OneCore;
+pub(crate) use system::OneCore;

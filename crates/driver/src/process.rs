@@ -3,6 +3,7 @@
 
 use std::fmt;
 use std::io::{BufRead, BufReader, Read, Write};
+use std::mem::take;
 use std::process::{ChildStdin, ChildStdout, Command};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -11,7 +12,7 @@ use anyhow::{Context, Error, Result, anyhow};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::OneCore;
+use crate::one_core::OneCore;
 use crate::supervisor::{Child, Killer, Printed, Streams};
 
 const MAX_LINE_BYTES: usize = 16 << 20;
@@ -23,11 +24,10 @@ const SHOWN_BYTES: usize = 400;
 /// The heading that comes before quoted lines of a child's standard error in any message.
 pub const STANDARD_ERROR_ENDS: &str = "\nIts standard error ends:";
 
-pub struct Process {
+pub(crate) struct Process {
     child: Child,
     input: ChildStdin,
     output: BufReader<ChildStdout>,
-    pub(crate) exchanges: u64,
     transcript: Transcript,
     answer: Vec<u8>,
 }
@@ -57,7 +57,7 @@ impl fmt::Display for Death {
 }
 
 impl Process {
-    pub fn start(program: &str, arguments: &[String], streams: Streams) -> Result<Self> {
+    pub(crate) fn start(program: &str, arguments: &[String], streams: Streams) -> Result<Self> {
         let cannot = || format!("cannot start the subject `{program}`");
         let mut command = Command::new(program);
         command.args(arguments);
@@ -68,8 +68,8 @@ impl Process {
             printed: child.printed.clone(),
             killer: child.killer(),
         };
-        let (output, answer) = (BufReader::new(output), Vec::new());
-        Ok(Self { child, input, output, exchanges: 0, transcript, answer })
+        let (output, answer) = (BufReader::with_capacity(1 << 16, output), Vec::new());
+        Ok(Self { child, input, output, transcript, answer })
     }
 
     pub(crate) fn transcript(&self) -> Transcript {
@@ -78,20 +78,20 @@ impl Process {
 
     /// Pins the child and this thread to one CPU core, for speed. The thread is unpinned when the
     /// result is dropped.
-    pub fn keep_close(&self) -> OneCore {
+    pub(crate) fn keep_close(&self) -> OneCore {
         OneCore::share_with(self.child.id())
     }
 
     /// Sends the child one request, and parses its answer. After an error, the child cannot be used
     /// again.
-    pub fn ask<T: DeserializeOwned>(&mut self, question: &impl Serialize) -> Result<T> {
+    pub(crate) fn ask<T: DeserializeOwned>(&mut self, question: &impl Serialize) -> Result<T> {
         let mut last = self.transcript.question();
         let line = Arc::make_mut(&mut last);
         line.clear();
         serde_json::to_writer(&mut *line, question)?;
         line.push(b'\n');
         drop(last);
-        self.repeat_question()?;
+        self.exchange()?;
 
         serde_json::from_slice(self.answer.trim_ascii()).map_err(|error| {
             let line = shown(&self.answer);
@@ -103,17 +103,26 @@ impl Process {
         })
     }
 
+    /// Writes to the child. A failure is ignored: if the child has stopped reading, the next read fails
+    /// too, and gives a more useful error.
+    pub(crate) fn write(&mut self, lines: &[u8]) {
+        _ = self.input.write_all(lines);
+    }
+
+    /// Appends the child's next line to `buffer`, and returns whether a whole line came.
+    pub(crate) fn read_line(&mut self, buffer: &mut Vec<u8>) -> bool {
+        let read = self.output.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', buffer);
+        matches!(read, Ok(1..)) && buffer.ends_with(b"\n")
+    }
+
     /// Writes the request that is saved in the transcript, and reads one line of answer.
-    pub fn repeat_question(&mut self) -> Result<()> {
-        // Ignore a failed write. If the child has stopped reading, the read below fails too, and
-        // gives a more useful error.
-        let line = Arc::clone(&self.transcript.question());
-        _ = self.input.write_all(&line);
-        self.exchanges += 1;
-        self.answer.clear();
-        let mut output = self.output.by_ref().take(MAX_LINE_BYTES as u64 + 1);
-        output.read_until(b'\n', &mut self.answer).context("cannot read from the subject")?;
-        if self.answer.ends_with(b"\n") {
+    fn exchange(&mut self) -> Result<()> {
+        let (line, mut answer) = (Arc::clone(&self.transcript.question()), take(&mut self.answer));
+        self.write(&line);
+        answer.clear();
+        let is_whole = self.read_line(&mut answer);
+        self.answer = answer;
+        if is_whole {
             Ok(())
         } else if self.answer.len() > MAX_LINE_BYTES {
             Err(self.dismiss("the subject sent a line past the limit of 16 MiB. It can keep a large value itself, and send a number for it."))

@@ -18,14 +18,17 @@ use crate::process::Transcript;
 /// 0 removes the limit, which is useful under a debugger.
 const LIMIT_VARIABLE: &str = "RAFT_MUTANTS_WATCHDOG";
 const USUAL_LIMIT_S: u32 = 10;
+/// The limit for a process that several runs share. It is short because a false alarm costs only time.
+const SHARED_LIMIT_S: u32 = 2;
 
 static RUNS: Mutex<Vec<Watched>> = Mutex::new(Vec::new());
 static TIME_IS_UP: AtomicBool = AtomicBool::new(false);
 
 struct Watched {
     progress: Weak<Progress>,
-    /// Identifies the run in an error message, as in "on seed 3 in churn".
-    occasion: String,
+    /// Identifies the run in an error message, as in "on seed 3 in churn". It is `None` for a child
+    /// process that several runs share.
+    occasion: Option<String>,
     /// The child's last request and error output, if the Raft runs in a child process.
     transcript: Option<Transcript>,
     count: Option<u64>,
@@ -35,9 +38,19 @@ struct Watched {
 /// Starts to watch a run for hangs. The run reports its progress through the returned value, and is
 /// watched until that value is dropped.
 pub(crate) fn watch(occasion: &str, transcript: Option<Transcript>) -> Arc<Progress> {
+    start_watching(Some(occasion.to_owned()), transcript)
+}
+
+/// Starts to watch a child process that several runs share. If it hangs, it is only killed, since its
+/// runs are then made again one at a time.
+pub(crate) fn watch_shared(transcript: Transcript) -> Arc<Progress> {
+    start_watching(None, Some(transcript))
+}
+
+fn start_watching(occasion: Option<String>, transcript: Option<Transcript>) -> Arc<Progress> {
     static START: Once = Once::new();
     START.call_once(|| _ = std::thread::spawn(patrol));
-    let (progress, occasion) = (Arc::default(), occasion.to_owned());
+    let progress = Arc::default();
     let mut runs = RUNS.lock().unwrap_or_else(PoisonError::into_inner);
     runs.retain(|run| run.progress.strong_count() > 0);
     let run = Watched {
@@ -82,8 +95,12 @@ fn patrol() {
             let count = run.progress.upgrade().and_then(|progress| progress.count());
             run.silent_s = if count.is_some() && count == run.count { run.silent_s + 1 } else { 0 };
             run.count = count;
-            if run.silent_s > limit_s {
-                give_up(&run.complaint(limit_s));
+            match &run.occasion {
+                Some(occasion) if run.silent_s > limit_s => {
+                    give_up(&run.complaint(occasion, limit_s))
+                }
+                None if run.silent_s > limit_s.min(SHARED_LIMIT_S) => run.abandon(),
+                _ => {}
             }
         }
     }
@@ -99,8 +116,7 @@ impl Watched {
         }
     }
 
-    fn complaint(&self, limit_s: u32) -> String {
-        let occasion = &self.occasion;
+    fn complaint(&self, occasion: &str, limit_s: u32) -> String {
         let remedy = format!("{LIMIT_VARIABLE} sets the limit in seconds, and 0 lifts it.");
         match self.transcript.as_ref().map(Transcript::last_words) {
             None => format!(

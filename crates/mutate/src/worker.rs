@@ -8,8 +8,11 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use driver::{ChildPool, Lane, Pace};
+use engine::run::determinism::vet_sharing;
 use engine::run::{Choices, Harness, Settings, Trial};
 use engine::sweep::Tally;
 use serde::{Deserialize, Serialize};
@@ -36,6 +39,8 @@ pub(super) struct Assignment {
     pub(super) reach_file: Option<PathBuf>,
     /// Whether to make no more runs once a check has fired.
     pub(super) stops_at_catch: bool,
+    /// Whether runs may share a child process. If it is `None`, the worker finds that out.
+    pub(super) shares: Option<bool>,
     /// The file to write: first a [`RunPlan`], then a [`RunSummary`] for each run.
     pub(super) output: PathBuf,
 }
@@ -48,6 +53,8 @@ pub(crate) struct RunPlan {
     pub(crate) choices: Choices,
     pub(crate) world_names: Vec<String>,
     first_seed: u64,
+    /// How many runs are under way at once, in one child process.
+    pub(super) runs_at_once: u8,
 }
 
 impl RunPlan {
@@ -82,8 +89,8 @@ pub(super) struct Catch {
     pub(super) detail: String,
 }
 
-fn summarise(trial: &Trial<'_>) -> RunSummary {
-    let outcome = trial.run(None, None);
+fn summarise(trial: &Trial<'_>, lane: Lane<'_>) -> RunSummary {
+    let outcome = trial.run_in(lane, None);
     let tally = Tally::of(trial, &outcome, false);
     let catch = |first: &Violation| Catch {
         check: first.check.to_string(),
@@ -110,6 +117,7 @@ pub fn work(harness: &Harness, file: &Path) -> Result<()> {
         runs_per_thread,
         reach_file,
         stops_at_catch,
+        shares,
         output,
     } = serde_json::from_slice(&fs::read(file)?)
         .context("`mutate` and this program are of different versions of raft-mutants")?;
@@ -117,7 +125,13 @@ pub fn work(harness: &Harness, file: &Path) -> Result<()> {
         choices.worlds = harness.widest_worlds().into_iter().map(str::to_owned).collect();
     }
     let settings = Settings::new(harness, choices)?;
+    match shares {
+        None => _ = vet_sharing(&settings, None, first_seed, Duration::MAX),
+        Some(false) => harness.pool().into_iter().for_each(ChildPool::stop_sharing),
+        Some(true) => {}
+    }
     let plan = RunPlan {
+        runs_at_once: harness.pool().map_or(1, ChildPool::runs_at_once),
         subject: harness.about.name.clone(),
         choices: settings.choices.clone(),
         world_names: settings.worlds.iter().map(|spec| spec.world.name.clone()).collect(),
@@ -125,24 +139,31 @@ pub fn work(harness: &Harness, file: &Path) -> Result<()> {
     };
     let mut output = File::create(output)?;
     write_line(&mut output, &plan)?;
-    let simulate = |run: u32| {
+    let simulate = |run: u32, lane: Lane<'_>| {
         let (world, seed) = plan.locate(run);
-        summarise(&settings.trial(&settings.worlds[world], seed))
+        summarise(&settings.trial(&settings.worlds[world], seed), lane)
     };
     // Writes a run's line, and returns whether to go on.
     let mut report = |summary: RunSummary| -> Result<bool> {
         write_line(&mut output, &summary)?;
         Ok(!stops_at_catch || summary.catches.is_empty())
     };
-    for batch in runs.chunks(runs_per_thread) {
+    // A child process is not on this program's threads, so its runs need not be split among them.
+    let is_split = harness.pool().is_none() || reach_file.is_some();
+    let pace = if stops_at_catch { Pace::Cautious } else { Pace::Eager };
+    for batch in runs.chunks(if is_split { runs_per_thread } else { usize::MAX }) {
         let goes_on = match &reach_file {
             Some(file) => {
-                let summary = on_own_thread(|| Ok(simulate(batch[0])))?;
+                let summary = on_own_thread(|| Ok(simulate(batch[0], Lane::ALONE)))?;
                 report(RunSummary { reach: Reach::take(file)?, ..summary })?
             }
             None => on_own_thread(|| {
-                let mut reports = batch.iter().map(|&run| report(simulate(run)));
-                reports.find(|goes_on| !matches!(goes_on, Ok(true))).unwrap_or(Ok(true))
+                let mut goes_on = Ok(true);
+                harness.run_each(batch.iter().copied(), pace, simulate, |summary| {
+                    goes_on = report(summary);
+                    matches!(goes_on, Ok(true))
+                });
+                goes_on
             })?,
         };
         if !goes_on {

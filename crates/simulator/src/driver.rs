@@ -116,6 +116,12 @@ impl Progress {
         self.is_judging.store(true, Relaxed);
     }
 
+    /// Undoes [`Self::finish`], for a wait on nodes that begins now.
+    pub fn resume(&self) {
+        self.advance();
+        self.is_judging.store(false, Relaxed);
+    }
+
     /// A counter that keeps rising while the run handles events, or `None` once the run has
     /// finished stepping its nodes.
     pub fn count(&self) -> Option<u64> {

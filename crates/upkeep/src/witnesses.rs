@@ -94,7 +94,7 @@ fn find(
         settings,
         (seeds, Shard::WHOLE),
         variants.len().max(1),
-        |_, trial, _| {
+        |_, trial, _, _| {
             let candidate = |&(variant, known)| {
                 let outcome = trial.run(Some(variant), None);
                 let reached =

@@ -1,61 +1,49 @@
 // Memory management, which needs care for two reasons. A garbage collection while a node handles
 // an input would change the order in which goroutines run, so the collector runs only between
-// inputs. And the goroutines of a crashed node cannot be killed, so the program restarts itself
-// when too many have piled up.
+// inputs. And the goroutines of a crashed node cannot be killed, so the program asks the harness to
+// replace it when too many have piled up.
 
 package tasks
 
 import (
-	"bytes"
-	"io"
-	"os"
 	"runtime"
 	"runtime/debug"
-	"strings"
-	"syscall"
+	"runtime/metrics"
 
 	"raft-mutants/kit"
 )
 
 const (
-	stepsBetweenCollections = 10_000
-	mostGoroutines          = 1500
-	unansweredLine          = "RAFT_MUTANTS_UNANSWERED"
+	mostGoroutines = 6000
+	// Garbage is collected when the heap is this much more than twice what the last collection left.
+	spareBytes        = 16 << 20
+	readsBetweenLooks = 64
 )
 
-// renewal wraps the reader of the harness's calls, because a read happens only while no node is
-// running. It collects garbage after a fixed number of reads. When a new run begins and there are
-// too many goroutines, it restarts the program.
-type renewal struct {
-	lines io.Reader
-	count int
+func hasTooManyGoroutines() bool { return runtime.NumGoroutine() > mostGoroutines }
+
+// collector is the reader of the harness's calls. It collects garbage in a read, because no node is
+// running then.
+type collector struct {
+	reads     int
+	keptBytes uint64
 }
 
-func newRenewal() *renewal {
+func newCollector() *collector {
 	debug.SetGCPercent(-1)
-	return &renewal{lines: io.MultiReader(strings.NewReader(os.Getenv(unansweredLine)), kit.Stdin)}
+	return &collector{}
 }
 
-func (r *renewal) Read(buffer []byte) (int, error) {
-	n, err := r.lines.Read(buffer)
-	if line := buffer[:n]; bytes.HasPrefix(line, []byte(`{"begin"`)) && runtime.NumGoroutine() > mostGoroutines {
-		return 0, startAfresh(string(line))
-	}
-	if r.count++; r.count%stepsBetweenCollections == 0 {
+func (c *collector) Read(buffer []byte) (int, error) {
+	if c.reads++; c.reads%readsBetweenLooks == 0 && heapBytes() > 2*c.keptBytes+spareBytes {
 		runtime.GC()
+		c.keptBytes = heapBytes()
 	}
-	return n, err
+	return kit.Stdin.Read(buffer)
 }
 
-// startAfresh replaces this process by a new copy of the program. The call that was just read is
-// passed in an environment variable, so that the new copy can answer it.
-func startAfresh(line string) error {
-	program, err := os.Executable()
-	if err == nil {
-		err = os.Setenv(unansweredLine, line)
-	}
-	if err == nil {
-		err = syscall.Exec(program, os.Args, os.Environ())
-	}
-	return err
+func heapBytes() uint64 {
+	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
 }

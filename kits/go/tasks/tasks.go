@@ -59,7 +59,7 @@ func Main(about kit.About, start Start) {
 	if newScheduler == nil {
 		log.Fatal("Build this program with: go run raft-mutants/kit/cmd/deterministic build")
 	}
-	kit.MainOn(newRenewal(), adapt(about), start.node)
+	kit.MainOn(newCollector(), adapt(about), start.node)
 }
 
 // adapt completes the description of the Raft for the harness. It declares that the nodes have
@@ -70,7 +70,7 @@ func adapt(about kit.About) kit.About {
 	if describe == nil {
 		describe = kit.Describe
 	}
-	about.HasTasks, about.HearsBreaks = true, true
+	about.HasTasks, about.HearsBreaks, about.Retires = true, true, hasTooManyGoroutines
 	about.Describe = func(message any) string { return describe(message.(packet).body()) }
 	return about
 }

@@ -13,6 +13,9 @@ from .turn import Turn
 
 Start = Callable[[Boot, Turn], Node]
 
+RUNS_AT_ONCE = 16
+"""How many runs may share this process. Put `"runs_at_once": 1` in `about` if nodes keep anything in a global."""
+
 
 def serve(about: Mapping[str, Any], start: Start, describe: Callable[[Any], str] = repr) -> None:
     """Answers the harness on standard input and output, until the input ends.
@@ -21,16 +24,22 @@ def serve(about: Mapping[str, Any], start: Start, describe: Callable[[Any], str]
     `name` and `config_rule` are required. `start` creates a node, and is usually your subclass of `Node`.
     `describe` turns a message into text for traces. The first word of that text must name the kind of message.
     """
-    run, decode = Run(start, Turn(None)), json.JSONDecoder().raw_decode
-    for line in sys.stdin:
+    runs, decode = [Run(start, Turn(None))] * RUNS_AT_ONCE, json.JSONDecoder().raw_decode
+
+    def answer(line: str) -> str:
         [(call, body)] = decode(line)[0].items()
         if call == "hello":
-            answer = json.dumps({"protocol": 1, "level": "storage", **about})
-        elif call == "begin":
-            run, answer = Run(start, Turn(describe if body["traced"] else None)), '{"ready":{}}'
-        else:
-            answer = run.turn(call, body)
-        sys.stdout.write(answer + "\n")
+            return json.dumps({"protocol": 1, "level": "storage", "runs_at_once": RUNS_AT_ONCE, **about})
+        if call == "begin":
+            runs[body.get("run", 0)] = Run(start, Turn(describe if body["traced"] else None))
+            return '{"ready":{}}'
+        return runs[body.get("run", 0)].turn(call, body)
+
+    # The harness may send a call for each of several runs at once. Their answers are written together.
+    unfinished = b""
+    while chunk := sys.stdin.buffer.read1(1 << 16):  # type: ignore[union-attr]
+        *lines, unfinished = (unfinished + chunk).split(b"\n")
+        sys.stdout.write("".join([answer(line.decode()) + "\n" for line in lines]))
         sys.stdout.flush()
 
 

@@ -24,7 +24,7 @@ def step(node: int, kind: str, arguments: Call | None = None, now: int = 50) -> 
 
 
 def converse(start: type[Node], *calls: Call) -> list[Any]:
-    lines = io.StringIO("".join(json.dumps(call) + "\n" for call in calls))
+    lines = io.TextIOWrapper(io.BytesIO("".join(json.dumps(call) + "\n" for call in calls).encode()))
     with mock.patch("sys.stdin", lines), mock.patch("sys.stdout", io.StringIO()) as output:
         serve(ABOUT, start)
     return [json.loads(line) for line in output.getvalue().splitlines()]
@@ -43,12 +43,22 @@ class Sender(Idle):
 class Conversation(unittest.TestCase):
     def test_the_greeting_adds_the_protocol_and_the_level(self) -> None:
         answers = converse(Idle, {"hello": {"protocol": 1}}, BEGIN)
-        self.assertEqual(answers, [{"protocol": 1, "level": "storage", **ABOUT}, {"ready": {}}])
+        self.assertEqual(answers, [{"protocol": 1, "level": "storage", "runs_at_once": 16, **ABOUT}, {"ready": {}}])
 
-    def test_each_answer_is_flushed_since_the_harness_waits_for_it(self) -> None:
-        with mock.patch("sys.stdin", [json.dumps(BEGIN)] * 2), mock.patch("sys.stdout") as output:
+    def test_the_answers_to_the_calls_of_one_read_are_flushed_together(self) -> None:
+        line = json.dumps(BEGIN).encode() + b"\n"
+        with mock.patch("sys.stdin") as calls, mock.patch("sys.stdout") as output:
+            calls.buffer.read1.side_effect = [line * 2 + line[:5], line[5:], b""]
             serve(ABOUT, Idle)
-        self.assertEqual([name for name, _, _ in output.method_calls], ["write", "flush"] * 2)
+        ready = '{"ready":{}}\n'
+        flushed = [mock.call.write(ready * 2), mock.call.flush(), mock.call.write(ready), mock.call.flush()]
+        self.assertEqual(output.method_calls, flushed)
+
+    def test_runs_with_different_numbers_keep_their_own_messages(self) -> None:
+        calls = [BEGIN, boot(0), step(0, "timer")]
+        second = [{name: {**body, "run": 1} for name, body in call.items()} for call in calls]
+        answers = converse(Sender, *(call for pair in zip(calls, second, strict=True) for call in pair))
+        self.assertEqual([answer["out"][0]["send"]["body"] for answer in answers[4:]], [0, 0])
 
     def test_a_turn_has_the_status_and_only_the_items_of_its_own_step(self) -> None:
         class Leader(Node):

@@ -55,6 +55,10 @@ pub struct About {
     #[doc(hidden)]
     #[serde(default)]
     pub combines_variants: bool,
+    /// How many runs a child process can host at the same time. 0 means the same as 1.
+    #[doc(hidden)]
+    #[serde(default)]
+    pub runs_at_once: u8,
 }
 
 /// How much the Raft under test reports to the harness, least first. More reporting lets more
@@ -274,6 +278,7 @@ impl About {
             options: BTreeMap::new(),
             variants: Vec::new(),
             combines_variants: false,
+            runs_at_once: 0,
         }
     }
 

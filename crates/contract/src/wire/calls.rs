@@ -16,10 +16,43 @@ use crate::subject::{
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Question<B, D> {
-    Hello { protocol: u32 },
-    Begin { traced: bool },
+    Hello {
+        protocol: u32,
+    },
+    Begin {
+        traced: bool,
+        #[serde(default, skip_serializing_if = "RunNumber::is_first")]
+        run: RunNumber,
+    },
     Boot(Box<BootCall<D>>),
-    Step { node: NodeId, now: Time, input: WireInput<B> },
+    Step {
+        node: NodeId,
+        now: Time,
+        input: WireInput<B>,
+        #[serde(default, skip_serializing_if = "RunNumber::is_first")]
+        run: RunNumber,
+    },
+}
+
+/// Tells apart the runs that one child process hosts at the same time. The number 0 is left out of a
+/// request, so a child that hosts only one run never sees this key.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct RunNumber(pub u8);
+
+impl RunNumber {
+    fn is_first(&self) -> bool {
+        self.0 == 0
+    }
+}
+
+impl<B, D> Question<B, D> {
+    pub fn run(&self) -> RunNumber {
+        match self {
+            Self::Hello { .. } => RunNumber(0),
+            Self::Begin { run, .. } | Self::Step { run, .. } => *run,
+            Self::Boot(call) => call.run,
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -32,13 +65,21 @@ pub struct BootCall<D> {
     raft: RaftOptions,
     options: BTreeMap<String, OptionValue>,
     disk: D,
+    #[serde(default, skip_serializing_if = "RunNumber::is_first")]
+    run: RunNumber,
 }
 
 impl<D> BootCall<D> {
-    pub fn new(setup: &Setup<'_>, variant: Option<&str>, disk: D, now: Time) -> Self {
+    pub fn new(
+        run: RunNumber,
+        setup: &Setup<'_>,
+        variant: Option<&str>,
+        disk: D,
+        now: Time,
+    ) -> Self {
         let Setup { id: node, first_members, seed, raft, .. } = *setup;
         let (variant, options) = (variant.map(str::to_owned), setup.options.clone());
-        Self { node, now, first_members, variant, seed, raft, options, disk }
+        Self { node, now, first_members, variant, seed, raft, options, disk, run }
     }
 
     /// Calls `boot` with the node's setup, its disk and its local time.

@@ -14,7 +14,7 @@ mod storage;
 mod turn;
 mod values;
 
-pub use calls::{BootCall, Question, WireInput, WireSlot};
+pub use calls::{BootCall, Question, RunNumber, WireInput, WireSlot};
 pub(crate) use greeting::{Version, WireVariant};
 pub use items::Item;
 pub use storage::{WireAct, WireDisk};

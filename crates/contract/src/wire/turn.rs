@@ -10,7 +10,11 @@ use crate::subject::{Index, Role, Time};
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Readiness {
-    Ready {},
+    Ready {
+        /// Whether the child wants to be replaced by a new process once its present runs have ended.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        retire: bool,
+    },
 }
 
 /// The answer to `boot` or `step`: all that the node did, and its next deadline. `I` is an

@@ -1,9 +1,13 @@
 //! Runs a Raft that is a separate program, as a child process. One process hosts all the nodes of a
 //! run, and is reused for later runs.
 
+mod batch;
 mod remote;
+mod shared;
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Error, Result};
@@ -11,8 +15,11 @@ use contract::subject::{About, Level};
 use contract::wire::{PROTOCOL, Question};
 use simulator::driver::{Driver, Progress};
 
-use self::remote::Remote;
-use crate::Process;
+use self::remote::{Link, Remote};
+use self::shared::Jobs;
+pub use self::shared::{Lane, Pace};
+use crate::coroutines::MOST_RUNS_AT_ONCE;
+use crate::process::Process;
 use crate::storage::Derived;
 use crate::supervisor::Streams;
 use crate::watchdog::{give_up, time_is_up, watch};
@@ -26,6 +33,7 @@ pub struct ChildPool {
     level: Level,
     /// Whether the children's standard error is copied to this process's standard error.
     echoes: AtomicBool,
+    runs_at_once: AtomicU8,
     idle: Mutex<Vec<Process>>,
 }
 
@@ -36,6 +44,7 @@ pub struct Loan<'a> {
     /// Identifies the run in error messages, as in "on seed 3 in churn".
     pub occasion: &'a str,
     pub is_traced: bool,
+    pub lane: Lane<'a>,
 }
 
 impl ChildPool {
@@ -49,11 +58,13 @@ impl ChildPool {
             arguments: arguments.to_vec(),
             level: Level::Full,
             echoes: echoes.into(),
+            runs_at_once: 1.into(),
             idle: Mutex::default(),
         };
         let (process, about) = pool.start()?;
         about.validate_names().map_err(Error::msg).context("in the subject's answer to `hello`")?;
         pool.level = about.level;
+        pool.runs_at_once = about.runs_at_once.clamp(1, MOST_RUNS_AT_ONCE).into();
         pool.idle().push(process);
         Ok((pool, about))
     }
@@ -71,9 +82,58 @@ impl ChildPool {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The total number of requests that have been sent to the children that are now idle.
-    pub fn exchanges(&self) -> u64 {
-        self.idle().iter().map(|process| process.exchanges).sum()
+    /// Takes an idle process, or starts one. Returns `None` only if the command's time is up.
+    fn borrow_process(&self) -> Option<Process> {
+        let idle = self.idle().pop();
+        idle.or_else(|| self.new_process())
+    }
+
+    fn new_process(&self) -> Option<Process> {
+        match self.start() {
+            Ok((process, _)) => Some(process),
+            Err(_) if time_is_up() => None,
+            Err(error) => give_up(&format!("{error:#}")),
+        }
+    }
+
+    /// How many runs may share one process.
+    pub fn runs_at_once(&self) -> u8 {
+        self.runs_at_once.load(Ordering::Relaxed)
+    }
+
+    /// Gives every later run a process to itself.
+    pub fn stop_sharing(&self) {
+        self.runs_at_once.store(1, Ordering::Relaxed);
+    }
+
+    /// Calls `work` for each job, and gives the results to `deliver` in order until it returns false.
+    ///
+    /// Runs that `work` makes in its lane share a process with those of other jobs. So `work` must not
+    /// hold a lock during a run, and it may be cut short and called again for the same job.
+    pub fn run_each<J: Clone, T>(
+        &self,
+        jobs: impl Iterator<Item = J>,
+        pace: Pace,
+        work: impl Fn(J, Lane<'_>) -> T,
+        deliver: impl FnMut(T) -> bool,
+    ) {
+        let (jobs, deliver) = (RefCell::new(jobs), RefCell::new(deliver));
+        let (open, delivered) = (RefCell::new(VecDeque::new()), Cell::new(0));
+        let take = || {
+            let job = jobs.borrow_mut().next();
+            job.map(|job| open.borrow_mut().push_back((job, None))).is_some()
+        };
+        let work = |ticket: usize, lane: Lane<'_>| {
+            let job = open.borrow()[ticket - delivered.get()].0.clone();
+            let result = work(job, lane);
+            open.borrow_mut()[ticket - delivered.get()].1 = Some(result);
+        };
+        let deliver = || {
+            delivered.set(delivered.get() + 1);
+            let result = open.borrow_mut().pop_front().and_then(|(_, result)| result);
+            deliver.borrow_mut()(result.expect("the oldest job has finished"))
+        };
+        self.share(&Jobs { take: &take, work: &work, deliver: &deliver }, pace);
     }
 
     /// Kills the idle children, so that the next run gets a new process.
@@ -101,11 +161,20 @@ impl ChildPool {
         run: impl FnOnce(&mut dyn Driver, &Progress) -> T,
         repeat: impl FnOnce(&T, &mut dyn Driver, &Progress),
     ) -> T {
-        let idle = self.idle().pop();
-        let (result, death) = self.lend_once(idle, loan, run);
+        if let Some(seat) = loan.lane.0 {
+            let progress = Progress::default();
+            return self.drive(
+                &mut Remote::begin(Link::Shared(seat), loan, &progress),
+                &progress,
+                run,
+            );
+        }
+        let (result, death) = self.lend_once(self.borrow_process(), loan, run);
         if let Some(complaint) = death
             && self
-                .lend_once(None, loan, |driver, progress| repeat(&result, driver, progress))
+                .lend_once(self.new_process(), loan, |driver, progress| {
+                    repeat(&result, driver, progress)
+                })
                 .1
                 .is_none()
             && !time_is_up()
@@ -118,31 +187,36 @@ impl ChildPool {
         result
     }
 
-    /// Calls `run` with the process `idle`, or with a new one. Returns the result, and an error
-    /// message if the child died.
+    /// Calls `run` with a process that the run has to itself. Returns the result, and an error message
+    /// if the child died.
     fn lend_once<T>(
         &self,
-        idle: Option<Process>,
+        mut process: Option<Process>,
         loan: Loan<'_>,
         run: impl FnOnce(&mut dyn Driver, &Progress) -> T,
     ) -> (T, Option<String>) {
-        let mut process = idle.or_else(|| match self.start() {
-            Ok((process, _)) => Some(process),
-            Err(_) if time_is_up() => None,
-            Err(error) => give_up(&format!("{error:#}")),
-        });
         let progress = watch(loan.occasion, process.as_ref().map(Process::transcript));
-        let mut remote = Remote::begin(process.as_mut(), loan, &progress);
+        let link = process.as_mut().map_or(Link::Gone, Link::Own);
+        let mut remote = Remote::begin(link, loan, &progress);
         // Pin the thread and the child to one core only now. Waiting for the child's first answer
         // has given the scheduler a chance to move this thread to an idle core.
-        let _close = remote.process.as_ref().map(|process| process.keep_close());
-        let result = if self.level == Level::Storage {
-            run(&mut Derived::new(&mut remote), &progress)
-        } else {
-            run(&mut remote, &progress)
-        };
-        let (is_alive, death) = (remote.process.is_some(), remote.death);
-        self.idle().extend(process.filter(|_| is_alive && !progress.is_abandoned()));
+        let _close = remote.own_process().map(Process::keep_close);
+        let result = self.drive(&mut remote, &progress, run);
+        let (is_fit, death) = (remote.own_process().is_some() && !remote.retires, remote.death);
+        self.idle().extend(process.filter(|_| is_fit && !progress.is_abandoned()));
         (result, death)
+    }
+
+    fn drive<T>(
+        &self,
+        remote: &mut Remote<'_>,
+        progress: &Progress,
+        run: impl FnOnce(&mut dyn Driver, &Progress) -> T,
+    ) -> T {
+        if self.level == Level::Storage {
+            run(&mut Derived::new(remote), progress)
+        } else {
+            run(remote, progress)
+        }
     }
 }

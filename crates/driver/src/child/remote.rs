@@ -8,7 +8,8 @@ use contract::harness::{Commands, Handle, Outbox, Output, Slab};
 use contract::storage::{Disk, Status};
 use contract::subject::{Input, NodeId, Setup, Slot, Time};
 use contract::wire::{
-    BootCall, Item, Parcel, Question, Readiness, Turn, WireAct, WireDisk, WireInput, WireSlot,
+    BootCall, Item, Parcel, Question, Readiness, RunNumber, Turn, WireAct, WireDisk, WireInput,
+    WireSlot,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -16,15 +17,26 @@ use serde_json::value::RawValue;
 use simulator::driver::{BootFailure, Driver, Messages, Panic, Progress};
 
 use super::Loan;
+use super::shared::Seat;
 use crate::process::{Death, Process};
 use crate::storage::{Act, Nodes};
 use crate::watchdog::give_up;
 
 type Body = Box<RawValue>;
 
+/// The way to the child process that hosts a run.
+pub(super) enum Link<'a> {
+    Own(&'a mut Process),
+    Shared(&'a Seat<'a>),
+    /// The child has died, or the run has been abandoned.
+    Gone,
+}
+
 pub(super) struct Remote<'a> {
-    /// The child process. It is `None` once the child has died, or the run has been abandoned.
-    pub(super) process: Option<&'a mut Process>,
+    link: Link<'a>,
+    run: RunNumber,
+    /// Whether the child has asked to be replaced after this run.
+    pub(super) retires: bool,
     /// The error message that describes the child's death, if it has died.
     pub(super) death: Option<String>,
     /// Whether the child has answered any `boot` or `step` in this run.
@@ -55,13 +67,12 @@ impl fmt::Debug for Message {
 }
 
 impl<'a> Remote<'a> {
-    pub(super) fn begin(
-        process: Option<&'a mut Process>,
-        loan: Loan<'a>,
-        progress: &'a Progress,
-    ) -> Self {
+    pub(super) fn begin(link: Link<'a>, loan: Loan<'a>, progress: &'a Progress) -> Self {
+        let run = if let Link::Shared(seat) = link { seat.run } else { RunNumber(0) };
         let mut remote = Self {
-            process,
+            link,
+            run,
+            retires: false,
             death: None,
             has_begun: false,
             loan,
@@ -71,15 +82,30 @@ impl<'a> Remote<'a> {
             commands: Commands::default(),
         };
         // An error can be ignored here. If the child is gone, starting the first node fails too.
-        _ = remote.ask::<Readiness>(&Question::<(), ()>::Begin { traced: loan.is_traced });
+        let ready = remote.ask(&Question::<(), ()>::Begin { traced: loan.is_traced, run });
+        remote.retires = matches!(ready, Ok(Readiness::Ready { retire: true }));
+        if let Link::Shared(seat) = remote.link
+            && remote.retires
+        {
+            seat.retire();
+        }
         remote
+    }
+
+    pub(super) fn own_process(&self) -> Option<&Process> {
+        if let Link::Own(process) = &self.link { Some(process) } else { None }
     }
 
     /// Sends the child a request and reads its answer. If the child dies, that is returned as a
     /// node's panic. But if no node has started yet, the program is probably set up wrongly, so
     /// this process exits with an error instead, as it does if the child breaks the protocol.
     fn ask<T: DeserializeOwned>(&mut self, call: &impl Serialize) -> Result<T, BootFailure> {
-        let message = match self.process.as_mut().map(|process| process.ask(call)) {
+        let answer = match &mut self.link {
+            Link::Own(process) => Some(process.ask(call)),
+            Link::Shared(seat) => return Ok(seat.ask(call)),
+            Link::Gone => None,
+        };
+        let message = match answer {
             Some(Ok(answer)) => return Ok(answer),
             Some(Err(error)) if !self.progress.is_abandoned() => {
                 let death = error.downcast_ref::<Death>().filter(|_| self.has_begun);
@@ -89,7 +115,7 @@ impl<'a> Remote<'a> {
             }
             _ => "the subject's process is gone".to_owned(),
         };
-        self.process = None;
+        self.link = Link::Gone;
         self.progress.lose_subject();
         Err(BootFailure::Panicked(Panic(message.into())))
     }
@@ -102,11 +128,14 @@ impl<'a> Remote<'a> {
     }
 
     fn give_up(&self, complaint: &str) -> ! {
+        if let Link::Shared(seat) = self.link {
+            seat.fail();
+        }
         give_up(&format!("{}, {complaint}", self.loan.occasion))
     }
 
     fn boot_call<D>(&self, setup: &Setup<'_>, disk: D, now: Time) -> Question<(), D> {
-        Question::Boot(BootCall::new(setup, self.loan.variant, disk, now).into())
+        Question::Boot(BootCall::new(self.run, setup, self.loan.variant, disk, now).into())
     }
 
     fn input(&mut self, input: Input<Handle>) -> WireInput<Body> {
@@ -179,7 +208,7 @@ impl Driver for Remote<'_> {
         now: Time,
         output: &mut Box<Output>,
     ) -> Result<Time, Panic> {
-        let call = Question::<_, ()>::Step { node, now, input: self.input(input) };
+        let call = Question::<_, ()>::Step { node, now, input: self.input(input), run: self.run };
         self.take_turn(&call, output).map_err(|failure| self.panic_in_step(failure))
     }
 
@@ -220,7 +249,12 @@ impl Nodes for Remote<'_> {
         if let Input::Request(command) = input {
             self.commands.add(command);
         }
-        let call = Question::<_, ()>::Step { node, now, input: self.input(input).numbered() };
+        let call = Question::<_, ()>::Step {
+            node,
+            now,
+            input: self.input(input).numbered(),
+            run: self.run,
+        };
         self.take_acts(&call).map_err(|failure| self.panic_in_step(failure))
     }
 

@@ -4,9 +4,10 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use driver::{Lane, Pace};
 use simulator::sim::log::{Log, Logged, Prompt};
 
-use super::{Engine, Settings, Trial};
+use super::{Settings, Trial};
 use crate::meter::Meter;
 use crate::record::trace;
 
@@ -19,9 +20,11 @@ pub fn vet_child(
     seed: u64,
     time: Duration,
 ) -> Result<()> {
+    if settings.harness.pool().is_none() || vet_sharing(settings, variant, seed, time) {
+        return Ok(());
+    }
     let began = Instant::now();
-    let worlds = settings.worlds.iter().filter(|_| settings.harness.child_command().is_some());
-    let worlds = worlds.take_while(|_| began.elapsed() < time);
+    let worlds = settings.worlds.iter().take_while(|_| began.elapsed() < time);
     let meter = Meter::counting(settings.worlds.len() as u64, "worlds tried for determinism");
     match worlds
         .map(|spec| settings.trial(spec, seed))
@@ -32,6 +35,44 @@ pub fn vet_child(
         Some(difference) if !driver::time_is_up() => bail!(difference),
         _ => Ok(()),
     }
+}
+
+/// Returns whether runs that share a new child process are the same as they were alone in another,
+/// which also shows that the Raft is deterministic. If not, no later run shares a process: the program
+/// may keep something in a global variable, where two runs would disturb each other.
+pub fn vet_sharing(
+    settings: &Settings<'_>,
+    variant: Option<&str>,
+    seed: u64,
+    time: Duration,
+) -> bool {
+    let Some(pool) = settings.harness.pool().filter(|pool| pool.runs_at_once() > 1) else {
+        return false;
+    };
+    let mark_of = |world: usize, lane: Lane<'_>| {
+        let outcome = settings.trial(&settings.worlds[world], seed).run_in(lane, variant);
+        (outcome.digest, outcome.fired())
+    };
+    let began = Instant::now();
+    let worlds =
+        (0..settings.worlds.len()).take_while(|&world| world == 0 || began.elapsed() < time);
+    let alone = Vec::from_iter(worlds.map(|world| mark_of(world, Lane::ALONE)));
+    pool.dismiss_all();
+    // The first world comes twice, so that at least two runs share the process.
+    let (worlds, mut is_same) = ((0..alone.len()).chain([0]), true);
+    pool.run_each(
+        worlds,
+        Pace::Eager,
+        |world, lane| mark_of(world, lane) == alone[world],
+        |same| {
+            is_same = same;
+            same
+        },
+    );
+    if !is_same {
+        pool.stop_sharing();
+    }
+    is_same
 }
 
 /// Repeats a run, and describes the first difference between the repetitions, if there is one.
@@ -53,7 +94,7 @@ pub fn first_difference(trial: &Trial<'_>, variant: Option<&str>) -> Option<Stri
         trace::lines(&log, &outcome).chain([end]).collect::<Vec<_>>()
     };
     let (first, mut second) = (traced(), traced());
-    if let Engine::Child { pool, .. } = &trial.settings.harness.engine
+    if let Some(pool) = trial.settings.harness.pool()
         && first == second
     {
         // Randomness that is drawn once per process, such as a hash seed, shows only in a new

@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 use anyhow::{Result, bail, ensure};
 use contract::storage::Raft;
 use contract::subject::{About, Level, Subject, Variant};
-use driver::{ChildPool, Compiled, Loan, at_level};
+use driver::{ChildPool, Compiled, Lane, Loan, Pace, at_level};
 use serde::Serialize;
 use serde_json::Value;
 use simulator::driver::Driver;
@@ -144,13 +144,38 @@ impl Harness {
     /// Stops passing on the standard error of child processes. Call this after the runs that the
     /// user asked for, so that internal replays do not print the same output again.
     pub fn stop_echoing(&self) {
-        if let Engine::Child { pool, .. } = &self.engine {
-            pool.stop_echoing();
-        }
+        self.pool().into_iter().for_each(ChildPool::stop_echoing);
     }
 
     pub fn run(
         &self,
+        variant: Option<&str>,
+        plan: Plan<'_>,
+        source: &mut dyn FaultSource,
+        log: Option<&mut Log>,
+    ) -> Outcome {
+        self.run_in(Lane::ALONE, variant, plan, source, log)
+    }
+
+    /// Calls `work` for each job, and gives the results to `deliver` in order until it returns false.
+    /// For a child process this is much faster than a loop, if `work` makes its runs in the lane that
+    /// it is given. [`ChildPool::run_each`] says what `work` must allow for.
+    pub fn run_each<J: Clone, T>(
+        &self,
+        jobs: impl Iterator<Item = J>,
+        pace: Pace,
+        work: impl Fn(J, Lane<'_>) -> T,
+        deliver: impl FnMut(T) -> bool,
+    ) {
+        match &self.engine {
+            Engine::Native(_) => _ = jobs.map(|job| work(job, Lane::ALONE)).all(deliver),
+            Engine::Child { pool, .. } => pool.run_each(jobs, pace, work, deliver),
+        }
+    }
+
+    pub(crate) fn run_in(
+        &self,
+        lane: Lane<'_>,
         variant: Option<&str>,
         plan: Plan<'_>,
         source: &mut dyn FaultSource,
@@ -168,7 +193,7 @@ impl Harness {
                     let faults = &mut &first.faults[..];
                     at_level(plan.level, driver, |it| sim::run(it, plan, faults, progress, None));
                 };
-                pool.lend(Loan { variant, occasion, is_traced }, run, repeat)
+                pool.lend(Loan { variant, occasion, is_traced, lane }, run, repeat)
             }
         }
     }
@@ -178,6 +203,11 @@ impl Harness {
     /// every time, which a budget in seconds would not.
     pub(crate) fn cost_of(&self, outcome: &Outcome) -> u64 {
         (outcome.events + 200) * if self.child_command().is_some() { 10 } else { 1 }
+    }
+
+    /// The pool of child processes, unless the Raft is compiled into this program.
+    pub fn pool(&self) -> Option<&ChildPool> {
+        if let Engine::Child { pool, .. } = &self.engine { Some(pool) } else { None }
     }
 
     pub fn child_command(&self) -> Option<&str> {

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Error, Result, ensure};
 use contract::subject;
+use driver::Lane;
 use serde::{Deserialize, Serialize};
 use simulator::nemesis::{self, Draws, Nemesis, Strategy};
 use simulator::oracle::CheckSet;
@@ -255,6 +256,12 @@ impl<'a> Trial<'a> {
     /// Returns the cause of the first violation in `outcome`, which must be a run of this trial.
     pub fn diagnose(&self, variant: Option<&str>, outcome: &Outcome) -> Option<Cause> {
         diagnose(self.settings.harness, variant, &self.scenario(outcome.faults.clone()), outcome)
+    }
+
+    /// Makes the run in a lane of [`Harness::run_each`].
+    pub fn run_in(&self, lane: Lane<'_>, variant: Option<&str>) -> Outcome {
+        let mut nemesis = Nemesis::new(self.strategy, &self.world, self.seed);
+        self.settings.harness.run_in(lane, variant, self.plan(), &mut nemesis, None)
     }
 
     pub fn run(&self, variant: Option<&str>, log: Option<&mut Log>) -> Outcome {

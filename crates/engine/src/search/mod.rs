@@ -11,6 +11,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use crate::input::world::WorldSpec;
 use crate::run::{Settings, Trial};
 use contract::subject::Random;
+use driver::Lane;
 use simulator::nemesis::Nemesis;
 use simulator::sim::{Outcome, Plan};
 
@@ -82,7 +83,7 @@ impl<'a> Runner<'a> {
 
     /// Makes one run with `seed`. `number` is the run's position in the hunt, which helps to decide
     /// its world and whether it is steered.
-    pub fn run(&self, number: usize, seed: u64) -> Hunted<'a> {
+    pub fn run(&self, number: usize, seed: u64, lane: Lane<'_>) -> Hunted<'a> {
         let settings = self.settings;
         let measures = |search: &Search| {
             number.is_multiple_of(PLAIN_EVERY)
@@ -96,7 +97,7 @@ impl<'a> Runner<'a> {
         let world = turn % settings.worlds.len();
         if is_plain {
             let trial = settings.trial(&settings.worlds[world], seed);
-            let outcome = trial.run(self.variant, None);
+            let outcome = trial.run_in(lane, self.variant);
             return Hunted { trial, outcome, world, is_plain, is_as_in_a_sweep: true };
         }
         let spec = &settings.worlds[world];
@@ -106,7 +107,7 @@ impl<'a> Runner<'a> {
         let is_as_in_a_sweep = !quicken(&mut trial.world, &spec.pinned, seed) && !is_redrawn;
         let mut nemesis = Nemesis::new(trial.strategy, &trial.world, seed);
         let plan = Plan { hasty: true, halts: self.halts, ..trial.plan() };
-        let outcome = settings.harness.run(self.variant, plan, &mut nemesis, None);
+        let outcome = settings.harness.run_in(lane, self.variant, plan, &mut nemesis, None);
         if let Some(mut search) = self.search() {
             search.learn_verdict(&trial.knobs, !outcome.violations.is_empty());
         }

@@ -11,6 +11,7 @@ mod seeds;
 mod tally;
 
 pub use campaign::{Campaign, Cell};
+pub use driver::Lane;
 pub use row::SeedRow;
 pub use seeds::{Seeds, Shard};
 pub use tally::Tally;
@@ -20,8 +21,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
-use driver::interruption;
-use rayon::prelude::*;
+use driver::{Pace, interruption};
 use simulator::oracle::Violation;
 use simulator::sim::Outcome;
 
@@ -36,7 +36,7 @@ const RUNS_PER_BATCH: usize = 1024;
 const ANNOUNCED: usize = 5;
 
 /// Calls `map` in parallel for each seed in each world, and passes the results to `fold` in seed
-/// order. Both are given the index of the world.
+/// order. Both are given the index of the world, and `map` a lane to make its runs in.
 ///
 /// `runs_each` is the number of runs that one call of `map` makes. If the user interrupts, only the
 /// seeds that are finished in every world are passed to `fold`, with no gaps among them.
@@ -44,7 +44,7 @@ pub fn each_trial<T: Send>(
     settings: &Settings<'_>,
     (seeds, shard): (Seeds, Shard),
     runs_each: usize,
-    map: impl Fn(usize, &Trial<'_>, &Meter) -> T + Sync,
+    map: impl Fn(usize, &Trial<'_>, Lane<'_>, &Meter) -> T + Sync,
     mut fold: impl FnMut(usize, T) -> Result<()>,
 ) -> Result<()> {
     let worlds = settings.worlds.len();
@@ -54,13 +54,27 @@ pub fn each_trial<T: Send>(
         .next_multiple_of(worlds);
     loop {
         let batch: Vec<_> = trials.by_ref().take(batch_size).collect();
-        let run = |(place, &(seed, world)): (usize, &(u64, usize))| {
-            let result = map(world, &settings.trial(&settings.worlds[world], seed), &meter);
+        let run = |(place, &(seed, world)): (usize, &(u64, usize)), lane: Lane<'_>| {
+            let result = map(world, &settings.trial(&settings.worlds[world], seed), lane, &meter);
             meter.advance(runs_each as u64);
             (place, result)
         };
-        let begun = batch.iter().enumerate().take_while(|_| !interruption::is_requested()).fuse();
-        let mut results: Vec<_> = begun.par_bridge().map(run).collect();
+        // In a short sweep, one eager thread would take all the runs and leave the others idle.
+        let is_long = batch.len() > 32 * rayon::current_num_threads();
+        let pace = if is_long { Pace::Eager } else { Pace::Cautious };
+        let unbegun = Mutex::new(batch.iter().enumerate());
+        let next = || unbegun.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let by_thread = rayon::broadcast(|_| {
+            let mut results = Vec::new();
+            let jobs =
+                std::iter::from_fn(|| if interruption::is_requested() { None } else { next() });
+            settings.harness.run_each(jobs, pace, run, |result| {
+                results.push(result);
+                true
+            });
+            results
+        });
+        let mut results = Vec::from_iter(by_thread.into_iter().flatten());
         results.sort_unstable_by_key(|&(place, _)| place);
         results.truncate(results.len() - results.len() % worlds);
         if results.is_empty() {
@@ -100,9 +114,9 @@ pub fn sweep(
     // The lowest seed whose run was cut short for having too many faults. That ends the sweep with
     // an error, so higher seeds are not run.
     let first_unfair = AtomicU64::new(u64::MAX);
-    let run = |trial: &Trial<'_>, variant: Option<&str>| {
+    let run = |trial: &Trial<'_>, lane: Lane<'_>, variant: Option<&str>| {
         ensure!(trial.seed <= first_unfair.load(Relaxed), "an earlier seed has failed");
-        let mut outcome = trial.run(variant, None);
+        let mut outcome = trial.run_in(lane, variant);
         trial
             .ensure_fair(&outcome)
             .inspect_err(|_| _ = first_unfair.fetch_min(trial.seed, Relaxed))?;
@@ -111,8 +125,8 @@ pub fn sweep(
         known.iter().for_each(|known| known.excuse(&mut outcome));
         Ok((outcome, known))
     };
-    let run_all = |world: usize, trial: &Trial<'_>, meter: &Meter| -> Result<_> {
-        let (control, known) = run(trial, None)?;
+    let run_all = |world: usize, trial: &Trial<'_>, lane: Lane<'_>, meter: &Meter| -> Result<_> {
+        let (control, known) = run(trial, lane, None)?;
         let further_harm = known.as_ref().and_then(|known| control.violation(known.further_harm?));
         if let Some(violation) = further_harm.or(control.violations.first())
             && is_news(violation.check)
@@ -129,7 +143,7 @@ pub fn sweep(
         };
         let mut tallies = vec![tally(CONTROL, &control, known.as_ref())];
         for &variant in variants {
-            let (outcome, known) = run(trial, Some(variant))?;
+            let (outcome, known) = run(trial, lane, Some(variant))?;
             tallies.push(tally(variant, &outcome, known.as_ref()));
         }
         tallies[0].cover(trial, &control, known.is_none());

@@ -207,6 +207,7 @@ impl<'s> Session<'s> {
             first_seed: flags.seeds().first,
             memory_mb: flags.memory_mb,
             timeout: Duration::from_secs(flags.timeout_seconds),
+            runs_at_once: None,
         };
         let simulator =
             Simulator::new(launcher, path, switches, std::mem::take(&mut self.earlier_runs))?;

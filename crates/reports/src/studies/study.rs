@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use contract::subject::ReadPath;
 use engine::input::plain;
 use engine::run::{Choices, Harness, LackedOption, Settings, Trial};
-use engine::sweep::{Seeds, Shard, Tally, each_trial};
+use engine::sweep::{Lane, Seeds, Shard, Tally, each_trial};
 use simulator::oracle::Check;
 use simulator::sim::{Outcome, Situation};
 
@@ -113,8 +113,8 @@ impl Study {
         tally: &mut Tally,
     ) -> Result<Vec<Sums>> {
         let mut sums = vec![Sums::default(); settings.worlds.len()];
-        let run = |_, trial: &Trial<'_>, _: &_| {
-            let outcome = trial.run(None, None);
+        let run = |_, trial: &Trial<'_>, lane: Lane<'_>, _: &_| {
+            let outcome = trial.run_in(lane, None);
             (trial.seed, trial.world.raft.reads, Tally::of(trial, &outcome, false), outcome)
         };
         each_trial(

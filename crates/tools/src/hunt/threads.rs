@@ -5,6 +5,7 @@
 //! failure once, and soon. So its guided search may cut runs short, and favours settings under which
 //! the defects that it has already found do not show.
 
+use std::cell::RefCell;
 use std::iter::{Enumerate, StepBy};
 use std::ops::RangeInclusive;
 use std::path::Path;
@@ -13,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use cpu_time::ProcessTime;
-use driver::{interruption, time_is_up};
+use driver::{Pace, interruption, time_is_up};
 use engine::known::rises::{self, Rise};
 use engine::run::shrink::{Effort, shrink};
 use engine::run::{Repro, Scenario, Settings, Trial, occasion};
@@ -156,58 +157,64 @@ impl<'a> RunningHunt<'a> {
     }
 
     fn work(&self) -> Result<()> {
+        let result = RefCell::new(Ok(()));
+        let keep_error = |error| *result.borrow_mut() = Err(error);
+        let seeds = std::iter::from_fn(|| self.next_seed().map_err(keep_error).ok()?);
+        self.hunt.settings.harness.run_each(
+            seeds.map(|(number, seed)| (number, seed, Instant::now())),
+            Pace::Cautious,
+            |(number, seed, began), lane| (self.runner.run(number, seed, lane), began.elapsed()),
+            |(hunted, took)| {
+                self.judge(hunted, took).map_err(keep_error).is_ok() && !self.shared().is_over
+            },
+        );
+        result.into_inner()
+    }
+
+    /// Counts a finished run, and saves its failure if that has a new cause.
+    fn judge(&self, hunted: Hunted<'_>, took: Duration) -> Result<()> {
+        let Hunted { trial, mut outcome, world, is_plain, is_as_in_a_sweep } = hunted;
         let variant = self.hunt.variant;
-        while let Some((number, seed)) = self.next_seed()? {
-            let began = Instant::now();
-            let Hunted { trial, mut outcome, world, is_plain, is_as_in_a_sweep } =
-                self.runner.run(number, seed);
-            let took = began.elapsed();
-            if outcome.is_abandoned {
-                if took > ENDLESS * self.shared().longest_run {
-                    self.shared().endless_run = Some(occasion(variant, trial.plan()));
-                }
-                break;
-            }
-            trial.ensure_fair(&outcome)?;
-            let known = trial.judge_known(variant, &mut outcome);
-            // Advice to the user names a seed to look at. So take advice only from a run that the
-            // command `run` would repeat from its seed, and that has neither a planted bug nor a
-            // known failure.
-            let wants_advice = is_as_in_a_sweep && variant.is_none() && known.is_none();
-            let mut tally = Tally::of(&trial, &outcome, false).known_as(&trial, known.as_ref());
-            tally.cover(&trial, &outcome, wants_advice);
+        if outcome.is_abandoned {
             let mut shared = self.shared();
-            shared.longest_run = shared.longest_run.max(took);
-            shared.tally.add(&tally);
-
-            if is_plain {
-                shared.plain[world].add(&tally);
+            if took > ENDLESS * shared.longest_run {
+                shared.endless_run.get_or_insert_with(|| occasion(variant, trial.plan()));
             }
-            shared.finds.count_run(is_plain.then_some(world));
-            shared.is_over |= shared.tally.ensure_worth_continuing().is_err();
-            let Some(first) = outcome.violations.first().filter(|_| !shared.is_over) else {
-                continue;
-            };
-            shared.is_over = self.hunt.stops_at_first;
-            shared.first_failure.get_or_insert_with(|| self.cpu_began.elapsed());
-            drop(shared);
+            return Ok(());
+        }
+        trial.ensure_fair(&outcome)?;
+        let known = trial.judge_known(variant, &mut outcome);
+        // Advice to the user names a seed to look at. So take advice only from a run that the
+        // command `run` would repeat from its seed, and that has neither a planted bug nor a
+        // known failure.
+        let wants_advice = is_as_in_a_sweep && variant.is_none() && known.is_none();
+        let mut tally = Tally::of(&trial, &outcome, false).known_as(&trial, known.as_ref());
+        tally.cover(&trial, &outcome, wants_advice);
+        let mut shared = self.shared();
+        shared.longest_run = shared.longest_run.max(took);
+        shared.tally.add(&tally);
 
-            let check = known.as_ref().and_then(|known| known.further_harm).unwrap_or(first.check);
-            let Some(cause) =
-                known.map(|it| it.cause).or_else(|| trial.diagnose(variant, &outcome))
-            else {
-                continue;
-            };
-            let failure = Failure {
-                cause,
-                fired: outcome.fired(),
-                world: &trial.world,
-                place: world,
-                is_plain,
-            };
-            if !self.shared().finds.count(&failure) {
-                self.examine(&trial, &outcome, check, &failure)?;
-            }
+        if is_plain {
+            shared.plain[world].add(&tally);
+        }
+        shared.finds.count_run(is_plain.then_some(world));
+        shared.is_over |= shared.tally.ensure_worth_continuing().is_err();
+        let Some(first) = outcome.violations.first().filter(|_| !shared.is_over) else {
+            return Ok(());
+        };
+        shared.is_over = self.hunt.stops_at_first;
+        shared.first_failure.get_or_insert_with(|| self.cpu_began.elapsed());
+        drop(shared);
+
+        let check = known.as_ref().and_then(|known| known.further_harm).unwrap_or(first.check);
+        let Some(cause) = known.map(|it| it.cause).or_else(|| trial.diagnose(variant, &outcome))
+        else {
+            return Ok(());
+        };
+        let failure =
+            Failure { cause, fired: outcome.fired(), world: &trial.world, place: world, is_plain };
+        if !self.shared().finds.count(&failure) {
+            self.examine(&trial, &outcome, check, &failure)?;
         }
         Ok(())
     }

@@ -1,12 +1,12 @@
 //! `make bench`, which measures the speed of the harness. Each figure is a ratio of two times that
 //! are taken side by side.
 //!
-//! This file compares the simulator with a bare event loop, and several threads with one. `piping`
+//! This file compares the simulator with a bare event loop, and several threads with one. `sharing`
 //! measures the cost of running the Raft as a child process, and `races` how soon a hunt catches
 //! the hardest bugs.
 
-mod piping;
 mod races;
+mod sharing;
 
 use std::time::Instant;
 
@@ -38,7 +38,7 @@ pub(crate) fn measure(program: &Program, &Flags { seeds }: &Flags) -> Result<()>
     let jobs = rayon::current_num_threads();
     let speedup = seconds(&harness, seeds, 1)? / seconds(&harness, seeds, jobs)?;
     println!("{jobs} jobs give {speedup:.2} times the throughput of one.");
-    piping::measure(program, &mixed, seeds)?;
+    sharing::measure(program, &mixed, seeds)?;
     races::measure(&harness, seeds)
 }
 

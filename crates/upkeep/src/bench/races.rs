@@ -67,8 +67,9 @@ fn race(settings: &Settings<'_>, variant: &str, after: u64) -> [Vec<f64>; 2] {
                 (ThreadTime::now(), Runner::new(settings, Some(variant), searches, true));
             let seeds =
                 (1..=LONGEST_HEAT).map(|run| after.wrapping_add(number * LONGEST_HEAT + run));
-            let mut runs =
-                (number as usize..).zip(seeds).map(|(run, seed)| runner.run(run, seed).outcome);
+            let mut runs = (number as usize..)
+                .zip(seeds)
+                .map(|(run, seed)| runner.run(run, seed, driver::Lane::ALONE).outcome);
             if !runs.any(|outcome| !outcome.violations.is_empty()) {
                 eprintln!("An attempt to catch {variant} was given up.");
             }

@@ -29,6 +29,8 @@ pub(crate) struct Launcher {
     /// The time limit for one run. It catches endless loops outside the mutated files. Loops inside
     /// those files count their iterations against a limit (the fuel), which stops them sooner.
     pub(crate) timeout: Duration,
+    /// How many runs are under way at once, which is known once the program has been started.
+    pub(crate) runs_at_once: Option<u8>,
 }
 
 /// What one child process is to do.
@@ -62,6 +64,7 @@ impl Launcher {
             runs_per_thread: job.runs_per_thread,
             reach_file: job.reach_file.map(Path::to_owned),
             stops_at_catch: job.stops_at_catch,
+            shares: self.runs_at_once.map(|runs| runs > 1),
             output: output.clone(),
         };
         fs::write(&input, serde_json::to_vec(&assignment)?)?;
@@ -82,7 +85,8 @@ impl Launcher {
             // Only a lack of progress lets `wait` notice that the time of `--for` is up.
             std::mem::replace(&mut written, length) < length && shell::ensure_time_left().is_ok()
         };
-        let Ended { status, printed, .. } = child.wait(self.timeout, has_written)?;
+        let patience = self.timeout * self.runs_at_once.unwrap_or(1).into();
+        let Ended { status, printed, .. } = child.wait(patience, has_written)?;
         let last_words = printed.trim();
 
         let mut lines = serde_json::Deserializer::from_reader(BufReader::new(File::open(output)?));

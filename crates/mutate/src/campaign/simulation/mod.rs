@@ -111,12 +111,13 @@ fn job<'j>(program: &'j Path, runs: &'j [u32]) -> Job<'j> {
 impl Simulator {
     /// `unmutated` are the runs that an earlier, interrupted command has made.
     pub(super) fn new(
-        launcher: Launcher,
+        mut launcher: Launcher,
         program: PathBuf,
         switches: usize,
         unmutated: Vec<RunSummary>,
     ) -> Result<Self> {
         let plan = launcher.run(job(&program, &[]))?.plan;
+        launcher.runs_at_once = Some(plan.runs_at_once);
         Ok(Self { launcher, program, switches, plan, unmutated, fuel: LEAST_FUEL })
     }
 
