@@ -24,7 +24,9 @@ type asyncLoop struct {
 	responses               []*pb.Message // messages to deliver once the current sync completes
 	syncingTerm, syncedTerm uint64
 
-	applies []batch
+	applies      []batch
+	stallOneIn   uint32
+	longestStall kit.Time
 }
 
 // batch is a MsgStorageApply, and the time at which the apply thread will apply its entries.
@@ -128,7 +130,18 @@ func (l *asyncLoop) release() {
 
 func (l *asyncLoop) queueApply(m *pb.Message) {
 	due := l.now + kit.Time(l.dice.Uint32N(uint32(l.settings.ApplyMs)+1))
+	if l.stallOneIn > 0 && l.dice.Uint32N(l.stallOneIn) == 0 {
+		due += kit.Time(l.dice.Uint32N(uint32(l.longestStall) + 1))
+	}
 	l.applies = append(l.applies, batch{m, due})
+}
+
+func (l *asyncLoop) stall(oneIn uint32, longest kit.Time) {
+	if l.stallOneIn, l.longestStall = oneIn, longest; oneIn == 0 {
+		for place := range l.applies {
+			l.applies[place].due = min(l.applies[place].due, l.now)
+		}
+	}
 }
 
 func (l *asyncLoop) deadline() kit.Time {

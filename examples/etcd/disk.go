@@ -15,6 +15,20 @@ type disk struct {
 	ballot kit.Ballot          // the term and vote that were last written
 }
 
+// fallible is the storage as the library reads it. The library survives only one kind of error, a
+// snapshot that is not available for the moment, so the other calls never fail.
+type fallible struct {
+	*raft.MemoryStorage
+	out *kit.Turn
+}
+
+func (f fallible) Snapshot() (*pb.Snapshot, error) {
+	if f.out.StorageError(kit.LoadSnapshotCall) != nil {
+		return nil, raft.ErrSnapshotTemporarilyUnavailable
+	}
+	return f.MemoryStorage.Snapshot()
+}
+
 // recoverDisk rebuilds the library's storage and the state machine from the disk at a start. The
 // commit index is stored as the disk's [kit.Note].
 func (n *node) recoverDisk(boot *kit.Boot) {

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -12,12 +13,13 @@ import (
 	"raft-mutants/kit"
 )
 
-// commandBytes is the size of a command in the log. A command is stored as its 4-byte number,
-// padded with zeros.
+// commandBytes is the size of a command in the log, unless the run gives commands sizes of their own.
+// A command is stored as its 4-byte number, padded with zeros.
 const commandBytes = 24
 
-func encode(command uint32) []byte {
-	return binary.BigEndian.AppendUint32(make([]byte, 0, commandBytes), command)[:commandBytes]
+func encode(command kit.Command) []byte {
+	size := cmp.Or(command.Size, commandBytes)
+	return binary.BigEndian.AppendUint32(make([]byte, 0, size), command.Number)[:size]
 }
 
 func decode(data []byte) uint32 { return binary.BigEndian.Uint32(data) }
@@ -98,7 +100,7 @@ func (n *node) restore(snapshot *pb.Snapshot) {
 
 // read starts a ReadIndex request for a get. It returns false, and does nothing, if this node
 // cannot serve the read now.
-func (n *node) read(command uint32) bool {
+func (n *node) read(command kit.Command) bool {
 	mayAsk := n.leads() || n.settings.FollowerReads && n.soft.Lead != raft.None
 	if !mayAsk || n.wouldReadUnsettled() {
 		return false

@@ -67,8 +67,9 @@ var about = kit.About{
 	ConfigRule: "on_apply",
 	Assumes:    []string{"fresh_ids"},
 	Describe:   summary,
+	HasTasks:   true,
 	Knobs:      []string{"max_batch", "snapshot_every", "reads", "pre_vote", "check_quorum"},
-	Features:   []string{"joint_consensus", "learners", "transfer", "pipelining", "follower_reads", "slow_apply"},
+	Features:   []string{"joint_consensus", "learners", "transfer", "pipelining", "follower_reads", "slow_apply", "storage_errors", "sizes"},
 	Guarantees: []string{
 		"synced_promises", "confirmed_reads", "bounded_log", "membership_changes",
 		"check_quorum", "stable_leader", "progress_under_faults",

@@ -67,10 +67,12 @@ func start(boot *kit.Boot, out *kit.Turn) (kit.Node, error) {
 
 func (n *node) config() *raft.Config {
 	leases := n.settings.Reads == "lease"
-	batch := n.settings.MaxBatch * entryBytes
+	// With sizes, a limit that counts entries allows for entries of a quarter of the limit on a message.
+	perEntry, perCommand := cmp.Or(n.settings.MaxBytes/4, entryBytes), cmp.Or(n.settings.MaxBytes/4, commandBytes)
+	batch := cmp.Or(n.settings.MaxBytes, n.settings.MaxBatch*entryBytes)
 	config := &raft.Config{
 		ID:                          peer(n.id),
-		Storage:                     n.disk.log,
+		Storage:                     fallible{n.disk.log, n.out},
 		Applied:                     n.machine.applied,
 		Logger:                      silent{},
 		AsyncStorageWrites:          n.ReadyLoop == asynchronous,
@@ -80,14 +82,14 @@ func (n *node) config() *raft.Config {
 		CheckQuorum:                 n.settings.CheckQuorum || leases,
 		MaxSizePerMsg:               batch,
 		MaxInflightMsgs:             cmp.Or(n.settings.Window, n.MaxInflightMsgs, 256),
-		MaxUncommittedEntriesSize:   n.MaxUncommitted * commandBytes,
-		MaxCommittedSizePerReady:    cmp.Or(n.MaxApplying*entryBytes, math.MaxUint64),
+		MaxUncommittedEntriesSize:   n.MaxUncommitted * perCommand,
+		MaxCommittedSizePerReady:    cmp.Or(n.MaxApplying*perEntry, math.MaxUint64),
 		DisableProposalForwarding:   !n.ForwardProposals,
 		DisableConfChangeValidation: !n.ValidateChanges,
 		StepDownOnRemoval:           n.StepDownOnRemoval,
 	}
 	if n.MaxInflight > 0 {
-		config.MaxInflightBytes = max(batch, n.MaxInflight*commandBytes)
+		config.MaxInflightBytes = max(batch, n.MaxInflight*perCommand)
 	}
 	if leases {
 		config.ReadOnlyOption = raft.ReadOnlyLeaseBased
@@ -102,6 +104,8 @@ func (n *node) Step(input *kit.Input, now kit.Time) {
 	switch input.Kind {
 	case kit.Synced:
 		n.loop.synced()
+	case kit.Stall:
+		n.loop.stall(input.OneIn, input.Longest)
 	case kit.Message:
 		n.receive(input.Body.(*pb.Message))
 	case kit.Request:
@@ -166,10 +170,10 @@ func (n *node) receive(m *pb.Message) {
 
 func (n *node) request(command kit.Command) {
 	if command.Operation == kit.Get && n.settings.Reads != "log" {
-		if n.read(command.Number) {
+		if n.read(command) {
 			return
 		}
-	} else if !n.isLeaving() && n.raw.Propose(encode(command.Number)) == nil {
+	} else if !n.isLeaving() && n.raw.Propose(encode(command)) == nil {
 		n.machine.await(command.Number)
 		return
 	}

@@ -20,6 +20,9 @@ type readyLoop interface {
 	work()
 	// deadline is the time at which work has more to do.
 	deadline() kit.Time
+	// stall makes the thread that applies entries, if the loop has one, fall behind now and then: at one
+	// batch in oneIn, by up to longest. A oneIn of 0 ends that.
+	stall(oneIn uint32, longest kit.Time)
 	// synced tells the loop that its sync has completed.
 	synced()
 	// compacted tells the loop that the node has written a snapshot of its own state machine.

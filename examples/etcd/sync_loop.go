@@ -77,5 +77,6 @@ func (l *syncLoop) betweenReadies(action func()) { l.postponed = append(l.postpo
 // back the entries that the snapshot replaced.
 func (l *syncLoop) compacted() {}
 
+func (l *syncLoop) stall(uint32, kit.Time)      {}
 func (l *syncLoop) deadline() kit.Time          { return kit.Never }
 func (l *syncLoop) sendsEarly(*pb.Message) bool { return false }

@@ -1,4 +1,4 @@
-// Each time that a node starts, it draws its Ready loop and some limits of the library. These are
+// Each time that a node starts, it draws its Ready loop and some settings of the library. These are
 // local to a node, so a cluster may mix them, as it does while an operator rolls out new settings.
 
 package main
@@ -44,6 +44,9 @@ func chooseOptions(boot *kit.Boot) (options, error) {
 		chosen.MaxInflight = cmp.Or(chosen.MaxInflight, pick[uint64](random, 0, 0, 4, 16))
 		chosen.MaxUncommitted = cmp.Or(chosen.MaxUncommitted, pick[uint64](random, 0, 0, 4, 16))
 		chosen.MaxApplying = cmp.Or(chosen.MaxApplying, pick[uint64](random, 0, 0, 4, 16))
+		chosen.TrailingEntries = cmp.Or(chosen.TrailingEntries, pick[uint64](random, 0, 0, 2, 8))
+		chosen.ForwardProposals = chosen.ForwardProposals || random.IntN(3) == 0
+		chosen.ReportUnreachable = chosen.ReportUnreachable || random.IntN(3) == 0
 	}
 	return chosen, nil
 }

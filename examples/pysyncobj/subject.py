@@ -19,7 +19,7 @@ ABOUT = {
     "config_rule": "on_append",
     "assumes": ["ordered_links", "process_crashes"],
     "knobs": ["snapshot_every"],
-    "features": ["transfer"] if hasattr(SyncObj, "transferLeadership") else [],
+    "features": ["lost_disks", "sizes", *(["transfer"] if hasattr(SyncObj, "transferLeadership") else [])],
     "options": {
         "avoid_defects": True,  # Switches on guards.py, the workarounds for the library's known defects.
         "batch": True,  # The library's appendEntriesUseBatch.
@@ -31,7 +31,7 @@ ROLES: list[Role] = ["follower", "candidate", "leader"]
 
 class Machine(SyncObj):  # type: ignore[misc]
     @replicated  # type: ignore[misc]
-    def execute(self, _command: int) -> None:
+    def execute(self, _command: int, *_padding: bytes) -> None:
         Host.running.out.apply(self.raftLastApplied + 1)
 
 
@@ -90,7 +90,7 @@ class PySyncObj(Node):
             leaderFallbackTimeout=20 * longest / 1000,  # about the same ratio as between the library's defaults
             appendEntriesPeriod=self.period / 1000,
             appendEntriesUseBatch=boot.options["batch"],
-            appendEntriesBatchSizeBytes=boot.options["batch_bytes"],
+            appendEntriesBatchSizeBytes=boot.raft.get("max_bytes", boot.options["batch_bytes"]),
             dynamicMembershipChange=True,
             logCompactionMinEntries=max(2, boot.raft["snapshot_every"] or 2**32),
             journalFile="journal",
@@ -167,7 +167,8 @@ class PySyncObj(Node):
                 self.out.answer(number)
 
         if self.role == "leader":
-            self.order(self.raft.execute, number, callback=finish)
+            padding = [bytes(command["size"])] if "size" in command else []
+            self.order(self.raft.execute, number, *padding, callback=finish)
         else:
             leader = self.raft._getLeader()
             self.out.redirect(number, leader and leader.id)

@@ -19,7 +19,9 @@ impl Node {
     }
 
     pub fn reconfigure(&mut self, change: Change) {
-        if !self.may_change() || self.members.is_joint() {
+        // The library must itself refuse a change while another is pending.
+        let is_offered = self.may_change() || (self.leads() && self.offers_every_change);
+        if !is_offered || self.members.is_joint() {
             return;
         }
         let (change_type, server) = match change {

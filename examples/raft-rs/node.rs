@@ -10,7 +10,7 @@ use raft_mutants::storage::{
     Operation, Promise, Raft, RaftOptions, Random, ReadPath, Role, Setup, Status, Time, Variant,
 };
 
-use crate::async_loop::Unsynced;
+use crate::async_loop::{Applier, Unsynced};
 use crate::codec::{self, Wire};
 use crate::storage::{Data, Storage};
 use crate::sync_loop::Blocked;
@@ -71,6 +71,9 @@ pub struct Node {
     pub reads: Vec<(u64, Command)>,
     /// The sync in progress, in the asynchronous loop.
     pub unsynced: Option<Unsynced>,
+    pub applier: Applier,
+    /// Whether a membership change is put to the library even while another is pending.
+    pub offers_every_change: bool,
     /// The sync in progress, in the synchronous loop.
     pub blocked: Option<Blocked>,
     /// For each peer that was recently sent a snapshot, the number of ticks since it was sent.
@@ -81,8 +84,8 @@ pub struct Node {
     pub role: Role,
     pub commit: Index,
 
-    random: Random,
-    next_tick: Time,
+    pub random: Random,
+    pub next_tick: Time,
     election_ticks: [u32; 2],
     timeout_ticks: u32,
     /// The peers that this node has heard from since it last reported unreachable peers to the
@@ -108,6 +111,8 @@ impl Raft for Node {
                 Knob::CheckQuorum,
             ])
             .features(&[Feature::JointConsensus, Feature::Learners, Feature::Transfer])
+            .features(&[Feature::StorageErrors, Feature::Sizes])
+            .has_tasks()
             .guarantees(&[Guarantee::ConfirmedReads])
             .number("ready_loop", 0)
             .option("fixed_config", false)
@@ -129,6 +134,7 @@ impl Raft for Node {
     fn boot(setup: &Setup<'_>, disk: Disk<Data>, now: Time, io: &mut Io) -> Result<Self, String> {
         let storage =
             Storage::recover(disk, codec::conf_state(Membership::of(setup.first_members)));
+        storage.errors.set(setup.storage_errors);
         let (applied, members) =
             (storage.base(), codec::members(storage.snapshot.get_metadata().get_conf_state()));
         let (options, mut random) = (setup.raft, setup.random.clone());
@@ -143,7 +149,10 @@ impl Raft for Node {
             heartbeat_tick: TICKS_PER_HEARTBEAT as usize,
             election_tick: election_ticks[0] as usize,
             max_election_tick: election_ticks[1] as usize + 1,
-            max_size_per_msg: u64::from(options.max_batch) * ENTRY_BYTES,
+            max_size_per_msg: match options.max_bytes {
+                0 => u64::from(options.max_batch) * ENTRY_BYTES,
+                bytes => bytes.into(),
+            },
             max_inflight_msgs: setup.number("max_in_flight").unwrap_or(MAX_IN_FLIGHT) as usize,
             pre_vote: options.pre_vote,
             check_quorum: options.check_quorum || leases,
@@ -179,6 +188,8 @@ impl Raft for Node {
             applied,
             reads: Vec::new(),
             unsynced: None,
+            applier: Applier::default(),
+            offers_every_change: variety::varies(setup),
             blocked: None,
             snapshot_ages: BTreeMap::new(),
             role: Role::Follower,
@@ -192,6 +203,9 @@ impl Raft for Node {
     }
 
     fn step(&mut self, input: Input<Wire>, now: Time, io: &mut Io) {
+        if let Input::StorageErrors(errors) = input {
+            return self.raw.store().errors.set(errors);
+        }
         match self.ready_loop {
             ReadyLoop::Synchronous => self.step_synchronously(input, now, io),
             ReadyLoop::Asynchronous => self.step_asynchronously(input, now, io),
@@ -199,7 +213,11 @@ impl Raft for Node {
     }
 
     fn status(&self) -> Status {
-        Status { role: self.role, commit: self.commit, deadline: self.next_tick }
+        Status {
+            role: self.role,
+            commit: self.commit,
+            deadline: self.next_tick.min(self.applier.deadline()),
+        }
     }
 
     fn promise(message: &Wire) -> Promise {
@@ -305,8 +323,17 @@ impl Node {
         }
     }
 
+    /// Encodes a command in as many bytes as the run gives it.
+    fn padded(&self, command: &Command) -> Vec<u8> {
+        let mut bytes = codec::encode(command);
+        if self.options.max_bytes > 0 {
+            bytes.resize(bytes.len().max(command.size(self.options.max_bytes) as usize), 0);
+        }
+        bytes
+    }
+
     fn request(&mut self, command: &Command, io: &mut Io) {
-        let leader = codec::node(self.raw.raft.leader_id);
+        let (leader, data) = (codec::node(self.raw.raft.leader_id), self.padded(command));
         let bypasses_log =
             command.operation == Operation::Get && self.options.reads != ReadPath::Log;
         if bypasses_log && (self.leads() || (self.forward_reads && leader.is_some())) {
@@ -315,7 +342,7 @@ impl Node {
             let mut context = codec::encode(command);
             context.extend(self.random.between([0, u32::MAX]).to_le_bytes());
             self.raw.read_index(context);
-        } else if !self.leads() || self.raw.propose(Vec::new(), codec::encode(command)).is_err() {
+        } else if !self.leads() || self.raw.propose(Vec::new(), data).is_err() {
             io.redirect(command, leader.filter(|_| !self.leads()));
         }
     }

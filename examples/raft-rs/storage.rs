@@ -1,10 +1,12 @@
 //! An in-memory implementation of the library's `Storage` trait. It is rebuilt from the simulated
 //! disk each time that the node starts.
 
+use std::cell::Cell;
+
 use protobuf::Message as _;
 use raft::eraftpb::{ConfState, Entry, HardState, Snapshot};
 use raft::{GetEntriesContext, RaftState, StorageError};
-use raft_mutants::storage::Disk;
+use raft_mutants::storage::{Disk, StorageCall, StorageErrors};
 
 use crate::codec;
 
@@ -14,6 +16,8 @@ pub struct Storage {
     pub snapshot: Snapshot,
     /// The entries after the snapshot.
     pub entries: Vec<Entry>,
+    /// The library survives only a snapshot that is not available for the moment, so no other call fails.
+    pub errors: Cell<StorageErrors>,
 }
 
 /// The library's own values, which are stored with each write to the simulated disk and come back
@@ -105,6 +109,13 @@ impl raft::Storage for Storage {
     }
 
     fn snapshot(&self, _: u64, _: u64) -> raft::Result<Snapshot> {
-        Ok(self.snapshot.clone())
+        let mut errors = self.errors.get();
+        let fails = errors.fails(StorageCall::LoadSnapshot);
+        self.errors.set(errors);
+        if fails {
+            Err(StorageError::SnapshotTemporarilyUnavailable.into())
+        } else {
+            Ok(self.snapshot.clone())
+        }
     }
 }

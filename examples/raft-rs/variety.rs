@@ -32,9 +32,13 @@ impl ReadyLoop {
     }
 }
 
+pub fn varies(setup: &Setup<'_>) -> bool {
+    !setup.option("fixed_config") && setup.number("ready_loop").is_some()
+}
+
 /// Draws settings that should affect only the library's speed, unless `fixed_config` is on.
 pub fn vary(config: &mut Config, setup: &Setup<'_>, random: &mut Random) {
-    if setup.option("fixed_config") || setup.number("ready_loop").is_none() {
+    if !varies(setup) {
         return;
     }
     config.skip_bcast_commit = random.percent(25);

@@ -5,6 +5,8 @@ package kit
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 )
 
 // Boot holds the settings and the disk of a node that is starting. The harness has reset the node's
@@ -18,6 +20,11 @@ type Boot struct {
 	Raft         Settings        `json:"raft"`
 	Options      json.RawMessage `json:"options"` // your own options; unmarshal into About.Options's type
 	Disk         Disk            `json:"-"`
+}
+
+// HasVariant reports whether the node is to run this [Variant], alone or in a combination such as "a+b".
+func (b *Boot) HasVariant(name string) bool {
+	return slices.Contains(strings.Split(b.Variant, "+"), name)
 }
 
 // Settings holds the Raft timeouts and options of this simulated run. They come from the table
@@ -36,6 +43,10 @@ type Settings struct {
 	Window        int     `json:"window"`
 	FollowerReads bool    `json:"follower_reads"`
 	ApplyMs       Time    `json:"apply_ms"`
+	Chunks        uint32  `json:"chunks"`
+	StorageErrors bool    `json:"storage_errors"`
+	LostDisks     bool    `json:"lost_disks"`
+	MaxBytes      uint64  `json:"max_bytes"`
 }
 
 // bootCall is the harness's `boot` call, which starts or restarts a node. The harness names each
@@ -43,9 +54,11 @@ type Settings struct {
 // run's writes.
 type bootCall struct {
 	Boot
-	Run    uint
-	Stored struct {
-		Ballot
+	Run     uint
+	Failing storageErrors `json:"storage_errors"`
+	Stored  struct {
+		Term     storedTerm
+		Vote     ID
 		Snapshot stored
 		Entries  []stored
 		Note     *uint
@@ -53,6 +66,18 @@ type bootCall struct {
 }
 
 type stored struct{ Data *uint }
+
+// storedTerm is a term as the harness writes it: a number, or a list of a number and a candidate.
+type storedTerm uint64
+
+func (t *storedTerm) UnmarshalJSON(text []byte) error {
+	var ranked [2]uint64
+	if json.Unmarshal(text, &ranked) != nil {
+		return json.Unmarshal(text, (*uint64)(t))
+	}
+	*t = storedTerm(RankedTerm(ranked[0], ID(ranked[1])))
+	return nil
+}
 
 // parseBoot uses encoding/json and not the faster scanner, because a run has only a few such calls.
 func parseBoot(text []byte) (*bootCall, error) {
@@ -68,7 +93,7 @@ func parseBoot(text []byte) (*bootCall, error) {
 // withDisk rebuilds the node's disk from the list of this run's writes.
 func (call *bootCall) withDisk(written []Write) (*Boot, error) {
 	disk := call.Stored
-	call.Disk.Ballot = disk.Ballot
+	call.Disk.Ballot = Ballot{uint64(disk.Term), disk.Vote}
 	for _, item := range append([]stored{disk.Snapshot, {disk.Note}}, disk.Entries...) {
 		if item.Data == nil {
 			continue

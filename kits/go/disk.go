@@ -21,12 +21,17 @@ type Ballot struct {
 	Vote ID
 }
 
+// RankedTerm combines a term and a candidate into one term. It is for a Raft that allows several leaders
+// in one term, and orders them by ID. Such a Raft uses the result wherever this package asks for a term.
+func RankedTerm(term uint64, candidate ID) uint64 { return 1<<31 | term<<4 | uint64(candidate) }
+
 // Entry is a log entry. Writing it first removes any entries at its index or later.
 type Entry struct {
 	Index, Term uint64
 	Kind        EntryKind
 	Command     uint32 // the Number of the client's [Command], in a CommandEntry
 	Membership  Membership
+	Third       Set // a third set of voters, if a joint change was begun on top of another
 	Data        any // anything that the node wants to get back with this entry at a restart
 }
 

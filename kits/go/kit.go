@@ -67,6 +67,12 @@ type About struct {
 	Options     any               `json:"options,omitempty"` // a struct of your own options, with defaults
 	Variants    []Variant         `json:"variants,omitempty"`
 
+	CombinesVariants bool     `json:"combines_variants,omitempty"`
+	LeastMembers     int      `json:"least_members,omitempty"`
+	FixedMembership  bool     `json:"fixed_membership,omitempty"`
+	Operations       []string `json:"operations,omitempty"`
+	Library          *Library `json:"library,omitempty"`
+
 	// RunsAtOnce is the number of simulated runs that may share this process, which makes them about
 	// three times as fast. 0 means 16. Set it to 1 if your nodes keep anything in a global variable.
 	RunsAtOnce uint8 `json:"runs_at_once"`
@@ -79,14 +85,25 @@ type About struct {
 	Describe func(message any) string `json:"-"`
 }
 
+// Library describes the Raft library under an application. It is for the binding between the two.
+type Library struct {
+	Name string `json:"name"`
+	// Known has the library's known defects, as the files of a hunt's folder: each name, with its text.
+	Known map[string]string `json:"known,omitempty"`
+}
+
 // Describe returns a message's type name, followed by its fields.
 func Describe(message any) string { return fmt.Sprintf("%T %+[1]v", message) }
 
 // Variant names a version of the Raft with a deliberate bug. The flag `--bug` selects a variant,
 // and the node finds its name in [Boot].
 type Variant struct {
-	Name    string `json:"name"`
-	Mistake string `json:"mistake"`
+	Name    string      `json:"name"`
+	Mistake string      `json:"mistake"`
+	Suite   string      `json:"suite,omitempty"`
+	Facts   [][2]string `json:"facts,omitempty"` // each is a label and its text
+	Diff    string      `json:"diff,omitempty"`
+	Witness string      `json:"witness,omitempty"`
 }
 
 // Time is a number of milliseconds on one node's simulated clock.

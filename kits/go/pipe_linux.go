@@ -12,7 +12,15 @@ import (
 // Stdin is standard input, from which the harness's calls are read, one on each line.
 var Stdin io.Reader = pipe(0)
 
-var stdout io.Writer = pipe(1)
+// takeStdout keeps standard output for the answers to the harness. Whatever else the program prints
+// there goes to standard error from now on.
+func takeStdout() io.Writer {
+	answers, err := syscall.Dup(1)
+	if err != nil || syscall.Dup3(2, 1, 0) != nil {
+		return pipe(1)
+	}
+	return pipe(answers)
+}
 
 // pipe is a file descriptor that is read and written without telling Go's scheduler. [MainOn] sets
 // GOMAXPROCS to 1, so no other goroutine runs while such a call blocks.

@@ -10,4 +10,9 @@ import "os"
 // Stdin is standard input, from which the harness's calls are read, one on each line.
 var Stdin = os.Stdin
 
-var stdout = os.Stdout
+// takeStdout keeps standard output for the answers to the harness. Whatever else the program prints
+// through os.Stdout goes to standard error from now on.
+func takeStdout() (answers *os.File) {
+	answers, os.Stdout = os.Stdout, os.Stderr
+	return answers
+}

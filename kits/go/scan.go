@@ -106,6 +106,11 @@ func (s *scanner) set() (set Set) {
 	return set
 }
 
+func (s *scanner) calls() (calls []StorageCall) {
+	s.items('[', ']', func() { calls = append(calls, StorageCall(s.name())) })
+	return calls
+}
+
 // value consumes any JSON value and returns its text. It uses encoding/json, which is slow, so it
 // is only for rare calls and for skipping unknown keys.
 func (s *scanner) value() (text json.RawMessage) {

@@ -32,7 +32,7 @@ func Main(about About, start Start) {
 func MainOn(in io.Reader, about About, start Start) {
 	// One thread is enough, because the harness runs a separate copy of this program for each core.
 	runtime.GOMAXPROCS(1)
-	if err := Serve(in, stdout, about, start); err != nil {
+	if err := Serve(in, takeStdout(), about, start); err != nil {
 		fmt.Fprintf(os.Stderr, "%v\nThis program is for `raft-mutants --subject %s`.\n", err, os.Args[0])
 		os.Exit(2)
 	}
@@ -83,8 +83,9 @@ type host struct {
 
 // run holds all the nodes of one simulated run.
 type run struct {
-	nodes [MaxNodes]Node
-	turn  Turn
+	nodes   [MaxNodes]Node
+	failing [MaxNodes]storageErrors
+	turn    Turn
 }
 
 func (h *host) flush(out io.Writer) (err error) {
@@ -173,8 +174,8 @@ func (h *host) boot(text []byte) error {
 	if err != nil {
 		return err
 	}
-	run.nodes[boot.Node] = nil
-	run.turn.open()
+	run.nodes[boot.Node], run.failing[boot.Node] = nil, call.Failing
+	run.turn.open(&run.failing[boot.Node])
 	defer h.finish(&run.turn)
 	node, refusal := h.start(boot, &run.turn)
 	if refusal != nil {
@@ -218,7 +219,10 @@ func (h *host) step(s *scanner) error {
 		}
 		h.input.Body = run.turn.messages[body]
 	}
-	run.turn.open()
+	if h.input.Kind == StorageErrors {
+		run.failing[id] = h.input.failing
+	}
+	run.turn.open(&run.failing[id])
 	defer h.finish(&run.turn)
 	node.Step(&h.input, now)
 	run.turn.close(node.Status())

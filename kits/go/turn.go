@@ -15,6 +15,8 @@ type Turn struct {
 	// only their positions in these lists.
 	messages []any
 	written  []Write
+	// failing belongs to the node that is taking this step.
+	failing *storageErrors
 }
 
 // Send sends a message, which may be lost, delayed or duplicated. promise tells the harness which
@@ -54,6 +56,18 @@ func (t *Turn) Apply(index uint64) { t.line = t.line.number(`{"apply":`, index).
 // from this node's state machine. For a command that was applied, that is the command's result. For
 // a get that did not go through the log, it is the key's current value.
 func (t *Turn) Answer(command uint32) { t.line = t.line.word(`{"answer":`, command).text("},") }
+
+// Reply answers the client that sent the command with this number, with a result from your own state
+// machine. The checks then judge what your code answered.
+func (t *Turn) Reply(command uint32, result Result) {
+	t.line = result.report(t.line.word(`{"reply":{"command":`, command).text(`,"result":`)).text("}},")
+}
+
+// Broken reports that a rule of your own is broken, which fails the run with the check `own-rule`. rule
+// is the rule's name, such as "balance-is-conserved", and detail says what was found.
+func (t *Turn) Broken(rule, detail string) {
+	t.line = t.line.quoted(`{"broken":{"rule":`, rule).quoted(`,"detail":`, detail).text("}},")
+}
 
 // Redirect tells the client that sent this command to try leader instead. Pass [Nobody] if no
 // leader is known.
@@ -95,6 +109,9 @@ func (e Entry) report(t *Turn) line {
 	case CommandEntry:
 		return l.word(`,"payload":{"command":`, e.Command).text("}}}")
 	case MembershipEntry:
+		if e.Third != 0 {
+			return l.membership(`,"payload":{"three_way":{"membership":`, e.Membership).set(`,"third":`, e.Third).text("}}}}")
+		}
 		return l.membership(`,"payload":{"membership":`, e.Membership).text("}}}")
 	default:
 		return l.text(`,"payload":{"noop":{}}}}`)
@@ -134,7 +151,7 @@ func (t *Turn) reset(traced bool, describe func(message any) string) {
 
 // open starts the JSON answer to one call of the harness. Each action of the node then appends an
 // item to its list "out".
-func (t *Turn) open() { t.line = t.line[:0].text(`{"out":[`) }
+func (t *Turn) open(failing *storageErrors) { t.line, t.failing = t.line[:0].text(`{"out":[`), failing }
 
 // close ends the JSON answer's list of actions, and adds the node's status.
 func (t *Turn) close(status Status) {

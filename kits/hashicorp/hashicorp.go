@@ -6,8 +6,13 @@ package hashicorp
 
 import (
 	"cmp"
+	"embed"
 	"encoding/json"
+	"fmt"
+	"log"
 	"os"
+	"reflect"
+	"slices"
 	"strconv"
 
 	"github.com/hashicorp/go-hclog"
@@ -16,31 +21,6 @@ import (
 	"raft-mutants/kit"
 	"raft-mutants/kit/tasks"
 )
-
-// Subject describes your application of the library, which is what the harness tests. Each field is
-// optional.
-type Subject struct {
-	// Name is recorded in each saved failure, which can be replayed only by a program with the same
-	// name. The default is "hashicorp".
-	Name string
-	// Configure changes the library's default configuration. If it leaves MaxAppendEntries,
-	// PreVoteDisabled or SnapshotThreshold at the default, the harness varies that setting from run to
-	// run.
-	Configure func(config *raft.Config)
-	// NewMachine makes an empty state machine.
-	NewMachine func() Machine
-}
-
-// Machine is your state machine. It is applied alongside the key-value store that the harness uses
-// for its own checks. The run fails if two nodes have different digests after the same entry.
-type Machine interface {
-	raft.FSM
-	// Encode turns a simulated client's command into the data of a log entry for your Apply. If it
-	// returns nil, your state machine does not see that command.
-	Encode(command kit.Command) []byte
-	// Digest returns a hash of the whole state. [kit.Digest] can compute it.
-	Digest() uint64
-}
 
 // options are the switches that a user sets with `raft-mutants --set options.NAME=VALUE`.
 type options struct {
@@ -54,6 +34,29 @@ type options struct {
 	// MonotonicStore tells the library that the log store allows no gaps between indexes, like
 	// raft-wal.
 	MonotonicStore bool `json:"monotonic_store"`
+}
+
+// applicationOptions adds the switches with which the harness finds out whether a failure comes from the
+// application or from the library.
+type applicationOptions struct {
+	options
+	WithoutMachine  bool `json:"without_machine"`
+	WithoutSettings bool `json:"without_settings"`
+}
+
+// known holds the failures that the library is known to have even with the guards on.
+//
+//go:embed known/*.json known/rates.csv
+var known embed.FS
+
+func knownDefects() map[string]string {
+	texts := map[string]string{}
+	files, _ := known.ReadDir("known") // what is embedded can be read
+	for _, file := range files {
+		text, _ := known.ReadFile("known/" + file.Name())
+		texts[file.Name()] = string(text)
+	}
+	return texts
 }
 
 // guards holds the state of one node's workarounds for the library's known defects.
@@ -72,7 +75,7 @@ func Main(subject Subject) {
 		Assumes:    []string{"ordered_links"},
 		Knobs:      []string{"reads"},
 		Ranges:     map[string][2]int{"max_batch": {1, 1024}},
-		Features:   []string{"learners", "transfer", "pipelining"},
+		Features:   []string{"learners", "transfer", "pipelining", "storage_errors", "lost_disks"},
 		Guarantees: []string{"confirmed_reads", "membership_changes"},
 		Options:    options{AvoidDefects: true, FastHeartbeats: true},
 		Describe:   describe,
@@ -82,7 +85,43 @@ func Main(subject Subject) {
 			about.Knobs = append(about.Knobs, knob.name)
 		}
 	}
+	if subject.NewMachine != nil || subject.Configure != nil {
+		about.Library = &kit.Library{Name: "hashicorp", Known: knownDefects()}
+		about.Options = applicationOptions{options: about.Options.(options)}
+	}
+	if _, isStore := subject.machine().(Store); isStore {
+		// Its gets are served in its own way, so the binding promises nothing about them.
+		about.Operations, about.Guarantees = slices.Concat([]string{"get", "put"}, subject.Operations), []string{"membership_changes"}
+	} else if len(subject.Operations) > 0 {
+		log.Fatal("Subject.Operations is for a Store, but the machine has no method Get(*raft.Raft, uint32) (uint32, error).")
+	}
 	tasks.Main(about, subject.start)
+}
+
+// Test runs the harness on your application from an ordinary Go test, and fails the test unless the
+// verdict is clean. The arguments are those of `raft-mutants`. Without any, it sweeps 100 seeds.
+func Test(t tasks.T, subject Subject, arguments ...string) {
+	t.Helper()
+	if len(arguments) == 0 {
+		arguments = []string{"--seeds", "100"}
+	}
+	tasks.Test(t, func() { Main(subject) }, arguments...)
+}
+
+func (s Subject) machine() Machine {
+	if s.NewMachine == nil {
+		return nil
+	}
+	return s.NewMachine()
+}
+
+// switchOf returns a switch of the configuration that only some versions of the library have. If this
+// version lacks it, the result is a switch that is off and that the library never reads.
+func switchOf(config *raft.Config, name string) *bool {
+	if field := reflect.ValueOf(config).Elem().FieldByName(name); field.IsValid() {
+		return field.Addr().Interface().(*bool)
+	}
+	return new(false)
 }
 
 func (s Subject) config() *raft.Config {
@@ -146,25 +185,38 @@ func fit(config *raft.Config, process *tasks.Process) {
 	if config.CommitTimeout == usual.CommitTimeout {
 		config.CommitTimeout = process.Duration(process.Raft.HeartbeatMs)
 	}
-	config.LocalID, config.NoLegacyTelemetry = name[raft.ServerID](process.Node), true
+	config.LocalID, *switchOf(config, "NoLegacyTelemetry") = name[raft.ServerID](process.Node), true
 	if os.Getenv("RAFT_LOG") != "" {
 		config.Logger = hclog.New(&hclog.LoggerOptions{Name: string(config.LocalID), Level: hclog.Debug, DisableTime: true})
 	}
 }
 
 func (s Subject) start(process *tasks.Process) (tasks.Server, error) {
-	var chosen options
+	var chosen applicationOptions
 	if err := json.Unmarshal(process.Options, &chosen); err != nil {
 		return nil, err
 	}
-	config, machine := s.config(), &machine{out: process.Out}
-	fit(config, process)
-	if s.NewMachine != nil {
-		machine.Machine = s.NewMachine()
+	if chosen.WithoutMachine {
+		s.NewMachine = nil
 	}
+	if chosen.WithoutSettings {
+		s.Configure = nil
+	}
+	config, machine := s.config(), newMachine(s.machine(), process.Out)
+	fit(config, process)
 	store := openStore(process, chosen.MonotonicStore)
 	snapshots, transport := openSnapshots(process, machine), newTransport(process, store, chosen.FastHeartbeats)
-	library, err := raft.NewRaft(config, machine, store, store, snapshots, transport)
+	if config.NoSnapshotRestoreOnStart {
+		// Such an application has a state machine that survives a restart by itself.
+		if err := snapshots.restoreLatest(); err != nil {
+			return nil, err
+		}
+	}
+	logs := store.forLibrary(*switchOf(config, "RestoreCommittedLogs"))
+	library, err := raft.NewRaft(config, machine.forLibrary(), logs, store, snapshots, transport)
+	if err != nil && snapshots.hasFailed {
+		err = fmt.Errorf("%w, after a %w", err, kit.ErrStorage) // the library does not say why
+	}
 	store.isOpen = true
 	n := &node{Process: process, transport: transport, raft: library, store: store, machine: machine}
 	if chosen.AvoidDefects {

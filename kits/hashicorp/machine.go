@@ -13,13 +13,39 @@ import (
 )
 
 type machine struct {
-	Machine // nil if the user has none
+	Machine       // nil if the user has none
+	own     Store // the user's machine, if it is a Store
 	out     *kit.Turn
 	applied uint64
+	// sessions has each client's latest command and its result, if the user's machine is a Store.
+	sessions [clients]session
 	// isVoid is true from when a leader's snapshot is written to disk until the library calls Restore.
 	// The harness considers the state machine replaced as soon as the snapshot is written. So older
 	// entries that the library still applies in that interval are not reported to the harness.
 	isVoid bool
+}
+
+// A command's number is its client plus a multiple of this, and rises with each command of that client.
+const clients = 128
+
+type session struct {
+	Command uint32
+	Swapped bool
+}
+
+// batching is a machine whose user's state machine takes several entries at once.
+type batching struct{ *machine }
+
+func newMachine(own Machine, out *kit.Turn) *machine {
+	store, _ := own.(Store)
+	return &machine{Machine: own, own: store, out: out}
+}
+
+func (m *machine) forLibrary() raft.FSM {
+	if _, batches := m.Machine.(raft.BatchingFSM); batches {
+		return batching{m}
+	}
+	return m
 }
 
 // entryOf builds the log entry for a client's command. The command's number goes in Extensions,
@@ -32,51 +58,130 @@ func (m *machine) entryOf(command kit.Command) raft.Log {
 	return entry
 }
 
-func commandIn(entry *raft.Log) uint32 { return binary.BigEndian.Uint32(entry.Extensions) }
+// commandIn returns the number of the client's command in an entry. An entry that the application has
+// appended itself, for example to serve a get, has none.
+func commandIn(entry *raft.Log) (command uint32, found bool) {
+	if entry.Type != raft.LogCommand || len(entry.Extensions) != 4 {
+		return 0, false
+	}
+	return binary.BigEndian.Uint32(entry.Extensions), true
+}
 
 func (m *machine) Apply(entry *raft.Log) any {
+	if !m.admit(entry) {
+		return m.resultOf(entry, nil, false)
+	}
+	result := m.resultOf(entry, m.Machine.Apply(entry), true)
+	m.review()
+	return result
+}
+
+func (b batching) ApplyBatch(entries []*raft.Log) []any {
+	var admitted []*raft.Log
+	for _, entry := range entries {
+		if entry.Type != raft.LogCommand || b.admit(entry) {
+			admitted = append(admitted, entry)
+		}
+	}
+	own := b.Machine.(raft.BatchingFSM).ApplyBatch(admitted)
+	if len(own) != len(admitted) {
+		panic("ApplyBatch must return one result for each entry")
+	}
+	results := make([]any, len(entries))
+	for place, entry := range entries {
+		if len(admitted) > 0 && admitted[0] == entry {
+			results[place], admitted, own = b.resultOf(entry, own[0], true), admitted[1:], own[1:]
+		} else {
+			results[place] = b.resultOf(entry, nil, false)
+		}
+	}
+	b.review()
+	return results
+}
+
+func (m *machine) StoreConfiguration(index uint64, members raft.Configuration) {
+	if store, keeps := m.Machine.(raft.ConfigurationStore); keeps {
+		store.StoreConfiguration(index, members)
+	}
+}
+
+// admit tells the harness that an entry is being applied, and reports whether the user's state machine
+// is to see it. A Store does not see a command for a second time.
+func (m *machine) admit(entry *raft.Log) bool {
 	if m.applied = entry.Index; !m.isVoid {
 		m.out.Apply(entry.Index)
 	}
-	if m.Machine != nil && entry.Data != nil {
-		m.Machine.Apply(entry)
-		m.out.Digested(m.applied, m.Digest())
+	if command, found := commandIn(entry); found && m.own != nil {
+		last := &m.sessions[command%clients]
+		if command <= last.Command {
+			return false
+		}
+		last.Command = command
 	}
-	return nil
+	return m.Machine != nil && entry.Data != nil
+}
+
+// resultOf returns what the caller of ApplyLog gets. For a client's command to a Store, that is whether
+// it swapped, which a repeated command learns from the client's session.
+func (m *machine) resultOf(entry *raft.Log, own any, wasApplied bool) any {
+	command, found := commandIn(entry)
+	if !found || m.own == nil {
+		return own
+	}
+	last := &m.sessions[command%clients]
+	if wasApplied {
+		last.Swapped, _ = own.(bool)
+	}
+	return last.Swapped
+}
+
+// review tells the harness the digest of the user's state machine, and any of its rules that is broken.
+func (m *machine) review() {
+	m.out.Digested(m.applied, m.Digest())
+	if checker, checks := m.Machine.(Checker); checks {
+		checker.Check(m.out.Broken)
+	}
 }
 
 func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
-	taken := &image{applied: m.applied}
+	taken := &image{header: header{m.applied, m.sessions}}
 	if m.Machine == nil {
 		return taken, nil
 	}
-	m.out.Digested(m.applied, m.Digest())
+	m.review()
 	var err error
 	taken.own, err = m.Machine.Snapshot()
 	return taken, err
 }
 
 func (m *machine) Restore(source io.ReadCloser) error {
-	m.isVoid = false
-	err := binary.Read(source, binary.BigEndian, &m.applied)
+	var restored header
+	err := binary.Read(source, binary.BigEndian, &restored)
+	m.isVoid, m.applied, m.sessions = false, restored.Applied, restored.Sessions
 	if err == nil && m.Machine != nil {
 		if err = m.Machine.Restore(source); err == nil {
-			m.out.Digested(m.applied, m.Digest())
+			m.review()
 		}
 	}
 	return err
 }
 
-// image is a snapshot of the state machine. Its stored form is the index of the last applied
-// command, followed by whatever the user's snapshot writes.
+// header is the binding's own part of a snapshot.
+type header struct {
+	Applied  uint64
+	Sessions [clients]session
+}
+
+// image is a snapshot of the state machine. Its stored form is a header,
+// followed by whatever the user's snapshot writes.
 type image struct {
-	applied uint64
-	own     raft.FSMSnapshot
+	header header
+	own    raft.FSMSnapshot
 }
 
 func (i *image) Persist(sink raft.SnapshotSink) error {
 	sink.(*snapshot).isOwn = true
-	if err := binary.Write(sink, binary.BigEndian, i.applied); err != nil || i.own == nil {
+	if err := binary.Write(sink, binary.BigEndian, &i.header); err != nil || i.own == nil {
 		return err
 	}
 	return i.own.Persist(sink)

@@ -33,7 +33,7 @@ type node struct {
 func (n *node) Status() (kit.Role, uint64) {
 	switch n.raft.State() {
 	case raft.Leader:
-		if term := n.raft.CurrentTerm(); term != n.usedTerm || n.store.lastMembers != n.used {
+		if term := n.term(); term != n.usedTerm || n.store.lastMembers != n.used {
 			n.used, n.usedTerm = n.members(), term
 			n.Out.Configured(n.used)
 		}
@@ -50,9 +50,7 @@ func (n *node) Status() (kit.Role, uint64) {
 func (n *node) Handle(input kit.Input) {
 	switch {
 	case input.Kind == kit.Request:
-		if n.request(input.Command) == nil {
-			n.Out.Answer(input.Command.Number)
-		} else {
+		if n.request(input.Command) != nil {
 			_, leader := n.raft.LeaderWithID()
 			n.Out.Redirect(input.Command.Number, number(leader))
 		}
@@ -70,14 +68,45 @@ func (n *node) Handle(input kit.Input) {
 	}
 }
 
-func (n *node) request(command kit.Command) error {
+// request carries out a client's command, and answers the client unless it returns an error.
+func (n *node) request(command kit.Command) (err error) {
+	switch {
+	case n.machine.own != nil:
+		return n.askStore(command)
+	case n.raft.State() != raft.Leader:
+		return raft.ErrNotLeader
+	case command.Operation == kit.Get && n.Raft.Reads != "log":
+		err = n.confirmRead()
+	default:
+		err = n.raft.ApplyLog(n.machine.entryOf(command), 0).Error()
+	}
+	if err == nil {
+		n.Out.Answer(command.Number)
+	}
+	return err
+}
+
+// askStore answers a client with what the user's own store says.
+func (n *node) askStore(command kit.Command) error {
+	if command.Operation == kit.Get {
+		value, err := n.machine.own.Get(n.raft, command.Key)
+		if err == nil {
+			n.Out.Reply(command.Number, kit.Read(value))
+		}
+		return err
+	}
 	if n.raft.State() != raft.Leader {
 		return raft.ErrNotLeader
 	}
-	if command.Operation == kit.Get && n.Raft.Reads != "log" {
-		return n.confirmRead()
+	applied, result := n.raft.ApplyLog(n.machine.entryOf(command), 0), kit.Result{}
+	if err := applied.Error(); err != nil {
+		return err
 	}
-	return n.raft.ApplyLog(n.machine.entryOf(command), 0).Error()
+	if command.Operation == kit.Cas {
+		result = kit.Swapped(applied.Response().(bool))
+	}
+	n.Out.Reply(command.Number, result)
+	return nil
 }
 
 // confirmRead returns nil once a get may be answered without going through the log. With the option
@@ -88,12 +117,12 @@ func (n *node) confirmRead() error {
 	if n.guards != nil {
 		return n.guards.reads.confirm()
 	}
-	term := n.raft.CurrentTerm()
+	term := n.term()
 	err := n.settle(term)
 	if err == nil {
 		err = n.verify()
 	}
-	if err == nil && n.raft.CurrentTerm() != term {
+	if err == nil && n.term() != term {
 		return raft.ErrLeadershipLost
 	}
 	return err
@@ -129,7 +158,7 @@ func (n *node) settle(term uint64) (err error) {
 // transfer asks the library to transfer leadership. With the option avoid_defects, it drops a
 // request that could get stuck behind an earlier transfer to the same server.
 func (n *node) transfer(successor kit.ID) {
-	if n.guards == nil || n.guards.transfers.admit(n.raft.CurrentTerm(), successor, n.raft.LastIndex()) {
+	if n.guards == nil || n.guards.transfers.admit(n.term(), successor, n.raft.LastIndex()) {
 		n.raft.LeadershipTransferToServer(name[raft.ServerID](successor), name[raft.ServerAddress](successor))
 	}
 }
@@ -147,7 +176,7 @@ func (n *node) approach(target kit.Membership) {
 			// then have the most up-to-date log, yet as a non-voter it starts no election (the defect
 			// removed-leader). So transfer leadership instead, and let the next leader make the change.
 			if others := present.Voters &^ kit.SetOf(n.Node); others != 0 {
-				n.transfer(n.guards.transfers.bestSuccessor(n.raft.CurrentTerm(), others))
+				n.transfer(n.guards.transfers.bestSuccessor(n.term(), others))
 			}
 		case target.Voters.Has(server):
 			n.raft.AddVoter(id, address, 0, atOnce)
@@ -161,6 +190,10 @@ func (n *node) approach(target kit.Membership) {
 		return
 	}
 }
+
+// term is the library's current term, which it changes as soon as the store has it. Version 1.7.0 has
+// no method that returns it.
+func (n *node) term() uint64 { return n.store.disk.Term }
 
 func (n *node) members() kit.Membership { return membersOf(n.raft.GetConfiguration().Configuration()) }
 

@@ -15,11 +15,12 @@ import (
 )
 
 type snapshots struct {
-	process *tasks.Process
-	machine *machine
-	closed  map[string]*snapshot
-	latest  *snapshot
-	written string // the highest snapshot ID that has been written to disk, synced or not
+	process   *tasks.Process
+	machine   *machine
+	closed    map[string]*snapshot
+	latest    *snapshot
+	written   string // the highest snapshot ID that has been written to disk, synced or not
+	hasFailed bool   // a snapshot could not be loaded
 }
 
 type snapshot struct {
@@ -69,8 +70,22 @@ func (s *snapshots) List() ([]*raft.SnapshotMeta, error) {
 }
 
 func (s *snapshots) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
+	if err := s.process.Out.StorageError(kit.LoadSnapshotCall); err != nil {
+		if s.hasFailed = true; s.machine.isVoid {
+			panic(err) // An application that cannot restore the leader's snapshot has to stop.
+		}
+		return nil, nil, err
+	}
 	found := s.closed[id]
 	return new(found.meta), io.NopCloser(bytes.NewReader(found.Bytes())), nil
+}
+
+// restoreLatest brings the state machine to the latest snapshot, without the library.
+func (s *snapshots) restoreLatest() error {
+	if s.latest == nil {
+		return nil
+	}
+	return s.machine.Restore(io.NopCloser(bytes.NewReader(s.latest.Bytes())))
 }
 
 func (s *snapshot) ID() string { return s.meta.ID }
@@ -89,6 +104,9 @@ func (s *snapshot) Close() error {
 		return nil
 	}
 	s.store, s.meta.Size = nil, int64(s.Len())
+	if err := store.process.Out.StorageError(kit.SaveSnapshotCall); err != nil {
+		return err
+	}
 	if !s.isOwn || s.ID() >= store.written {
 		store.written, store.machine.isVoid = max(store.written, s.ID()), store.machine.isVoid || !s.isOwn
 		store.process.Persist(kit.Snapshot{

@@ -22,14 +22,18 @@ type store struct {
 	isOpen      bool           // NewRaft has returned
 	lastMembers kit.Membership // the configuration in the last membership entry that was written
 	discarded   [2]uint64      // the first and last index that discardFrom has removed, or zeros
+	staged      uint64         // the commit index to store with the next entries
+	cache       *raft.LogCache
 }
 
-// lastVote holds the library's keys LastVoteTerm and LastVoteCand. It is stored as a [kit.Note],
-// the simulated disk's place for data that the harness does not read. The library writes the two
-// keys separately, so a crash can fall between them.
-type lastVote struct {
+// note is what the store keeps in a [kit.Note], the simulated disk's place for data that the harness
+// does not read.
+type note struct {
+	// The library's keys LastVoteTerm and LastVoteCand. It writes them separately, so a crash can fall
+	// between them.
 	term      uint64
 	candidate []byte
+	commit    uint64
 }
 
 const currentTerm = "CurrentTerm"
@@ -39,6 +43,7 @@ const currentTerm = "CurrentTerm"
 // configuration as entry 1.
 func openStore(process *tasks.Process, isMonotonic bool) *store {
 	s := &store{process: process, disk: process.Disk, isMonotonic: isMonotonic}
+	s.staged = s.note().commit
 	if s.disk.Term > 0 || !slices.Contains(process.FirstMembers, process.Node) {
 		return s
 	}
@@ -57,19 +62,27 @@ func openStore(process *tasks.Process, isMonotonic bool) *store {
 // entry is a configuration, describe also records it in s.lastMembers.
 func (s *store) describe(log *raft.Log) kit.Entry {
 	entry := kit.Entry{Index: log.Index, Term: log.Term, Data: new(*log)}
-	switch log.Type {
-	case raft.LogCommand:
-		entry.Kind, entry.Command = kit.CommandEntry, commandIn(log)
-	case raft.LogConfiguration:
+	if command, found := commandIn(log); found {
+		entry.Kind, entry.Command = kit.CommandEntry, command
+	} else if log.Type == raft.LogConfiguration {
 		s.lastMembers = membersOf(raft.DecodeConfiguration(log.Data))
 		entry.Kind, entry.Membership = kit.MembershipEntry, s.lastMembers
 	}
 	return entry
 }
 
-// update takes the writer's lock, calls decide for the writes to make, and waits until they are
-// synced. Only then does it apply them to s.disk, the copy that readers see.
+// update is a write that the library asks for. If it fails, nothing of it is stored.
 func (s *store) update(decide func() []kit.Write) error {
+	err := s.process.Out.StorageError(kit.WriteCall, kit.SyncCall)
+	if err == nil {
+		s.commit(decide)
+	}
+	return err
+}
+
+// commit takes the writer's lock, calls decide for the writes to make, and waits until they are
+// synced. Only then does it apply them to s.disk, the copy that readers see.
+func (s *store) commit(decide func() []kit.Write) {
 	s.writer.Lock()
 	defer s.writer.Unlock()
 	writes := decide()
@@ -80,22 +93,21 @@ func (s *store) update(decide func() []kit.Write) error {
 		s.process.Out.Write(writes...)
 	}
 	s.disk.Write(writes...)
-	return nil
 }
 
-func (s *store) lastVote() lastVote {
-	vote, _ := s.disk.Note.(lastVote)
-	return vote
+func (s *store) note() note {
+	stored, _ := s.disk.Note.(note)
+	return stored
 }
 
 func (s *store) GetUint64(key []byte) (uint64, error) {
 	if string(key) == currentTerm {
 		return s.disk.Term, nil
 	}
-	return s.lastVote().term, nil
+	return s.note().term, nil
 }
 
-func (s *store) Get([]byte) ([]byte, error) { return s.lastVote().candidate, nil }
+func (s *store) Get([]byte) ([]byte, error) { return s.note().candidate, nil }
 
 func (s *store) SetUint64(key []byte, value uint64) error {
 	if stored, _ := s.GetUint64(key); !s.isOpen && stored == value {
@@ -103,20 +115,20 @@ func (s *store) SetUint64(key []byte, value uint64) error {
 	}
 	return s.update(func() []kit.Write {
 		if string(key) == currentTerm {
-			return ballot(value, s.lastVote())
+			return ballot(value, s.note())
 		}
-		return ballot(s.disk.Term, lastVote{value, s.lastVote().candidate})
+		return ballot(s.disk.Term, note{value, s.note().candidate, s.note().commit})
 	})
 }
 
 func (s *store) Set(_, candidate []byte) error {
-	return s.update(func() []kit.Write { return ballot(s.disk.Term, lastVote{s.lastVote().term, candidate}) })
+	return s.update(func() []kit.Write { return ballot(s.disk.Term, note{s.note().term, candidate, s.note().commit}) })
 }
 
 // ballot returns the writes that store a term and a last vote. The [kit.Ballot] shows the harness
 // the hard state as the library would read it after a restart: the vote counts only if it was cast
 // in the current term.
-func ballot(term uint64, vote lastVote) []kit.Write {
+func ballot(term uint64, vote note) []kit.Write {
 	cast := kit.Ballot{Term: term, Vote: kit.Nobody}
 	if vote.term == term {
 		cast.Vote = number(vote.candidate)
@@ -141,7 +153,7 @@ func (s *store) holds(index, term uint64) bool {
 // discardThrough removes the log entries up to and including index. The library never asks for
 // this: it is part of requestGuard's workaround for a log that conflicts with a snapshot.
 func (s *store) discardThrough(index uint64) {
-	s.update(func() []kit.Write { return []kit.Write{kit.Trim(index)} })
+	s.discard(kit.Trim(index))
 }
 
 // discardFrom removes the log entries from index on, without the library's knowledge. It is part of
@@ -153,9 +165,14 @@ func (s *store) discardThrough(index uint64) {
 // overwrites it.
 func (s *store) discardFrom(index uint64) {
 	if last, _ := s.LastIndex(); last >= index {
-		s.update(func() []kit.Write { return []kit.Write{kit.Cut(index)} })
+		s.discard(kit.Cut(index))
 		s.discarded = [2]uint64{index, max(last, s.discarded[1])}
 	}
+}
+
+func (s *store) discard(write kit.Write) {
+	s.commit(func() []kit.Write { return []kit.Write{write} })
+	s.forgetCached()
 }
 
 func (s *store) IsMonotonic() bool { return s.isMonotonic }
@@ -172,6 +189,9 @@ func (s *store) indexAt(place int) uint64 {
 }
 
 func (s *store) GetLog(index uint64, log *raft.Log) error {
+	if err := s.process.Out.StorageError(kit.ReadCall); err != nil {
+		return err
+	}
 	place, found := s.disk.Find(index)
 	if !found && s.discarded[0] <= index && index <= s.discarded[1] && index > 0 {
 		*log = raft.Log{Index: index, Type: raft.LogNoop}
@@ -192,6 +212,10 @@ func (s *store) StoreLogs(logs []*raft.Log) error {
 		for _, log := range logs {
 			writes = append(writes, s.describe(log))
 		}
+		if note := s.note(); s.staged != note.commit {
+			note.commit = s.staged
+			writes = append(writes, kit.Note{Data: note})
+		}
 		return writes
 	})
 }
@@ -199,6 +223,9 @@ func (s *store) StoreLogs(logs []*raft.Log) error {
 // DeleteRange removes either the end of the log or its beginning. The library never deletes a range
 // in the middle.
 func (s *store) DeleteRange(from, through uint64) error {
+	if through == 0 {
+		return nil
+	}
 	return s.update(func() []kit.Write {
 		if last, _ := s.LastIndex(); through >= last {
 			return []kit.Write{kit.Cut(from)}

@@ -11,7 +11,7 @@ use crate::known::Known;
 use crate::record::Record;
 use crate::run::replay::{Expectation, Replayed, verdicts};
 use crate::run::shrink::{Effort, shrink};
-use crate::run::{Exit, Harness, Settings, determinism, remarks};
+use crate::run::{Blame, Exit, Harness, Settings, determinism, remarks};
 use crate::sweep::flags::{BugFlag, Runs};
 use crate::sweep::{Cell, sweep};
 use crate::{command, known, warn};
@@ -39,7 +39,7 @@ pub fn sweep_is_clean(harness: &Harness, flags: &[&str]) -> Result<()> {
         bail!(difference);
     }
     let campaign =
-        sweep(&settings, variant.as_slice(), (seeds, arguments.sweep.shard), None, &|_, _| {})?;
+        sweep(&settings, variant.as_slice(), (seeds, arguments.sweep.shard), None, &|_, _, _| {})?;
     campaign.ensure_reported_truly()?;
     let row = campaign.rows().last().unwrap_or_default();
     let failures = row
@@ -78,11 +78,13 @@ pub fn sweep_is_clean(harness: &Harness, flags: &[&str]) -> Result<()> {
         &|_| {},
     )
     .repro;
+    let blame = Blame::of(harness, variant, &shrunk.scenario, violation);
+    let blame = String::from_iter(blame.map(|blame| blame.sentence(harness) + "\n"));
     let timeline =
         Record::new(harness, variant, shrunk.scenario, Some(violation.check)).timeline(100);
     let command = command(&harness.program(), &campaign.arguments(cell, seed));
     bail!(
-        "seed {seed} in {} breaks {}. Shrunk:\n\n{timeline}\n{}{}The whole run: {command}",
+        "seed {seed} in {} breaks {}. Shrunk:\n\n{timeline}\n{blame}{}{}The whole run: {command}",
         cell.world,
         violation.check,
         trial.world.excuses(outcome.fired()),

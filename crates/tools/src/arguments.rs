@@ -10,7 +10,7 @@ use contract::subject;
 use engine::files::ensure_apart;
 use engine::sweep::flags::BugFlag;
 
-use crate::{compare, gate, grade, history, hunt, one_run, stress, studies, sweep};
+use crate::{compare, gate, grade, history, hunt, lab, one_run, stress, studies, sweep};
 
 /// Plants bugs in a Raft, simulates it under faults, and measures how often the checks notice.
 ///
@@ -51,6 +51,8 @@ pub(crate) enum Command {
     Shrink(one_run::ShrinkFlags),
     /// Search for a set time, and save a repro of each defect
     Hunt(hunt::HuntFlags),
+    /// Test a solution of the Raft lab of MIT's 6.5840, and explain its first failure
+    Lab(lab::LabFlags),
     /// Replay repro files, or a folder of them
     Replay(one_run::ReplayFlags),
     /// Judge a matrix.csv against a baseline

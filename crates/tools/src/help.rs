@@ -29,7 +29,7 @@ const WORLDS: [(&str, &str); 8] = [
 ];
 
 /// The commands that do not accept `--subject` or `--contract`.
-pub(crate) const WITHOUT_SUBJECT: [&str; 2] = ["grade", "serve"];
+pub(crate) const WITHOUT_SUBJECT: [&str; 3] = ["grade", "serve", "lab"];
 
 /// Corrects the help of flags that several commands share. Each command shows its own default for
 /// `--world`, and hides the global flags that it does not accept.

@@ -1,8 +1,8 @@
 //! The commands of the program. They take arguments, print text and return an exit code.
 //!
 //! `arguments` defines the command line, and this file calls the command that the user named. Each
-//! command, or family of commands, is one module with its flags, its logic and its output. No
-//! command uses another: what they share is in `cli` and `rates`, and in the crates `engine` and `reports`.
+//! command, or family of commands, is one module with its flags, its logic and its output. Except
+//! for `lab`, which ends in a hunt, no command uses another: what they share is in `cli` and `rates`, and in the crates `engine` and `reports`.
 
 mod arguments;
 mod catalogue;
@@ -13,6 +13,7 @@ mod grade;
 mod help;
 mod history;
 mod hunt;
+mod lab;
 mod one_run;
 mod rates;
 mod stress;
@@ -133,7 +134,8 @@ impl Cli<'_> {
 
             Command::Run(flags) => self.run(flags),
             Command::Shrink(flags) => self.shrink(flags),
-            Command::Hunt(flags) => self.hunt(flags),
+            Command::Hunt(flags) => self.hunt(flags, None),
+            Command::Lab(flags) => self.lab(flags),
             Command::Replay(flags) => self.replay(&flags),
             Command::SelfCheck(flags) => self.self_check(flags),
             Command::Stress(flags) => self.stress(&flags),

@@ -4,7 +4,7 @@
 //	go run raft-mutants/kit/cmd/deterministic build
 //
 // In such a build, the package time uses the node's simulated clock. The seed of the run decides
-// math/rand, the choices of select, and the iteration order of maps. To keep runs repeatable, a
+// math/rand, even through a generator that was seeded at start-up, the choices of select, and the iteration order of maps. To keep runs repeatable, a
 // node must not use files, sockets or crypto/rand, and must not share a channel with another node.
 package tasks
 
@@ -42,7 +42,11 @@ type Start func(process *Process) (Server, error)
 // either.
 type Process struct {
 	*kit.Boot
+	// Out takes the node's actions. Sync the disk with [Process.Persist], and never with Out.Sync.
 	Out *kit.Turn
+	// Settle, if it is set, runs on a new goroutine after each input, once all the others are blocked.
+	// It may take a lock, which [Server.Status] may not.
+	Settle func()
 
 	server    Server
 	scheduler *scheduler
@@ -56,10 +60,14 @@ type Process struct {
 
 // Main serves the harness on standard input and output, until the input ends.
 func Main(about kit.About, start Start) {
+	requireDeterminism()
+	kit.MainOn(newCollector(), adapt(about), start.node)
+}
+
+func requireDeterminism() {
 	if newScheduler == nil {
 		log.Fatal("Build this program with: go run raft-mutants/kit/cmd/deterministic build")
 	}
-	kit.MainOn(newCollector(), adapt(about), start.node)
 }
 
 // adapt completes the description of the Raft for the harness. It declares that the nodes have
@@ -108,8 +116,11 @@ func (p *Process) Step(input *kit.Input, now kit.Time) {
 	p.run(now, func() {
 		p.expireCalls()
 		switch input.Kind {
-		case kit.Timer:
+		case kit.Timer, kit.StorageErrors:
 		case kit.Synced:
+			if len(p.syncs) == 0 {
+				panic("the node called Out.Sync: with the package tasks, call Persist instead")
+			}
 			close(p.syncs[0])
 			p.syncs = p.syncs[1:]
 		case kit.Message:
@@ -135,7 +146,11 @@ func (p *Process) Status() kit.Status {
 // panics too, so that the harness is told of the failure.
 func (p *Process) run(now kit.Time, begin func()) {
 	p.now, p.wake = now, kit.Never
-	if next := time.Duration(p.scheduler.Step(int64(p.Duration(now-p.Now)), begin)); next >= 0 {
+	next := p.scheduler.Step(int64(p.Duration(now-p.Now)), begin)
+	if p.Settle != nil {
+		next = p.scheduler.Step(int64(p.Duration(now-p.Now)), func() { go p.Settle() })
+	}
+	if next := time.Duration(next); next >= 0 {
 		p.wake = p.Now + kit.Time(min((next+p.pace-1)/p.pace, time.Duration(kit.Never-p.Now)))
 	}
 	if p.failure != "" {

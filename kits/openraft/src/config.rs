@@ -4,7 +4,15 @@
 use std::time::Duration;
 
 use openraft::{Config, SnapshotPolicy};
-use raft_mutants::storage::{About, Assumption, ConfigRule, Feature, Guarantee, Knob, Setup};
+use raft_mutants::storage::{
+    About, Assumption, ClientOperation, ConfigRule, Feature, Guarantee, Knob, Setup,
+};
+
+use raft_mutants::subject::Library;
+
+macro_rules! known_files {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../known/", $name)))),*] };
+}
 
 /// The name of an option that sets openraft's `quorum_loss_probe_interval` to the smallest value
 /// that the library allows.
@@ -29,14 +37,44 @@ fn free_knobs(config: &Config) -> impl Iterator<Item = Knob> + use<> {
     knobs.into_iter().filter_map(|(knob, is_free)| is_free.then_some(knob))
 }
 
-pub(crate) fn about(name: &str, configure: fn(&mut Config)) -> About {
-    use Feature::{JointConsensus, Learners, SlowApply, Transfer};
-    About::new(name, ConfigRule::OnAppend)
+/// The failures that the library is known to have with its default settings.
+fn library() -> Library {
+    let known = known_files!("liveness-ead33337.json", "rates.csv");
+    Library {
+        name: "openraft".to_owned(),
+        known: known.map(|(name, text)| (name.to_owned(), text.to_owned())).into(),
+    }
+}
+
+pub(crate) fn about(
+    name: &str,
+    configure: fn(&mut Config),
+    has_machine: bool,
+    operations: &[ClientOperation],
+) -> About {
+    use Feature::{
+        JointConsensus, Learners, LostDisks, Pipelining, SlowApply, StorageErrors, Transfer,
+    };
+    let config = chosen(configure);
+    let mut about = About::new(name, ConfigRule::OnAppend)
         .assumes(&[Assumption::OperatorFinishesChanges])
-        .knobs(&Vec::from_iter(free_knobs(&chosen(configure))))
-        .features(&[JointConsensus, Learners, Transfer, SlowApply])
-        .guarantees(&[Guarantee::SyncedPromises, Guarantee::ConfirmedReads])
-        .option(HASTY_PROBES, false)
+        .knobs(&Vec::from_iter(free_knobs(&config)))
+        .features(&[JointConsensus, Learners, Transfer, SlowApply, Pipelining, StorageErrors])
+        .guarantees(&[Guarantee::SyncedPromises])
+        .option(HASTY_PROBES, false);
+    // Without this setting, a leader stops on purpose when a follower has lost entries.
+    if config.allow_log_reversion != Some(false) {
+        about = about.features(&[LostDisks]);
+    }
+    if has_machine || format!("{config:?}") != format!("{:?}", Config::default()) {
+        about = about.library(library());
+    }
+    // A store serves gets in its own way, so the binding promises nothing about them.
+    if operations.is_empty() {
+        about.guarantees(&[Guarantee::ConfirmedReads])
+    } else {
+        about.operations(operations)
+    }
 }
 
 /// Builds the configuration of one node.
@@ -72,6 +110,9 @@ pub(crate) fn fit(setup: &Setup<'_>, configure: fn(&mut Config)) -> Result<Confi
         && config.max_in_snapshot_log_to_keep == usual.max_in_snapshot_log_to_keep
     {
         config.max_in_snapshot_log_to_keep = every / 5; // the same ratio as between openraft's defaults
+    }
+    if world.lost_disks {
+        config.allow_log_reversion = Some(true);
     }
     if setup.option(HASTY_PROBES) {
         config.quorum_loss_probe_interval = Some(2 * config.election_timeout_max);

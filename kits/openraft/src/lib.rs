@@ -6,11 +6,14 @@
 //! one term may have several leaders.
 #![warn(missing_docs)]
 
+mod app;
 mod config;
 mod log;
 mod machine;
 mod network;
 mod node;
+mod own;
+mod pipeline;
 mod runtime;
 mod types;
 
@@ -20,43 +23,17 @@ use std::process::ExitCode;
 
 pub use openraft::{self, Config};
 use raft_mutants::storage::{About, AtStorage, Disk, Index, NodeId, Promise, Role, Setup};
-pub use raft_mutants::storage::{Command, Operation};
+pub use raft_mutants::storage::{Answer, ClientOperation, Command, Operation, Random, Value};
+pub use raft_mutants::subject::Key;
+use raft_mutants::subject::Library;
 use tasks::{Io, Order, Server, Tasks};
 
+pub use self::app::{App, Machine};
 use self::network::{Reply, Request};
 use self::node::Node;
+pub use self::node::Raft;
+use self::own::Own;
 use self::types::{Data, Wire};
-
-/// Your state machine. It is applied alongside the key-value store that the harness uses for its
-/// own checks. The run fails if two nodes have different digests (hashes of their state) after the
-/// same entry.
-pub trait Machine: 'static {
-    /// Applies a simulated client's command. Map it to any operation of your own state machine.
-    fn apply(&mut self, command: &Command);
-    /// Serialises the state for a snapshot.
-    fn snapshot(&self) -> Vec<u8>;
-    /// Replaces the state with the contents of a snapshot.
-    fn restore(&mut self, snapshot: &[u8]);
-    /// Returns a hash of the whole state. The function [`digest`] can compute it.
-    fn digest(&self) -> u64;
-}
-
-/// Your application of openraft, which is what the harness tests. Each item has a default.
-pub trait App: 'static {
-    /// The name that is recorded in each saved failure. A failure replays only under the same name.
-    const NAME: &str = "openraft";
-
-    /// Changes the library's default configuration. If you leave `max_payload_entries`,
-    /// `enable_pre_vote` or `snapshot_policy` at its default, the harness varies that setting from
-    /// run to run.
-    fn configure(_config: &mut Config) {}
-
-    /// Makes an empty state machine of your own. With `None`, only the harness's key-value store
-    /// runs.
-    fn machine() -> Option<Box<dyn Machine>> {
-        None
-    }
-}
 
 /// An [`App`] wrapped as a Raft that the harness can test. Pass this type to
 /// [`raft_mutants::assert_clean`].
@@ -85,12 +62,22 @@ impl<A: App> Server for OpenRaft<A> {
     type Protocol = Wire;
 
     fn about() -> About {
-        config::about(A::NAME, A::configure)
+        config::about(A::NAME, A::configure, A::machine().is_some(), A::OPERATIONS)
     }
 
     fn start(setup: &Setup<'_>, disk: Disk<Data>, io: Io<Wire>) -> Result<Self, String> {
-        let config = config::fit(setup, A::configure)?;
-        Ok(Self(Node::start(setup, config, disk, A::machine(), io), PhantomData))
+        let configure: fn(&mut Config) =
+            if setup.option(Library::WITHOUT_SETTINGS) { |_| {} } else { A::configure };
+        let config = config::fit(setup, configure)?;
+        let own = A::machine().filter(|_| !setup.option(Library::WITHOUT_MACHINE)).map(|machine| {
+            Own::new(
+                machine,
+                !A::OPERATIONS.is_empty(),
+                |raft| Box::pin(A::before_get(raft)),
+                setup.random.clone(),
+            )
+        });
+        Ok(Self(Node::start(setup, config, disk, own, io), PhantomData))
     }
 
     fn serve(&self, _: NodeId, request: Request) -> impl Future<Output = Option<(Reply, Promise)>> {

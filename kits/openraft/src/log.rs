@@ -2,14 +2,14 @@
 
 use std::cell::RefCell;
 use std::fmt::Debug;
-use std::io::Result;
+use std::io::{Error, Result};
 use std::ops::{Bound, RangeBounds};
 use std::rc::Rc;
 
 use openraft::OptionalSend;
 use openraft::storage::{IOFlushed, LogState, RaftLogReader, RaftLogStorage};
 use openraft::type_config::alias::EntryOf;
-use raft_mutants::storage::{Disk, Index, StoredEntry, Write};
+use raft_mutants::storage::{Disk, Index, StorageCall, StorageErrors, StoredEntry, Write};
 use tasks::Io;
 
 use crate::types::{self, Data, LogId, Types, Vote, Wire, candidate, index, term};
@@ -36,6 +36,12 @@ impl Store {
         if let Some(Data::Note(note)) = self.disk.borrow().note { note } else { Note::default() }
     }
 
+    /// Returns an error if one of these calls on the storage must fail. openraft stops after any such error.
+    pub(crate) fn begin(&self, calls: &[StorageCall]) -> Result<()> {
+        let fails = calls.iter().any(|&call| self.io.fails(call));
+        if fails { Err(Error::other(StorageErrors::MESSAGE)) } else { Ok(()) }
+    }
+
     pub(crate) fn write(&self, writes: impl IntoIterator<Item = Write<Data>>) {
         let mut disk = self.disk.borrow_mut();
         self.io.write(writes.into_iter().inspect(|write| disk.write(write.clone())));
@@ -56,6 +62,7 @@ impl RaftLogReader<Types> for Store {
     where
         R: RangeBounds<u64> + Clone + Debug + OptionalSend,
     {
+        self.begin(&[StorageCall::Read])?;
         let first = match range.start_bound() {
             Bound::Included(&first) => first,
             Bound::Excluded(&before) => before + 1,
@@ -85,6 +92,7 @@ impl RaftLogStorage<Types> for Store {
     }
 
     async fn save_vote(&mut self, vote: &Vote) -> Result<()> {
+        self.begin(&[StorageCall::Write, StorageCall::Sync])?;
         let ballot = Write::Ballot(term(vote), (vote.leader_id.term > 0).then(|| candidate(vote)));
         self.write([ballot, noting(Note { vote: Some(*vote), ..self.note() })]);
         self.io.sync().await;
@@ -104,6 +112,11 @@ impl RaftLogStorage<Types> for Store {
     where
         I: IntoIterator<Item = EntryOf<Types>> + OptionalSend,
     {
+        self.begin(&[StorageCall::Write])?;
+        if let Err(error) = self.begin(&[StorageCall::Sync]) {
+            flushed.io_completed(Err(Error::other(StorageErrors::MESSAGE)));
+            return Err(error);
+        }
         let writes = Vec::from_iter(entries.into_iter().map(|entry| {
             let described = types::entry(&entry);
             // Tell the harness explicitly when a new configuration takes effect. After this append,
@@ -118,6 +131,7 @@ impl RaftLogStorage<Types> for Store {
     }
 
     async fn truncate_after(&mut self, last: Option<LogId>) -> Result<()> {
+        self.begin(&[StorageCall::Write])?;
         self.write([Write::Cut(last.map_or(Index(0), |last| index(&last).next()))]);
         Ok(())
     }

@@ -3,20 +3,22 @@
 //! stored, so a restarted node begins from its latest snapshot.
 
 use std::io::Result;
+use std::rc::Rc;
 
 use futures_util::{Stream, StreamExt};
 use openraft::storage::{EntryResponder, RaftSnapshotBuilder, RaftStateMachine};
 use openraft::type_config::alias::{SnapshotMetaOf, StoredMembershipOf};
 use openraft::{EntryPayload, OptionalSend};
-use raft_mutants::storage::{self, Write};
+use raft_mutants::storage::{self, StorageCall, Write};
 
-use crate::Machine;
 use crate::log::Store;
-use crate::types::{Data, Image, LogId, Snapshot, Types, index, term_of};
+use crate::own::{Image, Own};
+use crate::types::{Data, LogId, Snapshot, Types, index, term_of};
 
-pub(crate) struct Machines {
+#[doc(hidden)]
+pub struct Machines {
     store: Store,
-    own: Option<Box<dyn Machine>>,
+    own: Option<Rc<Own>>,
     /// The id of the last applied entry, and the last applied configuration.
     applied: SnapshotMetaOf<Types>,
     /// The longest random delay before a batch of entries is applied, in simulated milliseconds.
@@ -24,7 +26,7 @@ pub(crate) struct Machines {
 }
 
 impl Machines {
-    pub(crate) fn recover(store: Store, own: Option<Box<dyn Machine>>, apply_ms: u32) -> Self {
+    pub(crate) fn recover(store: Store, own: Option<Rc<Own>>, apply_ms: u32) -> Self {
         let snapshot = store.snapshot();
         let mut machines = Self { store, own, applied: Default::default(), apply_ms };
         snapshot.iter().for_each(|snapshot| machines.restore(snapshot));
@@ -33,13 +35,13 @@ impl Machines {
 
     fn restore(&mut self, snapshot: &Snapshot) {
         self.applied = snapshot.meta.clone();
-        self.own.iter_mut().for_each(|own| own.restore(&snapshot.snapshot));
-        self.report_digest();
+        self.own.iter().for_each(|own| own.restore(&snapshot.snapshot));
+        self.review();
     }
 
-    fn report_digest(&self) {
+    fn review(&self) {
         if let (Some(own), Some(last)) = (&self.own, &self.applied.last_log_id) {
-            self.store.io.digested(index(last), own.digest());
+            own.review(index(last), &self.store.io);
         }
     }
 }
@@ -79,26 +81,28 @@ impl RaftStateMachine<Types> for Machines {
         while let Some((entry, responder)) = entries.next().await.transpose()? {
             self.applied.last_log_id = Some(entry.log_id);
             self.store.io.apply(index(&entry.log_id));
-            match (entry.payload, &mut self.own) {
-                (EntryPayload::Normal(command), Some(own)) => own.apply(&command),
+            let mut answer = None;
+            match (entry.payload, &self.own) {
+                (EntryPayload::Normal(proposal), Some(own)) => answer = own.apply(&proposal),
                 (EntryPayload::Membership(config), _) => {
                     self.applied.last_membership =
                         StoredMembershipOf::<Types>::new(Some(entry.log_id), config);
                 }
                 _ => {}
             }
-            self.report_digest();
-            responder.into_iter().for_each(|responder| responder.send(()));
+            self.review();
+            responder.into_iter().for_each(|responder| responder.send(answer));
         }
         Ok(())
     }
 
     async fn get_snapshot_builder(&mut self) -> Builder {
         let image = self.own.as_ref().map(|own| own.snapshot()).unwrap_or_default();
-        Builder(self.store.clone(), Snapshot { meta: self.applied.clone(), snapshot: image.into() })
+        Builder(self.store.clone(), Snapshot { meta: self.applied.clone(), snapshot: image })
     }
 
     async fn install_snapshot(&mut self, meta: &SnapshotMetaOf<Types>, image: Image) -> Result<()> {
+        self.store.begin(&[StorageCall::SaveSnapshot])?;
         let snapshot = Snapshot { meta: meta.clone(), snapshot: image };
         self.store.write(stored(snapshot.clone()).map(Write::Install));
         self.restore(&snapshot);
@@ -107,11 +111,12 @@ impl RaftStateMachine<Types> for Machines {
     }
 
     async fn get_current_snapshot(&mut self) -> Result<Option<Snapshot>> {
+        self.store.begin(&[StorageCall::LoadSnapshot])?;
         Ok(self.store.snapshot())
     }
 }
 
-pub(crate) struct Builder(Store, Snapshot);
+pub struct Builder(Store, Snapshot);
 
 impl RaftSnapshotBuilder<Types> for Builder {
     type SnapshotData = Image;
@@ -121,6 +126,7 @@ impl RaftSnapshotBuilder<Types> for Builder {
     /// is kept.
     async fn build_snapshot(&mut self) -> Result<Snapshot> {
         let Self(store, snapshot) = self;
+        store.begin(&[StorageCall::SaveSnapshot])?;
         if snapshot.meta.last_log_id > store.snapshot().and_then(|it| it.meta.last_log_id) {
             store.write(stored(snapshot.clone()).map(Write::Snapshot));
         }

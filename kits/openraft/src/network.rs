@@ -4,8 +4,10 @@
 
 use std::time::Duration;
 
+use futures_util::Stream;
+use openraft::base::{BoxFuture, BoxStream};
 use openraft::errors::{NetworkError, RPCError, ReplicationClosed, StreamingError};
-use openraft::network::RPCOption;
+use openraft::network::{RPCOption, stream_append_sequential};
 use openraft::raft::{
     AppendEntriesRequest, AppendError, AppendResult, SnapshotResponse, TransferLeaderRequest,
     TransferLeaderResponse, VoteRequest, VoteResponse,
@@ -15,11 +17,13 @@ use raft_mutants::storage::{NodeId, Promise};
 use tasks::Io;
 
 use crate::node::Raft;
-use crate::types::{Image, LogId, Snapshot, Types, Vote, Wire, candidate, index, node, term};
+use crate::own::Image;
+use crate::pipeline::{self, Place};
+use crate::types::{LogId, Snapshot, Types, Vote, Wire, candidate, index, node, term};
 
 #[derive(Clone, Debug)]
 pub enum Request {
-    Append(AppendEntriesRequest<Types>),
+    Append(AppendEntriesRequest<Types>, Option<Place>),
     AskVote(VoteRequest<Types>),
     AskPreVote(VoteRequest<Types>),
     Install(Vote, Snapshot),
@@ -53,8 +57,13 @@ fn acknowledged(leader: &Vote, last: Option<LogId>) -> Promise {
 /// reply to AppendEntries, for example, does not name the leader's term.
 pub(crate) async fn serve(raft: &Raft, request: Request) -> Option<(Reply, Promise)> {
     Some(match request {
-        Request::Append(request) => {
-            let (leader, reply) = (request.vote, raft.append_entries(request).await.ok()?);
+        Request::Append(request, place) => {
+            let (leader, reply) = (request.vote, raft.append_entries(request));
+            let reply = match place {
+                Some(place) => place.in_turn(reply).await?,
+                None => reply.await,
+            };
+            let reply = reply.ok()?;
             let promise = match &reply {
                 Ok(last) => acknowledged(&leader, *last),
                 Err(AppendError::HigherVote(own)) => reached(own),
@@ -94,6 +103,8 @@ pub(crate) struct Network {
     /// The minimum time that a call waits for its reply. openraft's own limit can be as short as
     /// one heartbeat interval, and a simulated round trip may take longer than that.
     pub(crate) patience: Duration,
+    /// How many AppendEntries may be in flight. With 0, openraft's default waits for each reply.
+    pub(crate) window: usize,
 }
 
 impl Network {
@@ -117,6 +128,20 @@ macro_rules! expect {
     };
 }
 
+impl Network {
+    pub(crate) async fn append(
+        &self,
+        request: AppendEntriesRequest<Types>,
+        place: Option<Place>,
+        option: RPCOption,
+    ) -> Result<AppendResult<Types>, RPCError<Types>> {
+        expect!(
+            Appended,
+            self.call(reached(&request.vote), Request::Append(request, place), option)
+        )
+    }
+}
+
 impl RaftNetworkFactory<Types> for Network {
     type Network = Self;
 
@@ -133,7 +158,25 @@ impl RaftNetworkV2<Types> for Network {
         request: AppendEntriesRequest<Types>,
         option: RPCOption,
     ) -> Result<AppendResult<Types>, RPCError<Types>> {
-        expect!(Appended, self.call(reached(&request.vote), Request::Append(request), option))
+        self.append(request, None, option).await
+    }
+
+    fn stream_append<'s, S>(
+        &'s mut self,
+        requests: S,
+        option: RPCOption,
+    ) -> BoxFuture<
+        's,
+        Result<BoxStream<'s, Result<AppendResult<Types>, RPCError<Types>>>, RPCError<Types>>,
+    >
+    where
+        S: Stream<Item = AppendEntriesRequest<Types>> + OptionalSend + Unpin + 'static,
+    {
+        if self.window == 0 {
+            return stream_append_sequential(self, requests, option);
+        }
+        let replies = pipeline::replies(self.clone(), requests, option, self.window);
+        Box::pin(async { Ok(Box::pin(replies) as BoxStream<'s, _>) })
     }
 
     async fn vote(

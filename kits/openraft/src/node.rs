@@ -14,20 +14,22 @@ use raft_mutants::storage::{
 };
 use tasks::{Io, Order};
 
-use crate::Machine;
 use crate::log::Store;
 use crate::machine::Machines;
 use crate::network::{self, Network, Reply, Request};
-use crate::types::{Data, Types, Vote, Wire, candidate, ids, index, membership, node};
+use crate::own::Own;
+use crate::types::{Data, Proposal, Types, Vote, Wire, candidate, ids, index, membership, node};
 
-pub(crate) type Raft = openraft::Raft<Types, Machines>;
-type Boxed<'a, T> = Pin<Box<dyn Future<Output = T> + 'a>>;
+/// An openraft node, as the binding has set it up.
+pub type Raft = openraft::Raft<Types, Machines>;
+pub(crate) type Boxed<'a, T> = Pin<Box<dyn Future<Output = T> + 'a>>;
 
 pub(crate) struct Node {
     id: NodeId,
     /// Empty until openraft has finished starting. The node ignores every request until then.
     raft: Rc<OnceCell<Raft>>,
     store: Store,
+    own: Option<Rc<Own>>,
     reads: ReadPath,
     /// The vote that was on disk at the start. Even if that vote names this node as a candidate or
     /// leader, it dates from before the restart, so `status` does not report that role.
@@ -46,7 +48,7 @@ impl Node {
         setup: &Setup<'_>,
         config: Config,
         disk: Disk<Data>,
-        own: Option<Box<dyn Machine>>,
+        own: Option<Rc<Own>>,
         io: Io<Wire>,
     ) -> Self {
         let Setup { id, first_members, raft: world, .. } = *setup;
@@ -54,15 +56,17 @@ impl Node {
             io: io.clone(),
             peer: id,
             patience: tasks::duration_of(world.election_ms[0]),
+            window: world.window as usize,
         };
         let store = Store { io, disk: Rc::new(RefCell::new(disk)) };
-        let machines = Machines::recover(store.clone(), own, world.apply_ms);
+        let machines = Machines::recover(store.clone(), own.clone(), world.apply_ms);
         let (recovered_vote, patience) =
             (store.note().vote, tasks::duration_of(world.election_ms[1]) * 10);
         let node = Self {
             id,
             raft: Rc::default(),
             store: store.clone(),
+            own,
             reads: world.reads,
             recovered_vote,
             patience,
@@ -127,12 +131,24 @@ impl Node {
     }
 
     async fn request(&self, raft: &Raft, command: Command) {
-        let is_done = if command.operation == Operation::Get && self.reads != ReadPath::Log {
-            raft.ensure_linearizable(ReadPolicy::ReadIndex).await.is_ok()
-        } else {
-            raft.client_write(command).await.is_ok()
+        let store = self.own.as_ref().filter(|own| own.is_store);
+        // The outer option says whether the command is done, and the inner one has a store's own answer.
+        let outcome = match (command.operation, store) {
+            (Operation::Get, Some(store)) => store.get(raft, &command).await.map(Some),
+            (Operation::Get, None) if self.reads != ReadPath::Log => {
+                raft.ensure_linearizable(ReadPolicy::ReadIndex).await.ok().map(|_| None)
+            }
+            _ => {
+                let drawn = self.own.as_ref().and_then(|own| own.draw());
+                raft.client_write(Proposal { command, drawn })
+                    .await
+                    .ok()
+                    .map(|written| written.data)
+            }
         };
-        if is_done {
+        if let Some(Some(answer)) = outcome {
+            self.store.io.answer_with(&command, answer);
+        } else if outcome.is_some() && store.is_none() {
             self.store.io.answer(&command);
         } else {
             let leader = raft.current_leader().await.map(node);

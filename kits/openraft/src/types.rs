@@ -2,23 +2,38 @@
 //! harness's types.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::rc::Rc;
 
 use openraft::type_config::alias::{EntryOf, LogIdOf, MembershipOf, SnapshotOf, VoteOf};
 use openraft::{EmptyNode, EntryPayload};
-use raft_mutants::storage::{Command, Entry, Index, Membership, NodeId, NodeSet, Payload, Term};
+use raft_mutants::storage::{
+    Answer, Command, Entry, Index, Membership, NodeId, NodeSet, Payload, Term,
+};
 
 use crate::log::Note;
 use crate::network::{Reply, Request};
+use crate::own::Image;
 use crate::runtime::Runtime;
 
-openraft::declare_raft_types!(pub Types: D = Command, R = (), Node = EmptyNode, AsyncRuntime = Runtime);
+/// A client's command in the log, with the command that the user's state machine drew for it, if any.
+#[derive(Clone, Debug)]
+pub struct Proposal {
+    pub(crate) command: Command,
+    pub(crate) drawn: Option<Rc<[u8]>>,
+}
+
+impl fmt::Display for Proposal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.command.fmt(f)
+    }
+}
+
+openraft::declare_raft_types!(pub Types: D = Proposal, R = Option<Answer>, Node = EmptyNode, AsyncRuntime = Runtime);
 
 pub(crate) type LogId = LogIdOf<Types>;
 pub(crate) type Vote = VoteOf<Types>;
 pub(crate) type Snapshot = SnapshotOf<Types, Image>;
-/// The user's state machine, serialised for a snapshot.
-pub(crate) type Image = Rc<[u8]>;
 
 pub struct Wire;
 
@@ -82,7 +97,7 @@ pub(crate) fn membership(config: &MembershipOf<Types>) -> (Membership, NodeSet) 
 pub(crate) fn entry(entry: &EntryOf<Types>) -> Entry {
     let payload = match &entry.payload {
         EntryPayload::Blank => Payload::Noop,
-        EntryPayload::Normal(command) => Payload::Command(*command),
+        EntryPayload::Normal(proposal) => Payload::Command(proposal.command),
         EntryPayload::Membership(config) => match membership(config) {
             (members, NodeSet::EMPTY) => Payload::Membership(members),
             (members, third) => Payload::ThreeWay(members, third),

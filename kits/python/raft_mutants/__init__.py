@@ -9,11 +9,11 @@ once, so never modify a message or stored data after handing it over.
 """
 
 from .disk import Ballot, Cut, Disk, Entry, Membership, Note, Snapshot, Trim, Write
-from .node import Boot, Command, Node, Role, Settings, Status
+from .node import Boot, Command, Node, Refusal, Role, Settings, Status
 from .server import serve
-from .turn import Promise, Turn
+from .turn import Promise, Result, StorageError, Turn, ranked_term
 
 __all__ = [
-    "Ballot", "Boot", "Command", "Cut", "Disk", "Entry", "Membership", "Node", "Note", "Promise",
-    "Role", "Settings", "Snapshot", "Status", "Trim", "Turn", "Write", "serve",
+    "Ballot", "Boot", "Command", "Cut", "Disk", "Entry", "Membership", "Node", "Note", "Promise", "Refusal", "Result",
+    "Role", "Settings", "Snapshot", "Status", "StorageError", "Trim", "Turn", "Write", "ranked_term", "serve",
 ]  # fmt: skip

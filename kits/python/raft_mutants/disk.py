@@ -15,6 +15,8 @@ class Membership(NamedTuple):
     voters: Sequence[int]
     outgoing: Sequence[int] = ()
     learners: Sequence[int] = ()
+    third: Sequence[int] = ()
+    """In an entry, a third set of voters, if a joint change was begun on top of another."""
 
 
 class Ballot(NamedTuple):

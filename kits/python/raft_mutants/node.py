@@ -18,7 +18,12 @@ class Status(NamedTuple):
     """The time at which the node next wants `Node.timer` to be called, or None if it wants no timer."""
 
 
-class Command(TypedDict):
+class _Sized(TypedDict, total=False):
+    size: int
+    """How many bytes the command should take in the log, in a run that has the setting `max_bytes`."""
+
+
+class Command(_Sized):
     """A client's request. A Raft needs to replicate only its `number`, which stays the same when the client
     retries.
     """
@@ -28,9 +33,19 @@ class Command(TypedDict):
     key: int
     value: int
     expected: int
+    client: int
+    sequence: int
 
 
-class Settings(TypedDict):
+class _Features(TypedDict, total=False):
+    """The settings that are present only in the runs that use their feature."""
+
+    storage_errors: bool
+    lost_disks: bool
+    max_bytes: int
+
+
+class Settings(_Features):
     """The Raft timeouts and options of this run. worlds/normal.toml explains each key, in its table `raft`."""
 
     election_ms: list[int]
@@ -45,6 +60,7 @@ class Settings(TypedDict):
     window: int
     follower_reads: bool
     apply_ms: int
+    chunks: int
 
 
 class Boot(NamedTuple):
@@ -62,6 +78,14 @@ class Boot(NamedTuple):
     raft: Settings
     options: dict[str, Any]
     disk: Disk
+
+    def has_variant(self, name: str) -> bool:
+        """Whether the node is to run this variant, alone or in a combination such as `a+b`."""
+        return name in (self.variant or "").split("+")
+
+
+class Refusal(Exception):
+    """Raised by a node that refuses to start from its disk. The node then stays down."""
 
 
 class Node(ABC):

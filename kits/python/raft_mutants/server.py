@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from .disk import Disk
-from .node import Boot, Node
-from .turn import Turn
+from .node import Boot, Node, Refusal
+from .turn import StorageCall, Turn, ranked_term
 
 Start = Callable[[Boot, Turn], Node]
 
@@ -49,6 +49,7 @@ class Run:
     def __init__(self, start: Start, out: Turn) -> None:
         self.start, self.out = start, out
         self.nodes: dict[int, Node] = {}
+        self.failing: dict[int, dict[str, list[StorageCall]]] = {}
 
     def turn(self, call: str, body: dict[str, Any]) -> str:
         """Starts a node or gives it one input, and returns the JSON answer: the node's actions, and then its status.
@@ -58,6 +59,8 @@ class Run:
         try:
             role, commit, deadline = (self.step(body) if call == "step" else self.boot(body)).status()
         except Exception as error:
+            if isinstance(error, Refusal) and call == "boot":
+                return json.dumps({"out": [], "refused": str(error)})
             place = traceback.extract_tb(error.__traceback__)[-1]
             return json.dumps({"out": [], "panic": f"{error!r} at {os.path.basename(place.filename)}:{place.lineno}"})
         status = f'"role":"{role}","commit":{commit},"deadline":{"null" if deadline is None else deadline}'
@@ -66,24 +69,27 @@ class Run:
     def boot(self, body: dict[str, Any]) -> Node:
         stored, kept = body["disk"], self.out.kept
         disk = Disk(
-            stored["term"],
+            ranked_term(*stored["term"]) if isinstance(stored["term"], list) else stored["term"],
             stored["vote"],
             stored["snapshot"] and kept[stored["snapshot"]["data"]],
             [kept[entry["data"]] for entry in stored["entries"]],
             None if stored["note"] is None else kept[stored["note"]],
         )
         boot = Boot(*(body[key] for key in Boot._fields))._replace(disk=disk)
+        self.out.failing = self.failing[boot.node] = body.get("storage_errors", {"always": [], "once": []})
         self.nodes[boot.node] = self.start(boot, self.out)
         return self.nodes[boot.node]
 
     def step(self, body: dict[str, Any]) -> Node:
         node = self.nodes[body["node"]]
-        node.now = body["now"]
+        node.now, self.out.failing = body["now"], self.failing[body["node"]]
         [(kind, arguments)] = body["input"].items()
         if kind == "message":
             node.message(arguments["from"], self.out.kept[arguments["body"]])
         elif kind == "request":
             node.request(arguments)
+        elif kind == "storage_errors":
+            self.out.failing.update(arguments)
         else:
             getattr(node, kind)(**arguments)
         return node

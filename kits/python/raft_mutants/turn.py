@@ -2,9 +2,24 @@
 
 import json
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 from .disk import Ballot, Cut, Entry, Membership, Snapshot, Trim, Write
+
+
+Result = dict[Literal["read", "replaced", "swapped"], int]
+"""`{"read": value}` for a get, `{"swapped": True or False}` for a compare-and-swap, and otherwise `{"replaced": 0}`."""
+
+StorageCall = Literal["write", "sync", "read", "save_snapshot", "load_snapshot"]
+
+
+class StorageError(OSError):
+    """The error of a call on a node's storage. A node that lets it escape has stopped on purpose, and is restarted."""
+
+
+def ranked_term(term: int, candidate: int) -> int:
+    """Combines a term and a candidate into one term, for a Raft that allows several leaders in one term."""
+    return 1 << 31 | term << 4 | candidate
 
 
 class Promise(str):
@@ -40,6 +55,8 @@ class Turn:
     def __init__(self, describe: Callable[[Any], str] | None) -> None:
         self._describe = describe
         self.items: list[str] = []
+        self.failing: dict[str, list[StorageCall]] = {"always": [], "once": []}
+        """The calls that fail on the storage of the node that is taking this step."""
         self.kept: list[Any] = []
         """Every message, entry, snapshot and note of this run. The harness is given only their positions in this
         list.
@@ -80,6 +97,25 @@ class Turn:
         """
         self.items.append(f'{{"answer":{command}}}')
 
+    def reply(self, command: int, result: Result) -> None:
+        """Answers a client with a result from your own state machine. The checks then judge what your code answered."""
+        self._add("reply", {"command": command, "result": result})
+
+    def broken(self, rule: str, detail: str) -> None:
+        """Reports that a rule of your own is broken, which fails the run with the check `own-rule`."""
+        self._add("broken", {"rule": rule, "detail": detail})
+
+    def storage_call(self, call: StorageCall) -> None:
+        """Raises `StorageError` if the call on the node's storage that is beginning must fail.
+
+        If a sync fails, its writes are gone for good. So hold writes back until their sync has got past this.
+        """
+        if call in self.failing["once"]:
+            self.failing["once"].remove(call)
+        elif call not in self.failing["always"]:
+            return
+        raise StorageError("simulated storage error")
+
     def redirect(self, command: int, leader: int | None) -> None:
         """Tells the client that sent this command to try `leader` instead. Pass None if no leader is known."""
         self._add("redirect", {"command": command, "leader": leader})
@@ -90,7 +126,7 @@ class Turn:
 
     def configured(self, members: Membership) -> None:
         """Reports the configuration that the node now uses to count quorums."""
-        self._add("configured", members._asdict())
+        self._add("configured", _members(members))
 
     def digested(self, position: int, digest: int) -> None:
         """Reports a hash of your own state machine, if you run one, after it has applied the entry at this index.
@@ -120,7 +156,7 @@ class Turn:
             body = {
                 "index": write.position,
                 "term": write.term,
-                "members": write.members and write.members._asdict(),
+                "members": write.members and _members(write.members),
                 "keeps_log": write.keeps_log,
                 "data": self._keep(write),
             }
@@ -128,7 +164,13 @@ class Turn:
         return f'{{"note":{self._keep(write.data)}}}'
 
 
+def _members(members: Membership) -> dict[str, Any]:
+    return {"voters": members.voters, "outgoing": members.outgoing, "learners": members.learners}
+
+
 def _payload(payload: int | Membership | None) -> str:
     if isinstance(payload, Membership):
-        return json.dumps({"membership": payload._asdict()})
+        members = _members(payload)
+        third = {"three_way": {"membership": members, "third": payload.third}}
+        return json.dumps(third if payload.third else {"membership": members})
     return '{"noop":{}}' if payload is None else f'{{"command":{payload}}}'

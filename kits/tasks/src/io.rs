@@ -8,8 +8,10 @@ use std::rc::Rc;
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
-use contract::harness::Act;
-use contract::storage::{Command, Index, Membership, NodeId, Promise, Write};
+use contract::harness::{Act, Broken};
+use contract::storage::{
+    Answer, Command, Index, Membership, NodeId, Promise, StorageCall, StorageErrors, Write,
+};
 use contract::subject::Observation;
 
 use crate::{Elapsed, Protocol, sleep, timeout};
@@ -23,6 +25,7 @@ struct Shared<P: Protocol> {
     acts: RefCell<Vec<Act<Packet<P>, P::Data>>>,
     /// One callback for each unfinished sync, oldest first. It is called when that sync completes.
     syncs: RefCell<VecDeque<Box<dyn FnOnce()>>>,
+    storage_errors: RefCell<StorageErrors>,
 }
 
 /// A request or a reply, on the network.
@@ -152,6 +155,27 @@ impl<P: Protocol> Io<P> {
         self.act(Act::Answer(command.client, command.sequence));
     }
 
+    /// Replies to a client's command with the result from your own state machine. See
+    /// [`storage::Io::reply`](contract::storage::Io::reply).
+    pub fn answer_with(&self, command: &Command, answer: Answer) {
+        self.act(Act::Reply(command.client, command.sequence, answer));
+    }
+
+    /// Reports that a rule of your own is broken. See
+    /// [`storage::Io::broken`](contract::storage::Io::broken).
+    pub fn broken(&self, rule: &str, detail: &str) {
+        self.act(Act::Broken(Broken::new(rule, detail)));
+    }
+
+    /// Whether the call on the node's storage that is beginning must fail. See [`StorageErrors`].
+    pub fn fails(&self, call: StorageCall) -> bool {
+        self.0.storage_errors.borrow_mut().fails(call)
+    }
+
+    pub(crate) fn set_storage_errors(&self, errors: StorageErrors) {
+        self.0.storage_errors.replace(errors);
+    }
+
     /// Tells a client to try elsewhere, at `leader` if one is known.
     pub fn redirect(&self, command: &Command, leader: Option<NodeId>) {
         self.act(Act::Redirect(command.client, command.sequence, leader));
@@ -170,7 +194,11 @@ impl<P: Protocol> Io<P> {
     }
 
     pub(crate) fn new() -> Self {
-        Self(Rc::new(Shared { acts: RefCell::default(), syncs: RefCell::default() }))
+        Self(Rc::new(Shared {
+            acts: RefCell::default(),
+            syncs: RefCell::default(),
+            storage_errors: RefCell::default(),
+        }))
     }
 
     pub(crate) fn reply(

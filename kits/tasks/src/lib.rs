@@ -114,6 +114,7 @@ impl<S: Server> Raft for Tasks<S> {
         out: &mut storage::Io<Self>,
     ) -> Result<Self, String> {
         let (executor, io) = (Executor::new(setup.random.clone(), now), Io::new());
+        io.set_storage_errors(setup.storage_errors);
         let server = Rc::new(executor.run(now, || S::start(setup, disk, io.clone()))?);
         io.hand_over(&mut out.0);
         Ok(Self { executor, server, io })
@@ -135,6 +136,7 @@ impl<S: Server> Raft for Tasks<S> {
                 });
             }
             Input::Synced => self.io.synced(),
+            Input::StorageErrors(errors) => self.io.set_storage_errors(errors),
             Input::Stall { one_in, longest_ms } => executor::stall(one_in, longest_ms),
             Input::Request(command) => carry_out(Input::Request(command)),
             Input::Reconfigure(change) => carry_out(Input::Reconfigure(change)),

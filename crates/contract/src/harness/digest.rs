@@ -61,6 +61,10 @@ impl Digest {
         });
     }
 
+    pub(super) fn broken(&mut self) {
+        self.add(pack(21, 0, 0));
+    }
+
     #[inline]
     pub(super) fn observation(&mut self, observation: &Observation) {
         self.add(match *observation {

@@ -10,7 +10,7 @@ mod slab;
 pub use act::Act;
 pub use commands::Commands;
 pub(crate) use output::push;
-pub use output::{Effect, Outbox, Output, Reply, Written};
+pub use output::{Broken, Effect, Outbox, Output, Reply, Written};
 pub use slab::{Handle, Slab};
 
 use std::fmt;
@@ -19,6 +19,11 @@ use serde::{Deserialize, Serialize};
 
 /// The largest number of nodes in a simulated cluster.
 pub const MAX_NODES: usize = 15;
+
+/// For leaving a key out of a stored file while it has the value that older files imply.
+pub fn is_zero(number: &u32) -> bool {
+    *number == 0
+}
 
 /// Hashes two words into one.
 #[inline]

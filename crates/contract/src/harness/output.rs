@@ -1,6 +1,8 @@
 //! The effects and reports that a node has passed to its [`Io`](crate::subject::Io), in the form in
 //! which the harness reads them.
 
+use serde::{Deserialize, Serialize};
+
 use super::digest::Digest;
 use super::{Handle, Slab};
 use crate::subject::{Answer, ClientId, Held, Index, NodeId, Observation, Promise, Slot};
@@ -40,6 +42,21 @@ pub struct Written {
     pub held_end: u32,
 }
 
+/// A node's report that a rule of its own is broken.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Broken {
+    pub rule: String,
+    #[serde(default)]
+    pub detail: String,
+}
+
+impl Broken {
+    pub fn new(rule: &str, detail: &str) -> Box<Self> {
+        Box::new(Self { rule: rule.to_owned(), detail: detail.to_owned() })
+    }
+}
+
 /// The effects and observations of one step. The type is the same for every Raft under test.
 #[derive(Default)]
 pub struct Output {
@@ -54,6 +71,8 @@ pub struct Output {
     /// A description of the first impossible request that a node made in this run, such as applying
     /// an entry that it never wrote.
     pub slip: Option<String>,
+    /// The first rule of its own that the node has reported broken in this step.
+    pub broken: Option<Box<Broken>>,
     /// Set when a node applies an entry beyond its commit index, at the reporting level `storage`.
     /// It holds the node, the entry's index, and the commit index that the node reported at the end
     /// of the step.
@@ -69,6 +88,12 @@ pub struct Outbox<M, R> {
 }
 
 impl Output {
+    #[cold]
+    pub fn report(&mut self, broken: Box<Broken>) {
+        self.digest.broken();
+        self.broken.get_or_insert(broken);
+    }
+
     #[inline(always)]
     pub fn effect(&mut self, effect: Effect) {
         if let Some(interleaving) = &mut self.interleaving {

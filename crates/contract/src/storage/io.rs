@@ -1,7 +1,7 @@
 //! The actions that a node can take in a step: sending, writing, syncing, applying and answering.
 
-use super::{Command, Index, Membership, NodeId, Promise, Raft, Time, Write};
-use crate::harness::{Act, push};
+use super::{Answer, Command, Index, Membership, NodeId, Promise, Raft, Time, Write};
+use crate::harness::{Act, Broken, push};
 use crate::subject::Observation;
 
 /// Collects a node's actions in one step. The simulator carries them out in order, and the node may
@@ -44,6 +44,18 @@ impl<R: Raft> Io<R> {
     /// has been applied. For a get that bypasses the log, it is the key's current value.
     pub fn answer(&mut self, command: &Command) {
         push(&mut self.0, Act::Answer(command.client, command.sequence));
+    }
+
+    /// Answers a client with the result from your own state machine, in place of the harness's. The
+    /// checks then judge what your code answered.
+    pub fn reply(&mut self, command: &Command, answer: Answer) {
+        push(&mut self.0, Act::Reply(command.client, command.sequence, answer));
+    }
+
+    /// Reports that a rule of your own is broken, which fails the run with the check `own-rule`. `rule`
+    /// is the rule's name, such as `balance-is-conserved`, and `detail` says what was found.
+    pub fn broken(&mut self, rule: &str, detail: &str) {
+        push(&mut self.0, Act::Broken(Broken::new(rule, detail)));
     }
 
     /// Tells a client to try elsewhere, at `leader` if one is known.

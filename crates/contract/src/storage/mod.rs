@@ -15,9 +15,10 @@ pub use disk::{Disk, Snapshot, StoredEntry, Write};
 pub use io::Io;
 
 pub use crate::subject::{
-    About, Assumption, Change, Command, ConfigRule, Entry, Feature, Guarantee, Index, Input, Knob,
-    Membership, NodeId, NodeSet, Operation, Payload, Promise, RaftOptions, Random, ReadPath, Role,
-    Setup, Term, Time, Variant,
+    About, Answer, Assumption, Change, ClientOperation, Command, ConfigRule, Entry, Feature,
+    Guarantee, Index, Input, Knob, Membership, NodeId, NodeSet, Operation, Payload, Promise,
+    RaftOptions, Random, ReadPath, Role, Setup, StorageCall, StorageErrors, Term, Time, Value,
+    Variant,
 };
 
 /// One node of a Raft implementation.

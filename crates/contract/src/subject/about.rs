@@ -59,6 +59,54 @@ pub struct About {
     #[doc(hidden)]
     #[serde(default)]
     pub runs_at_once: u8,
+    #[doc(hidden)]
+    #[serde(default)]
+    pub least_members: u8,
+    #[doc(hidden)]
+    #[serde(default)]
+    pub fixed_membership: bool,
+    #[doc(hidden)]
+    #[serde(default)]
+    pub operations: Option<Vec<ClientOperation>>,
+    #[doc(hidden)]
+    #[serde(default)]
+    pub library: Option<Library>,
+}
+
+/// The Raft library under an application, as the binding between them describes it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Library {
+    /// The name under which the library is tested when it is alone.
+    pub name: String,
+    /// The library's known defects, as the files of a hunt's folder: each name, with its text.
+    #[serde(default)]
+    pub known: BTreeMap<String, String>,
+}
+
+impl Library {
+    /// The switch that makes a binding leave out the application's state machine.
+    pub const WITHOUT_MACHINE: &str = "without_machine";
+    /// The switch that makes a binding leave out the application's settings of the library.
+    pub const WITHOUT_SETTINGS: &str = "without_settings";
+}
+
+/// Something that clients can ask of a store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ClientOperation {
+    /// Read a key.
+    Get,
+    /// Store a value.
+    Put,
+    /// Store a value if the key holds the expected one.
+    Cas,
+    /// Append to a value.
+    Append,
+    /// Remove a key. It arrives as a put of [`Value::ABSENT`](super::Value::ABSENT).
+    Delete,
 }
 
 /// How much the Raft under test reports to the harness, least first. More reporting lets more
@@ -173,6 +221,16 @@ pub enum Feature {
     /// written, so the damage can be told from an interrupted write. This feature needs a
     /// [`Subject`](super::Subject), because only that trait recovers from raw records.
     Corruption,
+    /// The node's storage may return errors, as [`StorageErrors`](super::StorageErrors) describes. The
+    /// node must stay safe, and must work again once the errors have ended.
+    StorageErrors,
+    /// A follower may restart with less on its disk than it had synced, or with nothing. No Raft
+    /// survives every such loss, so it happens only at the end of a run, under a leader that stays.
+    /// The follower must then catch up.
+    LostDisks,
+    /// Commands have sizes in bytes, and the Raft obeys the option `max_bytes`. Store each command in
+    /// as many bytes as [`Command::size`](super::Command::size) says.
+    Sizes,
 }
 
 /// A property that a correct Raft need not have, but may declare. The checks of a guarantee apply
@@ -279,6 +337,10 @@ impl About {
             variants: Vec::new(),
             combines_variants: false,
             runs_at_once: 0,
+            least_members: 0,
+            fixed_membership: false,
+            operations: None,
+            library: None,
         }
     }
 
@@ -334,6 +396,37 @@ impl About {
     pub fn knobs(mut self, knobs: &[Knob]) -> Self {
         self.knobs.extend(knobs);
         self
+    }
+
+    /// Declares the fewest voters with which the Raft works. No cluster starts with fewer, and the
+    /// operator never asks for fewer.
+    #[must_use]
+    pub fn least_members(mut self, voters: u8) -> Self {
+        self.least_members = voters;
+        self
+    }
+
+    /// Declares that the Raft has no membership changes. Every node is then a voter from the start.
+    #[must_use]
+    pub fn fixed_membership(mut self) -> Self {
+        self.fixed_membership = true;
+        self
+    }
+
+    /// Declares what clients may ask for, which must include gets and puts. Without this, they ask
+    /// for everything but deletes.
+    #[must_use]
+    pub fn operations(mut self, operations: &[ClientOperation]) -> Self {
+        self.operations = Some(operations.to_vec());
+        self
+    }
+
+    /// Declares that this is an application of a library, and the two switches that leave its parts out.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn library(mut self, library: Library) -> Self {
+        self.library = Some(library);
+        self.option(Library::WITHOUT_MACHINE, false).option(Library::WITHOUT_SETTINGS, false)
     }
 
     /// Declares that the Raft serves lease reads, and reports each lease as an observation.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::Random;
 use crate::harness::mix;
 
 /// A client, numbered from 0.
@@ -89,6 +90,27 @@ impl Answer {
     }
 }
 
+impl Command {
+    /// The command's size in bytes, in a run whose option `max_bytes` is above 0. Most commands take
+    /// under a quarter of that limit. One in ten is larger, and one in twenty is larger than the limit.
+    pub fn size(&self, max_bytes: u32) -> u32 {
+        const LEAST: u32 = 4;
+        let seed = mix(u64::from(self.sequence) << 8 | u64::from(self.client.0), max_bytes.into());
+        let mut random = Random::seeded(seed);
+        let sizes = match random.between([0, 19]) {
+            0 => [max_bytes, max_bytes.saturating_mul(4)],
+            1 => [max_bytes / 4, max_bytes],
+            _ => [0, max_bytes / 4],
+        };
+        random.between(sizes).max(LEAST)
+    }
+
+    /// Whether this is a put of [`Value::ABSENT`], which removes the key.
+    pub fn is_delete(&self) -> bool {
+        self.operation == Operation::Put && self.value == Value::ABSENT
+    }
+}
+
 impl fmt::Display for Operation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
@@ -102,6 +124,7 @@ impl fmt::Display for Operation {
 
 impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} k{} (c{}#{})", self.operation, self.key.0, self.client.0, self.sequence)
+        let verb: &dyn fmt::Display = if self.is_delete() { &"delete" } else { &self.operation };
+        write!(f, "{verb} k{} (c{}#{})", self.key.0, self.client.0, self.sequence)
     }
 }

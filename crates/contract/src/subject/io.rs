@@ -1,7 +1,7 @@
 //! The inputs that a node receives, and the `Io` through which it acts.
 
-use super::{Answer, Command, NodeId, NodeSet, Observation, Promise, Subject};
-use crate::harness::{Effect, Outbox, Reply};
+use super::{Answer, Command, NodeId, NodeSet, Observation, Promise, StorageErrors, Subject};
+use crate::harness::{Broken, Effect, Outbox, Reply};
 
 /// The event that a node handles in one step.
 #[derive(Clone, Debug)]
@@ -37,6 +37,9 @@ pub enum Input<M> {
         /// The longest that one stall lasts.
         longest_ms: u32,
     },
+    /// These calls on the node's storage fail from now on, and no others. Only a Raft that declares
+    /// [`Feature::StorageErrors`](super::Feature::StorageErrors) gets this input.
+    StorageErrors(StorageErrors),
 }
 
 /// A membership change.
@@ -109,6 +112,7 @@ impl<M> Input<M> {
             Self::Synced => Input::Synced,
             Self::Stall { one_in, longest_ms } => Input::Stall { one_in, longest_ms },
             Self::Disconnected(peer) => Input::Disconnected(peer),
+            Self::StorageErrors(errors) => Input::StorageErrors(errors),
         }
     }
 }
@@ -173,6 +177,12 @@ impl<S: Subject> Io<S> {
     #[inline(always)]
     pub fn observe(&mut self, observation: Observation) {
         self.0.output.observe(observation);
+    }
+
+    /// Reports that a rule of your own is broken, which fails the run with the check `own-rule`. `rule`
+    /// is the rule's name, such as `balance-is-conserved`, and `detail` says what was found.
+    pub fn broken(&mut self, rule: &str, detail: &str) {
+        self.0.output.report(Broken::new(rule, detail));
     }
 
     #[inline(always)]

@@ -21,8 +21,11 @@ mod membership;
 mod observation;
 mod random;
 mod setup;
+mod storage_errors;
 
-pub use about::{About, ConfigRule, Feature, Guarantee, Knob, Level, Variant};
+#[doc(hidden)]
+pub use about::Library;
+pub use about::{About, ClientOperation, ConfigRule, Feature, Guarantee, Knob, Level, Variant};
 pub use assumption::Assumption;
 pub use command::{Answer, ClientId, Command, Key, Operation, Value};
 pub use ids::{Index, NodeId, NodeSet, Term, Time};
@@ -31,6 +34,7 @@ pub use membership::Membership;
 pub use observation::{Entry, Held, Observation, Payload, Promise, Role};
 pub use random::Random;
 pub use setup::{RaftOptions, ReadPath, Setup};
+pub use storage_errors::{StorageCall, StorageErrors};
 
 /// One node of a Raft implementation, as the simulator drives it.
 pub trait Subject: Sized {

@@ -5,8 +5,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{NodeId, NodeSet, Random};
+use super::{NodeId, NodeSet, Random, StorageErrors};
 use crate::harness::OptionValue;
+use crate::harness::is_zero;
 
 /// A node's identity and settings.
 #[non_exhaustive]
@@ -22,6 +23,8 @@ pub struct Setup<'a> {
     pub raft: RaftOptions,
     /// The node's only source of randomness; different at each start.
     pub random: Random,
+    /// The calls on the node's storage that fail as it starts.
+    pub storage_errors: StorageErrors,
     /// The seed of `random`. It is sent to a node that runs in a child process.
     #[doc(hidden)]
     pub seed: u64,
@@ -39,7 +42,17 @@ impl<'a> Setup<'a> {
         seed: u64,
         options: &'a BTreeMap<String, OptionValue>,
     ) -> Self {
-        Self { id, first_members, variant: None, raft, random: Random::seeded(seed), seed, options }
+        let storage_errors = StorageErrors::default();
+        Self {
+            id,
+            first_members,
+            variant: None,
+            raft,
+            storage_errors,
+            random: Random::seeded(seed),
+            seed,
+            options,
+        }
     }
 
     /// Whether the node should run the buggy variant `name`, alone or in a combination such as
@@ -106,6 +119,18 @@ pub struct RaftOptions {
     /// [`Feature::Corruption`](super::Feature::Corruption).
     #[serde(default)]
     pub corruption: bool,
+    /// Calls on a node's storage may fail. It is on only under
+    /// [`Feature::StorageErrors`](super::Feature::StorageErrors).
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub storage_errors: bool,
+    /// A follower may restart with less on its disk. It is on only under
+    /// [`Feature::LostDisks`](super::Feature::LostDisks).
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lost_disks: bool,
+    /// The most bytes of commands in one AppendEntries, unless it has a single command. Derive any other
+    /// limit in bytes from it. It is above 0 only under [`Feature::Sizes`](super::Feature::Sizes).
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub max_bytes: u32,
 }
 
 /// How a leader serves a get.
@@ -146,6 +171,9 @@ impl Default for RaftOptions {
             apply_ms: 0,
             chunks: 0,
             corruption: false,
+            storage_errors: false,
+            lost_disks: false,
+            max_bytes: 0,
         }
     }
 }

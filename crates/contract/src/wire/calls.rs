@@ -8,7 +8,7 @@ use super::correspond;
 use crate::harness::{Commands, OptionValue};
 use crate::subject::{
     Change, ClientId, Command, Input, Key, NodeId, NodeSet, Operation, RaftOptions, Setup, Slot,
-    Time, Value,
+    StorageErrors, Time, Value,
 };
 
 /// One request from the harness to the child process. `B` is the type of a message's body. `D` is
@@ -65,6 +65,8 @@ pub struct BootCall<D> {
     raft: RaftOptions,
     options: BTreeMap<String, OptionValue>,
     disk: D,
+    #[serde(default, skip_serializing_if = "StorageErrors::is_empty")]
+    storage_errors: StorageErrors,
     #[serde(default, skip_serializing_if = "RunNumber::is_first")]
     run: RunNumber,
 }
@@ -77,16 +79,16 @@ impl<D> BootCall<D> {
         disk: D,
         now: Time,
     ) -> Self {
-        let Setup { id: node, first_members, seed, raft, .. } = *setup;
+        let Setup { id: node, first_members, seed, raft, storage_errors, .. } = *setup;
         let (variant, options) = (variant.map(str::to_owned), setup.options.clone());
-        Self { node, now, first_members, variant, seed, raft, options, disk, run }
+        Self { node, now, first_members, variant, seed, raft, options, disk, storage_errors, run }
     }
 
     /// Calls `boot` with the node's setup, its disk and its local time.
     pub fn unpack<T>(self, boot: impl FnOnce(Setup<'_>, D, Time) -> T) -> T {
         let mut setup =
             Setup::new(self.node, self.first_members, self.raft, self.seed, &self.options);
-        setup.variant = self.variant.as_deref();
+        (setup.variant, setup.storage_errors) = (self.variant.as_deref(), self.storage_errors);
         boot(setup, self.disk, self.now)
     }
 }
@@ -112,6 +114,7 @@ pub enum WireInput<B> {
     Synced {},
     Disconnected { peer: NodeId },
     Stall { one_in: u32, longest_ms: u32 },
+    StorageErrors(StorageErrors),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -127,6 +130,9 @@ pub struct WireCommand {
     /// `storage`.
     #[serde(skip_serializing_if = "Option::is_none")]
     number: Option<u32>,
+    /// The command's size in bytes. It is sent only if the option `max_bytes` is above 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    size: Option<u32>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -148,7 +154,16 @@ correspond! { Operation, WireOperation;
 impl From<Command> for WireCommand {
     fn from(Command { client, sequence, operation, key, value, expected }: Command) -> Self {
         let (client, key, value, expected) = (client.0, key.0, value.0, expected.0);
-        Self { client, sequence, operation: operation.into(), key, value, expected, number: None }
+        Self {
+            client,
+            sequence,
+            operation: operation.into(),
+            key,
+            value,
+            expected,
+            number: None,
+            size: None,
+        }
     }
 }
 
@@ -166,10 +181,13 @@ impl From<WireCommand> for Command {
 }
 
 impl<B> WireInput<B> {
-    pub fn of<M>(input: Input<M>, body: impl FnOnce(M) -> B) -> Self {
+    pub fn of<M>(input: Input<M>, max_bytes: u32, body: impl FnOnce(M) -> B) -> Self {
         match input {
             Input::Message(from, message) => Self::Message { from, body: body(message) },
-            Input::Request(command) => Self::Request(command.into()),
+            Input::Request(command) => Self::Request(WireCommand {
+                size: (max_bytes > 0).then(|| command.size(max_bytes)),
+                ..command.into()
+            }),
             Input::Reconfigure(Change::Add(server)) => Self::Add { server },
             Input::Reconfigure(Change::Remove(server)) => Self::Remove { server },
             Input::Reconfigure(Change::To { voters, learners }) => {
@@ -180,6 +198,7 @@ impl<B> WireInput<B> {
             Input::Synced => Self::Synced {},
             Input::Stall { one_in, longest_ms } => Self::Stall { one_in, longest_ms },
             Input::Disconnected(peer) => Self::Disconnected { peer },
+            Input::StorageErrors(errors) => Self::StorageErrors(errors),
         }
     }
 
@@ -207,6 +226,7 @@ impl<B> WireInput<B> {
             Self::Synced {} => Input::Synced,
             Self::Stall { one_in, longest_ms } => Input::Stall { one_in, longest_ms },
             Self::Disconnected { peer } => Input::Disconnected(peer),
+            Self::StorageErrors(errors) => Input::StorageErrors(errors),
         })
     }
 }

@@ -10,7 +10,7 @@ use super::calls::WireCommand;
 use super::values::{
     Parcel, WireAnswer, WireHeld, WireMembership, WirePayload, WireRole, WireSend, WireTerm,
 };
-use crate::harness::{Effect, Handle, Outbox, Output, Reply, Written};
+use crate::harness::{Broken, Effect, Handle, Outbox, Output, Reply, Written};
 use crate::subject::{ClientId, Entry, Index, NodeId, Observation, Time};
 
 #[derive(Serialize, Deserialize)]
@@ -65,6 +65,7 @@ pub enum Item<B> {
         until: Time,
     },
     Configured(WireMembership),
+    Broken(Box<Broken>),
     Digested {
         index: Index,
         digest: u64,
@@ -127,6 +128,7 @@ impl<B> Item<B> {
                 holds.into_iter().for_each(|held| outbox.output.hold(held.into()));
                 return outbox.write(body, replaces);
             }
+            Self::Broken(broken) => return outbox.output.report(broken),
             Self::Sync {} => return outbox.output.effect(Effect::Sync),
             Self::Answer { client, sequence, result } => {
                 let reply = Reply::Answer(result.into());
@@ -191,7 +193,7 @@ impl<B> Item<B> {
                 }
             });
         }
-        items.extend(observations);
+        items.extend(observations.chain(output.broken.take().map(Self::Broken)));
         output.held.clear();
         items
     }

@@ -3,8 +3,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::values::{Parcel, WireMembership, WirePayload, WireSend, WireTerm};
-use crate::harness::{Act, Commands};
+use super::values::{Parcel, WireAnswer, WireMembership, WirePayload, WireSend, WireTerm};
+use crate::harness::{Act, Broken, Commands};
 use crate::storage::{Disk, Snapshot, StoredEntry, Write};
 use crate::subject::{Entry, Index, NodeId, Observation, Time};
 
@@ -16,6 +16,8 @@ pub enum WireAct<B> {
     Sync {},
     Apply(Index),
     Answer(u32),
+    Reply { command: u32, result: WireAnswer },
+    Broken(Box<Broken>),
     Redirect { command: u32, leader: Option<NodeId> },
     Lease { until: Time },
     Configured(WireMembership),
@@ -125,6 +127,10 @@ impl<B> From<Act<Parcel<B>, Option<B>>> for WireAct<B> {
             Act::Send { to, promise, message } => Self::Send(WireSend::new(to, promise, message)),
             Act::Write(writes) => Self::Write(writes.into_iter().map(Into::into).collect()),
             Act::Sync => Self::Sync {},
+            Act::Broken(broken) => Self::Broken(broken),
+            Act::Reply(client, sequence, answer) => {
+                Self::Reply { command: Commands::number(client, sequence), result: answer.into() }
+            }
             Act::Apply(index) => Self::Apply(index),
             Act::Answer(client, sequence) => Self::Answer(Commands::number(client, sequence)),
             Act::Redirect(client, sequence, leader) => {
@@ -152,6 +158,10 @@ impl<B> WireAct<B> {
                 writes.into_iter().map(|it| it.read(commands)).collect::<Result<_, _>>()?,
             ),
             Self::Sync {} => Act::Sync,
+            Self::Broken(broken) => Act::Broken(broken),
+            Self::Reply { command, result } => {
+                commands.get(command).map(|it| Act::Reply(it.client, it.sequence, result.into()))?
+            }
             Self::Apply(index) => Act::Apply(index),
             Self::Answer(command) => {
                 commands.get(command).map(|it| Act::Answer(it.client, it.sequence))?

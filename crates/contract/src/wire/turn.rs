@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::values::WireRole;
+use crate::harness::Broken;
 use crate::storage::Status;
 use crate::subject::{Index, Role, Time};
 
@@ -32,11 +33,22 @@ pub struct Turn<I> {
     pub refused: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub panic: Option<String>,
+    /// A broken rule may be reported here as well as in `out`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub broken: Option<Box<Broken>>,
 }
 
 impl<I> Turn<I> {
     pub fn new(out: Vec<I>) -> Self {
-        Self { out, role: None, commit: None, deadline: None, refused: None, panic: None }
+        Self {
+            out,
+            role: None,
+            commit: None,
+            deadline: None,
+            refused: None,
+            panic: None,
+            broken: None,
+        }
     }
 
     pub fn set_status(&mut self, Status { role, commit, deadline }: Status) {

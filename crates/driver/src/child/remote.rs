@@ -41,6 +41,8 @@ pub(super) struct Remote<'a> {
     pub(super) death: Option<String>,
     /// Whether the child has answered any `boot` or `step` in this run.
     has_begun: bool,
+    /// The run's option `max_bytes`, from which the sizes of commands follow.
+    max_bytes: u32,
     loan: Loan<'a>,
     progress: &'a Progress,
     outbox: Outbox<Message, Body>,
@@ -75,6 +77,7 @@ impl<'a> Remote<'a> {
             retires: false,
             death: None,
             has_begun: false,
+            max_bytes: 0,
             loan,
             progress,
             outbox: Outbox::with_capacity(64),
@@ -134,12 +137,13 @@ impl<'a> Remote<'a> {
         give_up(&format!("{}, {complaint}", self.loan.occasion))
     }
 
-    fn boot_call<D>(&self, setup: &Setup<'_>, disk: D, now: Time) -> Question<(), D> {
+    fn boot_call<D>(&mut self, setup: &Setup<'_>, disk: D, now: Time) -> Question<(), D> {
+        self.max_bytes = setup.raft.max_bytes;
         Question::Boot(BootCall::new(self.run, setup, self.loan.variant, disk, now).into())
     }
 
     fn input(&mut self, input: Input<Handle>) -> WireInput<Body> {
-        WireInput::of(input, |message| self.outbox.messages.take(message).0.body)
+        WireInput::of(input, self.max_bytes, |message| self.outbox.messages.take(message).0.body)
     }
 
     fn panic_in_step(&self, failure: BootFailure) -> Panic {
@@ -160,7 +164,7 @@ impl<'a> Remote<'a> {
     ) -> Result<Time, BootFailure> {
         let mut turn: Turn<Item<Body>> = self.ask_for_turn(call)?;
         swap(output, &mut self.outbox.output);
-        for item in turn.out.drain(..) {
+        for item in turn.out.drain(..).chain(turn.broken.take().map(Item::Broken)) {
             item.add_to(&mut self.outbox, |parcel| Message::new(parcel, self.loan.is_traced));
         }
         swap(output, &mut self.outbox.output);
@@ -173,7 +177,7 @@ impl<'a> Remote<'a> {
         let status = turn.take_status().unwrap_or_else(|| {
             self.give_up("a turn lacks `role` or `commit`: at the level `storage`, each needs both")
         });
-        let acts = turn.out.into_iter().map(|act| {
+        let acts = turn.out.into_iter().chain(turn.broken.map(WireAct::Broken)).map(|act| {
             let act = act.read(&self.commands).unwrap_or_else(|complaint| self.give_up(&complaint));
             let message =
                 |parcel| self.outbox.messages.put(Message::new(parcel, self.loan.is_traced));
@@ -198,7 +202,8 @@ impl Driver for Remote<'_> {
     ) -> Result<Time, BootFailure> {
         let body = |record| self.outbox.records[record].clone();
         let disk: Vec<WireSlot<Body>> = disk.iter().map(|slot| slot.map(body).into()).collect();
-        self.take_turn(&self.boot_call(&setup, disk, now), output)
+        let call = self.boot_call(&setup, disk, now);
+        self.take_turn(&call, output)
     }
 
     fn step(
@@ -237,7 +242,8 @@ impl Nodes for Remote<'_> {
         now: Time,
     ) -> Result<(Vec<Act>, Status), BootFailure> {
         let disk = WireDisk::from(disk.map(|data| self.data[data].clone()));
-        self.take_acts(&self.boot_call(&setup, disk, now))
+        let call = self.boot_call(&setup, disk, now);
+        self.take_acts(&call)
     }
 
     fn step(

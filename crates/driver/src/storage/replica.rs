@@ -140,6 +140,10 @@ impl Replica {
                 Act::Redirect(client, sequence, leader) => {
                     output.reply(client, sequence, Reply::Redirect(leader))
                 }
+                Act::Reply(client, sequence, answer) => {
+                    output.reply(client, sequence, Reply::Answer(answer))
+                }
+                Act::Broken(broken) => output.report(broken),
                 Act::Observe(observation) => output.observe(observation),
             }
         }

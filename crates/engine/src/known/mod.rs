@@ -20,6 +20,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
 use contract::harness::mix;
+use contract::subject::Library;
 use rayon::prelude::*;
 use simulator::oracle::{Check, CheckSet};
 use simulator::sim::{Outcome, World};
@@ -41,6 +42,8 @@ pub struct Known<'h> {
 /// A known defect, represented by one repro (saved failure) in the `--known` folder.
 struct Defect {
     file: String,
+    /// Whether a binding lists the defect, and not the user's folder.
+    is_built_in: bool,
     repro: Repro,
     options: Options,
     /// The rows of `rates.csv` that are about the causes of this repro.
@@ -76,7 +79,14 @@ impl<'h> Known<'h> {
         );
         let files = corpus::files_below(folder)?;
         let rows = rates::beside(&files)?;
-        let read = files.par_iter().map(|file| Defect::read(harness, file, &rows));
+        let read = files.par_iter().map(|file| {
+            Defect::new(
+                harness,
+                file.display().to_string(),
+                Repro::read_known(harness, file)?,
+                &rows,
+            )
+        });
         let defects = read.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
         let digests = defects.iter().map(|Defect { repro, rows, .. }| {
             digest_of(
@@ -86,6 +96,22 @@ impl<'h> Known<'h> {
         });
         let digest = digests.fold(0, u32::wrapping_add);
         Ok(Self { harness, defects, digest: Some(format!("{digest:08x}")) })
+    }
+
+    /// Adds the known defects of the library under an application, which its binding lists.
+    pub fn with_those_of_the_library(mut self) -> Result<Self> {
+        let Some(Library { name, known }) = &self.harness.about.library else { return Ok(self) };
+        let rows = known.get(rates::FILE).map_or(Ok(Vec::new()), |text| rates::parse(text))?;
+        for (file, text) in known.iter().filter(|(file, _)| file.ends_with(".json")) {
+            let file = format!("{name}'s {file}");
+            let repro = Repro::parse_known(self.harness, text)
+                .with_context(|| format!("cannot read {file}"))?;
+            self.defects.push(Defect {
+                is_built_in: true,
+                ..Defect::new(self.harness, file, repro, &rows)?
+            });
+        }
+        Ok(self)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -144,7 +170,10 @@ impl<'h> Known<'h> {
     /// Counts the repros whose options match none of `worlds`, and which therefore excuse nothing.
     pub(crate) fn count_foreign(&self, worlds: &[&World]) -> usize {
         let options = Vec::from_iter(worlds.iter().map(|world| Options::of(self.harness, world)));
-        self.defects.iter().filter(|defect| !options.contains(&defect.options)).count()
+        self.defects
+            .iter()
+            .filter(|defect| !defect.is_built_in && !options.contains(&defect.options))
+            .count()
     }
 
     /// Returns the files of the known defects that seem to be fixed: their causes did not occur in
@@ -164,26 +193,34 @@ impl<'h> Known<'h> {
                 could_fire && outcome.violations.is_empty() && !outcome.is_undecided()
             }
         };
-        self.defects.par_iter().filter(is_fixed).map(|defect| defect.file.as_str()).collect()
+        self.defects
+            .par_iter()
+            .filter(|it| !it.is_built_in)
+            .filter(is_fixed)
+            .map(|defect| defect.file.as_str())
+            .collect()
     }
 }
 
 impl Defect {
-    /// Reads the repro of one known defect, and picks its rows from `all_rows`.
+    /// Takes the repro of one known defect, and picks its rows from `all_rows`.
     ///
     /// The repro keeps the causes stored in its file, even if the Raft under test has changed so that
     /// the stored faults no longer trigger the defect. A file without a cause is replayed to find one.
-    fn read(harness: &Harness, file: &Path, all_rows: &[RateRow]) -> Result<Self> {
-        let mut repro = Repro::read(harness, file)?;
+    fn new(
+        harness: &Harness,
+        file: String,
+        mut repro: Repro,
+        all_rows: &[RateRow],
+    ) -> Result<Self> {
         let options = Options::of(harness, &repro.scenario.world);
         let subject = options.digest_with(&repro.variant);
         let causes = Vec::from_iter(repro.causes.iter().map(Cause::to_string));
         let is_own = |row: &&RateRow| row.subject == subject && causes.contains(&row.cause);
         let rows = Vec::from_iter(all_rows.iter().filter(is_own).cloned());
         if repro.causes.is_empty() {
-            let variant = harness
-                .variant(&repro.variant)
-                .with_context(|| format!("cannot replay {}", file.display()))?;
+            let variant =
+                harness.variant(&repro.variant).with_context(|| format!("cannot replay {file}"))?;
             let outcome = repro.scenario.run(harness, variant, None);
             if repro.is_recorded_in(&outcome) || outcome.fired().contains(repro.violation.invariant)
             {
@@ -191,7 +228,8 @@ impl Defect {
             }
         }
         Ok(Self {
-            file: file.display().to_string(),
+            file,
+            is_built_in: false,
             repro,
             options,
             rows,

@@ -100,7 +100,7 @@ pub fn in_folder(folder: &Path) -> Result<Vec<RateRow>> {
     if !path.exists() {
         return Ok(Vec::new());
     }
-    COLUMNS.rows(&read_text(&path)?, RateRow::read).with_context(|| {
+    parse(&read_text(&path)?).with_context(|| {
         format!(
             "{} is not as a hunt wrote it: move it away, and hunt into that folder again",
             path.display()
@@ -112,4 +112,8 @@ pub fn in_folder(folder: &Path) -> Result<Vec<RateRow>> {
 pub(super) fn beside(repros: &[PathBuf]) -> Result<Vec<RateRow>> {
     let folders = BTreeSet::from_iter(repros.iter().filter_map(|file| file.parent()));
     Ok(folders.into_iter().map(in_folder).collect::<Result<Vec<_>>>()?.concat())
+}
+
+pub(super) fn parse(text: &str) -> Result<Vec<RateRow>> {
+    COLUMNS.rows(text, RateRow::read)
 }

@@ -72,6 +72,8 @@ impl<'a> Step<'a> {
             }
             Prompt::Timer => "is woken by its timer".to_owned(),
             Prompt::Synced => "learns that its disk has synced".to_owned(),
+            Prompt::StorageErrors(true) => "starts to get errors from its storage".to_owned(),
+            Prompt::StorageErrors(false) => "gets no more errors from its storage".to_owned(),
             Prompt::Stall(true) => "has its tasks stalled now and then".to_owned(),
             Prompt::Stall(false) => "has all its tasks let go".to_owned(),
             Prompt::Disconnected(peer) => format!("finds its connection to {peer} broken"),

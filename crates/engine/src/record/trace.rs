@@ -31,6 +31,7 @@ pub fn describe(event: &Logged, outcome: &Outcome) -> Option<String> {
             | Prompt::Timer
             | Prompt::Synced
             | Prompt::Disconnected(_)
+            | Prompt::StorageErrors(_)
             | Prompt::Stall(_) => {
                 return None;
             }

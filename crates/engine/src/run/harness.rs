@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 
 use anyhow::{Result, bail, ensure};
 use contract::storage::Raft;
-use contract::subject::{About, Level, Subject, Variant};
+use contract::subject::{About, Feature, Level, Subject, Variant};
 use driver::{ChildPool, Compiled, Lane, Loan, Pace, at_level};
 use serde::Serialize;
 use serde_json::Value;
@@ -298,7 +298,11 @@ impl Harness {
     /// extensions, so it is left out for a Raft that declares none, where it would just repeat
     /// `churn`.
     pub fn usual_worlds(&self) -> &'static [&'static str] {
-        if self.about.features.is_empty() { &["all"] } else { &["all", "rolling"] }
+        // These features are drawn for each seed, in every world.
+        let is_everywhere = |it: &Feature| {
+            matches!(it, Feature::StorageErrors | Feature::LostDisks | Feature::Sizes)
+        };
+        if self.about.features.iter().all(is_everywhere) { &["all"] } else { &["all", "rolling"] }
     }
 
     /// Returns the default worlds for a matrix (a table of how often each bug is caught in each

@@ -2,6 +2,7 @@
 //! a failure is diagnosed (`cause`), made smaller (`shrink`), saved (`repro`) and replayed.
 
 mod assumptions;
+mod blame;
 pub mod canary;
 pub mod cause;
 pub mod corpus;
@@ -20,6 +21,7 @@ mod support;
 #[cfg(test)]
 mod tests;
 
+pub use blame::Blame;
 pub use harness::{
     AtStorage, BUG_VARIABLE, CONTROL, Engine, Harness, SEARCH_TIME, SEED_VARIABLE, Testable,
     Wording, occasion,

@@ -3,7 +3,7 @@
 use serde_json::json;
 use simulator::sim::Outcome;
 
-use super::{CONTROL, Claim, Harness, Scenario};
+use super::{Blame, CONTROL, Claim, Harness, Scenario};
 
 /// The exit code of a command.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,6 +37,10 @@ impl Ran<'_> {
         } else {
             Exit::Success
         }
+    }
+
+    fn blame(&self) -> Option<Blame> {
+        Blame::of(self.harness, self.variant, &self.scenario, self.outcome.violations.first()?)
     }
 
     pub fn summary(&self) -> String {
@@ -75,6 +79,7 @@ impl Ran<'_> {
         } else if variant.is_none() {
             text += &scenario.world.excuses(outcome.fired());
         }
+        text.extend(self.blame().map(|blame| blame.sentence(harness) + "\n"));
         if let Some(misreport) = &outcome.misreport {
             text += &format!("{}\n", harness.explain(misreport));
         }
@@ -91,6 +96,7 @@ impl Ran<'_> {
             "ops": self.outcome.history.answers(),
             "digest": format!("{:016x}", self.outcome.digest),
             "unknown": self.outcome.is_undecided(),
+            "follows": self.blame(),
             "adapter_mistake": self.outcome.misreport.as_ref().map(|it| self.harness.explain(it)),
             "violations": self.outcome.violations.iter().map(Claim::from).collect::<Vec<_>>(),
         })

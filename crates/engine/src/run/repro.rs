@@ -97,8 +97,26 @@ impl Repro {
             .with_context(|| format!("cannot replay {}", file.display()))
     }
 
-    pub fn parse(harness: &Harness, text: &str) -> Result<Self> {
+    /// Like [`Self::read`], for a known defect. That may be a repro of the library under the application.
+    pub(crate) fn read_known(harness: &Harness, file: &Path) -> Result<Self> {
+        Self::parse_known(harness, &read_text(file)?)
+            .with_context(|| format!("cannot replay {}", file.display()))
+    }
+
+    pub(crate) fn parse_known(harness: &Harness, text: &str) -> Result<Self> {
         let mut repro = Self::from_json(text)?;
+        if harness.about.library.as_ref().is_some_and(|library| library.name == repro.subject) {
+            repro.subject.clone_from(&harness.about.name);
+        }
+        repro.fitted_to(harness)
+    }
+
+    pub fn parse(harness: &Harness, text: &str) -> Result<Self> {
+        Self::from_json(text)?.fitted_to(harness)
+    }
+
+    fn fitted_to(self, harness: &Harness) -> Result<Self> {
+        let mut repro = self;
         let (claimed, forced) = (repro.violation.invariant, &mut repro.scenario.forced);
         if !harness.owed_checks().contains(claimed) && !forced.contains(&claimed) {
             forced.push(claimed);

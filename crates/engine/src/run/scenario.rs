@@ -113,14 +113,16 @@ impl Scenario {
                     "fault {number} must name a voter, and no server as both voter and learner"
                 );
             }
-            ensure!(
-                self.world.stalls_tasks || !matches!(fault.kind, FaultKind::StallTasks { .. }),
-                "fault {number} needs a world with `stalls_tasks`"
-            );
-            ensure!(
-                self.world.raft.corruption || !matches!(fault.kind, FaultKind::Corrupt { .. }),
-                "fault {number} needs a world with `raft.corruption`"
-            );
+            let (key, is_on) = match fault.kind {
+                FaultKind::StallTasks { .. } => ("stalls_tasks", self.world.stalls_tasks),
+                FaultKind::Corrupt { .. } => ("raft.corruption", self.world.raft.corruption),
+                FaultKind::StorageErrors { .. } => {
+                    ("raft.storage_errors", self.world.raft.storage_errors)
+                }
+                FaultKind::LoseDisk { .. } => ("raft.lost_disks", self.world.raft.lost_disks),
+                _ => ("", true),
+            };
+            ensure!(is_on, "fault {number} needs a world with `{key}`");
             let strangers = named - NodeSet::first(self.world.nodes as u8);
             ensure!(
                 strangers.is_empty(),

@@ -147,6 +147,7 @@ impl<'h> Settings<'h> {
         for spec in &mut worlds {
             assumed.fit(spec)?;
             support::ensure_supported(harness, spec)?;
+            support::fit_workload(&harness.about, spec)?;
             spec.world
                 .validate_window()
                 .map_err(Error::msg)
@@ -168,7 +169,7 @@ impl<'h> Settings<'h> {
         choices.faults =
             (!left_out.is_empty()).then(|| format!("all{}", String::from_iter(removals)));
         let advisers = harness.possible_checks() - harness.owed_checks() - checks;
-        let known = Known::read(harness, choices.known.as_deref())?;
+        let known = Known::read(harness, choices.known.as_deref())?.with_those_of_the_library()?;
         Ok(Self { harness, choices, worlds, mix, known, assumed, checks, left_out, advisers })
     }
 
@@ -191,6 +192,7 @@ impl<'h> Settings<'h> {
             nemesis::draw_world(&mut world, &self.harness.about, &draws);
         }
         world.keep_features(&self.harness.about.features);
+        world.keep_size(&self.harness.about);
         // At the level `storage`, the harness recovers the disk on the Raft's behalf, so corrupting
         // the disk would test nothing in the Raft.
         world.raft.corruption &= self.harness.about.level != subject::Level::Storage;

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use contract::subject::{NodeSet, Random, Time};
 use driver::interruption;
 use simulator::oracle::Violation;
-use simulator::sim::{Chance, FaultKind, Straggle, World};
+use simulator::sim::{Chance, Fault, FaultKind, Straggle, World};
 
 use super::cause::{Cause, diagnose};
 use super::{Harness, Repro, Scenario};
@@ -254,7 +254,7 @@ impl Shrinker<'_> {
     }
 
     fn simplify_world(&mut self) {
-        let simplifications: [fn(&mut World); 18] = [
+        let simplifications: [fn(&mut World); 22] = [
             |world| world.network.loss = Chance::NEVER,
             |world| world.network.duplication = Chance::NEVER,
             |world| world.network.uneven_links = false,
@@ -265,6 +265,10 @@ impl Shrinker<'_> {
             |world| world.raft.window = 0,
             |world| world.raft.apply_ms = 0,
             |world| world.raft.chunks = 0,
+            |world| world.raft.max_bytes = 0,
+            |world| world.raft.storage_errors = false,
+            |world| world.raft.lost_disks = false,
+            |world| world.healing.only_gets = false,
             |world| world.raft.follower_reads = false,
             |world| world.healing.poll_ms = 0,
             |world| world.healing.change = false,
@@ -278,7 +282,9 @@ impl Shrinker<'_> {
             self.attempt(|scenario| simplify(&mut scenario.world));
         }
         for fewer in [2, 1] {
-            self.attempt(|scenario| remove_nodes(scenario, fewer));
+            if self.best.world.nodes >= fewer + u32::from(self.harness.about.least_members) {
+                self.attempt(|scenario| remove_nodes(scenario, fewer));
+            }
         }
     }
 
@@ -313,6 +319,14 @@ impl Shrinker<'_> {
                 }
             };
             while self.attempt(halve) {}
+            let thin = |scenario: &mut Scenario| {
+                if let Some(Fault { kind: FaultKind::Flood { puts, .. }, .. }) =
+                    scenario.faults.get_mut(place)
+                {
+                    *puts = puts.div_ceil(2);
+                }
+            };
+            while self.attempt(thin) {}
         }
     }
 }

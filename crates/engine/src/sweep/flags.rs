@@ -83,6 +83,12 @@ pub struct SettingWithKnown {
 }
 
 impl SettingWithKnown {
+    /// Adds `removals`, such as `-disk`, to the flag `--faults`.
+    pub fn leave_out(&mut self, removals: &str) {
+        let faults = self.setting.faults.get_or_insert_with(|| "all".to_owned());
+        *faults += &format!(",{removals}");
+    }
+
     pub fn choices(self, worlds: &[&str], nemesis: &str) -> Choices {
         Choices { known: self.known, ..self.setting.choices(worlds, nemesis) }
     }

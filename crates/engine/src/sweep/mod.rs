@@ -27,13 +27,15 @@ use simulator::sim::Outcome;
 
 use crate::known::Recognised;
 use crate::meter::Meter;
-use crate::run::{CONTROL, Settings, Trial};
+use crate::run::{Blame, CONTROL, Settings, Trial};
 
 /// Roughly how many runs each thread makes in a batch, before the batch's results are counted.
 const RUNS_PER_BATCH: usize = 1024;
 /// How many failures of the Raft with no planted bug to print while the sweep is running. After
 /// that many, a failure is printed only if it is the first of its check.
 const ANNOUNCED: usize = 5;
+
+type Announce<'a> = dyn Fn(&Violation, Option<Blame>, Vec<String>) + Sync + 'a;
 
 /// Calls `map` in parallel for each seed in each world, and passes the results to `fold` in seed
 /// order. Both are given the index of the world, and `map` a lane to make its runs in.
@@ -95,7 +97,7 @@ pub fn sweep(
     variants: &[&str],
     (seeds, shard): (Seeds, Shard),
     mut records: Option<&mut dyn FnMut(SeedRow) -> Result<()>>,
-    announce: &(dyn Fn(&Violation, Vec<String>) + Sync),
+    announce: &Announce<'_>,
 ) -> Result<Campaign> {
     let mut campaign = Campaign::new(settings, variants, seeds, shard);
     for control in &mut campaign.cells[..settings.worlds.len()] {
@@ -131,7 +133,11 @@ pub fn sweep(
         if let Some(violation) = further_harm.or(control.violations.first())
             && is_news(violation.check)
         {
-            meter.aside(|| announce(violation, empty.arguments(&empty.cells[world], trial.seed)));
+            let scenario = trial.scenario(control.faults.clone());
+            let blame = Blame::of(settings.harness, None, &scenario, violation);
+            meter.aside(|| {
+                announce(violation, blame, empty.arguments(&empty.cells[world], trial.seed))
+            });
         }
         let mut rows = Vec::new();
         let mut tally = |name: &str, outcome: &Outcome, known: Option<&Recognised<'_>>| {

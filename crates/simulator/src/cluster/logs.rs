@@ -36,7 +36,11 @@ impl Cluster {
 
     pub(crate) fn truncate(&mut self, node: NodeId, from: Index) {
         let replica = &mut self.replicas[node];
+        let roster = replica.roster();
         replica.truncate(from);
+        if replica.roster() != roster {
+            self.moments.note(Moment::ConfigRolledBack, node);
+        }
         self.promises[node].release_beyond(replica);
         self.moments.note(Moment::Truncated, node);
     }

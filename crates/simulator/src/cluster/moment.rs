@@ -46,6 +46,10 @@ pub enum Moment {
     TransferAsked,
     /// The node's disk was erased.
     Wiped,
+    /// The node removed a configuration entry from its log, and so went back to an earlier configuration.
+    ConfigRolledBack,
+    /// Faults are about to end. No node does this: the nemesis knows the time in advance.
+    FaultsEnd,
 }
 
 /// Collects the notable events of a run. `seen` has every kind that has occurred. Events of the

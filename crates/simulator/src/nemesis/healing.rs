@@ -16,6 +16,9 @@ impl Nemesis<'_> {
         cluster: &Cluster,
         faults: &mut Faults,
     ) {
+        if self.world.raft.lost_disks && !self.world.healing.partial {
+            return self.plan_loss(now, cluster, faults);
+        }
         let spare = self.spare_nodes(cluster);
         if self.world.healing.partial {
             return self.tangle(
@@ -31,6 +34,21 @@ impl Nemesis<'_> {
                 at: now,
                 until: Time::NEVER,
                 kind: FaultKind::Crash { node, unsynced: Unsynced::Lost },
+            });
+        }
+    }
+
+    /// Chooses a follower that is to lose all or some of its disk. That takes the place of the crashes,
+    /// because the other nodes must be able to go on without it.
+    fn plan_loss(&mut self, now: Time, cluster: &Cluster, faults: &mut Faults) {
+        let followers = (cluster.ledger.roster().members() & cluster.nodes) - cluster.leaders;
+        let kept_percent =
+            if self.random.percent(50) { 0 } else { self.random.between([10, 95]) as u8 };
+        if let Some(node) = self.random.pick(followers.iter()) {
+            faults.start(Fault {
+                at: now,
+                until: now,
+                kind: FaultKind::LoseDisk { node, kept_percent },
             });
         }
     }

@@ -7,7 +7,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use contract::harness::MAX_NODES;
-use contract::subject::{About, Guarantee, Knob, Random, ReadPath};
+use contract::subject::{About, Feature, Guarantee, Knob, Random, ReadPath};
 use serde::{Deserialize, Serialize};
 
 use super::Ranges;
@@ -70,6 +70,11 @@ knobs! {
     pre_vote: bool,
     stickiness: bool,
     check_quorum: bool,
+    duration_percent: u32 = 10..=100,
+    only_gets: bool,
+    storage_errors: bool,
+    lost_disks: bool,
+    max_bytes: u32 = 0..=1 << 20,
 }
 
 fn require_within(knob: &str, values: &[u32], limits: RangeInclusive<u32>) -> Result<(), String> {
@@ -128,9 +133,12 @@ impl Knobs {
     /// already drawn its own cluster size, which is then left alone.
     pub fn draw(&self, world: &mut World, about: &About, sized: bool, draws: &mut Draws<'_>) {
         let members = draws.pick("members", &self.members).filter(|_| !sized);
+        let members = members.map(|members| members.max(about.least_members.into()));
         if world.changes_membership() {
             let least = draws.pick("membership.size", &self.least_members);
-            let least = least.filter(|&least| least < world.membership.size[0] && !sized);
+            let least = least
+                .map(|least| least.max(about.least_members.into()))
+                .filter(|&least| least < world.membership.size[0] && !sized);
             draws.set("membership.least_members", &mut world.membership.size[0], least);
             let [least, most] = world.membership.size;
             let members = members.map(|members| members.clamp(least, most).min(world.nodes));
@@ -199,6 +207,25 @@ impl Knobs {
         draws.draw("clients.keys", &mut world.clients.keys, &self.keys);
         draws.draw("clients.think_ms", &mut world.clients.think_ms, &self.think_ms);
         self.draw_healing(world, about, draws);
+        self.draw_features(world, about, draws);
+        if let Some(percent) = draws.pick("duration_ms", &self.duration_percent) {
+            let shorter = (world.duration_ms / 100 * percent).max(1);
+            draws.set("duration_ms", &mut world.duration_ms, Some(shorter));
+        }
+    }
+
+    /// Draws the faults that need the Raft's help, each only if the Raft declares its feature.
+    fn draw_features(&self, world: &mut World, about: &About, draws: &mut Draws<'_>) {
+        let (raft, has) = (&mut world.raft, |feature| about.features.contains(&feature));
+        if has(Feature::StorageErrors) {
+            draws.draw("raft.storage_errors", &mut raft.storage_errors, &self.storage_errors);
+        }
+        if has(Feature::LostDisks) {
+            draws.draw("raft.lost_disks", &mut raft.lost_disks, &self.lost_disks);
+        }
+        if has(Feature::Sizes) {
+            draws.draw("raft.max_bytes", &mut raft.max_bytes, &self.max_bytes);
+        }
     }
 
     /// Draws the settings of `[healing]`, which say what happens once the faults have ended.
@@ -237,6 +264,10 @@ impl Knobs {
         // no-op, reads may go through the log, and a reader that never waits would flood it.
         if world.raft.reads == ReadPath::ReadIndex && world.raft.noop {
             draws.draw("healing.poll_ms", &mut world.healing.poll_ms, &self.poll_ms);
+        }
+        // Without the no-op, a new leader may rightly wait for a write before it serves any get.
+        if world.raft.reads != ReadPath::Log && world.raft.noop && !world.healing.quiet {
+            draws.draw("healing.only_gets", &mut world.healing.only_gets, &self.only_gets);
         }
     }
 

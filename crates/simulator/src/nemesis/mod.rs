@@ -77,7 +77,9 @@ impl<'a> Nemesis<'a> {
                 0
             },
             finishing_until: Time(0),
-            permanent_faults_at: if (world.healing.bare_majority || world.healing.partial)
+            permanent_faults_at: if (world.healing.bare_majority
+                || world.healing.partial
+                || world.raft.lost_disks)
                 && has_faults
             {
                 world.heal_time()

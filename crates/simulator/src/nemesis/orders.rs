@@ -2,8 +2,9 @@
 //! This file defines orders, and turns each into concrete faults when it is due, according to the
 //! cluster's state at that time.
 
-use contract::subject::{NodeId, NodeSet, Time};
+use contract::subject::{NodeId, NodeSet, ReadPath, StorageCall, Time};
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 use super::Nemesis;
 use crate::cluster::Cluster;
@@ -78,6 +79,14 @@ pub(super) enum Attack {
     Transfer,
     /// Erase the disk of a removed server, if the world has `membership.wipes`.
     Wipe,
+    /// Ask the leader to remove other voters: as many as one change may.
+    Shrink,
+    /// Make one kind of call on the target's storage fail, if the world has `raft.storage_errors`.
+    StorageErrors,
+    /// Send the target a burst of puts.
+    Flood,
+    /// Send the target a get of each key, if gets bypass the log.
+    Probe,
 }
 
 /// How an order chooses its node. If no node fits, a random member is chosen.
@@ -110,7 +119,7 @@ pub(super) struct Order {
     /// running.
     pub(super) limits_overlap: bool,
     /// Whether the fault runs for its full length alongside other faults. It then ends no earlier
-    /// fault, and no later order ends it. `Attack::Tangle` ignores this.
+    /// fault, and no later order ends it. A later cut may still end the links of an `Attack::Tangle`.
     pub(super) lasting: bool,
 }
 
@@ -191,7 +200,9 @@ impl Nemesis<'_> {
                 FaultKind::OneWay { from, to, hold }
             }
             Attack::Tangle => {
-                faults.end(now, FaultKind::is_cut);
+                if !order.lasting {
+                    faults.end(now, FaultKind::is_cut);
+                }
                 return self.tangle(all, NodeSet::EMPTY, hold, [now, until], faults);
             }
             Attack::Flap => return self.flap(node, order, now),
@@ -256,6 +267,22 @@ impl Nemesis<'_> {
                 return start_once(fault, now, faults);
             }
             Attack::Wipe => return start_once(self.wipe(cluster), now, faults),
+            Attack::Shrink => return start_once(self.shrink(cluster), now, faults),
+            Attack::StorageErrors if !self.world.raft.storage_errors => return,
+            Attack::StorageErrors => FaultKind::StorageErrors {
+                node,
+                call: *self.random.pick(StorageCall::VARIANTS).expect("there are some"),
+                once: self.random.percent(50),
+            },
+            Attack::Flood => {
+                let puts = 8 << self.random.between([0, 3]);
+                let puts = self.random.between([puts, 2 * puts]) as u16;
+                return start_once(Some(FaultKind::Flood { node, puts }), now, faults);
+            }
+            Attack::Probe => {
+                let is_useful = self.world.raft.reads != ReadPath::Log;
+                return start_once(is_useful.then_some(FaultKind::Probe { node }), now, faults);
+            }
             Attack::Reconfigure => return self.reconfigure(node, now, cluster, faults),
         };
         if order.lasting {

@@ -35,6 +35,22 @@ impl Nemesis<'_> {
             .then_some(FaultKind::Reshape { node, voters, learners })
     }
 
+    /// Builds a request that the leader remove other voters. With joint consensus it removes as many as
+    /// the world allows, and otherwise one.
+    pub(super) fn shrink(&mut self, cluster: &Cluster) -> Option<FaultKind> {
+        let node = cluster.leader().filter(|_| self.world.changes_membership())?;
+        let Membership { voters, learners, .. } = cluster.replica(node).roster().0;
+        let spare = voters.len().saturating_sub(self.world.membership.size[0] as usize);
+        let count = if self.world.membership.joint { spare } else { spare.min(1) };
+        let removed = self.random_subset(voters.without(node), count);
+        let server = removed.iter().next()?;
+        Some(if self.world.reshapes() {
+            FaultKind::Reshape { node, voters: voters - removed, learners: learners - voters }
+        } else {
+            FaultKind::Remove { node, server }
+        })
+    }
+
     pub(super) fn undo(&self, cluster: &Cluster) -> Option<FaultKind> {
         let node = cluster.leader().filter(|_| self.world.changes_membership())?;
         let present = cluster.replica(node).roster();

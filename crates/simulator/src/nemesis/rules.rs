@@ -55,6 +55,14 @@ impl<'a> Nemesis<'a> {
                     let chance = random.between(rule.chance.map(|chance| chance.0));
                     let chance =
                         Chance(Milli(world_rate.saturating_mul(1000) / USUAL_RATE.0).of(chance));
+                    if trigger == Moment::FaultsEnd {
+                        let before_ms = 1 + self.timeouts(rule.after, timeout_ms);
+                        let order = self.order(rule, action, target, None, timeout_ms);
+                        if chance.happens(random) {
+                            self.schedule(Time(self.heal_time.0.saturating_sub(before_ms)), order);
+                        }
+                        continue;
+                    }
                     self.reflexes.push(Reflex {
                         trigger,
                         rule,

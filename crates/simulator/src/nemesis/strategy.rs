@@ -25,6 +25,8 @@ built_in!(
     "restarts",
     "operator",
     "upheaval",
+    "relapse",
+    "bulk",
     "dense",
     "reactive",
     "tangle",
@@ -107,6 +109,7 @@ pub(super) enum Extension {
     Tasks,
     Changes,
     Corruption,
+    StorageErrors,
 }
 
 impl Extension {
@@ -119,6 +122,7 @@ impl Extension {
             Self::Tasks => world.stalls_tasks,
             Self::Changes => world.changes_membership(),
             Self::Corruption => world.raft.corruption,
+            Self::StorageErrors => world.raft.storage_errors,
         }
     }
 }

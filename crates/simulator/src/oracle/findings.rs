@@ -28,6 +28,8 @@ pub struct Findings {
     pub(crate) enabled: CheckSet,
     /// The checks that have found a violation, whether or not they are enabled.
     pub(crate) fired: CheckSet,
+    /// The checks that judge nothing any more, because a fault has broken what their rules rest on.
+    pub(crate) muted: CheckSet,
     /// The checks that have had something to judge.
     pub exercised: CheckSet,
     /// The first violation of each check, in the order found.
@@ -64,7 +66,7 @@ impl Findings {
         breach: impl FnOnce() -> Breach,
     ) {
         self.exercised |= check;
-        if self.fired.insert(check) && self.enabled.contains(check) {
+        if !self.muted.contains(check) && self.fired.insert(check) && self.enabled.contains(check) {
             self.violations.push(Violation { check, at, node, breach: breach() });
             self.runaway |= self.halts;
         }

@@ -69,7 +69,7 @@ impl<'a> Scene<'a> {
             Stimulus::Message(
                 from,
                 Promise::Term(term) | Promise::Ack(term, _) | Promise::Vote(term, _),
-            ) if term < own && check != Check::NodePanic => breach().and(Some(breach!(
+            ) if term < own && !matches!(check, Check::NodePanic | Check::OwnRule) => breach().and(Some(breach!(
                 "It was acting on a message of term {term} from {from}, though it is in term {own}."
             ))),
             _ => breach(),
@@ -210,6 +210,8 @@ fn leases_matter(clock: &dyn Fn(NodeId) -> Time, is_renewed: bool);
     /// The node told a client to try another node.
     fn redirected(client: ClientId, sequence: u32);
     fn panicked(message: &str);
+    /// The node reported that a rule of its own is broken.
+    fn broke(rule: &str, detail: &str);
     /// The node took `steps` steps without simulated time passing, and was stopped.
     fn livelocked(steps: u64);
     /// The wait for progress after the faults is over, because the cluster has either done all that

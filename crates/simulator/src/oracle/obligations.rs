@@ -82,6 +82,8 @@ pub(super) struct Stall {
     pub(super) unapplied: Option<(NodeId, Index)>,
     /// A client that is still waiting for an answer, and the time of its call.
     pub(super) unanswered: Option<(ClientId, Time)>,
+    /// Whether the member in `behind` has restarted with less on its disk.
+    pub(super) has_lost_disk: bool,
     pub(super) asked_for_change: bool,
     pub(super) unchanged: Option<Change>,
     pub(super) handover: Option<Handover>,
@@ -206,6 +208,7 @@ impl Obligations {
             behind: behind.map(|node| (node, self.committed)),
             unapplied: unapplied.filter(|_| behind.is_none()).map(|node| (node, known)),
             unanswered,
+            has_lost_disk: false,
             asked_for_change: change.is_some(),
             unchanged: change.filter(|&(_, done)| !done).map(|(change, _)| change),
             handover,

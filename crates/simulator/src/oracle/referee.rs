@@ -1,7 +1,7 @@
 //! The referee receives every event of a run. It updates the harness's copy of the cluster's state,
 //! and calls the matching hook of every check.
 
-use contract::harness::MAX_NODES;
+use contract::harness::{Broken, MAX_NODES};
 use contract::subject::{
     Change, ClientId, Command, Entry, Index, NodeId, Observation, Payload, Promise, Role, Term,
     Time, Value,
@@ -296,6 +296,17 @@ impl Referee {
 
     pub(crate) fn panicked(&mut self, node: NodeId, message: &str) {
         call!(self, node, panicked(message));
+    }
+
+    pub(crate) fn broke(&mut self, node: NodeId, Broken { rule, detail }: &Broken) {
+        call!(self, node, broke(rule, detail));
+    }
+
+    /// Records whether `node`, which has restarted with less on its disk, got the entry at `committed`.
+    pub(crate) fn waited_after_loss(&mut self, node: NodeId, committed: Index) {
+        let is_behind = self.cluster.replica(node).agreed < committed;
+        let behind = is_behind.then_some((node, committed));
+        self.settled(Stall { behind, has_lost_disk: true, ..Stall::default() });
     }
 
     /// Records that `node` keeps taking steps without simulated time passing.

@@ -1,5 +1,6 @@
 //! The record of a violation: which check failed, when, on which node, and why.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -21,7 +22,7 @@ pub struct Violation {
 #[derive(Clone)]
 pub struct Breach {
     sentence: Arc<dyn fmt::Display + Send + Sync>,
-    aspect: Option<&'static str>,
+    aspect: Option<Cow<'static, str>>,
     index: Option<Index>,
     key: Option<Key>,
 }
@@ -57,12 +58,12 @@ impl Breach {
 
     /// Labels which part of a check's rule was broken, for a rule with several parts. Saved
     /// descriptions of failures include the label, so it must not change.
-    pub(super) fn by(self, aspect: &'static str) -> Self {
-        Self { aspect: Some(aspect), ..self }
+    pub(super) fn by(self, aspect: impl Into<Cow<'static, str>>) -> Self {
+        Self { aspect: Some(aspect.into()), ..self }
     }
 
-    pub fn aspect(&self) -> Option<&'static str> {
-        self.aspect
+    pub fn aspect(&self) -> Option<&str> {
+        self.aspect.as_deref()
     }
 
     /// The log index at which the violation happened, if there is one.

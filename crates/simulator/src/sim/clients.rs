@@ -4,17 +4,20 @@
 //! answers go into the run's history, which is later checked for linearizability.
 
 use contract::harness::Reply;
-use contract::subject::{Answer, ClientId, Command, Index, Key, NodeId, Operation, Random, Value};
+use contract::subject::{
+    Answer, ClientId, Command, Index, Key, NodeId, Operation, Random, Time, Value,
+};
 
 use super::network::Link;
 use super::queue::Queue;
-use super::world::{MAX_CLIENTS, World};
+use super::world::World;
 use super::{Event, Outside, Situation};
 use crate::cluster::Cluster;
 use crate::oracle::history::History;
 
-const OPERATIONS: [Operation; 4] =
-    [Operation::Put, Operation::Get, Operation::Cas, Operation::Append];
+/// The operations, in the order of their weights. The last is a delete, which is a put of no value.
+const OPERATIONS: [Operation; 5] =
+    [Operation::Put, Operation::Get, Operation::Cas, Operation::Append, Operation::Put];
 
 /// How many redirects in a row a client follows before it picks a node itself. Without a limit, two
 /// removed servers that each name the other as leader would hold the client for ever.
@@ -128,15 +131,21 @@ impl Client {
         queue.push(delay_ms, lane(self.id), Event::ClientTimer(self.id, self.timer));
     }
 
-    fn next_command(&mut self, world: &World) -> Command {
+    fn next_command(&mut self, world: &World, now: Time) -> Command {
         let (client, load) = (self.id, &world.clients);
         self.sequence += 1;
-        let operation = OPERATIONS
-            [self.random.weighted([load.put, load.get, load.cas, load.append].into_iter())];
+        let weights = if world.healing.only_gets && now >= world.heal_time() {
+            [0, 1, 0, 0, 0]
+        } else {
+            [load.put, load.get, load.cas, load.append, load.delete]
+        };
+        let drawn = self.random.weighted(weights.into_iter());
+        let (operation, is_delete) = (OPERATIONS[drawn], drawn == OPERATIONS.len() - 1);
         let key = Key(self.random.between([0, load.keys - 1]) as u8);
         // The value combines the sequence number with the client's id. So no two writes store the
         // same value, and a read shows which write it saw.
-        let value = Value(self.sequence << 6 | u32::from(client.0));
+        let value =
+            if is_delete { Value::ABSENT } else { Value(self.sequence << 6 | u32::from(client.0)) };
         Command {
             client,
             sequence: self.sequence,
@@ -168,7 +177,7 @@ impl Client {
     }
 }
 
-fn lane(client: ClientId) -> u32 {
+pub(super) fn lane(client: ClientId) -> u32 {
     512 + u32::from(client.0)
 }
 
@@ -210,7 +219,7 @@ impl Clients {
         } else if client.is_quiet || (world.healing.quiet && now >= world.heal_time()) {
             return;
         } else {
-            let command = client.next_command(world);
+            let command = client.next_command(world, now);
             if world.reads_at_followers() && command.operation == Operation::Get {
                 let members = cluster.ledger.roster().members() & cluster.nodes;
                 client.target = client.random.pick(members.iter()).unwrap_or(client.target);
@@ -278,22 +287,4 @@ impl Clients {
         }
         None
     }
-}
-
-/// Sends the leader one read from an extra client that never waits for an answer, and schedules
-/// the next read. This keeps the leader under steady load. The answers are not checked.
-pub(super) fn poll(Outside { world, cluster, queue, .. }: Outside<'_>, sequence: u32) {
-    let client = ClientId(MAX_CLIENTS as u8);
-    if let Some(leader) = cluster.leader() {
-        let command = Command {
-            client,
-            sequence,
-            operation: Operation::Get,
-            key: Key(0),
-            value: Value::ABSENT,
-            expected: Value::ABSENT,
-        };
-        queue.push(1, lane(client), Event::Request(leader, command));
-    }
-    queue.push(world.healing.poll_ms, lane(client), Event::Poll(sequence + 1));
 }

@@ -46,6 +46,12 @@ impl Disk {
         Self { slots, changes, ..Self::default() }
     }
 
+    /// A disk on which these records are synced.
+    pub(super) fn holding(slots: &[Slot<Handle>]) -> Self {
+        let has_listed = !slots.is_empty();
+        Self { slots: slots.to_vec(), synced: slots.len(), has_listed, ..Self::default() }
+    }
+
     pub(super) fn slots(&self) -> &[Slot<Handle>] {
         &self.slots
     }

@@ -67,10 +67,22 @@ impl Simulation<'_> {
     /// Returns the number of syncs begun that take no simulated time, or 0 if the node crashes.
     #[inline(always)]
     pub(super) fn take_output(&mut self, id: NodeId) -> u32 {
-        if self.output.interleaving.is_some() {
+        let instant_syncs = if self.output.interleaving.is_some() {
             self.take_output_in_order(id)
         } else {
             self.take_at_once(id)
+        };
+        // This comes last, since a mistake of the Raft in the same step may be what broke the rule.
+        if self.output.broken.is_some() {
+            self.pass_on_broken_rule(id);
+        }
+        instant_syncs
+    }
+
+    #[cold]
+    pub(super) fn pass_on_broken_rule(&mut self, id: NodeId) {
+        if let Some(broken) = self.output.broken.take() {
+            self.referee.broke(id, &broken);
         }
     }
 

@@ -6,7 +6,7 @@ use contract::subject::{
 };
 
 use super::log::{Arrival, Logged, Prompt};
-use super::{Outside, Simulation, Situation, clients};
+use super::{Outside, Simulation, Situation, extra_clients};
 use crate::cluster::Stimulus;
 
 /// A message in flight between two nodes, with what the simulator knows about it.
@@ -47,6 +47,8 @@ pub(super) enum Event {
     Restart(NodeId),
     /// A fault that holds up some of the node's internal tasks has begun, changed or ended.
     Stall(NodeId),
+    /// The calls that fail on the node's storage have changed.
+    StorageErrors(NodeId),
     Reply {
         from: NodeId,
         to: ClientId,
@@ -83,6 +85,7 @@ impl Simulation<'_> {
             | Event::Transfer(id, _)
             | Event::Reconnect(id, _)
             | Event::Stall(id)
+            | Event::StorageErrors(id)
             | Event::Timer(id, _)
             | Event::Synced(id, _) => {
                 if self.reaches(id, event) {
@@ -103,7 +106,7 @@ impl Simulation<'_> {
         match *event {
             Event::HandoverTimer => operator.ask_for_transfer(outside, working),
             Event::OperatorTimer => operator.ask_for_change(outside, working),
-            Event::Poll(sequence) => clients::poll(outside, sequence),
+            Event::Poll(sequence) => extra_clients::poll(outside, sequence),
             Event::ClientTimer(id, timer) => {
                 let now = outside.queue.now();
                 clients.on_timer(outside, id, timer, self.in_force.reads_go_to, || {
@@ -246,6 +249,11 @@ impl Simulation<'_> {
                     if one_in > 0 { Time::NEVER } else { self.queue.now() };
                 self.log(|| Logged::Prompted(id, Prompt::Stall(one_in > 0)));
                 (id, Input::Stall { one_in, longest_ms })
+            }
+            Event::StorageErrors(id) => {
+                let errors = self.in_force.storage_errors[id];
+                self.log(|| Logged::Prompted(id, Prompt::StorageErrors(!errors.is_empty())));
+                (id, Input::StorageErrors(errors))
             }
             Event::Reconnect(id, peer) if self.reconnect(id, peer) => {
                 self.log(|| Logged::Prompted(id, Prompt::Disconnected(peer)));

@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use contract::subject::{NodeId, NodeSet, Time};
+use contract::subject::{NodeId, NodeSet, StorageCall, Time};
 use enumset::EnumSet;
 use serde::{Deserialize, Serialize};
 
@@ -135,6 +135,27 @@ pub enum FaultKind {
     Wipe {
         node: NodeId,
     },
+    /// Calls of this kind on the node's storage return an error: only the next one if `once` is set.
+    StorageErrors {
+        node: NodeId,
+        call: StorageCall,
+        once: bool,
+    },
+    /// When the cluster has recovered from all other faults, the node restarts with only this much of
+    /// its disk, counted from its oldest record. Nothing happens unless it follows a steady leader.
+    LoseDisk {
+        node: NodeId,
+        kept_percent: u8,
+    },
+    /// An extra client, which waits for no answer, sends the node this many puts at once.
+    Flood {
+        node: NodeId,
+        puts: u16,
+    },
+    /// Extra clients, which do not retry, send the node a get of each of the first few keys.
+    Probe {
+        node: NodeId,
+    },
 }
 
 /// A fault that makes the fraction `share` of the messages from the nodes `from` to the nodes `to`
@@ -208,6 +229,10 @@ impl FaultKind {
             | Self::SlowDisk { node, .. }
             | Self::Corrupt { node, .. }
             | Self::Wipe { node }
+            | Self::StorageErrors { node, .. }
+            | Self::LoseDisk { node, .. }
+            | Self::Flood { node, .. }
+            | Self::Probe { node }
             | Self::StallDisk { node }
             | Self::StallTasks { node, .. }
             | Self::MisrouteReads { node }
@@ -221,8 +246,7 @@ impl fmt::Display for Fault {
         let held = |hold: &bool| if *hold { ", messages held" } else { "" };
         match &self.kind {
             FaultKind::Partition { groups, hold } => {
-                let groups: Vec<_> = groups.iter().map(NodeSet::to_string).collect();
-                write!(f, "partition into {}{}", groups.join(" "), held(hold))
+                write!(f, "{}{}", partition_in_words(groups), held(hold))
             }
             FaultKind::OneWay { from, to, hold } => {
                 write!(f, "{from} cannot reach {to}{}", held(hold))
@@ -277,6 +301,23 @@ impl fmt::Display for Fault {
                     "corrupt a synced record of {node}, if the rest can do without it"
                 );
             }
+            FaultKind::StorageErrors { node, call, once } => {
+                write!(f, "fail {} {call} on {node}", if *once { "the next" } else { "every" })
+            }
+            FaultKind::LoseDisk { node, kept_percent: 0 } => {
+                return write!(
+                    f,
+                    "once the cluster has recovered, restart {node} with an empty disk"
+                );
+            }
+            FaultKind::LoseDisk { node, kept_percent } => {
+                return write!(
+                    f,
+                    "once the cluster has recovered, restart {node} with only the oldest {kept_percent}% of its disk"
+                );
+            }
+            FaultKind::Flood { node, puts } => return write!(f, "send {node} {puts} puts at once"),
+            FaultKind::Probe { node } => return write!(f, "send {node} a get of each key"),
             FaultKind::Wipe { node } => return write!(f, "wipe {node}, if that is safe"),
             FaultKind::Add { node, server } => return write!(f, "ask {node} to add {server}"),
             FaultKind::Remove { node, server } => {
@@ -288,6 +329,23 @@ impl fmt::Display for Fault {
         } else {
             write!(f, ", until {}", self.until)
         }
+    }
+}
+
+/// Describes a partition. If a node is in two groups, the groups alone would puzzle the reader, so the
+/// text says whom the other nodes can reach.
+fn partition_in_words(groups: &[NodeSet]) -> String {
+    let count = |node| groups.iter().filter(|group| group.contains(node)).count();
+    let all = groups.iter().fold(NodeSet::EMPTY, |all, &group| all | group);
+    let bridges = all.filter(|node| count(node) > 1);
+    let sides = Vec::from_iter(groups.iter().map(|&group| (group - bridges).to_string()));
+    if bridges.is_empty() {
+        format!("partition into {}", sides.join(" "))
+    } else if groups.iter().all(|&group| (bridges - group).is_empty()) {
+        format!("{} cannot reach each other, but each can reach {bridges}", sides.join(" and "))
+    } else {
+        let groups = Vec::from_iter(groups.iter().map(NodeSet::to_string));
+        format!("two nodes can talk only if they are together in one of {}", groups.join(" "))
     }
 }
 

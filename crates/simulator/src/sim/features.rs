@@ -1,7 +1,7 @@
 //! The optional extensions of Raft, such as learners and leadership transfer: which of them a
 //! world's settings switch on, and which a run has actually used.
 
-use contract::subject::{Feature, ReadPath};
+use contract::subject::{About, Feature, ReadPath};
 
 use super::{FaultKind, Milli, Simulation, Situation, World};
 
@@ -29,6 +29,9 @@ impl World {
             (raft.apply_ms > 0, Feature::SlowApply, "raft.apply_ms"),
             (raft.chunks > 0, Feature::ChunkedSnapshots, "raft.chunks"),
             (raft.corruption, Feature::Corruption, "raft.corruption"),
+            (raft.storage_errors, Feature::StorageErrors, "raft.storage_errors"),
+            (raft.lost_disks, Feature::LostDisks, "raft.lost_disks"),
+            (raft.max_bytes > 0, Feature::Sizes, "raft.max_bytes"),
         ];
         features.into_iter().filter(|&(used, ..)| used).map(|(_, feature, key)| (feature, key))
     }
@@ -46,6 +49,20 @@ impl World {
         [operator.joint, operator.learners, operator.transfers, operator.wipes] = [false; 4];
     }
 
+    /// Keeps the cluster to what the Raft has declared about its size and its membership.
+    pub fn keep_size(&mut self, about: &About) {
+        let least = u32::from(about.least_members);
+        self.members = self.members.max(least);
+        self.membership.size = self.membership.size.map(|size| size.max(least));
+        self.nodes =
+            if about.fixed_membership { self.members } else { self.nodes.max(self.members) };
+        if about.fixed_membership {
+            let transfers = self.membership.transfers;
+            self.keep_membership_fixed();
+            self.membership.transfers = transfers;
+        }
+    }
+
     /// Switches off every extension that is not in `kept`.
     pub fn keep_features(&mut self, kept: &[Feature]) {
         self.membership.joint &= kept.contains(&Feature::JointConsensus);
@@ -57,6 +74,9 @@ impl World {
         self.raft.apply_ms *= u32::from(kept.contains(&Feature::SlowApply));
         self.raft.chunks *= u32::from(kept.contains(&Feature::ChunkedSnapshots));
         self.raft.corruption &= kept.contains(&Feature::Corruption);
+        self.raft.storage_errors &= kept.contains(&Feature::StorageErrors);
+        self.raft.lost_disks &= kept.contains(&Feature::LostDisks);
+        self.raft.max_bytes *= u32::from(kept.contains(&Feature::Sizes));
     }
 }
 
@@ -72,6 +92,12 @@ impl Simulation<'_> {
             Feature::SlowApply => self.referee.cluster.has_lagged,
             Feature::ChunkedSnapshots => self.situations.contains(Situation::SnapshotInstalled),
             Feature::Corruption => self.situations.contains(Situation::RecordCorrupted),
+            Feature::StorageErrors => self
+                .faults
+                .all
+                .iter()
+                .any(|fault| matches!(fault.kind, FaultKind::StorageErrors { .. })),
+            Feature::LostDisks => !self.referee.findings.muted.is_empty(),
             _ => true,
         };
         self.world.features().map(|(feature, _)| feature).filter(is_used).collect()

@@ -12,12 +12,13 @@ use super::{Chance, FaultKind, Unsynced, World};
 pub enum FaultGroup {
     /// Partitions, and messages that are lost, duplicated or overtaken.
     Network,
-    /// Messages and requests that arrive far too late, twice or at the wrong node, and lost replies.
+    /// Messages and requests that arrive far too late, twice or at the wrong node, lost replies,
+    /// bursts of requests, and commands of very different sizes.
     Messages,
     /// Crashes and pauses.
     Process,
     Clock,
-    /// Slow syncs, errors, corruption, and the loss of unsynced writes in a crash.
+    /// Slow syncs, errors, corruption, lost disks, and the loss of unsynced writes in a crash.
     Disk,
     Tasks,
     /// Membership changes, leadership transfers and wiped servers.
@@ -33,6 +34,8 @@ impl FaultKind {
             Self::Straggle(_)
             | Self::LateRequests { .. }
             | Self::DropReplies { .. }
+            | Self::Flood { .. }
+            | Self::Probe { .. }
             | Self::MisrouteReads { .. } => FaultGroup::Messages,
             Self::Crash { .. } | Self::CrashInStep { .. } | Self::Pause { .. } => {
                 FaultGroup::Process
@@ -40,6 +43,8 @@ impl FaultKind {
             Self::SlowDisk { .. }
             | Self::StallDisk { .. }
             | Self::WriteError { .. }
+            | Self::StorageErrors { .. }
+            | Self::LoseDisk { .. }
             | Self::Corrupt { .. } => FaultGroup::Disk,
             Self::StallTasks { .. } => FaultGroup::Tasks,
             Self::Add { .. }
@@ -79,6 +84,10 @@ impl World {
         }
         if groups.contains(FaultGroup::Disk) {
             self.disk.sync_ms = [0, 0];
+            (self.raft.storage_errors, self.raft.lost_disks) = (false, false);
+        }
+        if groups.contains(FaultGroup::Messages) {
+            self.raft.max_bytes = 0;
         }
         if groups.contains(FaultGroup::Clock) {
             (self.clocks.drift, self.clocks.offset_ms) = (Chance::NEVER, 0);

@@ -21,7 +21,8 @@ impl Simulation<'_> {
         let overdue = Time(end.0.saturating_sub(2 * world.clients.timeout_ms));
         let mut obligations = Obligations::new(&self.referee.cluster, overdue);
         self.heal();
-        if is_hasty && self.recovers_before(end) {
+        // A disk is lost at the end of the run, so ending early would change what that loss does.
+        if is_hasty && !world.raft.lost_disks && self.recovers_before(end) {
             return;
         }
         self.run_until(end);
@@ -99,7 +100,7 @@ impl Simulation<'_> {
 
     /// Stops the loss of messages, and gives slow links the usual latency. Raft promises progress
     /// only when round trips are well within its timeouts.
-    fn calm_network(&mut self) {
+    pub(super) fn calm_network(&mut self) {
         self.network.calm(&self.world.calm_network());
         self.clients.each.iter_mut().for_each(|client| client.calm(self.world));
     }

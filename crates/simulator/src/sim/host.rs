@@ -2,7 +2,7 @@
 //! steps and stops the node.
 
 use contract::harness::{Effect, Handle};
-use contract::subject::{Input, NodeId, NodeSet, Random, Role, Setup, Slot, Time};
+use contract::subject::{Input, NodeId, NodeSet, Random, Role, Setup, Slot, StorageErrors, Time};
 
 use super::clock::Clock;
 use super::disk::Disk;
@@ -116,7 +116,8 @@ impl Simulation<'_> {
         self.referee.cluster.conditions.snapshot_every[id] = raft.snapshot_every;
         let seed = Random::seed_of(self.seed, "node", start);
         let members = NodeSet::first(self.world.members as u8);
-        let setup = Setup::new(id, members, raft, seed, &self.world.options);
+        let mut setup = Setup::new(id, members, raft, seed, &self.world.options);
+        setup.storage_errors = self.in_force.storage_errors[id];
         let slots = host.disk.slots();
         self.situations.note(Situation::RestartDuringElection, electing);
         self.situations.note(
@@ -145,9 +146,9 @@ impl Simulation<'_> {
                 let instant_syncs = self.take_output(id);
                 self.settle(id, instant_syncs);
             }
-            Err(BootFailure::Refused(reason)) => {
-                self.give_up_on(id);
-                self.log(|| Logged::Prompted(id, Prompt::FailedStart(reason.into())));
+            Err(BootFailure::Refused(reason)) => self.refuse_start(id, reason.into()),
+            Err(BootFailure::Panicked(Panic(message))) if self.stops_on_purpose(&message) => {
+                self.refuse_start(id, message)
             }
             Err(BootFailure::Panicked(Panic(message))) => {
                 self.give_up_on(id);
@@ -156,12 +157,28 @@ impl Simulation<'_> {
         }
     }
 
+    fn refuse_start(&mut self, id: NodeId, reason: Box<str>) {
+        self.give_up_on(id);
+        if self.stops_on_purpose(&reason) {
+            self.die(id, Unsynced::Kept, self.world.raft.election_ms[1]);
+        }
+        self.log(|| Logged::Prompted(id, Prompt::FailedStart(reason)));
+    }
+
+    /// Whether a panic or a refusal with this message is a node's answer to a storage error.
+    fn stops_on_purpose(&self, message: &str) -> bool {
+        self.world.raft.storage_errors
+            && message.contains(StorageErrors::MESSAGE)
+            && !self.progress.has_lost_subject()
+    }
+
     /// Keeps a node that failed to start from being restarted. It would find the same disk, and
     /// fail again.
     fn give_up_on(&mut self, id: NodeId) {
         self.hosts[id].restart_at = Time::NEVER;
         self.keep_effects(0);
         self.output.observations.clear();
+        self.pass_on_broken_rule(id);
     }
 
     pub(super) fn kill(&mut self, id: NodeId, unsynced: Unsynced) {
@@ -192,15 +209,22 @@ impl Simulation<'_> {
     pub(super) fn wipe(&mut self, id: NodeId) {
         if self.referee.cluster.may_wipe(id) {
             self.kill(id, Unsynced::Lost);
-            self.driver.discard_records(self.hosts[id].disk.slots());
-            self.hosts[id].disk = Disk::new(64);
-            self.hosts[id].restart_at = Time(0);
-            self.hosts[id].wiped_at = Some(self.queue.now());
-            self.referee.wiped(id);
-            self.situations.recent.wipe = Some(self.queue.now());
-            self.log(|| Logged::Prompted(id, Prompt::Wipe));
+            self.erase(id, 0);
             self.start_if_allowed(id);
         }
+    }
+
+    /// Erases a stopped node's disk, except for this percentage of its records, the oldest ones.
+    pub(super) fn erase(&mut self, id: NodeId, kept_percent: u8) {
+        let host = &mut self.hosts[id];
+        let slots = host.disk.slots();
+        let (kept, lost) = slots.split_at(slots.len() * usize::from(kept_percent.min(100)) / 100);
+        self.driver.discard_records(lost);
+        host.disk = Disk::holding(kept);
+        (host.restart_at, host.wiped_at) = (Time(0), Some(self.queue.now()));
+        self.referee.wiped(id);
+        self.situations.recent.wipe = Some(self.queue.now());
+        self.log(|| Logged::Prompted(id, Prompt::Wipe));
     }
 
     /// Stops a node, damages one of its synced records, and restarts it. Nothing happens if some
@@ -303,7 +327,10 @@ impl Simulation<'_> {
             self.output.observations.clear();
         }
         self.pass_on_observations(id);
-        self.report_panic(id, &message);
+        self.pass_on_broken_rule(id);
+        if !self.stops_on_purpose(&message) {
+            self.report_panic(id, &message);
+        }
         self.die(id, Unsynced::Kept, self.world.raft.election_ms[1]);
     }
 

@@ -1,6 +1,6 @@
 //! Applies faults to the simulation when they start, and undoes them when they end.
 
-use contract::subject::{Change, NodeId, NodeSet, Time};
+use contract::subject::{Change, NodeId, NodeSet, StorageErrors, Time};
 
 use super::fault::{Fault, FaultKind, Straggle, Unsynced};
 use super::host::Trap;
@@ -28,6 +28,7 @@ pub(super) struct InForce {
     /// For each node, `[one_in, longest_ms]` of the fault that stalls its tasks, or zeros if there
     /// is none.
     pub(super) stalls: PerNode<[u32; 2]>,
+    pub(super) storage_errors: PerNode<StorageErrors>,
     /// The faults that delay or repeat messages, each with its position in `Faults::all`.
     pub(super) straggles: Vec<(usize, Straggle)>,
     /// The fraction of clients' requests that arrive a second time, and the longest delay of the
@@ -65,7 +66,13 @@ impl InForce {
             }
             FaultKind::MisrouteReads { node } => self.reads_go_to = Some(node),
             FaultKind::DropReplies { node } => self.mute = self.mute.with(node),
-            FaultKind::CrashInStep { .. }
+            FaultKind::StorageErrors { node, call, once } => {
+                self.storage_errors[node].add(call, once)
+            }
+            FaultKind::LoseDisk { .. }
+            | FaultKind::Flood { .. }
+            | FaultKind::Probe { .. }
+            | FaultKind::CrashInStep { .. }
             | FaultKind::WriteError { .. }
             | FaultKind::Reshape { .. }
             | FaultKind::Transfer { .. }
@@ -134,6 +141,12 @@ impl Simulation<'_> {
         }
         for id in (before.paused - self.in_force.paused).iter() {
             self.empty_inbox(id);
+        }
+        if self.world.raft.storage_errors {
+            let is_changed = |id| before.storage_errors[id] != self.in_force.storage_errors[id];
+            for id in self.referee.cluster.nodes.filter(is_changed).iter() {
+                self.tell_node(id, Event::StorageErrors(id));
+            }
         }
         if self.world.stalls_tasks {
             for id in self
@@ -212,6 +225,12 @@ impl Simulation<'_> {
                 self.tell_node(node, Event::Transfer(node, server))
             }
             FaultKind::Wipe { node } => self.wipe(node),
+            FaultKind::Flood { node, puts } => {
+                self.extra_clients.flood(node, puts, self.world, &mut self.queue)
+            }
+            FaultKind::Probe { node } => {
+                self.extra_clients.probe(node, self.world, &mut self.queue)
+            }
             FaultKind::Corrupt { node, record } => self.corrupt(node, record),
             FaultKind::Add { node, server } => self.reconfigure(node, Change::Add(server)),
             FaultKind::Remove { node, server } => self.reconfigure(node, Change::Remove(server)),

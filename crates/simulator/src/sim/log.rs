@@ -71,6 +71,8 @@ pub enum Prompt {
     Disconnected(NodeId),
     /// A fault starts (`true`) or stops (`false`) holding up the node's internal tasks.
     Stall(bool),
+    /// Calls on the node's storage start (`true`) or stop (`false`) failing.
+    StorageErrors(bool),
     Start,
     /// The node refused to start, and gave this reason.
     FailedStart(Box<str>),

@@ -14,6 +14,7 @@ mod connections;
 mod disk;
 mod effects;
 mod event;
+mod extra_clients;
 mod fault;
 mod features;
 mod groups;
@@ -22,6 +23,7 @@ mod host;
 mod in_force;
 mod in_order;
 pub mod log;
+mod lost_disk;
 mod meetings;
 mod network;
 mod operator;
@@ -54,6 +56,7 @@ use contract::subject::{Assumption, ConfigRule, Level, NodeSet, Random, ReadPath
 use self::clients::Clients;
 use self::connections::Connections;
 use self::event::Event;
+use self::extra_clients::ExtraClients;
 use self::host::Host;
 use self::in_force::InForce;
 use self::log::Log;
@@ -109,6 +112,7 @@ struct Simulation<'a> {
     connections: Option<Box<Connections>>,
     hosts: PerNode<Host>,
     clients: Clients,
+    extra_clients: ExtraClients,
     driver: &'a mut dyn Driver,
     /// The observations and effects of the node that was last started or stepped.
     output: Box<Output>,
@@ -155,6 +159,7 @@ pub fn run(
             .then(|| Connections::new(plan.hears_breaks).into()),
         hosts: PerNode::new(|id| Host::new(seed, id, world)),
         clients: Clients::new(seed, world),
+        extra_clients: ExtraClients::default(),
         driver,
         output: Box::new(Output { interleaving: is_in_order.then(Vec::new), ..Output::default() }),
         faults: Faults { left_out: world.left_out, ..Faults::default() },
@@ -185,7 +190,10 @@ pub fn run(
                 simulation.run_until(stop);
             }
         }
-        None => simulation.run_and_heal(plan.hasty),
+        None => {
+            simulation.run_and_heal(plan.hasty);
+            simulation.lose_a_disk();
+        }
     }
     simulation.conclude()
 }

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use contract::harness::{MAX_NODES, OptionValue};
+use contract::harness::{MAX_NODES, OptionValue, is_zero};
 use contract::subject::{Assumption, ConfigRule, NodeSet, RaftOptions, Time};
 use serde::{Deserialize, Serialize};
 
@@ -102,6 +102,8 @@ pub struct Workload {
     pub get: u32,
     pub cas: u32,
     pub append: u32,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub delete: u32,
     pub think_ms: u32,
     pub timeout_ms: u32,
     pub latency_ms: [u32; 2],
@@ -112,6 +114,8 @@ pub struct Workload {
 pub struct Healing {
     pub(crate) bare_majority: bool,
     pub quiet: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub only_gets: bool,
     pub poll_ms: u32,
     #[serde(default)]
     pub calm: bool,
@@ -160,7 +164,7 @@ impl World {
         Time(self.duration_ms.saturating_sub(self.window_ms()).max(self.duration_ms / 2))
     }
 
-    pub(crate) fn changes_membership(&self) -> bool {
+    pub fn changes_membership(&self) -> bool {
         self.membership.changes_per_s.0 > 0
     }
 
@@ -196,6 +200,7 @@ impl World {
             ("raft.window", raft.window, 0, 256, "256 appends"),
             ("raft.apply_ms", raft.apply_ms, 0, MAX_MS, hour),
             ("raft.chunks", raft.chunks, 0, 8, "8 chunks"),
+            ("raft.max_bytes", raft.max_bytes, 0, 1 << 20, "a mebibyte"),
             ("raft.max_batch", raft.max_batch, 1, 1 << 16, "65,536 entries"),
         ];
         let weights = [
@@ -203,6 +208,7 @@ impl World {
             ("clients.get", clients.get),
             ("clients.cas", clients.cas),
             ("clients.append", clients.append),
+            ("clients.delete", clients.delete),
         ];
         let ranges = [
             ("network.latency_ms", self.network.latency_ms, 1, MAX_MS, hour),
@@ -229,7 +235,7 @@ impl World {
         }
         if weights.iter().all(|&(_, weight)| weight == 0) {
             return Err(
-                "`clients.put`, `get`, `cas` and `append` are all 0: give one of them a weight"
+                "`clients.put`, `get`, `cas`, `append` and `delete` are all 0: give one of them a weight"
                     .into(),
             );
         }

@@ -14,7 +14,7 @@ use engine::csv_file::{self, CsvLayout};
 use engine::input::read_text;
 use engine::known::{Options, rates};
 use engine::run::cause::{Cause, diagnose};
-use engine::run::{CONTROL, Harness, Repro, Settings, corpus};
+use engine::run::{Blame, CONTROL, Harness, Repro, Settings, corpus};
 use serde::Serialize;
 use simulator::oracle::{Check, CheckSet};
 use simulator::sim::{Outcome, World};
@@ -52,6 +52,8 @@ pub(crate) struct Find {
     pub(crate) count: u64,
     /// Whether this hunt saved the repro, as opposed to finding it in the folder.
     pub(crate) is_new: bool,
+    /// For an application of a library, which of the two the failure follows.
+    pub(crate) follows: Option<Blame>,
     /// A line of text for each assumption of Raft that the repro's settings break, and that could
     /// explain the failure.
     #[serde(skip)]
@@ -283,6 +285,10 @@ impl<'a> Finds<'a> {
 }
 
 impl Find {
+    pub(crate) fn check_fired(&self) -> Check {
+        self.repro.violation.invariant
+    }
+
     fn new(
         harness: &Harness,
         path: PathBuf,
@@ -301,6 +307,12 @@ impl Find {
             options: Options::of(harness, &repro.scenario.world),
             count: 0,
             is_new: false,
+            follows: Blame::of(
+                harness,
+                harness.variant(&repro.variant).ok().flatten(),
+                &repro.scenario,
+                first,
+            ),
             excuses: repro.scenario.world.excuses(first.check.into()),
             counted: 0,
             symptoms: outcome.fired_names(" "),

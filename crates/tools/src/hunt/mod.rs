@@ -14,17 +14,17 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use driver::interruption;
 use engine::meter::Meter;
-use engine::run::{Exit, SEARCH_TIME, Settings, determinism};
+use engine::run::{Exit, SEARCH_TIME, Settings, determinism, remarks};
 use engine::sweep::flags::{BugFlag, SettingWithKnown, Switch};
 use engine::sweep::{Seeds, Shard};
 use engine::{known, warn};
 use serde_json::json;
 
-use self::finds::Find;
+pub(crate) use self::finds::Find;
 use self::threads::{GRACE, Hunt, HuntResult, Listener};
 use crate::cli::{Cli, heed_interruptions};
 use reports::folder::ensure_outside;
@@ -35,11 +35,11 @@ pub(crate) struct HuntFlags {
     #[arg(long = "for", value_name = "DURATION", value_parser = humantime::parse_duration)]
     budget: Duration,
     /// The folder for the repros. A later hunt adds to it
-    #[arg(long, value_name = "DIR")]
-    out: PathBuf,
+    #[arg(long, value_name = "DIR", required = true)]
+    pub(crate) out: Option<PathBuf>,
     /// Stop at the first failure
     #[arg(long)]
-    first: bool,
+    pub(crate) first: bool,
     /// `off` runs plain seeds, as a sweep does
     #[arg(long, default_value = "on", ignore_case = true)]
     search: Switch,
@@ -49,7 +49,7 @@ pub(crate) struct HuntFlags {
     #[command(flatten)]
     bug: BugFlag,
     #[command(flatten)]
-    setting: SettingWithKnown,
+    pub(crate) setting: SettingWithKnown,
     /// One for each run: N for 1..=N, A..B or A..=B [default: fresh ones, without end]
     #[arg(long)]
     seeds: Option<Seeds>,
@@ -80,12 +80,18 @@ fn fresh_seeds() -> Seeds {
 }
 
 impl Cli<'_> {
-    pub(crate) fn hunt(&self, flags: HuntFlags) -> Result<Exit> {
+    /// `explain` adds a text about each failure to the output.
+    pub(crate) fn hunt(
+        &self,
+        flags: HuntFlags,
+        explain: Option<fn(&Find) -> String>,
+    ) -> Result<Exit> {
+        let out = flags.out.context("--out is missing")?;
         ensure!(!flags.budget.is_zero(), "--for must be above 0, such as 30s");
         let began = Instant::now();
         driver::abandon_runs_after(flags.budget.saturating_add(GRACE));
         let choices = flags.setting.choices(&self.harness.widest_worlds(), "mixed");
-        ensure_outside(choices.known.as_deref(), &flags.out)?;
+        ensure_outside(choices.known.as_deref(), &out)?;
         let (settings, variant) =
             (Settings::new(self.harness, choices)?, self.variant(&flags.bug)?);
         let seeds = flags.seeds.unwrap_or_else(fresh_seeds);
@@ -103,13 +109,15 @@ impl Cli<'_> {
             searches: flags.search == Switch::On,
             shrinks: !flags.no_shrink,
             stops_at_first: flags.first,
-            folder: &flags.out,
+            folder: &out,
         };
         heed_interruptions()?;
         let result = hunt.run(&Ticker(Meter::open_ended()))?;
 
         let (exit, ending) = self.ending_of(&result, &settings, variant);
-        let json = json!({
+        let explanations =
+            Vec::from_iter(result.finds.iter().filter_map(|find| Some(explain?(find))));
+        let json = json!({ "explanations": explanations,
             "first_seed": seeds.first,
             "seconds": result.elapsed.as_secs_f64(),
             "runs": result.tally.seeds,
@@ -123,12 +131,18 @@ impl Cli<'_> {
             .iter()
             .map(|time| format!("{SEARCH_TIME}{:.6}\n", time.as_secs_f64()))
             .collect();
-        let remarks = self.remarks(&settings.choices, &result.tally);
+        // The remarks say what a pass does not prove, so they have no place beside a failure.
+        let remarks = if exit == Exit::Failure && !self.verbose {
+            remarks::suspicion(&result.tally)
+        } else {
+            self.remarks(&settings.choices, &result.tally)
+        };
         let text = text::summary(&result, &settings, seeds.first)
             + &searched
             + &known::text::excused(variant.unwrap_or(&self.harness.about.name), &result.tally)
             + &known::text::unused(&settings, variant, &result.tally)
             + &remarks
+            + &String::from_iter(explanations.iter().map(|text| format!("\n{text}\n")))
             + &ending;
         result.tally.ensure_reported_truly().and(self.answer(&text, &json, exit))
     }

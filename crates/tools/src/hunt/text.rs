@@ -49,7 +49,15 @@ pub(crate) fn summary(result: &HuntResult, settings: &Settings<'_>, first_seed: 
     } else {
         String::new()
     };
-    format!("{text}\n{}\n{legend}{}", table.plain(), String::from_iter(excuses))
+    let blames = finds.iter().filter_map(|find| {
+        Some(format!("{}: {}\n", find.path.display(), find.follows?.sentence(settings.harness)))
+    });
+    format!(
+        "{text}\n{}\n{legend}{}{}",
+        table.plain(),
+        String::from_iter(excuses),
+        String::from_iter(blames)
+    )
 }
 
 /// Sorts finds for display. Finds that probably share a defect stay together, and the group with

@@ -14,7 +14,7 @@ use anyhow::Result;
 use clap::Args;
 use contract::subject::Variant;
 use driver::interruption;
-use engine::run::{Exit, Settings, determinism, remarks};
+use engine::run::{Blame, Exit, Settings, determinism, remarks};
 use engine::sweep::flags::Runs;
 use engine::sweep::{Campaign, Cell, Shard, sweep};
 use engine::{known, warn};
@@ -65,12 +65,13 @@ impl Cli<'_> {
         self.sweep(&variants, self.harness.matrix_worlds(&variants), flags.sweep)
     }
 
-    fn announce(&self, first: &Violation, arguments: Vec<String>) {
+    fn announce(&self, first: &Violation, blame: Option<Blame>, arguments: Vec<String>) {
         warn(&format!(
-            "{} failed {}: {}\n  {}",
+            "{} failed {}: {}\n{}  {}",
             self.harness.control_name(),
             first.check,
             first.breach,
+            String::from_iter(blame.map(|blame| blame.sentence(self.harness) + "\n")),
             self.command(&arguments)
         ));
     }
@@ -139,7 +140,7 @@ impl Cli<'_> {
         let settings = Settings::new(self.harness, choices)?;
         let seeds = (runs.seeds, runs.shard);
         determinism::vet_child(&settings, None, runs.seeds.first, Duration::MAX)?;
-        let announce = |first: &Violation, arguments| self.announce(first, arguments);
+        let announce = |first: &Violation, blame, arguments| self.announce(first, blame, arguments);
         let folder = out.as_deref().map(Folder::open).transpose()?;
         heed_interruptions()?;
         let campaign = match &folder {

@@ -82,6 +82,6 @@ fn layers(classic: &Settings<'_>, mixed: &Settings<'_>, seeds: Seeds) -> Table {
 fn seconds(harness: &Harness, seeds: Seeds, jobs: usize) -> Result<f64> {
     let (settings, start) = (Settings::new(harness, Choices::default())?, Instant::now());
     let threads = rayon::ThreadPoolBuilder::new().num_threads(jobs).build()?;
-    threads.install(|| sweep(&settings, &[], (seeds, Shard::WHOLE), None, &|_, _| {}))?;
+    threads.install(|| sweep(&settings, &[], (seeds, Shard::WHOLE), None, &|_, _, _| {}))?;
     Ok(start.elapsed().as_secs_f64())
 }

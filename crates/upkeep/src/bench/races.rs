@@ -27,8 +27,13 @@ pub(super) fn measure(harness: &Harness, seeds: Seeds) -> Result<()> {
     // the bugs that remain, on a tenth.
     for (shards, kept) in [(100, 2 * BUGS + 5), (10, BUGS)] {
         let names: Vec<_> = variants.iter().map(|&(_, name)| name).collect();
-        let campaign =
-            sweep(&settings, &names, (seeds, Shard { index: 0, count: shards }), None, &|_, _| {})?;
+        let campaign = sweep(
+            &settings,
+            &names,
+            (seeds, Shard { index: 0, count: shards }),
+            None,
+            &|_, _, _| {},
+        )?;
         let rate = |cell: &Cell| cell.tally.per_seed(cell.tally.failed());
         let rates = campaign.rows().skip(1).map(|row| row.iter().map(rate).fold(0.0, f64::max));
         variants = rates.zip(names).collect();

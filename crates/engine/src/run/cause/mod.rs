@@ -77,10 +77,11 @@ pub fn diagnose(
 }
 
 /// The checks whose cause does not include the node's last input. A panic identifies the faulty code
-/// itself. The others fire long after the step that is to blame, or when a deadline has passed, so
+/// itself, and a rule of the subject's own has a name. The others fire long after the step that is to blame, or when a deadline has passed, so
 /// the input that the node happened to be handling says nothing about the defect.
 const BLIND_TO_INPUT: CheckSet = enum_set!(
     Check::NodePanic
+        | Check::OwnRule
         | Check::Linearizability
         | Check::MessageStorm
         | Check::RunawayTraffic
@@ -153,7 +154,7 @@ fn kind_of(prompt: &Prompt) -> String {
         Prompt::Request(_) => "a request",
         Prompt::Change(_) => "a change of membership",
         Prompt::Transfer(_) => "a transfer",
-        Prompt::Timer | Prompt::Synced | Prompt::Stall(_) => "its timer",
+        Prompt::Timer | Prompt::Synced | Prompt::StorageErrors(_) | Prompt::Stall(_) => "its timer",
         Prompt::Disconnected(_) => "a broken connection",
         Prompt::Start | Prompt::FailedStart(_) | Prompt::Stop | Prompt::Wipe => "starting",
     }

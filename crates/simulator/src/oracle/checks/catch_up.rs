@@ -23,7 +23,10 @@ impl Oracle for CatchUp {
         scene.exercise(Check::CatchUp);
         if let Some((node, needs)) = stall.unapplied {
             let has = scene.cluster.replica(node).applied;
-            scene.report(Check::CatchUp, || breach!("{node} has applied only up to entry {has} on a healed network, though it holds {needs}, which is committed.").at_index(has));
+            scene.report(Check::CatchUp, || breach!("{node} has applied only up to entry {has} on a healed network, though it holds {needs}, which is committed."
+                )
+                .and(stall.has_lost_disk.then(|| breach!("It had restarted with less on its disk, so the leader must send it entries that it had already acknowledged.")))
+                .at_index(has));
         }
         if let Some((node, needs)) = stall.behind {
             let has = scene.cluster.replica(node).agreed;

@@ -17,6 +17,26 @@ pub(super) const PROPERTY: Property = Property {
 pub(in crate::oracle) struct ConfigOverlap;
 
 impl Oracle for ConfigOverlap {
+    /// A Raft that switches configuration on apply may be elected in an earlier configuration than the
+    /// latest committed one. Its quorums must still overlap those of the committed configuration, in
+    /// which a rival could win the same term.
+    fn elected(&mut self, scene: &mut Scene<'_>) {
+        let Scene { cluster, node, .. } = *scene;
+        let is_current = Some(scene.replica().term) > cluster.ledger.latest_commit_term();
+        let Some(used) =
+            cluster.rosters_in_use(node).next().filter(|_| !cluster.knows_quorums && is_current)
+        else {
+            return;
+        };
+        let committed = cluster.ledger.roster();
+        let overlaps = cluster
+            .rosters_in_use(node)
+            .any(|it| it == scene.replica().roster() || it.disjoint_quorums(committed).is_none());
+        scene.require(Check::ConfigOverlap, overlaps, || {
+            breach!("{node} was elected in the configuration {used}, though {committed} is committed, and their quorums need not overlap. A node must not start an election while it is more than one change behind.").by("an outdated configuration")
+        });
+    }
+
     fn prospects_changed(&mut self, scene: &mut Scene<'_>, _: bool) {
         let Scene { cluster, node, .. } = *scene;
         let is_known = |node| scene.knows_configuration(Check::ConfigOverlap, node);

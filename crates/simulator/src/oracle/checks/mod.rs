@@ -34,6 +34,7 @@ mod log_matching;
 mod message_storm;
 mod needless_work;
 mod node_panic;
+mod own_rule;
 mod pipelining;
 mod pre_vote;
 mod progress_under_faults;
@@ -138,6 +139,7 @@ checks! {
     linearizability::Linearizability,
     liveness::Liveness,
     progress_under_faults::ProgressUnderFaults,
+    own_rule::OwnRule,
 }
 
 /// The imports that the files of the checks have in common.

@@ -1,4 +1,4 @@
-// The command deterministic adds this file to Go's package runtime, and patches the runtime to call
+// The package deterministic adds this file to Go's package runtime, and patches the runtime to call
 // the functions below. Together they make the scheduling of goroutines depend only on a seed.
 
 package runtime
@@ -22,12 +22,14 @@ type Process struct {
 	// and with it every later random choice.
 	maps uint64
 	host *g
+	// epoch is added to every simulated time. It differs between nodes, so that generators which they
+	// seed from the clock differ too.
+	epoch int64
 }
 
 const (
 	golden = 0x9E3779B97F4A7C15
-	// processEpoch is added to every simulated time, because the runtime takes a time of 0 to mean "no
-	// timer".
+	// processEpoch is the earliest epoch. The runtime takes a time of 0 to mean "no timer".
 	processEpoch = 1e18
 )
 
@@ -36,7 +38,8 @@ var running *Process
 func NewProcess(seed uint64) *Process {
 	// A synctest bubble advances its own clock once all its goroutines are blocked. Only Step may move
 	// this clock, so the counts pretend that one goroutine is always running.
-	return &Process{dice: seed, bubble: synctestBubble{id: bubbleGen.Add(1), total: 1, running: 1, active: 1}}
+	epoch := processEpoch + int64(seed*golden>>16)
+	return &Process{dice: seed, epoch: epoch, bubble: synctestBubble{id: bubbleGen.Add(1), total: 1, running: 1, active: 1}}
 }
 
 // Step sets the simulated clock to now, calls begin, and then runs the process's goroutines until
@@ -45,7 +48,7 @@ func NewProcess(seed uint64) *Process {
 func (p *Process) Step(now int64, begin func()) int64 {
 	host, bubble := getg(), &p.bubble
 	running, p.host, p.maps = p, host, p.roll()
-	host.bubble, bubble.now = bubble, processEpoch+now
+	host.bubble, bubble.now = bubble, p.epoch+now
 	defer func() { running, host.bubble = nil, nil }()
 	begin()
 	for {
@@ -61,7 +64,7 @@ func (p *Process) Step(now int64, begin func()) int64 {
 	bubble.timers.lock()
 	bubble.timers.adjust(bubble.now, true) // drops the timers that nobody waits for
 	bubble.timers.unlock()
-	return bubble.timers.wakeTime() - processEpoch
+	return bubble.timers.wakeTime() - p.epoch
 }
 
 // roll returns the process's next random number, by the algorithm SplitMix64.
@@ -79,6 +82,9 @@ func processRand() uint64 {
 	}
 	return running.roll()
 }
+
+//go:linkname processIsRunning
+func processIsRunning() bool { return running != nil }
 
 // processOrder replaces the random number with which the runtime orders the ready cases of a
 // select, and timers that are due at the same time.
