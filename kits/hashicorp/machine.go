@@ -36,16 +36,24 @@ type session struct {
 // batching is a machine whose user's state machine takes several entries at once.
 type batching struct{ *machine }
 
+// configuring is a machine whose user's state machine is told of configurations.
+type configuring struct{ *machine }
+
 func newMachine(own Machine, out *kit.Turn) *machine {
 	store, _ := own.(Store)
 	return &machine{Machine: own, own: store, out: out}
 }
 
+// forLibrary returns a state machine with the same optional methods as the user's.
 func (m *machine) forLibrary() raft.FSM {
-	if _, batches := m.Machine.(raft.BatchingFSM); batches {
+	switch m.Machine.(type) {
+	case raft.BatchingFSM:
 		return batching{m}
+	case raft.ConfigurationStore:
+		return configuring{m}
+	default:
+		return m
 	}
-	return m
 }
 
 // entryOf builds the log entry for a client's command. The command's number goes in Extensions,
@@ -99,10 +107,8 @@ func (b batching) ApplyBatch(entries []*raft.Log) []any {
 	return results
 }
 
-func (m *machine) StoreConfiguration(index uint64, members raft.Configuration) {
-	if store, keeps := m.Machine.(raft.ConfigurationStore); keeps {
-		store.StoreConfiguration(index, members)
-	}
+func (c configuring) StoreConfiguration(index uint64, members raft.Configuration) {
+	c.Machine.(raft.ConfigurationStore).StoreConfiguration(index, members)
 }
 
 // admit tells the harness that an entry is being applied, and reports whether the user's state machine

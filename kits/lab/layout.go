@@ -14,6 +14,8 @@ type layout struct {
 	EntryTerm, EntryCommand path
 	// CommitShift is added to the field Commit, in case the solution counts from another start.
 	CommitShift int
+	// CommitIsPlace says that the field Commit is a place in the slice Log, and not an index.
+	CommitIsPlace bool
 	// The first element of Log has the index Start until the log is compacted. After that, it has the
 	// index Offset + Shift. The log counts as compacted while Offset differs from Unset.
 	Start, Shift, Unset int
@@ -59,6 +61,14 @@ func (l *layout) firstIndex(raft reflect.Value) (int, bool) {
 		return offset + l.Shift, true
 	}
 	return l.Start, true
+}
+
+func (l *layout) commitIndex(raft reflect.Value) int {
+	if !l.CommitIsPlace {
+		return numberAt(l.Commit, raft) + l.CommitShift
+	}
+	first, _ := l.firstIndex(raft)
+	return first + numberAt(l.Commit, raft)
 }
 
 func (l *layout) entryIn(element reflect.Value) entry {

@@ -64,7 +64,7 @@ func (n *node) reflect(isRevealing bool) {
 	n.reflectLog(write)
 	n.Out.Write(writes...)
 	// Figure 2, taken literally, lets a late AppendEntries lower commitIndex, and that does no harm.
-	m.commit = max(m.commit, uint64(max(0, numberAt(n.Commit, n.raft())+n.CommitShift)))
+	m.commit = max(m.commit, uint64(max(0, n.commitIndex(n.raft()))))
 }
 
 func (n *node) hasEntryOf(term uint64) bool {

@@ -195,9 +195,12 @@ func (s *studying) findCommit() (err error) {
 	likely := byName(s.numbers, "commitindex", "commitidx", "committed", "commit")
 	s.Commit, err = s.choose("commit", "commitIndex", s.numbers, likely, func(field path) bool {
 		s.CommitShift = s.indexOf(s.before[0]) - s.before[0].numbers[field.Name]
-		return all(slices.Concat(s.before, s.afterwards), func(taken sample) bool {
-			return taken.numbers[field.Name]+s.CommitShift == s.indexOf(taken)
-		})
+		samples := slices.Concat(s.before, s.afterwards)
+		if all(samples, func(taken sample) bool { return taken.numbers[field.Name]+s.CommitShift == s.indexOf(taken) }) {
+			return true
+		}
+		s.CommitIsPlace = all(samples, func(taken sample) bool { return taken.numbers[field.Name] == taken.place })
+		return s.CommitIsPlace
 	})
 	return err
 }

@@ -17,7 +17,7 @@ use super::kits;
 /// The folders in which the course has kept the Raft, newest first.
 const PACKAGES: [&str; 2] = ["raft1", "raft"];
 const BUILD_TIME: Duration = Duration::from_secs(900);
-const STUDY_TIME: Duration = Duration::from_secs(30);
+const STUDY_TIME: Duration = Duration::from_secs(15);
 
 pub(super) struct Workshop {
     solution: PathBuf,
