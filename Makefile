@@ -3,6 +3,7 @@
 SUITE ?= core
 SEEDS ?= 2000
 ARGS ?=
+COMMA := ,
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BIN ?= $(TARGET)/debug/raft-mutants
 BUILD := $(if $(filter file,$(origin BIN)),all-bugs)
@@ -42,7 +43,7 @@ SURVIVORS_OK := || test $$? = 3
 .NOTPARALLEL:
 .PHONY: help all-bugs build matrix matrix-isolated test lint lint-raft-rs test-raft-rs gate baseline control witnesses studies \
 	comparisons strategies ablation tables refresh bench instructions build-times subjects libraries levels causes leaderboard mutate \
-	mutate-build audit libraries-matrix audit-speed
+	mutate-build audit libraries-matrix incidents audit-speed
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{ printf "make %-16s %s\n", $$1, $$2 }'
@@ -104,7 +105,7 @@ mutate-build:
 AUDIT_OUT = $(if $(filter file,$(origin OUT)),$(TARGET)/$@/$$library/out,$(OUT)$(if $(word 2,$(1)),/$$library))
 AUDIT = for library in $(1); do \
 		scripts/audit.sh "$(BIN)" "$(TARGET)/$@" $$library "$(AUDIT_OUT)" $(2) $(ARGS) $(SURVIVORS_OK) || exit; \
-		$(if $(and $(filter file,$(origin OUT)),$(if $(strip $(ARGS)),,yes)),$(UPKEEP) publish-audit $$library "$(AUDIT_OUT)" || exit;) \
+		$(if $(and $(filter file,$(origin OUT)),$(if $(strip $(ARGS)),,yes)),$(UPKEEP) publish-audit $@ $$library "$(AUDIT_OUT)" || exit;) \
 	done
 
 audit: $(if $(BUILD),mutate-build) ## The gaps in the tests of etcd's Raft and of raft-rs, in results/gaps.csv (LIBRARY, FOR, OUT, ARGS)
@@ -112,6 +113,10 @@ audit: $(if $(BUILD),mutate-build) ## The gaps in the tests of etcd's Raft and o
 
 libraries-matrix: $(if $(BUILD),mutate-build) ## The core bugs in three libraries, in results/libraries-matrix.csv (LIBRARY, OUT, ARGS)
 	$(call AUDIT,$(or $(LIBRARY),etcd raft-rs hashicorp),--bugs examples/$$library/core-bugs.toml --world all)
+
+incidents: export WITHOUT_TESTS = 1
+incidents: $(if $(BUILD),mutate-build) ## Reported mistakes that need storage errors, lost disks or sizes, in results/incidents.csv (LIBRARY, OUT, ARGS)
+	$(call AUDIT,$(or $(LIBRARY),etcd hashicorp),--bugs examples/$$library/incidents.toml --world all$(COMMA)rolling)
 
 audit-speed: $(if $(BUILD),mutate-build) ## The cost of the test stage beside gremlins and cargo-mutants, in results/audit-speed.csv
 	scripts/audit-speed.sh "$(BIN)" "$(TARGET)/audit-speed" >"$(TARGET)/audit-speed.csv" && mv "$(TARGET)/audit-speed.csv" results/

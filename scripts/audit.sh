@@ -2,6 +2,7 @@
 # Audits a library's own tests, as its maintainer would: with a copy of the library's source and a
 # copy of our adapter beside it, in FOLDER. Without --bugs, it mutates the files of the protocol.
 # Usage: audit.sh BINARY FOLDER LIBRARY OUT [FLAGS OF MUTATE...]
+# With WITHOUT_TESTS=1, the bugs go straight to the simulator.
 # The published raft crate lacks most of its tests, so its repository is cloned, from RAFT_RS_GIT if set.
 set -euo pipefail
 binary=$1 folder=$2/$3 library=$3 out=$4
@@ -61,7 +62,8 @@ case $library in
 etcd)
   prepare_go go.etcd.io/raft/v3
   tests='go test ./...'
-  files=({raft,log,log_unstable,rawnode,read_only}.go tracker/{tracker,progress,inflights}.go quorum/{majority,joint}.go)
+  files=({raft,log,log_unstable,rawnode,read_only,storage,util}.go tracker/{tracker,progress,inflights}.go
+    quorum/{majority,joint}.go confchange/{confchange,restore}.go)
   ;;
 hashicorp)
   prepare_go github.com/hashicorp/raft
@@ -78,6 +80,7 @@ raft-rs)
 esac
 
 [[ " $* " == *" --bugs "* ]] || set -- --files "${files[@]/#/../raft/}" "$@"
+[[ -n ${WITHOUT_TESTS:-} ]] || set -- --test "$tests" "$@"
 mkdir -p "$out"
 printf '%s\n' "$version" "$tests" >"$out/audited.txt"
-exec "$binary" mutate --dir "$adapter" --build-dir "$folder" --test "$tests" --out "$out" "$@"
+exec "$binary" mutate --dir "$adapter" --build-dir "$folder" --out "$out" "$@"

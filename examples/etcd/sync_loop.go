@@ -56,15 +56,18 @@ func (l *syncLoop) sendMessages() {
 	l.unfinished.Messages = nil
 }
 
-// work takes the next Ready last. A busy node always has another Ready, so anything that came after
-// it would wait for ever.
+// work leaves a joint configuration first, and takes the next Ready last. A busy node always has
+// another request and another Ready, so anything that came after those would wait for ever.
 func (l *syncLoop) work() {
 	for l.unfinished == nil {
+		if l.leaveJoint() {
+			continue
+		}
 		if len(l.postponed) > 0 {
 			action := l.postponed[0]
 			l.postponed = l.postponed[1:]
 			action()
-		} else if !l.leaveJoint() && !l.raw.HasReady() {
+		} else if !l.raw.HasReady() {
 			return
 		}
 		l.ready()

@@ -28,6 +28,9 @@ ABOUT = {
 }
 ROLES: list[Role] = ["follower", "candidate", "leader"]
 
+BYTES_AROUND_PADDING = 128
+"""More than the size of a command without its padding, or of a membership change."""
+
 
 class Machine(SyncObj):  # type: ignore[misc]
     @replicated  # type: ignore[misc]
@@ -82,6 +85,13 @@ class PySyncObj(Node):
         # The guards are workarounds for the library's known defects. A saved failure that does not mention this
         # option was recorded without them, and must replay without them.
         self.guards = Guards(boot) if boot.options.get("avoid_defects", False) else None
+        self.batch_bytes: int = boot.raft.get("max_bytes", boot.options["batch_bytes"])
+        self.largest_padding: int | None = None
+        if self.guards and "max_bytes" in boot.raft:
+            # The library sends an entry that fills a batch in pieces. That has the defect `cut-entry`, and no guard
+            # keeps the pieces from `repeated-append`. So keep every command smaller than a batch.
+            self.largest_padding = self.batch_bytes
+            self.batch_bytes += BYTES_AROUND_PADDING
         conf = SyncObjConf(
             autoTick=False,
             raftMinTimeout=self.shortest_timeout / 1000,
@@ -90,7 +100,7 @@ class PySyncObj(Node):
             leaderFallbackTimeout=20 * longest / 1000,  # about the same ratio as between the library's defaults
             appendEntriesPeriod=self.period / 1000,
             appendEntriesUseBatch=boot.options["batch"],
-            appendEntriesBatchSizeBytes=boot.raft.get("max_bytes", boot.options["batch_bytes"]),
+            appendEntriesBatchSizeBytes=self.batch_bytes,
             dynamicMembershipChange=True,
             logCompactionMinEntries=max(2, boot.raft["snapshot_every"] or 2**32),
             journalFile="journal",
@@ -167,7 +177,7 @@ class PySyncObj(Node):
                 self.out.answer(number)
 
         if self.role == "leader":
-            padding = [bytes(command["size"])] if "size" in command else []
+            padding = [bytes(command["size"])[: self.largest_padding]] if "size" in command else []
             self.order(self.raft.execute, number, *padding, callback=finish)
         else:
             leader = self.raft._getLeader()

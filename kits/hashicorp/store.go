@@ -7,12 +7,15 @@ package hashicorp
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/raft"
 
 	"raft-mutants/kit"
 	"raft-mutants/kit/tasks"
 )
+
+const failedReadTakes kit.Time = 5
 
 type store struct {
 	process     *tasks.Process
@@ -190,6 +193,10 @@ func (s *store) indexAt(place int) uint64 {
 
 func (s *store) GetLog(index uint64, log *raft.Log) error {
 	if err := s.process.Out.StorageError(kit.ReadCall); err != nil {
+		if s.isOpen {
+			// A leadership transfer retries the read until its timeout, which comes only if reads take time.
+			time.Sleep(s.process.Duration(failedReadTakes))
+		}
 		return err
 	}
 	place, found := s.disk.Find(index)

@@ -1,5 +1,5 @@
-//! `make audit` and `make libraries-matrix`: copies the summary of one library's audit into the tables
-//! in `results/`, which hold the rows of all the libraries.
+//! `make audit`, `make libraries-matrix` and `make incidents`: copies the summary of one library's audit
+//! into the tables in `results/`, which hold the rows of all the libraries.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -13,23 +13,25 @@ use engine::files::write_file;
 
 #[derive(Args)]
 pub(crate) struct Flags {
+    /// The target of make, after which a table of named bugs is named
+    target: String,
     library: String,
     /// The folder that scripts/audit.sh wrote
     folder: PathBuf,
 }
 
-pub(crate) fn publish(Flags { library, folder }: &Flags) -> Result<()> {
+pub(crate) fn publish(Flags { target, library, folder }: &Flags) -> Result<()> {
     let mutants = Reader::from_path(folder.join("mutants.csv"))?.into_deserialize();
     let mutants: Vec<BTreeMap<String, String>> = mutants.collect::<Result<_, _>>()?;
     let count = |column: &str, values: &[&str]| {
         mutants.iter().filter(|row| values.contains(&&*row[column])).count()
     };
     ensure!(
-        count("tests", &[""]) == count("status", &["unbuildable"]),
+        target == "incidents" || count("tests", &[""]) == count("status", &["unbuildable"]),
         "the time was up before the tests had had every mutant: run the same command again"
     );
     if folder.join("bugs.csv").exists() {
-        return replace_rows("libraries-matrix.csv", library, read(&folder.join("bugs.csv"))?);
+        return replace_rows(&format!("{target}.csv"), library, read(&folder.join("bugs.csv"))?);
     }
     let gaps = read(&folder.join("gaps.csv"))?;
     let audited = fs::read_to_string(folder.join("audited.txt"))?;

@@ -64,6 +64,8 @@ impl Oracle for StableLeader {
             self.reign = None;
             if since >= scene.cluster.conditions.steady_from
                 && !scene.cluster.transfers.was_asked_in(term)
+                // It may have been asked to leave just before its last follower answered.
+                && scene.replica().roster().voters().contains(node)
             {
                 scene.report(Check::StableLeader, || breach!("{node} stopped leading term {term}, though its followers had all heard it on a timely network since {since}."));
             }
