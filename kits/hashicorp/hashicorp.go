@@ -203,6 +203,7 @@ func (s Subject) start(process *tasks.Process) (tasks.Server, error) {
 		s.Configure = nil
 	}
 	config, machine := s.config(), newMachine(s.machine(), process.Out)
+	machine.hashesHistory = process.Raft.StorageErrors
 	fit(config, process)
 	store := openStore(process, chosen.MonotonicStore)
 	snapshots, transport := openSnapshots(process, machine), newTransport(process, store, chosen.FastHeartbeats)
@@ -220,6 +221,7 @@ func (s Subject) start(process *tasks.Process) (tasks.Server, error) {
 	store.isOpen = true
 	n := &node{Process: process, transport: transport, raft: library, store: store, machine: machine}
 	if chosen.AvoidDefects {
+		store.stopsAtLostChange = true
 		n.guards = &guards{
 			requests: requestGuard{
 				node: process.Node, store: store, snapshots: snapshots, deliver: transport.deliver, lock: make(chan struct{}, 1),

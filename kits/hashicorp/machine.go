@@ -17,13 +17,20 @@ type machine struct {
 	own     Store // the user's machine, if it is a Store
 	out     *kit.Turn
 	applied uint64
+	// history is a hash of the indexes of the commands applied. It stands in for the user's state
+	// machine if there is none, so that a snapshot that the library fails to restore is noticed.
+	history uint64
 	// sessions has each client's latest command and its result, if the user's machine is a Store.
 	sessions [clients]session
 	// isVoid is true from when a leader's snapshot is written to disk until the library calls Restore.
 	// The harness considers the state machine replaced as soon as the snapshot is written. So older
 	// entries that the library still applies in that interval are not reported to the harness.
 	isVoid bool
+	// hashesHistory is set in runs with storage errors, the only ones in which a restore can fail.
+	hashesHistory bool
 }
+
+const historyFactor = 1_000_003
 
 // A command's number is its client plus a multiple of this, and rises with each command of that client.
 const clients = 128
@@ -76,6 +83,9 @@ func commandIn(entry *raft.Log) (command uint32, found bool) {
 }
 
 func (m *machine) Apply(entry *raft.Log) any {
+	if m.history = m.history*historyFactor + entry.Index; m.Machine == nil && m.hashesHistory {
+		defer func() { m.out.Digested(m.applied, m.history) }()
+	}
 	if !m.admit(entry) {
 		return m.resultOf(entry, nil, false)
 	}
@@ -150,7 +160,7 @@ func (m *machine) review() {
 }
 
 func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
-	taken := &image{header: header{m.applied, m.sessions}}
+	taken := &image{header: header{m.applied, m.history, m.sessions}}
 	if m.Machine == nil {
 		return taken, nil
 	}
@@ -163,7 +173,7 @@ func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
 func (m *machine) Restore(source io.ReadCloser) error {
 	var restored header
 	err := binary.Read(source, binary.BigEndian, &restored)
-	m.isVoid, m.applied, m.sessions = false, restored.Applied, restored.Sessions
+	m.isVoid, m.applied, m.history, m.sessions = false, restored.Applied, restored.History, restored.Sessions
 	if err == nil && m.Machine != nil {
 		if err = m.Machine.Restore(source); err == nil {
 			m.review()
@@ -175,6 +185,7 @@ func (m *machine) Restore(source io.ReadCloser) error {
 // header is the binding's own part of a snapshot.
 type header struct {
 	Applied  uint64
+	History  uint64
 	Sessions [clients]session
 }
 

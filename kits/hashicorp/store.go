@@ -27,6 +27,8 @@ type store struct {
 	discarded   [2]uint64      // the first and last index that discardFrom has removed, or zeros
 	staged      uint64         // the commit index to store with the next entries
 	cache       *raft.LogCache
+
+	stopsAtLostChange bool // set by the option avoid_defects
 }
 
 // note is what the store keeps in a [kit.Note], the simulated disk's place for data that the harness
@@ -214,7 +216,7 @@ func (s *store) GetLog(index uint64, log *raft.Log) error {
 func (s *store) StoreLog(log *raft.Log) error { return s.StoreLogs([]*raft.Log{log}) }
 
 func (s *store) StoreLogs(logs []*raft.Log) error {
-	return s.update(func() (writes []kit.Write) {
+	err := s.update(func() (writes []kit.Write) {
 		s.discarded = [2]uint64{}
 		for _, log := range logs {
 			writes = append(writes, s.describe(log))
@@ -225,6 +227,12 @@ func (s *store) StoreLogs(logs []*raft.Log) error {
 		}
 		return writes
 	})
+	// A leader takes up a new configuration even if it could not store the entry (the defect
+	// unstored-change). Only a restart makes it forget that configuration.
+	if err != nil && s.stopsAtLostChange && logs[0].Type == raft.LogConfiguration {
+		panic(err)
+	}
+	return err
 }
 
 // DeleteRange removes either the end of the log or its beginning. The library never deletes a range

@@ -270,3 +270,38 @@ func TestAServerWithAnUncommittedRemovalNeitherCampaignsNorVotes(t *testing.T) {
 
 // isChange is true of a configuration entry other than the first, with which the cluster was bootstrapped.
 func isChange(entry *raft.Log) bool { return entry.Type == raft.LogConfiguration && entry.Index > 1 }
+
+// fullDisk is a log store that refuses the next write, once it has been told to.
+type fullDisk struct {
+	*raft.InmemStore
+	refuses atomic.Bool
+}
+
+func (d *fullDisk) StoreLogs(entries []*raft.Log) error {
+	if d.refuses.Swap(false) {
+		return errors.New("no space left on device")
+	}
+	return d.InmemStore.StoreLogs(entries)
+}
+
+func TestALeaderUsesAConfigurationThatItFailedToStore(t *testing.T) {
+	config := raft.DefaultConfig()
+	config.LocalID, config.Logger = "a", hclog.NewNullLogger()
+	_, transport := raft.NewInmemTransport("a")
+	disk, snapshots := &fullDisk{InmemStore: raft.NewInmemStore()}, raft.NewInmemSnapshotStore()
+	p := &pair{t: t}
+	p.check(raft.BootstrapCluster(config, disk, disk, snapshots, transport, voters("a")))
+	server, err := raft.NewRaft(config, &counter{}, disk, disk, snapshots, transport)
+	p.check(err)
+	<-server.LeaderCh()
+	p.check(server.Barrier(0).Error())
+
+	disk.refuses.Store(true)
+	if server.AddVoter("b", "b", 0, 0).Error() == nil {
+		t.Fatal("the change was stored")
+	}
+	p.check(server.Shutdown().Error())
+	if servers := server.GetConfiguration().Configuration().Servers; len(servers) != 2 {
+		t.Errorf("after the failed change, it uses %v", servers)
+	}
+}
