@@ -64,6 +64,9 @@ pub(super) enum Attack {
     MisrouteReads,
     /// Hold up some of the target's concurrent tasks, if the Raft has such tasks.
     StallTasks,
+    /// Delay most steps of the node's tasks for as long as the fault lasts. A node whose only task
+    /// applies entries then goes on voting and storing entries, but applies none.
+    FreezeTasks,
     /// Ask the target for a membership change, if it is a leader and the world has membership
     /// changes.
     Reconfigure,
@@ -218,7 +221,10 @@ impl Nemesis<'_> {
                 FaultKind::LateRequests { share: self.share(), longest_ms: self.longest_lag_ms() }
             }
             Attack::StallDisk => FaultKind::StallDisk { node },
-            Attack::StallTasks if !self.world.stalls_tasks => return,
+            Attack::StallTasks | Attack::FreezeTasks if !self.world.stalls_tasks => return,
+            Attack::FreezeTasks => {
+                FaultKind::StallTasks { node, one_in: 2, longest_ms: order.lasts_ms.max(1) }
+            }
             Attack::StallTasks => FaultKind::StallTasks {
                 node,
                 one_in: 3 << self.random.between([0, 5]),
