@@ -45,6 +45,23 @@ fn the_docs_match_the_code_and_the_results() {
     }
 }
 
+/// The figures in the README's prose. Its table and its headlines are generated blocks.
+#[test]
+fn the_counts_in_the_readme_match_the_code_and_the_results() {
+    let readme = fs::read_to_string(repository("README.md")).unwrap();
+    let readme = Vec::from_iter(readme.split_whitespace()).join(" ").replace(',', "");
+    let bugs = listed("bugs");
+    let core = bugs.iter().filter(|bug| bug["suite"] == "core").count();
+    for figure in [
+        format!("plants {} bugs", bugs.len()),
+        format!("the {core} *core* bugs"),
+        format!("gets {} seeds", results("matrix.csv")[0]["seeds"]),
+        format!("need Rust {} and", env!("CARGO_PKG_RUST_VERSION")),
+    ] {
+        assert!(readme.contains(&figure), "the README should say: {figure}");
+    }
+}
+
 fn table(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
     let body: String = rows.map(|row| format!("| {} |\n", row.join(" | "))).collect();
     format!("| {} |\n|{}\n{body}", header.join(" | "), "---|".repeat(header.len()))
@@ -75,10 +92,6 @@ fn block(name: &str) -> String {
         "ablation" => ablation(),
         "headlines" => headlines(),
         "libraries-matrix" => libraries_matrix(),
-        "file" => {
-            let language = if argument.ends_with(".go") { "go" } else { "rust" };
-            format!("```{language}\n{}```\n", fs::read_to_string(repository(argument)).unwrap())
-        }
         "csv" => {
             let (file, columns) = argument.split_once(' ').unwrap();
             let columns: Vec<_> = columns.split(',').collect();
@@ -145,9 +158,9 @@ fn headlines() -> String {
     let ours: Vec<_> = leads.lines().nth(2).unwrap().split('|').map(str::trim).collect();
     let (bugs, lead) = (ours[2], ours[3].trim_end_matches('×'));
     format!(
-        "- **{failed} false alarms** on our own correct Raft, in {} million runs on seeds that no tuning used (`make control`).
-- **{} defects in the current releases** of raft-rs, etcd's Raft, hashicorp/raft, openraft and PySyncObj: {default} with the library's defaults, and {setting} with a documented setting. [The list](docs/libraries.md) credits earlier reports. No maintainer has yet confirmed any of the new ones.
-- **A bug is caught {lead} times sooner** than by the best of three rival harnesses. This project wrote the rivals itself, and tuned only its own harness on these bugs. The figure is the geometric mean over the {bugs} bugs that a rival catches too ([`make leaderboard`](docs/leaderboard.md)).
+        "- **{failed} false alarms** in {} million runs of our own correct Raft, on seeds that no tuning used ([`make control`](docs/results.md#false-alarms)).
+- **{} defects in the current releases** of raft-rs, etcd's Raft, hashicorp/raft, openraft and PySyncObj. Of these, {default} show with the library's default settings, and {setting} need a documented setting. [The list](docs/libraries.md#defects) credits the defects that others had reported earlier. No maintainer has yet confirmed any of the new ones.
+- **A planted bug is caught in {lead} times less CPU time** than by the fastest of three rival harnesses. We wrote the rivals ourselves, the bugs are in our own Raft, and only our harness was tuned on them. The figure is the geometric mean over the {bugs} bugs that a rival also catches ([`make leaderboard`](docs/leaderboard.md)).
 ",
         runs / 1e6,
         default + setting
