@@ -1,7 +1,7 @@
 // Package hashicorp lets raft-mutants, the harness, test github.com/hashicorp/raft with your
 // configuration and your state machine. The library is unmodified. This package gives it a
 // simulated transport, log store and snapshot store, which behave like its TCP transport, its
-// BoltDB store and its file snapshot store. See docs/kits.md.
+// BoltDB store and its file snapshot store. See docs/applications.md.
 package hashicorp
 
 import (

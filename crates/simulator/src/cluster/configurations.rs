@@ -13,7 +13,10 @@ impl Cluster {
     /// Whether `node` is known to use the latest configuration in its log.
     pub(crate) fn uses_latest_configuration(&self, node: NodeId) -> bool {
         let replica = self.replica(node);
-        self.knows_quorums || replica.used.last() == Some(&replica.roster())
+        // A node that applies its log again after a restart may pass through an old configuration
+        // that happens to equal the latest.
+        let is_replaying = || replica.rosters_after(replica.applied).nth(1).is_some();
+        self.knows_quorums || (replica.used.last() == Some(&replica.roster()) && !is_replaying())
     }
 
     /// The time at which `node` reported switching to its current configuration. A check that waits

@@ -18,6 +18,9 @@ fn rule_of(find: &Find) -> &'static str {
         Check::NodePanic => {
             "No rule of Figure 2 lets a server stop. An index that is out of range usually means that a late or reordered message names an entry which the log has lost, to a snapshot or to a truncation."
         }
+        Check::Liveness | Check::CatchUp if find.cause.what.contains("no leader") => {
+            "Figure 2, Followers and Candidates, and section 5.2: a server that hears from no leader starts an election, with a new random timeout each time. Reset that timer only when you start an election, grant a vote, or get AppendEntries from the current leader."
+        }
         Check::Liveness | Check::CatchUp | Check::RunawayTraffic => {
             "Figure 2, Rules for Servers: if AppendEntries fails because of log inconsistency, the leader decrements nextIndex and retries, so every follower catches up in the end. Look at the exchange that repeats. A follower whose snapshot is past prevLogIndex must not refuse for ever, nextIndex must not pass the end of the leader's log, and no goroutine may block on applyCh or on an RPC while it holds the lock."
         }
