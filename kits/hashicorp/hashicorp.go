@@ -206,7 +206,7 @@ func (s Subject) start(process *tasks.Process) (tasks.Server, error) {
 	machine.hashesHistory = process.Raft.StorageErrors
 	fit(config, process)
 	store := openStore(process, chosen.MonotonicStore)
-	snapshots, transport := openSnapshots(process, machine), newTransport(process, store, chosen.FastHeartbeats)
+	snapshots, transport := openSnapshots(process, store, machine), newTransport(process, store, chosen.FastHeartbeats)
 	if config.NoSnapshotRestoreOnStart {
 		// Such an application has a state machine that survives a restart by itself.
 		if err := snapshots.restoreLatest(); err != nil {

@@ -15,6 +15,7 @@ import (
 )
 
 type snapshots struct {
+	logs      *store
 	process   *tasks.Process
 	machine   *machine
 	closed    map[string]*snapshot
@@ -30,8 +31,8 @@ type snapshot struct {
 	isOwn bool       // this node took the snapshot, and did not receive it from a leader
 }
 
-func openSnapshots(process *tasks.Process, machine *machine) *snapshots {
-	s := &snapshots{process: process, machine: machine, closed: map[string]*snapshot{}}
+func openSnapshots(process *tasks.Process, logs *store, machine *machine) *snapshots {
+	s := &snapshots{process: process, logs: logs, machine: machine, closed: map[string]*snapshot{}}
 	if stored := process.Disk.Snapshot; stored != nil {
 		s.add(stored.Data.(*snapshot))
 		s.written = s.latest.ID()
@@ -70,7 +71,7 @@ func (s *snapshots) List() ([]*raft.SnapshotMeta, error) {
 }
 
 func (s *snapshots) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
-	if err := s.process.Out.StorageError(kit.LoadSnapshotCall); err != nil {
+	if err := s.logs.readError(kit.LoadSnapshotCall); err != nil {
 		if s.hasFailed = true; s.machine.isVoid {
 			panic(err) // An application that cannot restore the leader's snapshot has to stop.
 		}

@@ -193,12 +193,18 @@ func (s *store) indexAt(place int) uint64 {
 	return s.disk.Entries[place].Index
 }
 
+// readError returns the simulated error of a read, if there is one. A failed read takes time, because a
+// leadership transfer repeats it without a pause until a timeout.
+func (s *store) readError(call kit.StorageCall) error {
+	err := s.process.Out.StorageError(call)
+	if err != nil && s.isOpen {
+		time.Sleep(s.process.Duration(failedReadTakes))
+	}
+	return err
+}
+
 func (s *store) GetLog(index uint64, log *raft.Log) error {
-	if err := s.process.Out.StorageError(kit.ReadCall); err != nil {
-		if s.isOpen {
-			// A leadership transfer retries the read until its timeout, which comes only if reads take time.
-			time.Sleep(s.process.Duration(failedReadTakes))
-		}
+	if err := s.readError(kit.ReadCall); err != nil {
 		return err
 	}
 	place, found := s.disk.Find(index)
