@@ -34,6 +34,7 @@ func startNode(solution solution, layout *layout, process *tasks.Process) *node 
 	n.mirror.snapshot = n.service.image
 	n.Hurry(n.pace(), process.Raft.ElectionMs[0])
 	n.Settle = n.settle
+	n.StallSends()
 	go n.serveApplyCh()
 	go func() {
 		solution.start(n.peer, int(n.Node), len(n.FirstMembers), n.call)

@@ -95,37 +95,28 @@ func (r *rehearsal) commit(number int) error {
 	return nil
 }
 
-// electionWaits returns the shortest and the longest election timeout of a peer that nobody answers.
-//
-// Neither of its two measures is enough alone. The time between two RequestVote calls is too short if
-// the solution repeats a call within one election. The time from a start to the first call is too short
-// if the solution starts an election at once.
+// electionWaits returns the shortest and the longest time between the elections of a peer that nobody
+// answers.
 func electionWaits(solution solution) (shortest, longest time.Duration, err error) {
-	between := waitsForCalls(solution, timedElections+1)
-	if len(between) <= timedElections {
-		return 0, 0, errors.New("a peer that gets no replies does not keep starting elections. It must start a new one whenever its election timeout passes, without waiting for earlier RequestVote calls to return")
-	}
-	var first []time.Duration
-	for range timedElections {
-		first = append(first, waitsForCalls(solution, 1)...)
-	}
-	if between = between[1:]; len(first) > 0 && slices.Min(first) > 2*slices.Min(between) {
-		between = first
-	}
-	return slices.Min(between), slices.Max(between), nil
-}
-
-// waitsForCalls starts a peer that nobody answers, and returns how long it waits before each of its first
-// calls to one other peer. It returns fewer than count if the peer stops calling.
-func waitsForCalls(solution solution, count int) (waits []time.Duration) {
-	last := time.Now()
+	var asked []time.Time
 	solution.start(solution.prepare(saved{}, func() {}), 0, peers, func(to int, _ string, _, _ any) bool {
-		if to == 1 && len(waits) < count {
-			waits, last = append(waits, time.Since(last)), time.Now()
+		if to == 1 {
+			asked = append(asked, time.Now())
 		}
 		select {} // Returning would make a solution that retries ask again at once.
 	})
-	for seen := 0; seen < count && await(func() bool { return len(waits) > seen }); seen = len(waits) {
+	for range timedElections {
+		if count := len(asked); !await(func() bool { return len(asked) > count }) {
+			break
+		}
 	}
-	return slices.Clone(waits)
+	if len(asked) < timedElections {
+		return 0, 0, errors.New("a peer that gets no replies does not keep starting elections. It must start a new one whenever its election timeout passes, without waiting for earlier RequestVote calls to return")
+	}
+	shortest = patience
+	for place := range len(asked) - 1 {
+		wait := asked[place+1].Sub(asked[place])
+		shortest, longest = min(shortest, wait), max(longest, wait)
+	}
+	return shortest, longest, nil
 }

@@ -46,9 +46,10 @@ var changes = []change{
 	// at every 61st goroutine switch since the program began, so earlier runs would affect the order.
 	// While a simulated node runs, check the global queue only when the local queue is empty.
 	{"runtime/proc.go", "pp.schedtick%61 == 0", "running == nil && pp.schedtick%61 == 0"},
-	// Call a hook after each select and each channel receive, so that a goroutine can be stalled
-	// there.
+	// Call a hook after each select and each channel receive, and before each send, so that a
+	// goroutine can be stalled there.
 	{"runtime/select.go", "\treturn casi, recvOK\n", "\tprocessGoesOn()\n\treturn casi, recvOK\n"},
+	{"runtime/chan.go", "\tchansend(c, elem, true, sys.GetCallerPC())\n", "\tprocessSends()\n\tchansend(c, elem, true, sys.GetCallerPC())\n"},
 	{"runtime/chan.go", "\tchanrecv(c, elem, true)\n", "\tchanrecv(c, elem, true)\n\tprocessGoesOn()\n"},
 	{"runtime/chan.go", "= chanrecv(c, elem, true)\n", "= chanrecv(c, elem, true)\n\tprocessGoesOn()\n"},
 	// Make an unrecovered panic fail only its own node, and not the whole program.

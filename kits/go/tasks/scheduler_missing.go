@@ -5,8 +5,9 @@ package tasks
 // scheduler is a stub for builds with the ordinary Go runtime, so that editors and `go vet` can
 // still type-check the program. newScheduler is nil in such a build, and [Main] refuses to run.
 type scheduler struct {
-	GoesOn   func()
-	Panicked func(cause any)
+	GoesOn    func()
+	SendsGoOn bool
+	Panicked  func(cause any)
 }
 
 func (*scheduler) Step(int64, func()) int64 { return -1 }

@@ -31,6 +31,10 @@ func (p *Process) stall(oneIn uint32, longest kit.Time) {
 	p.scheduler.GoesOn, p.stalls = nil, nil
 }
 
+// StallSends lets the fault also delay a goroutine just before a channel send. That reorders the sends of
+// goroutines that were started one after another. Call StallSends in [Start].
+func (p *Process) StallSends() { p.scheduler.SendsGoOn = true }
+
 // hold blocks the calling goroutine for span. It waits on a mutex and not on a channel, because a
 // channel receive could itself be stalled.
 func (p *Process) hold(span time.Duration) {

@@ -11,6 +11,8 @@ type Process struct {
 	// GoesOn, if it is set, is called by a goroutine each time that it completes a select or a channel
 	// receive. GoesOn may block, which is how a goroutine is stalled.
 	GoesOn func()
+	// SendsGoOn says that GoesOn is also called before each channel send.
+	SendsGoOn bool
 	// Panicked is called on a goroutine whose panic was not recovered. Afterwards that goroutine
 	// blocks for ever, instead of ending the program.
 	Panicked func(cause any)
@@ -98,6 +100,12 @@ func processOrder() uint32 {
 func processGoesOn() {
 	if p := running; p != nil && p.GoesOn != nil && getg().bubble != nil && getg() != p.host {
 		p.GoesOn()
+	}
+}
+
+func processSends() {
+	if running != nil && running.SendsGoOn {
+		processGoesOn()
 	}
 }
 
