@@ -96,9 +96,7 @@ pub fn main_of_binary() -> std::process::ExitCode {
 #[doc(hidden)]
 pub fn own_harness() -> Harness {
     let mut harness = Harness::of::<raft::Node>().and_raft::<raft::at_storage::Adapter>();
-    harness.wording = engine::run::Wording {
-        control: Some("The correct variant"),
-        suites: bug::manifest::SUITES,
-    };
+    harness.wording =
+        engine::run::Wording { control: Some("The correct Raft"), suites: bug::manifest::SUITES };
     harness
 }

@@ -80,8 +80,8 @@ pub fn sweep_is_clean(harness: &Harness, flags: &[&str]) -> Result<()> {
     .repro;
     let blame = Blame::of(harness, variant, &shrunk.scenario, violation);
     let blame = String::from_iter(blame.map(|blame| blame.sentence(harness) + "\n"));
-    let timeline =
-        Record::new(harness, variant, shrunk.scenario, Some(violation.check)).timeline(100);
+    let timeline = Record::new(harness, variant, shrunk.scenario, Some(violation.check))
+        .timeline(harness, 100);
     let command = command(&harness.program(), &campaign.arguments(cell, seed));
     bail!(
         "seed {seed} in {} breaks {}. Shrunk:\n\n{timeline}\n{blame}{}{}The whole run: {command}",
@@ -102,7 +102,7 @@ pub fn corpus_is_clean(harness: &Harness, path: &Path) -> Result<()> {
         all.iter().find(|replayed| replayed.focus().is_some())
     {
         let record = Record::new(harness, ran.variant, ran.scenario.clone(), failed.focus());
-        bail!("{text}\n{}:\n\n{}", ran.origin, record.timeline(100));
+        bail!("{text}\n{}:\n\n{}", ran.origin, record.timeline(harness, 100));
     }
     ensure!(exit == Exit::Success, text);
     Ok(())

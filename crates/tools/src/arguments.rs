@@ -9,6 +9,7 @@ use clap::{Parser, Subcommand};
 use contract::subject;
 use engine::files::ensure_apart;
 use engine::sweep::flags::BugFlag;
+use reports::folder::ensure_own_report;
 
 use crate::{compare, gate, grade, history, hunt, lab, one_run, stress, studies, sweep};
 
@@ -121,6 +122,9 @@ impl Arguments {
             "that would overwrite the results of {owner} in {}: choose another --out",
             out.display()
         );
+        if !matches!(self.command, Some(Command::Grade(_))) {
+            ensure_own_report(out)?;
+        }
         Ok(Some(out.clone()))
     }
 }

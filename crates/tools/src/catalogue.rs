@@ -192,7 +192,7 @@ fn explain(harness: &Harness, name: &str) -> Result<String> {
     let witness = Record::of_witness(harness, name).map(|record| {
         format!(
             "\nThe smallest run that we have found in which it fails:\n\n{}",
-            record.timeline(terminal_width())
+            record.timeline(harness, terminal_width())
         )
     });
     Ok(text.chain(witness).collect())

@@ -11,7 +11,7 @@ use engine::sweep::Seeds;
 use engine::sweep::flags::Setting;
 
 use crate::cli::Cli;
-use reports::folder::Folder;
+use reports::folder::{Folder, ensure_own_report};
 use reports::results::{files, merge};
 use reports::studies::{Sheet, Study, plots};
 
@@ -48,6 +48,9 @@ impl Cli<'_> {
         choices.set.extend(freeze.map(|share| format!("faults.freeze_share={share:?}")));
 
         let folder = arguments.out.as_deref().map(Folder::open).transpose()?;
+        // A study adds itself to the report of a sweep that is in the same folder.
+        let mut swept = arguments.out.iter().filter(|out| out.join("campaign.json").exists());
+        swept.try_for_each(|out| ensure_own_report(out))?;
         let (sheet, failures, tally) = study.run(
             self.harness,
             &choices,

@@ -3,11 +3,12 @@
 
 use contract::subject::{Index, NodeId, Term, Time};
 use simulator::cluster::Roster;
-use simulator::oracle::Owed;
+use simulator::oracle::{Check, Owed, Violation};
 use simulator::sim::log::Logged;
 
 use super::Record;
-use super::lanes::Activity;
+use super::comparison::Difference;
+use super::steps::clipped;
 use super::story::{Line, Relevance};
 
 /// The most lines of evidence that an excerpt keeps from outside the range that was asked for.
@@ -27,9 +28,18 @@ impl Record {
     /// Returns part of the list of the run's notable events: `before` lines up to the violation,
     /// `after` lines following it, and any more distant lines that help to explain it. Each gap is
     /// replaced by a count of the lines left out. If `after` is `None`, the excerpt ends at the
-    /// violation.
-    pub fn excerpt(&self, before: usize, after: Option<usize>) -> Vec<Passage> {
+    /// violation. The lines that lead up to the start of a stall are kept too, and those of the step
+    /// `difference` are marked.
+    pub fn excerpt(
+        &self,
+        before: usize,
+        after: Option<usize>,
+        difference: Option<&Difference>,
+    ) -> Vec<Passage> {
         let mut lines = self.story();
+        difference.inspect(|difference| difference.mark(&mut lines));
+        let stall = self.stall_start().map(|it| lines.partition_point(|line| line.at <= it.at));
+        let lead_in = stall.map_or(0..0, |start| start.saturating_sub(before)..start);
         let climax = lines.partition_point(|line| line.at <= self.climax());
         if after.is_none() {
             lines.truncate(climax);
@@ -37,8 +47,12 @@ impl Record {
         let near = climax.saturating_sub(before)..climax + after.unwrap_or(0);
         let (mut passages, mut room) = (Vec::new(), KEY_LINES);
         for (place, line) in lines.into_iter().enumerate() {
-            let is_near = near.contains(&place);
-            if is_near || line.relevance == Relevance::Cause || (line.is_key() && room > 0) {
+            let is_near = near.contains(&place) || lead_in.contains(&place);
+            let is_vital = matches!(
+                line.relevance,
+                Relevance::Cause | Relevance::Difference | Relevance::Violation
+            );
+            if is_near || is_vital || (line.is_key() && room > 0) {
                 room = room.saturating_sub(usize::from(!is_near));
                 passages.push(Passage::Told(line));
             } else if let Some(Passage::LeftOut(count)) = passages.last_mut() {
@@ -51,36 +65,38 @@ impl Record {
     }
 
     /// Returns sentences that explain how the violation came about, to add to the check's own
-    /// message.
+    /// message. What a client saw comes first, and the rules that had been broken before come last.
     pub fn causes(&self) -> Vec<String> {
         let Some(focus) = &self.focus else { return Vec::new() };
+        let mut causes = Vec::from_iter(self.why_no_order());
         let lines = self.story().into_iter().take_while(|line| line.at <= focus.at);
         let earlier = lines.filter(|line| line.relevance == Relevance::Cause);
-        let mut causes: Vec<_> = earlier
-            .map(|line| format!("At {}, {}.", line.at, line.text.trim_end_matches('.')))
-            .collect();
-        causes.extend(self.why_no_order());
+        causes.extend(
+            earlier.map(|line| format!("At {}, {}.", line.at, line.text.trim_end_matches('.'))),
+        );
         if let Some(Owed::Answers | Owed::AnswersUnderFaults | Owed::Log) = focus.check.awaits() {
             causes.extend(self.standstill());
         }
+        let before = self.outcome.violations.iter().take_while(|it| it.check != focus.check);
+        for Violation { at, check, breach, .. } in before.filter(|it| it.at <= focus.at) {
+            let breach = clipped(breach.to_string());
+            causes.push(format!("Before this violation, {check} had fired at {at}: {breach}"));
+        }
+        causes.extend(self.differing_states());
         causes
     }
 
-    /// Describes a cluster that has stopped making progress: when it last committed an entry, and
-    /// which nodes are down.
-    fn standstill(&self) -> Vec<String> {
-        let mut sentences = vec![match self.commits.last() {
-            Some((at, index)) => format!("The last commit was of entry {index}, at {at}."),
-            None => "Nothing was ever committed.".to_owned(),
-        }];
-        for (node, bands) in (0..).map(NodeId).zip(self.lanes()) {
-            if let Some(band) =
-                bands.iter().rev().take_while(|it| it.activity == Activity::Crashed).last()
-            {
-                sentences.push(format!("{node} has been down since {}.", band.at));
-            }
+    /// Returns the moment at which to start looking, if it is not the one at which the check fired:
+    /// the start of a stall, or the step in which a node gave the answer that cannot be ordered.
+    pub fn onset(&self) -> Option<Line> {
+        let focus = self.focus.as_ref()?;
+        if focus.check != Check::Linearizability {
+            return self.stall_start();
         }
-        sentences
+        let place = self.place_of_violation(focus)?;
+        let text = "the answer that cannot be ordered is sent in this step".to_owned();
+        let at = self.log.events[place].0;
+        Some(Line { at, place: Some(place), relevance: Relevance::Evidence, text })
     }
 }
 
@@ -124,8 +140,10 @@ pub fn logs_at_violation(record: &Record, width: u32) -> LogExcerpt {
     let indices: Vec<_> = (last.saturating_sub(width - 1).max(1)..=last).map(Index).collect();
     let rows = (0..).map(NodeId).zip(&replicas).map(|(node, (replica, up))| {
         let cell = |&index: &Index| {
-            let term = replica.entry(index).map(|entry| entry.term);
-            let absent = if index <= replica.base() { "S" } else { "-" };
+            // The simulator's copy of a log keeps the entries that the node itself has compacted.
+            let is_compacted = index <= replica.base().max(replica.snapshot);
+            let term = replica.entry(index).filter(|_| !is_compacted).map(|entry| entry.term);
+            let absent = if is_compacted { "S" } else { "-" };
             let symbol = term.map_or(absent.to_owned(), |term| term.to_string());
             LogCell { symbol, term, is_committed: term.is_some() && index <= replica.commit }
         };

@@ -21,17 +21,12 @@ pub struct Grid {
 }
 
 /// Returns the start and end of the time to draw: the period that leads up to the violation, or the
-/// whole run if there is no violation.
+/// whole run if there is no violation. A stall is drawn from before its start.
 pub fn span(record: &Record) -> [Time; 2] {
-    match &record.focus {
-        Some(focus) => [
-            Time(
-                focus.at.0.saturating_sub(USUAL_LEAD_MS.max(8 * record.scenario.world.window_ms())),
-            ),
-            focus.at + 1,
-        ],
-        None => [Time(0), record.outcome.ended],
-    }
+    let Some(focus) = &record.focus else { return [Time(0), record.outcome.ended] };
+    let lead_ms = USUAL_LEAD_MS.max(8 * record.scenario.world.window_ms());
+    let stall = record.stall_start().map(|start| start.at.0.saturating_sub(USUAL_LEAD_MS / 2));
+    [Time(focus.at.0.saturating_sub(lead_ms).min(stall.unwrap_or(u32::MAX))), focus.at + 1]
 }
 
 impl Grid {

@@ -4,19 +4,27 @@
 //! of every event. This event log is not a Raft log. The submodules derive their views from it: a
 //! timeline, a list of the notable events (the story), a list of steps and a trace.
 
+pub mod comparison;
 mod conflict;
+mod elections;
 pub mod evidence;
 mod grid;
+mod half_votes;
 mod history;
 pub mod lanes;
+mod panic;
 mod places;
+pub mod repeats;
+mod stall;
+mod states;
 pub mod steps;
 pub mod story;
 mod timeline;
 pub mod trace;
 mod values;
+mod wording;
 
-use contract::subject::{ConfigRule, Index, Observation, Time};
+use contract::subject::{ConfigRule, Index, NodeId, Observation, Time};
 use simulator::cluster::Cluster;
 use simulator::oracle::{Check, Violation};
 use simulator::sim::Outcome;
@@ -24,6 +32,7 @@ use simulator::sim::log::{Log, Logged};
 
 use self::places::Places;
 use self::values::Values;
+use self::wording::Wording;
 use crate::run::{Harness, Repro, Scenario};
 
 pub struct Record {
@@ -42,6 +51,7 @@ pub struct Record {
     pub suspicion: Option<String>,
     values: Values,
     places: Places,
+    wording: Wording,
     config_rule: ConfigRule,
 }
 
@@ -63,6 +73,7 @@ impl Record {
             scenario,
             outcome,
             places: Places::in_log(&log),
+            wording: Wording::of(&log),
             log,
             commits: Vec::new(),
             values: Values::default(),
@@ -107,6 +118,12 @@ impl Record {
     pub fn repro(&self, harness: &Harness) -> Option<Repro> {
         let (variant, focus) = (self.variant.as_deref(), self.focus.as_ref()?);
         Some(Repro::new(harness, variant, self.scenario.clone(), focus, self.outcome.digest))
+    }
+
+    /// The candidate for which `node` has voted in its current term, if any.
+    pub fn vote_of(&self, node: NodeId, cluster: &Cluster) -> Option<NodeId> {
+        let replica = cluster.replica(node);
+        self.wording.half_votes.real(node, replica.term, replica.vote)
     }
 
     /// The highest index that was committed before `time`.

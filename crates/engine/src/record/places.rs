@@ -2,13 +2,14 @@
 //! to the step in which each happened. A *place* is an index into the event log.
 
 use contract::harness::{Effect, Reply};
-use contract::subject::NodeId;
+use contract::subject::{Command, NodeId};
 use rustc_hash::FxHashMap;
 use simulator::oracle::history::Call;
 use simulator::oracle::{Check, Violation};
 use simulator::sim::log::{Log, Logged, Prompt};
 
 use super::Record;
+use super::panic::fatal_input;
 
 /// A client, and the sequence number of its request.
 type Request = (u8, u32);
@@ -55,7 +56,11 @@ impl Record {
     /// Returns the index in the event log at which this request was answered, and the answering
     /// node.
     pub fn place_of_answer(&self, call: &Call) -> Option<(usize, NodeId)> {
-        self.places.answered.get(&(call.command.client.0, call.command.sequence)).copied()
+        self.place_of_answer_to(&call.command)
+    }
+
+    pub(super) fn place_of_answer_to(&self, command: &Command) -> Option<(usize, NodeId)> {
+        self.places.answered.get(&(command.client.0, command.sequence)).copied()
     }
 
     /// Returns the index in the event log of the first step that any node takes once fault `number`
@@ -73,7 +78,9 @@ impl Record {
     /// Returns the index in the event log at which the violation happened. Linearizability is
     /// checked only when the run is over, so for that check this is the index of the wrong answer.
     pub fn place_of_violation(&self, violation: &Violation) -> Option<usize> {
-        if violation.check != Check::Linearizability {
+        if violation.check == Check::NodePanic {
+            return fatal_input(&self.log, violation.node).map(|(place, _)| place);
+        } else if violation.check != Check::Linearizability {
             return self.places.violations.get(violation.check.name()).copied();
         }
         let is_suspect = |call: &&Call| {

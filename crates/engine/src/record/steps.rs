@@ -1,8 +1,10 @@
 //! Presents a run as a sequence of steps. A step is one input to a node, such as a message or a
 //! timer, and everything that the node did in response.
 
+use std::ops::RangeInclusive;
+
 use contract::harness::{Effect, Reply};
-use contract::subject::{Answer, ClientId, Entry, Held, Index, NodeId, Observation, Payload, Time};
+use contract::subject::{Answer, ClientId, Entry, Index, NodeId, Observation, Time};
 use simulator::oracle::Check;
 use simulator::sim::log::{Arrival, Described, Logged, Prompt};
 
@@ -61,26 +63,7 @@ impl<'a> Step<'a> {
     /// Describes the input that triggered the step, in words that follow the node's name, such as
     /// "is woken by its timer".
     pub fn prompt(&self) -> String {
-        match self.prompt {
-            Prompt::Message(Arrival { from, text, .. }) => {
-                format!("receives from {from} “{}”", clipped(text.to_string()))
-            }
-            Prompt::Request(command) => format!("is asked to {command}"),
-            Prompt::Change(change) => format!("is asked by the operator to {change}"),
-            Prompt::Transfer(server) => {
-                format!("is asked by the operator to hand over to {server}")
-            }
-            Prompt::Timer => "is woken by its timer".to_owned(),
-            Prompt::Synced => "learns that its disk has synced".to_owned(),
-            Prompt::StorageErrors(true) => "starts to get errors from its storage".to_owned(),
-            Prompt::StorageErrors(false) => "gets no more errors from its storage".to_owned(),
-            Prompt::Stall(true) => "has its tasks stalled now and then".to_owned(),
-            Prompt::Stall(false) => "has all its tasks let go".to_owned(),
-            Prompt::Disconnected(peer) => format!("finds its connection to {peer} broken"),
-            Prompt::Start | Prompt::FailedStart(_) => "is started".to_owned(),
-            Prompt::Stop => "goes down".to_owned(),
-            Prompt::Wipe => "loses its disk".to_owned(),
-        }
+        describe_prompt(self.prompt)
     }
 
     pub fn observations(&self) -> impl Iterator<Item = &'a Observation> + use<'a> {
@@ -103,7 +86,20 @@ impl<'a> Step<'a> {
         if let Prompt::FailedStart(reason) = self.prompt {
             return vec![clipped(format!("refuses to start: {reason}"))];
         }
-        self.observations().map(observed).chain(self.effects().map(|it| self.did(it))).collect()
+        let Record { log, wording, .. } = self.record;
+        let observed = self.places().zip(self.events).flat_map(|(place, (_, event))| {
+            let observations = match *event {
+                Logged::Observed(_, span) => log.observations(span),
+                _ => &[],
+            };
+            observations.iter().map(move |it| wording.observed(place, self.node, it))
+        });
+        observed.chain(self.effects().map(|it| self.did(it))).collect()
+    }
+
+    /// The indices of this step's events in the run's event log.
+    pub fn places(&self) -> RangeInclusive<usize> {
+        self.end + 1 - self.events.len()..=self.end
     }
 
     /// Returns the hash of the node's state machine after this step, if the step applied an entry
@@ -133,7 +129,9 @@ impl<'a> Step<'a> {
             .outcome
             .violations
             .iter()
-            .filter(|it| it.at == self.at && it.check.awaits().is_none());
+            .filter(|it| it.at == self.at && it.check.awaits().is_none())
+            // A node that panics while it starts takes no step, so the event follows another node's.
+            .filter(|it| it.check != Check::NodePanic || it.node == self.node);
         let is_logged =
             |check: &Check| self.events.iter().any(|(_, it)| *it == Logged::Violated(*check));
         fired.map(|violation| violation.check).filter(is_logged).collect()
@@ -155,7 +153,8 @@ impl<'a> Step<'a> {
             }
             Effect::Write(ref holds) if holds.is_empty() => "writes a record to disk".to_owned(),
             Effect::Write(ref holds) => {
-                let parts: Vec<_> = holds.iter().map(Held::to_string).collect();
+                let parts: Vec<_> =
+                    holds.iter().map(|it| self.record.wording.held(self.node, it)).collect();
                 clipped(format!("writes to disk: {}", parts.join(", ")))
             }
             Effect::Sync => "starts to sync its disk".to_owned(),
@@ -178,14 +177,26 @@ impl<'a> Step<'a> {
     }
 }
 
-fn observed(observation: &Observation) -> String {
-    let is_retry = matches!(
-        observation,
-        Observation::Applied {
-            entry: Entry { payload: Payload::Command(_), .. },
-            executed: None,
-            ..
+/// Describes a node's input, in words that follow its name.
+pub(super) fn describe_prompt(prompt: &Prompt) -> String {
+    match prompt {
+        Prompt::Message(Arrival { from, text, .. }) => {
+            format!("receives from {from} “{}”", clipped(text.to_string()))
         }
-    );
-    format!("{observation}{}", if is_retry { ", and skips it as a retry" } else { "" })
+        Prompt::Request(command) => format!("is asked to {command}"),
+        Prompt::Change(change) => format!("is asked by the operator to {change}"),
+        Prompt::Transfer(server) => {
+            format!("is asked by the operator to transfer leadership to {server}")
+        }
+        Prompt::Timer => "is woken by its timer".to_owned(),
+        Prompt::Synced => "learns that its disk has synced".to_owned(),
+        Prompt::StorageErrors(true) => "starts to get errors from its storage".to_owned(),
+        Prompt::StorageErrors(false) => "gets no more errors from its storage".to_owned(),
+        Prompt::Stall(true) => "has its tasks stalled now and then".to_owned(),
+        Prompt::Stall(false) => "resumes its stalled tasks".to_owned(),
+        Prompt::Disconnected(peer) => format!("finds its connection to {peer} broken"),
+        Prompt::Start | Prompt::FailedStart(_) => "is started".to_owned(),
+        Prompt::Stop => "goes down".to_owned(),
+        Prompt::Wipe => "loses its disk".to_owned(),
+    }
 }

@@ -3,13 +3,14 @@
 
 use std::collections::BTreeMap;
 
-use contract::subject::{Command, Index, NodeId, Observation, Payload, Role, Term, Time};
+use contract::subject::{Command, Index, NodeId, NodeSet, Observation, Payload, Role, Term, Time};
 use simulator::cluster::{Cluster, PerNode};
 use simulator::oracle::Check;
 use simulator::oracle::history::Call;
 use simulator::sim::log::{Logged, Prompt};
 
 use super::Record;
+use super::repeats::fold_lines;
 use super::trace::describe;
 
 #[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
@@ -21,6 +22,8 @@ pub enum Relevance {
     Evidence,
     /// The line explains the violation, so it is shown however much earlier it happened.
     Cause,
+    /// The line is of the first step in which the planted bug changed what a node did.
+    Difference,
     Violation,
 }
 
@@ -42,17 +45,33 @@ struct Narrator<'a> {
     lines: Vec<Line>,
     /// The index in the event log of the event that is being described.
     place: Option<usize>,
-    /// The last term in which each node was seen as leader. Likewise, `committing` holds the last
-    /// term in which each node advanced its commit index as leader.
-    leading: PerNode<Option<Term>>,
+    /// The last term in which each node advanced its commit index as leader.
     committing: PerNode<Term>,
     committed: Index,
+    /// The nodes whose refusal to start may explain the violation.
+    blamed: NodeSet,
     /// The first execution of each request, by client and sequence number. If a request is wrongly
     /// executed twice, its entry is taken out and added to the story.
     executions: BTreeMap<(u8, u32), Execution>,
 }
 
 impl Line {
+    /// Adds this line to `lines`, which are in order of time. Within one millisecond, it goes before
+    /// any later event, and before a violation that its own step caused.
+    pub(super) fn insert_into(self, lines: &mut Vec<Self>) {
+        let [first, end] = [
+            lines.partition_point(|line| line.at < self.at),
+            lines.partition_point(|line| line.at <= self.at),
+        ];
+        let follows = |line: &Self| match line.relevance {
+            Relevance::Fault => false,
+            Relevance::Violation => line.place.is_none() || line.place >= self.place,
+            _ => line.place > self.place,
+        };
+        let place = lines[first..end].iter().position(follows).map_or(end, |later| first + later);
+        lines.insert(place, self);
+    }
+
     /// Whether the line is needed to understand the violation, even if nearby lines are left out.
     pub fn is_key(&self) -> bool {
         !matches!(self.relevance, Relevance::Routine | Relevance::Fault)
@@ -61,14 +80,16 @@ impl Line {
 
 impl Record {
     pub fn story(&self) -> Vec<Line> {
-        let (leading, committing, committed, executions) = Default::default();
+        let (committing, committed, executions) = Default::default();
+        let is_stall = self.focus.as_ref().is_some_and(|focus| focus.check.awaits().is_some());
+        let all = NodeSet::first(self.scenario.world.nodes as u8);
         let mut narrator = Narrator {
             record: self,
             lines: Vec::new(),
             place: None,
-            leading,
             committing,
             committed,
+            blamed: if is_stall { self.missed_nodes() } else { all },
             executions,
         };
         self.replay(|place, event, observation, cluster| {
@@ -76,7 +97,15 @@ impl Record {
             narrator.note(event, observation, cluster);
         });
         self.conflict().iter().for_each(|call| narrator.tell_of(call));
-        narrator.lines
+        let mut lines = narrator.lines;
+        for line in self.election_lines().into_iter().chain(self.panic_lines()) {
+            line.insert_into(&mut lines);
+        }
+        if let Some(start) = self.stall_start() {
+            fold_lines(&mut lines, start.at);
+            start.insert_into(&mut lines);
+        }
+        lines
     }
 }
 
@@ -98,7 +127,10 @@ impl Narrator<'_> {
             }
             Logged::Prompted(_, Prompt::Start) if now > Time(0) => (now, Relevance::Routine),
             Logged::Prompted(_, Prompt::Wipe) => (now, Relevance::Routine),
-            Logged::Prompted(_, Prompt::FailedStart(_)) => (now, Relevance::Cause),
+            Logged::Prompted(node, Prompt::FailedStart(_)) if self.blamed.contains(node) => {
+                (now, Relevance::Cause)
+            }
+            Logged::Prompted(_, Prompt::FailedStart(_)) => (now, Relevance::Routine),
             // Use the violation's own time. Linearizability is checked when the run is over, but
             // its violation carries the time of the wrong answer.
             Logged::Violated(check) => {
@@ -143,15 +175,6 @@ impl Narrator<'_> {
         let replica = cluster.replica(node);
         let plain = || format!("{node} {observation}");
         match observation {
-            Observation::State { role: Role::Leader, term, .. }
-                if self.leading[node].replace(term) != Some(term) =>
-            {
-                let (last_term, last) = replica.freshness();
-                let text = format!(
-                    "{node} is elected leader of term {term}; its log ends at entry {last}, of term {last_term}"
-                );
-                self.add(now, Relevance::Routine, text);
-            }
             Observation::Committed(index) if replica.role == Role::Leader => {
                 let term = replica.term;
                 let first = std::mem::replace(&mut self.committing[node], term) != term;

@@ -4,9 +4,13 @@
 use contract::subject::Index;
 
 use super::Record;
+use super::comparison::{Difference, differing};
 use super::evidence::{Passage, logs_at_violation};
 use super::grid::{Grid, span};
 use super::lanes::Activity;
+use super::repeats::REPEATS_TITLE;
+use super::story::Relevance;
+use crate::run::Harness;
 use crate::table::Table;
 
 const MARGIN: usize = 8;
@@ -16,6 +20,33 @@ const FAULT_ROWS: usize = 8;
 const STORY: usize = 26;
 /// How many entries of each node's Raft log to show.
 const ENTRIES: u32 = 9;
+/// The most actions to list for the first step that differs from the run without the bug.
+const ACTS: usize = 6;
+/// The sign before a line of the story that tells of that step.
+const MARK: &str = ">>";
+
+/// Says what the node did in the first step that differs, both with and without the bug.
+fn contrast(Difference { at, node, prompt, conduct, .. }: &Difference) -> String {
+    let [bug, correct] = conduct.each_ref().map(|acts| acts.as_deref().unwrap_or_default());
+    let side = |title: &str, acts: &[String], other: &[String]| {
+        let own = acts.iter().zip(differing(acts, other)).filter(|&(_, differs)| differs);
+        let own = Vec::from_iter(own.map(|(act, _)| format!("  {title}, it {act}.\n")));
+        match own.len() {
+            0 if acts.is_empty() => format!("  {title}, it does nothing.\n"),
+            0 => format!("  {title}, it leaves that out.\n"),
+            1..=ACTS => own.concat(),
+            all => format!("{}  ({} more actions differ)\n", own[..ACTS].concat(), all - ACTS),
+        }
+    };
+    let mut sides = [side("With the bug", bug, correct), side("Without the bug", correct, bug)];
+    if !differing(bug, correct).contains(&true) {
+        sides.reverse();
+    }
+    format!(
+        "\nThe first step that differs from the same run without the bug (marked {MARK})\nAt {at}, {node} {prompt}.\n{}",
+        sides.concat()
+    )
+}
 
 /// Writes `text` into `row` starting at `column`, unless it would not fit or would run into an
 /// earlier label.
@@ -27,7 +58,10 @@ fn label(row: &mut [char], column: usize, text: &str) {
 }
 
 impl Record {
-    pub fn timeline(&self, width: usize) -> String {
+    /// If the run has a planted bug, this also repeats it without the bug, in order to mark the
+    /// first step that differs.
+    pub fn timeline(&self, harness: &Harness, width: usize) -> String {
+        let difference = self.without_bug(harness).and_then(|it| Difference::between(self, &it));
         let grid = Grid::new(self, span(self), (width.max(40) - MARGIN - 4) as u32);
         let blank = vec![' '; grid.commits.len() + 4];
         let mut text = String::new();
@@ -67,10 +101,17 @@ impl Record {
             bar[grid.column(fault.at)] = letter;
             row(if letter == 'A' { "faults" } else { "" }, &bar);
         }
-        if let Some(focus) = &self.focus {
-            let mut mark = blank;
-            mark[grid.column(focus.at)] = '^';
-            row("broken", &mark);
+        let moments = [
+            ("differs", difference.as_ref().map(|it| it.at)),
+            ("stalls", self.stall_start().map(|it| it.at)),
+            ("broken", self.focus.as_ref().map(|it| it.at)),
+        ];
+        for (name, at) in moments {
+            if let Some(at) = at.filter(|at| (grid.start..grid.end()).contains(at)) {
+                let mut mark = blank.clone();
+                mark[grid.column(at)] = '^';
+                row(name, &mark);
+            }
         }
 
         let key = Activity::ALL.map(|state| format!("{} {}", state.symbol(), state.name()));
@@ -87,7 +128,9 @@ impl Record {
         for (letter, fault) in ('A'..).zip(shown) {
             text += &format!("{letter}  {}: {fault}\n", fault.at);
         }
-        for (title, table) in self.explanation() {
+        text += &format!("\nWhat happened\n{}", self.events(difference.as_ref()));
+        text.extend(difference.as_ref().map(contrast));
+        for (title, table) in self.evidence() {
             text += &format!("\n{title}\n{}", table.plain());
         }
         if let Some(focus) = &self.focus {
@@ -102,21 +145,29 @@ impl Record {
         text
     }
 
-    /// Returns the titled tables that follow the chart: the notable events and, if there is a
-    /// violation, either the conflicting client operations or the nodes' Raft logs.
-    fn explanation(&self) -> Vec<(&'static str, Table)> {
+    /// Lists the notable events that lead up to the violation.
+    fn events(&self, difference: Option<&Difference>) -> String {
         let mut story = Table::new(["time", "event"], 0..1);
-        for passage in self.excerpt(STORY, None) {
+        for passage in self.excerpt(STORY, None, difference) {
             match passage {
+                Passage::Told(line) if line.relevance == Relevance::Difference => {
+                    story.push([&format!("{MARK} {}", line.at), &line.text])
+                }
                 Passage::Told(line) => story.push([&line.at.to_string(), &line.text]),
                 Passage::LeftOut(count) => story.push(["", &format!("({count} left out)")]),
             }
         }
-        let mut parts = vec![("What happened", story)];
-        let Some(focus) = &self.focus else { return parts };
+        story.plain()
+    }
+
+    /// Returns the titled tables that show the violation: the messages that repeat in a stall, and
+    /// either the conflicting client operations or the nodes' Raft logs.
+    fn evidence(&self) -> Vec<(&'static str, Table)> {
+        let Some(focus) = &self.focus else { return Vec::new() };
+        let mut parts = Vec::from_iter(self.repeats().map(|table| (REPEATS_TITLE, table)));
         parts.push(match focus.breach.key() {
             Some(_) => ("Operations that cannot be ordered", self.calls_table(&self.conflict())),
-            None => ("The logs at that moment: each entry's term, * if the node has committed it, S if in a snapshot", self.logs()),
+            None => ("The logs when the check fired. A cell has the entry's term, with * if the node knows it to be\ncommitted, or S if the node's snapshot covers it. The check is about any index in [brackets].", self.logs()),
         });
         parts
     }

@@ -1,13 +1,27 @@
 //! Formats a run's event log as a trace, with one line for each event.
 
+use simulator::oracle::Check;
 use simulator::sim::Outcome;
 use simulator::sim::log::{Arrival, Log, Logged, Prompt};
 
+use super::panic::fatal_input;
+use super::steps::describe_prompt;
+use super::wording::Wording;
+
 pub fn lines(log: &Log, outcome: &Outcome) -> impl Iterator<Item = String> {
-    log.events.iter().flat_map(|(at, event)| {
+    let wording = Wording::of(log);
+    let panic = outcome.violation(Check::NodePanic);
+    let fatal = panic.and_then(|panic| fatal_input(log, panic.node)).map(|(place, _)| place);
+    log.events.iter().enumerate().flat_map(move |(place, (at, event))| {
         let lines = match *event {
             Logged::Observed(node, span) => {
-                log.observations(span).iter().map(|it| format!("{node} {it}")).collect()
+                let line = |it| format!("{node} {}", wording.observed(place, node, it));
+                log.observations(span).iter().map(line).collect()
+            }
+            // Timers and syncs usually get no line, but the input that causes a panic always does.
+            Logged::Prompted(node, ref prompt) if Some(place) == fatal => {
+                let plain = || format!("{node} {}", describe_prompt(prompt));
+                vec![describe(event, outcome).unwrap_or_else(plain)]
             }
             _ => Vec::from_iter(describe(event, outcome)),
         };

@@ -49,6 +49,16 @@ impl Values {
         })
     }
 
+    /// Says what a command found or did, from the answer that its client's session has stored.
+    pub(crate) fn outcome(&self, answer: Answer) -> String {
+        match answer {
+            Answer::Read(value) => format!("it read {}", self.brief(value)),
+            Answer::Replaced(value) => format!("it replaced {}", self.brief(value)),
+            Answer::Swapped(true) => "it swapped".to_owned(),
+            Answer::Swapped(false) => "it did not swap".to_owned(),
+        }
+    }
+
     /// Returns `value` as text for a report. A long value is cut down to its last 120 characters.
     pub(crate) fn brief(&self, value: Value) -> String {
         let text = self.text(value).unwrap_or_else(|| "nothing".to_owned());

@@ -325,6 +325,11 @@ impl Harness {
         self.wording.control.unwrap_or(&self.about.name)
     }
 
+    /// The short name of the Raft with no planted bug, for the title of a run.
+    pub fn control_label(&self) -> &str {
+        self.wording.control.map_or(&self.about.name, |_| CONTROL)
+    }
+
     /// Like [`Self::control_name`], for the Raft named `subject` in a stored result. That may be a
     /// different Raft from the one that this program tests.
     pub fn control_name_of<'a>(&'a self, subject: &'a str) -> &'a str {

@@ -47,7 +47,7 @@ impl Ran<'_> {
         let Self { harness, variant, scenario, outcome, origin } = self;
         let mut text = format!(
             "{} in {}, seed {} ({origin})\nfaults {}, events {}, operations {}, digest {:016x}\n",
-            variant.unwrap_or(harness.wording.control.map_or(&harness.about.name, |_| CONTROL)),
+            variant.unwrap_or(harness.control_label()),
             scenario.world.name,
             scenario.seed,
             outcome.faults.len(),

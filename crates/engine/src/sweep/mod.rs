@@ -14,6 +14,7 @@ pub use campaign::{Campaign, Cell};
 pub use driver::Lane;
 pub use row::SeedRow;
 pub use seeds::{Seeds, Shard};
+pub(crate) use tally::Advice;
 pub use tally::Tally;
 
 use std::sync::atomic::AtomicU64;

@@ -353,20 +353,25 @@ impl Tally {
             .or(self.first)
     }
 
-    /// Returns sentences about what these runs did not test, such as checks that had nothing to
-    /// examine.
+    /// The checks that were switched on, but had nothing to judge in any run.
+    pub fn unused_checks(&self) -> Vec<&'static str> {
+        let unused = self.exercised.iter().filter(|&(_, &runs)| runs == 0 && self.seeds > 0);
+        unused.map(|(check, _)| check.name()).collect()
+    }
+
+    /// Returns sentences on what these runs did not test: the warnings, and the unused checks.
     pub fn caveats(&self) -> Vec<String> {
+        let names = self.unused_checks().join(", ");
+        let unused =
+            format!("These checks were not used, because they had nothing to judge: {names}.");
+        self.warnings().into_iter().chain((!names.is_empty()).then_some(unused)).collect()
+    }
+
+    /// Returns a sentence on each weakness of these runs that the user can and should mend.
+    pub fn warnings(&self) -> Vec<String> {
         let mut sentences = Vec::new();
         if self.calm == self.seeds && self.seeds > 0 {
             sentences.push("No fault happened in any run once it had a leader: see `duration_ms`, which is in milliseconds, and the rates in `faults`.".to_owned());
-        }
-        let unexercised = self.exercised.iter().filter(|&(_, &runs)| runs == 0 && self.seeds > 0);
-        let names: Vec<_> = unexercised.map(|(check, _)| check.name()).collect();
-        if !names.is_empty() {
-            sentences.push(format!(
-                "These checks were not used, because they had nothing to judge: {}.",
-                names.join(", ")
-            ));
         }
         if let Some(runs) = self.suspended.values().max() {
             let names = Vec::from_iter(self.suspended.keys().map(|check| check.name())).join(", ");

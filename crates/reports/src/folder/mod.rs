@@ -19,7 +19,7 @@ use anyhow::{Context, Result, bail, ensure};
 use engine::files::{create_folder, keep_permissions, replace, sync_folder};
 
 pub use self::attempt::{attempt, ensure_finished, mark_unfinished};
-pub use self::owners::{ensure_no_result, ensure_outside};
+pub use self::owners::{ensure_no_result, ensure_outside, ensure_own_report};
 
 const LOCK: &str = ".raft-mutants.lock";
 const STAGING: &str = ".raft-mutants.staging";

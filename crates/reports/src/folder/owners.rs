@@ -1,11 +1,15 @@
 //! Guards that stop one command from overwriting the results of another, or from writing into a
 //! folder that it also reads.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use engine::files::destination;
 use engine::run::corpus;
+
+use crate::results::page::TITLE;
 
 /// One row for each kind of result folder: the command that writes it, the file by which such a
 /// folder is recognised, and the other files that the command writes there.
@@ -47,6 +51,25 @@ pub fn ensure_no_result(output: &Path) -> Result<()> {
             output.display()
         );
     }
+    Ok(())
+}
+
+/// Fails if `folder` has a `report.html` that is not the report of a sweep, because writing the
+/// results of a sweep there would replace it.
+pub fn ensure_own_report(folder: &Path) -> Result<()> {
+    /// A report's title is within this many bytes of its start.
+    const HEAD_BYTES: u64 = 1024;
+    let (path, mut head) = (folder.join("report.html"), Vec::new());
+    if path.is_file() {
+        File::open(&path)
+            .and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head))
+            .with_context(|| format!("cannot read {}", path.display()))?;
+    }
+    ensure!(
+        head.is_empty() || String::from_utf8_lossy(&head).contains(&format!("<title>{TITLE}")),
+        "that would overwrite {}, which is not the report of a sweep: move it, or choose another --out",
+        path.display()
+    );
     Ok(())
 }
 

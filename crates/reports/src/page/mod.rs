@@ -1,6 +1,7 @@
 //! The building blocks of every HTML page: its frame, styles, scripts, tables and commands to copy.
 
 pub mod svg;
+pub mod words;
 
 use engine::record::Record;
 use engine::run::Harness;

@@ -30,14 +30,12 @@ pub fn campaign_files(
     campaign: &Campaign,
     beside: &Beside,
 ) -> Result<Vec<(String, String)>> {
+    let name = harness.control_name_of(&campaign.settings.subject);
     Ok(vec![
         ("matrix.csv".into(), csv_files::matrix(campaign)),
         ("invariants.csv".into(), csv_files::invariants(campaign)),
-        (
-            "matrix.md".into(),
-            text::markdown(campaign, harness.control_name_of(&campaign.settings.subject)),
-        ),
-        ("matrix.svg".into(), heat_map(campaign).into_string()),
+        ("matrix.md".into(), text::markdown(campaign, name)),
+        ("matrix.svg".into(), heat_map(campaign, name).into_string()),
         ("campaign.json".into(), serde_json::to_string_pretty(campaign)? + "\n"),
         page_file(harness, campaign, beside),
     ])

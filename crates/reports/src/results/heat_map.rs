@@ -4,14 +4,14 @@ use engine::sweep::Campaign;
 use maud::Markup;
 use simulator::oracle::Level;
 
-use super::text::{level_name, percent};
+use super::text::{label, level_name, percent};
 use crate::page::svg::{Canvas, ORANGE, ROW, shade, widest};
 
 /// Draws one panel for each level of severity. In each panel, a row is a variant (a planted bug or
 /// the correct Raft) and a column is a world (a simulated setup).
-pub fn heat_map(campaign: &Campaign) -> Markup {
+pub fn heat_map(campaign: &Campaign, control_name: &str) -> Markup {
     let worlds = &campaign.settings.world_names;
-    let left = widest(campaign.cells.iter().map(|cell| cell.variant.as_str()));
+    let left = widest(campaign.cells.iter().map(|cell| label(cell, campaign, control_name)));
     let column = widest(worlds.iter().map(String::as_str)).max(54);
     let panel = (column * worlds.len()).max(150) + 14;
     let mut canvas = Canvas::default();
@@ -23,7 +23,12 @@ pub fn heat_map(campaign: &Campaign) -> Markup {
         }
         for (y, row) in (2 * ROW..).step_by(ROW).zip(campaign.rows()) {
             if place == 0 {
-                canvas.text([left - 8, y + 15], "end", None, &row[0].variant);
+                canvas.text(
+                    [left - 8, y + 15],
+                    "end",
+                    None,
+                    label(&row[0], campaign, control_name),
+                );
             }
             for (world, cell) in row.iter().enumerate() {
                 // Any failure of the correct Raft is a false alarm, even one of a conformance check.
@@ -40,7 +45,10 @@ pub fn heat_map(campaign: &Campaign) -> Markup {
                 };
                 let tip = format!(
                     "{} in {}: {} of {} seeds",
-                    cell.variant, cell.world, seeds, cell.tally.seeds
+                    label(cell, campaign, control_name),
+                    cell.world,
+                    seeds,
+                    cell.tally.seeds
                 );
                 canvas.rect([x(world), y, column - 2, ROW - 2], fill, &tip);
                 canvas.text(

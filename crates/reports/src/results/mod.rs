@@ -6,6 +6,6 @@ pub mod csv_files;
 pub mod files;
 mod heat_map;
 pub mod merge;
-mod page;
+pub(crate) mod page;
 pub mod seeds_file;
 pub mod text;

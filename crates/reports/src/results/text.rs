@@ -10,9 +10,17 @@ use simulator::oracle::{Check, Level};
 use super::csv_files;
 
 pub const LEGEND: &str = "\
-Under each world: the % of seeds on which an invariant caught the bug.
-Damage: the % on which data was lost or a client failed, in the world where that is most common.
-First invariant: the one that most often fires first, with its share of the catches.";
+Under each world (a simulated setup): the % of runs in which an invariant was broken.
+Damage: the % of runs in which data was lost or a client failed, in the world where that is highest.
+First invariant: the invariant that is most often broken first, and in what % of the failed runs.
+Seed: a run in which that invariant is broken first.";
+
+/// Returns what to call the row of `cell`. Only this project's own Raft is called "correct". Any
+/// other Raft goes by its own name, which is `control_name`, because it may well fail.
+pub fn label<'a>(cell: &'a Cell, campaign: &Campaign, control_name: &'a str) -> &'a str {
+    let is_named = cell.is_control() && control_name == campaign.settings.subject;
+    if is_named { control_name } else { &cell.variant }
+}
 
 /// Formats a share as a percentage with one decimal. It gives `0` and `100` only when they are
 /// exact, so that rounding never hides a rare catch or a rare miss.
@@ -87,7 +95,7 @@ pub fn only_flagged(row: &[Cell]) -> Option<String> {
     (tally.caught == 0).then(|| format!("none; {check} flags {share}%"))
 }
 
-pub fn table(campaign: &Campaign) -> Table {
+pub fn table(campaign: &Campaign, control_name: &str) -> Table {
     let worlds = &campaign.settings.world_names;
     let header = ["variant"].into_iter().chain(worlds.iter().map(String::as_str));
     let mut table =
@@ -103,7 +111,13 @@ pub fn table(campaign: &Campaign) -> Table {
             [first, format!("{} in {}", it.seed, it.cell.world)]
         });
         let damage = percent(highest_rate(row, Level::Safety));
-        table.push([row[0].variant.clone()].into_iter().chain(rates).chain([damage]).chain(shown));
+        table.push(
+            [label(&row[0], campaign, control_name).to_owned()]
+                .into_iter()
+                .chain(rates)
+                .chain([damage])
+                .chain(shown),
+        );
     }
     table
 }
@@ -119,34 +133,54 @@ pub fn heading(campaign: &Campaign) -> String {
     )
 }
 
-/// Returns sentences that sum up the sweep, followed by caveats on what it did not test. `name` is
-/// what to call the Raft with no planted bug.
+/// Returns the verdict of the sweep, followed by its details and by caveats on what it did not test.
+/// `name` is what to call the Raft with no planted bug.
 pub fn conclusions(campaign: &Campaign, name: &str) -> Vec<String> {
-    [verdict(campaign, name), campaign.control().caveats()].concat()
+    [vec![verdict(campaign, name)], details(campaign), campaign.control().caveats()].concat()
 }
 
-pub fn verdict(campaign: &Campaign, name: &str) -> Vec<String> {
+/// Says in one sentence how the Raft fared with no planted bug, and whether the bugs were caught.
+pub fn verdict(campaign: &Campaign, name: &str) -> String {
     let control = campaign.control();
     let (runs, failed) = (control.seeds, control.failed());
-    let (ops, decided) = (
-        control.ops / runs.max(1),
-        runs.saturating_sub(control.unknown + control.known_failures()),
-    );
-    let mut sentences = vec![match (failed, control.why_empty()) {
+    let decided = runs.saturating_sub(control.unknown + control.known_failures());
+    match (failed, control.why_empty()) {
         _ if runs == 0 => "This shard has no seeds, so nothing ran.".to_owned(),
         (0, _) if campaign.control_failed() => {
             format!("{name} FAILED: a known failure has become more frequent.")
         }
         (0, Some(reason)) => format!("THIS SWEEP PROVES NOTHING: {reason}."),
-        (0, None) => {
-            format!("{name} is clean on {decided} of {runs} runs, with {ops} operations a run.")
-        }
-        _ if name == campaign.settings.subject => {
-            format!("{name} FAILED on {failed} of {runs} runs.")
-        }
-        _ => format!("{} FAILED on {failed} of {runs} runs.", name.to_uppercase()),
-    }];
-    if failed > 0 {
+        (0, None) => format!("{name} is clean on {decided} of {runs} runs{}.", catches(campaign)),
+        _ => format!("{name} FAILED on {failed} of {runs} runs."),
+    }
+}
+
+/// Returns the end of the verdict, which is about the planted bugs.
+fn catches(campaign: &Campaign) -> String {
+    let (bugs, survivors) = (campaign.rows().count() - 1, campaign.survivors());
+    let flagged = campaign.rows().skip(1).filter(|row| Cell::sum(row).caught == 0).count();
+    let missed = match survivors[..] {
+        [bug] => bug.to_owned(),
+        _ => format!("{} of the {bugs} bugs", survivors.len()),
+    };
+    match (bugs, survivors.len(), flagged) {
+        (0, ..) => String::new(),
+        (_, 1.., _) if campaign.shard == Shard::WHOLE => format!(", but no run caught {missed}"),
+        (_, 1.., _) => format!(", but this shard did not catch {missed}"),
+        (1, _, 0) => ", and the bug was caught".to_owned(),
+        (1, ..) => ", and the bug broke a guarantee that the Raft declares".to_owned(),
+        (_, _, 0) => format!(", and all {bugs} bugs were caught"),
+        _ => format!(
+            ", and no bug survived: {} broke an invariant, and {flagged} only a guarantee that the Raft declares",
+            bugs - flagged
+        ),
+    }
+}
+
+/// Returns the facts behind the verdict, such as which checks fired and which bugs were not caught.
+pub fn details(campaign: &Campaign) -> Vec<String> {
+    let (control, mut sentences) = (campaign.control(), Vec::new());
+    if control.failed() > 0 {
         let counts =
             control.checks.iter().map(|(check, counts)| format!("{check} {}", counts.fired));
         sentences.push(format!(
@@ -163,7 +197,7 @@ pub fn verdict(campaign: &Campaign, name: &str) -> Vec<String> {
         ));
     }
 
-    let (bugs, survivors) = (campaign.rows().count() - 1, campaign.survivors());
+    let survivors = campaign.survivors();
     if !survivors.is_empty() {
         let survivors = survivors.join(", ");
         sentences.push(if campaign.shard == Shard::WHOLE {
@@ -172,12 +206,6 @@ pub fn verdict(campaign: &Campaign, name: &str) -> Vec<String> {
             format!(
                 "Not caught in this shard: {survivors}. `merge` judges all the shards together."
             )
-        });
-    } else if bugs > 1 {
-        let is_only_flagged = |row: &&[Cell]| Cell::sum(row).caught == 0;
-        sentences.push(match campaign.rows().skip(1).filter(is_only_flagged).count() {
-            0 => format!("All {bugs} bugs were caught."),
-            flagged => format!("No bug survived: invariants caught {}, and only conformance checks flagged the other {flagged}.", bugs - flagged),
         });
     }
     if campaign.format == 1 {
@@ -196,16 +224,16 @@ pub fn verdict(campaign: &Campaign, name: &str) -> Vec<String> {
     sentences
 }
 
+/// Returns the settings, the table and its legend, for the terminal.
 pub fn plain(campaign: &Campaign, control_name: &str) -> String {
-    let verdict = verdict(campaign, control_name).join("\n");
-    format!("{verdict}\n\n{}\n\n{}\n{LEGEND}\n\n", heading(campaign), table(campaign).plain())
+    format!("{}\n\n{}\n{LEGEND}\n\n", heading(campaign), table(campaign, control_name).plain())
 }
 
 pub fn markdown(campaign: &Campaign, control_name: &str) -> String {
     format!(
         "{}\n\n{}\n{LEGEND}\n\n{}\n",
         escape_markdown(&heading(campaign)),
-        table(campaign).markdown(),
+        table(campaign, control_name).markdown(),
         conclusions(campaign, control_name).join(" ")
     )
 }

@@ -2,14 +2,16 @@
 //! step the planted bug first made a node behave differently from the correct Raft.
 
 use engine::record::Record;
+use engine::record::comparison::{Comparison, differing};
 use engine::record::evidence::logs_at_violation;
+use engine::record::repeats::REPEATS_TITLE;
 use engine::record::steps::clipped;
 use maud::{Markup, html};
 use simulator::oracle::Violation;
 use simulator::oracle::history::Call;
 
 use super::records::moment;
-use crate::run_page::comparison::Comparison;
+use crate::page::html_table;
 
 /// The number of entries shown of each node's log, which is as many as fit on a phone.
 const ENTRIES: u32 = 7;
@@ -41,7 +43,13 @@ pub fn verdict(run: &Record) -> Markup {
                 h3 { (focus.check) " is violated at " (moment(focus.at, run.place_of_violation(focus), 0)) }
                 p.faint { "The rule: " (focus.check.rule()) }
                 p { b { (breach(focus)) } }
+                @if let Some(start) = run.stall_start() {
+                    p.stall { "The check waits before it fires. The stall begins at " (moment(start.at, start.place, 0)) "." }
+                }
                 @for cause in run.causes() { p.cause { (cause) } }
+                @if let Some(table) = run.repeats() {
+                    div.repeats { h4 { (REPEATS_TITLE) } (html_table(&table)) }
+                }
                 @if focus.breach.key().is_some() { (conflict(run)) } @else { (logs(run)) }
             } @else {
                 h3 { (all_clear(run)) }
@@ -77,7 +85,7 @@ fn logs(run: &Record) -> Markup {
             }
         } }
         p.faint.small {
-            "The logs at that moment. Each box gives an entry’s term, and is filled if the node has committed it. S is within a snapshot."
+            "The logs when the check fired. Each box gives an entry’s term, and is filled if the node has committed it. S means that the node’s snapshot covers the entry."
         }
     }
 }
@@ -119,7 +127,7 @@ pub fn difference(pair: &Comparison) -> Markup {
             @if pair.control.is_some() {
                 section.card.difference {
                     h3 { "The bug made no difference" }
-                    p { "Every node took the same steps as in the correct variant under the same faults." }
+                    p { "Every node took the same steps as it does without the bug, under the same faults." }
                 }
             }
         };
@@ -128,39 +136,34 @@ pub fn difference(pair: &Comparison) -> Markup {
     html! {
         section.card.difference {
             h3 { "The bug first shows at " (moment(difference.at, None, 0)) }
-            p.faint { "Until this step, the run is the same as the correct variant’s under the same faults." }
+            p.faint { "Until this step, the run is the same as it is without the bug." }
             p { b { (difference.node) " " (difference.prompt) "." } }
             h4 { "With the bug, it" }
             (conduct(bug.as_deref(), correct.as_deref().unwrap_or_default()))
-            h4 { "In the correct variant, it" }
+            h4 { "Without the bug, it" }
             (conduct(correct.as_deref(), bug.as_deref().unwrap_or_default()))
         }
     }
 }
 
-/// Lists what a node did in one step, and highlights the actions that are missing from `other`, the
-/// same step of the other run. If both have the same actions in a different order, it highlights
-/// those that are in a different position.
+/// Lists what a node did in one step, and highlights how that differs from `other`, the same step of
+/// the other run.
 fn conduct(acts: Option<&[String]>, other: &[String]) -> Markup {
     let Some(acts @ [_, ..]) = acts else {
         return html! { ul.acts { li { mark { "does nothing then" } } } };
     };
     let shared = acts.iter().zip(other).take_while(|(one, other)| one == other).count();
-    let is_reordered = acts.len() == other.len() && acts.iter().all(|act| other.contains(act));
-    let differs = |place: usize| match is_reordered {
-        true => acts[place] != other[place],
-        false => place >= shared && !other[shared..].contains(&acts[place]),
-    };
+    let differs = differing(acts, other);
     let first = shared.saturating_sub(LEAD_IN).min(acts.len().saturating_sub(ACTS));
     let end = acts.len().min(first + ACTS);
     html! {
         ul.acts {
             @if first > 0 { li.faint { "(" (first) " left out, the same in both)" } }
             @for place in first..end {
-                li { @if differs(place) { mark { (acts[place]) } } @else { (acts[place]) } }
+                li { @if differs[place] { mark { (acts[place]) } } @else { (acts[place]) } }
             }
             @if end < acts.len() { li.faint { "(" (acts.len() - end) " more left out)" } }
-            @if !(0..acts.len()).any(differs) { li { mark { "and nothing more" } } }
+            @if !differs.contains(&true) { li { mark { "and nothing more" } } }
         }
     }
 }

@@ -6,14 +6,13 @@ use std::ops::Range;
 
 use contract::subject::Time;
 use engine::record::Record;
+use engine::record::comparison::Comparison;
 use engine::record::lanes::{Activity, Band, during, thinned};
 use maud::{Markup, html};
 use simulator::sim::Fault;
 
-use crate::run_page::comparison::Comparison;
-
 /// The longest time that a chart covers. Of a longer run, only the part around the violation is
-/// drawn.
+/// drawn, unless a stall began earlier than that.
 const LONGEST_MS: u32 = 60_000;
 /// A band is a stretch of time in which a node keeps one state and term. If a node has more bands
 /// than this, they are thinned out.
@@ -72,10 +71,13 @@ pub fn legend() -> Markup {
 /// both runs, so that their charts can be compared.
 pub fn chart(pair: &Comparison, record: &Record) -> Markup {
     let end = pair.ended().min(pair.run.climax() + LONGEST_MS / 6);
-    let axis = Axis(Time(end.0.saturating_sub(LONGEST_MS))..end);
+    let lead_in = pair.run.stall_start().map_or(end.0, |it| it.at.0.saturating_sub(LONGEST_MS / 6));
+    let axis = Axis(Time(end.0.saturating_sub(LONGEST_MS).min(lead_in))..end);
+    let stall = record.stall_start().map(|it| (it.at, "breach", "progress stops"));
     let difference = pair.difference.iter().map(|it| (it.at, "parting", "first difference"));
     let focus = record.focus.iter().map(|focus| (focus.at, "breach", focus.check.name()));
-    let marks: Vec<_> = difference.chain(focus).filter(|mark| axis.0.start <= mark.0).collect();
+    let marks: Vec<_> =
+        difference.chain(stall).chain(focus).filter(|mark| axis.0.start <= mark.0).collect();
     let begun = pair.run.outcome.faults.iter().filter(|it| it.at <= pair.run.climax());
     let faults: Vec<_> = begun.filter(|fault| axis.0.start <= fault.until).collect();
     let named = &faults[faults.len().saturating_sub(NAMED_FAULTS)..];

@@ -3,17 +3,17 @@
 
 mod account;
 mod chart;
-pub mod comparison;
 mod records;
 mod viewer;
 
 use engine::record::Record;
-use engine::run::{CONTROL, Harness};
+use engine::record::comparison::Comparison;
+use engine::run::Harness;
 use engine::table::Table;
 use maud::{Markup, html};
 use simulator::oracle::Violation;
 
-use self::comparison::Comparison;
+use crate::page::words::Words;
 use crate::page::{ShownCommand, html_table, page, repro_link, style, thousands};
 
 pub use self::account::{difference, verdict};
@@ -41,32 +41,33 @@ pub fn render(harness: &Harness, mut record: Record, recipe: &Recipe<'_>) -> Str
     let others = other_verdicts(&mut record);
     let pair = Comparison::new(harness, record);
     let run = &pair.run;
-    let variant = run.variant.as_deref().unwrap_or(CONTROL);
+    let variant = run.variant.as_deref().unwrap_or(harness.control_label());
     let title = format!("{variant} in {}, seed {}", run.scenario.world.name, run.scenario.seed);
+    let mut words = Words::default();
     let body = html! {
         (style(STYLE))
         @if let Some(known) = harness.describe(variant) { p.lede { b { "The bug: " } (known.mistake) } }
+        (words.explain(html! { p.faint { "This is one simulated run, in the world " (run.scenario.world.name) ". The nodes are n0, n1 and so on, the clients c0, c1, and the keys k0, k1. Its seed is " (run.scenario.seed) "." } }))
         nav {
             a href="#run" { "The run" } a href="#story" { "The story" }
             a href="#reproduce" { "Reproduce it" } a href="#records" { "Faults and operations" }
         }
-        div.cards { (verdict(run)) (difference(&pair)) }
+        (words.explain(html! { div.cards { (verdict(run)) (difference(&pair)) } }))
         h2 #run { "The run" }
         div #still {
             (chart(&pair, run))
             @if let Some(control) = &pair.control {
-                h3 { "The correct variant under the same faults" }
+                h3 { "Without the bug, under the same faults" }
                 (chart(&pair, control))
             }
             p.faint { "With scripts on, this chart can be zoomed, and shows every message and log." }
         }
-        (viewer::render( &pair))
-        (outcomes(&pair))
-        (others)
+        (viewer::render(&pair))
+        (words.explain(html! { (outcomes(&pair)) (others) }))
         h2 #story { "The story" }
-        (story(run, STORY))
+        (words.explain(story(&pair, STORY)))
         h2 #reproduce { "Reproduce it" }
-        (reproduction(harness, run, recipe))
+        (words.explain(reproduction(harness, run, recipe)))
         h2 #records { "Faults and operations" }
         (records::faults(run))
         (records::calls(run))
@@ -100,7 +101,7 @@ fn outcomes(pair: &Comparison) -> Markup {
             @for (place, record) in pair.records().enumerate() {
                 @let outcome = &record.outcome;
                 section {
-                    h3 { (viewer::name(record)) }
+                    h3 { (viewer::name(pair, record)) }
                     p {
                         (ending(record)) " Entries committed: " (thousands(outcome.entries))
                         ". Operations answered: " (thousands(outcome.history.answers())) "."
@@ -159,7 +160,7 @@ fn settings(harness: &Harness, run: &Record, origin: &str) -> Table {
     let mut table = Table::new(["setting", "value"], 0..0);
     let subject =
         format!("{}, under raft-mutants {}", harness.about.name, env!("CARGO_PKG_VERSION"));
-    table.push(["subject", &subject]);
+    table.push(["Raft", &subject]);
     table.push(["seed", &run.scenario.seed.to_string()]);
     table.push(["faults from", origin]);
     let world = serde_json::json!(run.scenario.world);

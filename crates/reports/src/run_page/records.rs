@@ -2,8 +2,10 @@
 
 use contract::subject::Time;
 use engine::record::Record;
+use engine::record::comparison::Comparison;
 use engine::record::evidence::Passage;
 use engine::record::steps::clipped;
+use engine::record::story::Relevance;
 use maud::{Markup, html};
 use simulator::oracle::history::Call;
 
@@ -23,15 +25,18 @@ pub fn moment(at: Time, place: Option<usize>, run: usize) -> Markup {
 
 /// Lists the run's notable events: up to `before` lines before the violation and `after` lines
 /// after it, and also any other lines that help to explain the violation.
-pub fn story(run: &Record, [before, after]: [usize; 2]) -> Markup {
-    let passages = run.excerpt(before, Some(after));
+pub fn story(pair: &Comparison, [before, after]: [usize; 2]) -> Markup {
+    let passages = pair.run.excerpt(before, Some(after), pair.difference.as_ref());
     let is_empty = passages.is_empty();
     html! {
         ol.story {
             @for passage in passages {
                 @match passage {
                     Passage::Told(line) => li class=(<&str>::from(line.relevance)) {
-                        (moment(line.at, line.place, 0)) span { (clipped(line.text.clone())) }
+                        (moment(line.at, line.place, 0)) span {
+                            (clipped(line.text.clone()))
+                            @if line.relevance == Relevance::Difference { " " mark { "◆ first difference" } }
+                        }
                     },
                     Passage::LeftOut(count) => li.faint {
                         span {} span { "(" (thousands(count)) " left out)" }

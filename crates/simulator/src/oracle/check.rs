@@ -24,11 +24,11 @@ impl Level {
 
     pub fn meaning(self) -> &'static str {
         match self {
-            Self::Early => "A rule is broken or damage is within reach; no harm need have followed",
+            Self::Early => "An early warning: a rule is broken, but no harm need have followed",
             Self::Safety => {
                 "A property of the Raft paper's Figure 3 is false, or stored data is wrong"
             }
-            Self::Client => "A client could tell",
+            Self::Client => "A client got a wrong answer, or none",
         }
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use contract::subject::{Index, Key, NodeId, Time};
+use contract::subject::{ClientId, Index, Key, NodeId, Time};
 
 use super::Check;
 
@@ -25,6 +25,7 @@ pub struct Breach {
     aspect: Option<Cow<'static, str>>,
     index: Option<Index>,
     key: Option<Key>,
+    unanswered: Option<(ClientId, Time)>,
 }
 
 /// Builds a [`Breach`] from arguments like those of `format!`. It captures the values, and formats
@@ -38,7 +39,13 @@ pub(super) use breach;
 
 impl Breach {
     pub(super) fn new(sentence: impl fmt::Display + Send + Sync + 'static) -> Self {
-        Self { sentence: Arc::new(sentence), aspect: None, index: None, key: None }
+        Self {
+            sentence: Arc::new(sentence),
+            aspect: None,
+            index: None,
+            key: None,
+            unanswered: None,
+        }
     }
 
     pub(super) fn at_index(self, index: Index) -> Self {
@@ -54,6 +61,15 @@ impl Breach {
 
     pub(super) fn on_key(self, key: Key) -> Self {
         Self { key: Some(key), ..self }
+    }
+
+    pub(super) fn awaited_by(self, client: ClientId, since: Time) -> Self {
+        Self { unanswered: Some((client, since)), ..self }
+    }
+
+    /// For a stall, the client that is still waiting for an answer, and the time of its call.
+    pub fn unanswered(&self) -> Option<(ClientId, Time)> {
+        self.unanswered
     }
 
     /// Labels which part of a check's rule was broken, for a rule with several parts. Saved

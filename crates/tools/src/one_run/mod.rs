@@ -8,15 +8,16 @@ pub(crate) use replay::ReplayFlags;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
-use engine::input::is_toml_path;
+use engine::input::{is_toml_path, resolve};
 use engine::meter::Meter;
 use engine::record::{Record, trace};
 use engine::run::shrink::{Effort, shrink};
 use engine::run::{Exit, Ran, Scenario, Settings, determinism};
 use engine::sweep::flags::{BugFlag, Setting};
 use engine::sweep::{Seeds, Shard};
+use engine::warn;
 use serde_json::json;
 use simulator::oracle::{Check, Level};
 
@@ -44,6 +45,9 @@ struct Views {
     /// Draw the run, and tell the story of its violation
     #[arg(long, conflicts_with = "json")]
     timeline: bool,
+    /// With --timeline or --html, explain this check if several fire [default: the first that shows damage]
+    #[arg(long, value_name = "CHECK", value_parser = named_check)]
+    explain: Option<Check>,
     /// Write the run as one offline page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
@@ -92,6 +96,11 @@ pub(crate) struct SelfCheckFlags {
     /// N for 1..=N, A..B or A..=B
     #[arg(long, default_value = "20")]
     seeds: Seeds,
+}
+
+fn named_check(name: &str) -> Result<Check> {
+    let name = resolve("check", name, Check::ALL.iter().map(|check| check.name()))?;
+    Check::ALL.iter().copied().find(|check| check.name() == name).context("no such check")
 }
 
 impl Views {
@@ -152,7 +161,8 @@ impl<'h> Cli<'h> {
     }
 
     /// Prints or writes each view that the user asked for: the trace, the timeline, the client
-    /// history and the HTML page. The views focus on the violation of `check`. The page shows
+    /// history and the HTML page. The views focus on the violation of `check`, unless the user
+    /// asked for another. The page shows
     /// `arguments` as the command that repeats the run.
     fn show(
         &self,
@@ -161,16 +171,24 @@ impl<'h> Cli<'h> {
         check: Option<Check>,
         views: &Views,
     ) -> Result<()> {
+        ensure!(
+            views.explain.is_none() || views.timeline || views.html.is_some(),
+            "--explain needs --timeline or --html"
+        );
+        let asked = views.explain.filter(|&check| ran.outcome.fired().contains(check));
+        if let (Some(check), None) = (views.explain, asked) {
+            warn(&format!("note: {check} did not fire in this run, so it cannot be explained"));
+        }
         if !views.trace && !views.timeline && views.html.is_none() && views.history.is_none() {
             return Ok(());
         }
-        let record = Record::new(self.harness, ran.variant, ran.scenario.clone(), check);
+        let record = Record::new(self.harness, ran.variant, ran.scenario.clone(), asked.or(check));
         if views.trace {
             trace::lines(&record.log, &record.outcome)
                 .try_for_each(|line| print(&(line + "\n")))?;
         }
         if views.timeline {
-            print(&(record.timeline(terminal_width()) + "\n"))?;
+            print(&(record.timeline(self.harness, terminal_width()) + "\n"))?;
         }
         if let Some(path) = &views.history {
             write_file(path, &record.history_lines())?;

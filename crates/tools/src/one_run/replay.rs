@@ -48,7 +48,8 @@ impl<'h> Cli<'h> {
         ReplayFlags { paths, bug, expect, known, views }: &ReplayFlags,
     ) -> Result<Exit> {
         let outputs = views.files();
-        let has_views = views.trace || views.timeline || !outputs.is_empty();
+        let has_views =
+            views.trace || views.timeline || views.explain.is_some() || !outputs.is_empty();
         ensure!(
             known.is_none() || *expect == Expectation::Clean,
             "--known is for `--expect clean`"

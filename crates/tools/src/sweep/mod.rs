@@ -88,13 +88,15 @@ impl Cli<'_> {
             .cells
             .iter()
             .filter(|cell| cell.is_control())
-            .filter_map(|cell| first(&format!("To see the control fail in {}", cell.world), cell))
+            .filter_map(|cell| {
+                first(&format!("To see a failure with no planted bug, in {}", cell.world), cell)
+            })
             .collect();
         if let Some(bug) = self.only_bug(campaign).filter(|bug| bug.built && bug.witness.is_some())
         {
             let explain = self.command(&["explain".to_owned(), bug.name.clone()]);
             text += &format!(
-                "To understand it, see the lines that it changes and a small failure that it causes:\n  {explain}\n"
+                "To see the lines that the bug changes, and a small failure that it causes:\n  {explain}\n"
             );
         }
         if let Some((row, shown)) =
@@ -113,7 +115,7 @@ impl Cli<'_> {
                 && let Some(seed) = cell.tally.first_damage
                 && (&cell.world, seed) != (&shown.cell.world, shown.seed)
             {
-                text += &point("To see damage", cell, seed);
+                text += &point("To see a run in which data is lost or a client fails", cell, seed);
             }
         }
         text
@@ -161,7 +163,7 @@ impl Cli<'_> {
                 folder,
                 &campaign,
                 &format!(
-                    "It was interrupted, so this is only of the seeds that were done.{kept}\n"
+                    "The sweep was interrupted, so these results cover only the seeds that were finished.{kept}\n"
                 ),
             );
         }
@@ -179,7 +181,7 @@ impl Cli<'_> {
     }
 
     /// Saves the results in `folder`, if there is one, and prints them. `insights` are extra lines
-    /// for the end of the output, such as advice on bugs that were not caught.
+    /// to print before the verdict, such as advice on bugs that were not caught.
     fn publish(&self, folder: Option<Folder>, campaign: &Campaign, insights: &str) -> Result<Exit> {
         let saved = folder.map_or(Ok(()), |folder| {
             let beside = files::Beside::read(folder.path(), None)?;
@@ -217,6 +219,7 @@ impl Cli<'_> {
             Some(bug) => one_bug::summary(bug, campaign, name),
             None => text::plain(campaign, name),
         };
+        text.extend(text::details(campaign).into_iter().map(|sentence| sentence + "\n"));
         text += &campaign.known_remarks(&|arguments| self.command(arguments));
         // The remarks say what a pass of the correct Raft does not prove. Someone who has asked about
         // a planted bug, and seen it caught, has no use for them.
@@ -225,6 +228,12 @@ impl Cli<'_> {
         } else if is_ours {
             text += &self.remarks(&campaign.settings.choices, &control);
         }
-        self.answer(&(text + &self.pointers(campaign) + insights + reason), campaign, exit)
+        if self.verbose && control.seeds > 0 {
+            let operations = control.ops / control.seeds;
+            text += &format!("Clients completed {operations} operations in an average run.\n");
+        }
+        text = text + &self.pointers(campaign) + insights + reason;
+        let verdict = text::verdict(campaign, name);
+        self.answer(&format!("{}\n\n{verdict}\n", text.trim_end()), campaign, exit)
     }
 }

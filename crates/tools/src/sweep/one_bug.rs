@@ -10,20 +10,14 @@ use reports::results::text::{self, LEGEND, Showing, percent, whole_percent};
 /// Returns the bug's description, the result in sentences, and the table.
 pub(super) fn summary(bug: &Variant, campaign: &Campaign, control_name: &str) -> String {
     let row = campaign.rows().last().unwrap_or_default();
-    let verdict = text::verdict(campaign, control_name).join("\n");
-    let mut table = text::table(campaign).plain();
+    let mut table = text::table(campaign, control_name).plain();
     // The settings mean nothing to someone who has not changed them.
     let choices = &campaign.settings.choices;
     let usual = Choices { worlds: choices.worlds.clone(), knobs: Some(true), ..Choices::default() };
     if *choices != usual || campaign.shard != Shard::WHOLE {
         table = format!("{}\n\n{table}", text::heading(campaign));
     }
-    format!(
-        "The bug {}: {}\n\n{}{verdict}\n\n{table}\n{LEGEND}\n\n",
-        bug.name,
-        bug.mistake,
-        result(row)
-    )
+    format!("The bug {}: {}\n\n{}\n{table}\n{LEGEND}\n\n", bug.name, bug.mistake, result(row))
 }
 
 fn result(row: &[Cell]) -> String {

@@ -4,6 +4,7 @@
 use std::cmp::Reverse;
 
 use engine::record::Record;
+use engine::record::comparison::Comparison;
 use engine::run::Harness;
 use engine::stats::Proportion;
 use engine::sweep::Cell;
@@ -12,15 +13,17 @@ use simulator::oracle::{Check, Level};
 
 use super::guide::meaning;
 use super::row::{BugRow, Example};
+use crate::page::words::Words;
 use crate::page::{ShownCommand, cargo_run, repro_link, thousands};
 use crate::results::text::{Showing, level_name, percent};
-use crate::run_page::comparison::Comparison;
 use crate::run_page::{chart, difference, story, verdict};
 
 /// How many lines of the witness's list of events to show before its violation, and after it.
 const STORY: [usize; 2] = [20, 4];
 
-pub fn entry(harness: &Harness, row: &BugRow<'_>) -> Markup {
+/// `words` has the words that the page explains above all entries. A reader opens one entry and not
+/// the others, so each entry explains any further words for itself.
+pub fn entry(harness: &Harness, row: &BugRow<'_>, mut words: Words) -> Markup {
     let mut checks: Vec<_> = row.sum.checks.iter().collect();
     checks.sort_by_key(|(_, counts)| Reverse((counts.first, counts.fired)));
     let usual = Showing::of(row.cells).map(|it| Example {
@@ -30,12 +33,12 @@ pub fn entry(harness: &Harness, row: &BugRow<'_>) -> Markup {
     });
     html! {
         details.bug id=(row.id()) data-program=(harness.program()) data-cargo=[cargo_run(harness, Some(row.name()))] {
-            summary { b { (row.name()) } " " span.faint { (row.known.map_or("", |known| &known.mistake)) } }
+            summary { b { (row.label) } " " span.faint { (row.known.map_or("", |known| &known.mistake)) } }
             @if let Some(known) = row.known {
-                dl {
+                (words.explain(html! { dl {
                     dt { "Suite" } dd { (known.suite) }
                     @for (label, text) in &known.facts { dt { (label) } dd { (text) } }
-                }
+                } }))
                 @if let Some(lines) = &known.diff { h3 { "The lines that it changes" } (diff(lines)) }
             }
             @if let Some(example) = usual {
@@ -58,7 +61,7 @@ pub fn entry(harness: &Harness, row: &BugRow<'_>) -> Markup {
                     }
                 }
             }
-            (witness(harness, row.name()))
+            (words.explain(witness(harness, row.name())))
         }
     }
 }
@@ -185,7 +188,7 @@ fn witness(harness: &Harness, name: &str) -> Markup {
             (ShownCommand { arguments: &arguments, fires }.in_each_form(harness, Some(name)))
             div.cards { (verdict(&pair.run)) (difference(&pair)) }
             (chart(&pair, &pair.run))
-            (story(&pair.run, STORY))
+            (story(&pair, STORY))
         }
     }
 }

@@ -38,7 +38,7 @@ pub fn matrix(rows: &[BugRow<'_>]) -> Markup {
             tbody {
                 @for row in rows.iter().filter(|row| row.sum.failed() > 0) {
                     tr {
-                        th { a href={ "#" (row.id()) } { (row.name()) } }
+                        th { a href={ "#" (row.id()) } { (row.label) } }
                         @for &check in &fired { td { (cell(row, check)) } }
                     }
                 }
@@ -90,7 +90,7 @@ fn rule(check: Check, exercised: Option<u64>, bugs: &[&BugRow<'_>]) -> Markup {
             p { b { (check) } " " (check.rule()) @if !check.is_invariant() { " " span.faint { "(conformance)" } } }
             p.faint.small {
                 @if let Some(runs) = exercised {
-                    "It had something to judge in " (thousands(runs)) " runs of the correct variant. "
+                    "It had something to judge in " (thousands(runs)) " runs with no planted bug. "
                 }
                 @if !bugs.is_empty() { "It fired for " (fired_for) " of " (bugs.len()) " bugs" }
                 @for (place, bug) in led.iter().enumerate() {

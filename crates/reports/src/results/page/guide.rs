@@ -9,6 +9,7 @@ use simulator::sim::built_in;
 
 use super::row::BugRow;
 use crate::page::thousands;
+use crate::page::words::Words;
 use crate::results::csv_files::seed_range;
 use crate::results::text::{heading, level_name};
 
@@ -16,7 +17,7 @@ use crate::results::text::{heading, level_name};
 pub fn meaning(level: Level) -> &'static str {
     match level {
         Level::Early => "an invariant fired",
-        Level::Safety => "a safety property failed, or a client could tell",
+        Level::Safety => "a safety property failed, or a client got a wrong answer or none",
         Level::Client => "a client got a wrong answer, or none",
     }
 }
@@ -28,14 +29,15 @@ fn suites<'a>(bugs: &[&'a BugRow<'_>]) -> Vec<&'a str> {
     suites
 }
 
-pub fn summary(campaign: &Campaign, bugs: &[&BugRow<'_>]) -> Markup {
+/// `name` is what to call the Raft with no planted bug.
+pub fn summary(campaign: &Campaign, name: &str, bugs: &[&BugRow<'_>]) -> Markup {
     let settings = &campaign.settings;
     let (suites, worlds) = (suites(bugs), settings.world_names.len());
     html! {
         @match bugs.len() {
-            0 => { "The correct Raft" }
-            1 => { "A Raft with one planted bug, and the correct one," }
-            count => { "Rafts with one of " (count) " planted bugs each, and the correct one," }
+            0 => { (name) }
+            1 => { (name) ", and a copy with one planted bug," }
+            count => { (name) ", and " (count) " copies with one planted bug each," }
         }
         " ran in a simulator under random faults, while checks watched for broken rules. Each ran "
         (thousands(settings.seeds.count(campaign.shard))) " times in "
@@ -56,7 +58,12 @@ fn term(id: &str, title: &str, text: Markup) -> Markup {
     html! { div.term id={ "term/" (id) } { h3 { (title) } (text) } }
 }
 
-pub fn terms(harness: &Harness, campaign: &Campaign, bugs: &[&BugRow<'_>]) -> Markup {
+pub fn terms(
+    harness: &Harness,
+    campaign: &Campaign,
+    bugs: &[&BugRow<'_>],
+    words: &mut Words,
+) -> Markup {
     let suites = suites(bugs);
     html! {
         (term("seed", "Runs and seeds", html! {
@@ -64,7 +71,7 @@ pub fn terms(harness: &Harness, campaign: &Campaign, bugs: &[&BugRow<'_>]) -> Ma
                 "A run is one simulation of a cluster and its clients. All of its chance is drawn from one number, its seed, so the same command gives the same run. This sweep used the seeds "
                 (seed_range(campaign)) ". Its settings in full:"
             }
-            p { code { (heading(campaign)) } }
+            (words.explain(html! { p { code { (heading(campaign)) } } }))
             dl {
                 @for level in Level::ALL { dt { (level_name(level)) } dd { "On this seed, " (meaning(level)) "." } }
                 dt { "not reached" }
@@ -85,8 +92,8 @@ pub fn terms(harness: &Harness, campaign: &Campaign, bugs: &[&BugRow<'_>]) -> Ma
                 }
             }))
         }
-        (term("world", "Worlds", worlds(campaign)))
-        (term("nemesis", "The nemesis", nemesis(campaign)))
+        (term("world", "Worlds", words.explain(worlds(campaign))))
+        (term("nemesis", "The nemesis", words.explain(nemesis(campaign))))
     }
 }
 

@@ -18,8 +18,12 @@ use simulator::oracle::Check;
 use self::row::BugRow;
 use super::files::Beside;
 use super::text::{conclusions, percent};
+use crate::page::words::Words;
 use crate::page::{page, script, style, thousands};
 use crate::run_page;
+
+/// How the title of every report begins. A report is told from a user's own file by this.
+pub(crate) const TITLE: &str = "Detection matrix: ";
 
 /// The number of bugs, and of checks, in the two summary cards at the top of the page.
 const FEATURED: usize = 4;
@@ -32,35 +36,43 @@ pub fn render(
     let rows = BugRow::ranked(harness, campaign);
     let bugs: Vec<_> = rows.iter().filter(|row| !row.is_control()).collect();
     let is_sound = !campaign.control_failed() && campaign.control().why_empty().is_none();
+    let name = harness.control_name_of(&campaign.settings.subject);
+    let mut words = Words::default();
     let body = html! {
-            (style(run_page::STYLE))
-            (style(include_str!("report.css")))
-            p.lede { (guide::summary(campaign, &bugs)) }
-            p.conclusions.broken[!is_sound] { (conclusions(campaign, harness.control_name_of(&campaign.settings.subject)).join(" ")) }
-            nav {
-                a href="#rates" { "Rates" } a href="#checks" { "Checks" } @if !ablation.is_empty() { a href="#ablation" { "What matters" } }
-                    a href="#bugs" { "Bugs" }
-                @if !sheets.is_empty() { a href="#studies" { "Studies" } }
-                a href="#guide" { "What the words mean" }
-            }
-            @if !bugs.is_empty() { div.cards { (hardest(&bugs)) (busiest(&bugs)) } }
-            h2 #rates { "How often each bug is caught" }
-            (ranking::render(campaign, &rows))
-            h2 #checks { "Which checks catch which bug" }
-            (checks::matrix(&rows))
-            @if !ablation.is_empty() { h2 #ablation { "Which checks and which faults matter" } (ablation::render(ablation)) }
-    h2 #bugs { "The bugs" }
-            @for row in &rows { (bug::entry(harness, row)) }
-            @if !sheets.is_empty() {
-                h2 #studies { "Studies of the correct variant" }
-                @for sheet in sheets { (study::render(harness, sheet)) }
-            }
-            h2 #guide { "What the words mean" }
-            (guide::terms(harness, campaign, &bugs))
-            (checks::rules(campaign, &bugs))
-            (script(&[include_str!("report.js")]))
-        };
-    page(&format!("Detection matrix: {}", campaign.settings.subject), body)
+        (style(run_page::STYLE))
+        (style(include_str!("report.css")))
+        (words.explain(html! {
+            p.lede { (guide::summary(campaign, name, &bugs)) }
+            p.conclusions.broken[!is_sound] { (conclusions(campaign, name).join(" ")) }
+        }))
+        nav {
+            a href="#rates" { "Rates" } a href="#checks" { "Checks" }
+            @if !ablation.is_empty() { a href="#ablation" { "What matters" } }
+            a href="#bugs" { "Bugs" }
+            @if !sheets.is_empty() { a href="#studies" { "Studies" } }
+            a href="#guide" { "What the words mean" }
+        }
+        @if !bugs.is_empty() { (words.explain(html! { div.cards { (hardest(&bugs)) (busiest(&bugs)) } })) }
+        h2 #rates { "How often each bug is caught" }
+        (words.explain(ranking::render(campaign, &rows)))
+        h2 #checks { "Which checks catch which bug" }
+        (words.explain(checks::matrix(&rows)))
+        @if !ablation.is_empty() {
+            h2 #ablation { "Which checks and which faults matter" }
+            (words.explain(ablation::render(ablation)))
+        }
+        h2 #bugs { "The bugs" }
+        @for row in &rows { (bug::entry(harness, row, words.clone())) }
+        @if !sheets.is_empty() {
+            h2 #studies { "Studies with no planted bug" }
+            (words.explain(html! { @for sheet in sheets { (study::render(harness, sheet)) } }))
+        }
+        h2 #guide { "What the words mean" }
+        (guide::terms(harness, campaign, &bugs, &mut words))
+        (words.explain(checks::rules(campaign, &bugs)))
+        (script(&[include_str!("report.js")]))
+    };
+    page(&format!("{TITLE}{}", campaign.settings.subject), body)
 }
 
 fn hardest(bugs: &[&BugRow<'_>]) -> Markup {

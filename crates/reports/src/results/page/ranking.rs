@@ -53,8 +53,8 @@ fn line(row: &BugRow<'_>) -> Markup {
     html! {
         tr.control[row.is_control()] data-checks=(Vec::from_iter(row.sum.checks.keys().map(|check| check.name())).join(" ")) {
             th {
-                a href={ "#" (row.id()) } { (row.name()) }
-                small { (row.known.map_or(if row.is_control() { "No bug: nothing may fire." } else { "" }, |it| &it.mistake)) }
+                a href={ "#" (row.id()) } { (row.label) }
+                small { (row.known.map_or(if row.is_control() { "No bug is planted, so no check should fire." } else { "" }, |it| &it.mistake)) }
             }
             @for (world, cell) in row.cells.iter().enumerate() {
                 td.rate { @for level in Level::ALL { (rate(cell, level, &row.rate_id(world, level))) } }

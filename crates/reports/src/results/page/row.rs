@@ -6,12 +6,14 @@ use engine::run::Harness;
 use engine::sweep::{Campaign, Cell, Tally};
 use simulator::oracle::{Check, Level};
 
-use crate::results::text::best;
+use crate::results::text::{best, label};
 
 pub struct BugRow<'a> {
     campaign: &'a Campaign,
     pub cells: &'a [Cell],
     pub sum: Tally,
+    /// What the page calls this row: the name of its bug, or else that of the Raft itself.
+    pub label: &'a str,
     /// The description of this variant, if the Raft in this build has a variant of that name.
     pub known: Option<&'a Variant>,
 }
@@ -33,7 +35,9 @@ impl<'a> BugRow<'a> {
         let row = |cells: &'a [Cell]| {
             let mut sum = Tally::default();
             cells.iter().for_each(|cell| sum.add(&cell.tally));
-            Self { campaign, cells, sum, known: harness.describe(&cells[0].variant) }
+            let label =
+                label(&cells[0], campaign, harness.control_name_of(&campaign.settings.subject));
+            Self { campaign, cells, sum, label, known: harness.describe(&cells[0].variant) }
         };
         let mut rows: Vec<_> = campaign.rows().map(row).collect();
         rows.sort_by_key(|row| (row.is_control(), row.best().tally.caught, row.sum.failed()));
@@ -87,8 +91,12 @@ impl<'a> BugRow<'a> {
         examples.max_by_key(|example| example.cell.tally.counts(check).fired)
     }
 
+    /// Returns the arguments of the command that shows `example`. Several checks may fire in that
+    /// run, so the command names the one to explain.
     pub fn arguments(&self, example: Example<'_>) -> Vec<String> {
-        self.campaign.arguments(example.cell, example.seed)
+        let mut arguments = self.campaign.arguments(example.cell, example.seed);
+        arguments.extend(example.check.iter().flat_map(|it| ["--explain".into(), it.to_string()]));
+        arguments
     }
 }
 

@@ -152,6 +152,7 @@ function landmarks() {
   const marks = view.run.violations.map(([at, label]) => {
     return { at, label: `▼ ${label}`, classes: label === data.focus ? "breach" : "breach minor" };
   });
+  if (data.onset && data.isStall && view.run === runs[0]) marks.push({ at: data.onset.at, label: "▼ progress stops", classes: "breach" });
   if (data.difference) marks.push({ at: data.difference.at, label: "◆ first difference", classes: "parting" });
   return marks.sort((a, b) => Number(a.classes.includes("minor")) - Number(b.classes.includes("minor")));
 }
@@ -347,7 +348,7 @@ function drawOtherRun(plot, top) {
   const other = runs.find((run) => run !== view.run);
   if (!other) return top;
   const height = 6 * other.lanes.length;
-  plot.name(top + height / 2 + 4, other === runs[0] ? "bug" : "correct");
+  plot.name(top + height / 2 + 4, other === runs[0] ? "bug" : "no bug");
   other.lanes.forEach((lane, node) => plot.lane(other, lane, [top + 6 * node, 5]));
   plot.unsimulated(other, [top, height]);
   return top + height + 6;

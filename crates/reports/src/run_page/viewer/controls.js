@@ -1,5 +1,5 @@
-// Handles the viewer's buttons, keys, mouse and touch input, by changing `view` and redrawing. This
-// script comes last, and also starts the viewer.
+// Handles the viewer's buttons, keys, mouse and touch input, by changing `view` and redrawing. The
+// viewer is started by `address.js`.
 
 const viewer = one("#viewer", HTMLElement);
 const stage = one("#stage", SVGSVGElement);
@@ -18,14 +18,29 @@ const REACH = 6;
 const stagePlot = () => new Plot(stage, view.from, view.to);
 const overviewPlot = () => new Plot(overview, 0, data.end);
 
+/**
+ * Replaces the contents of a panel. If the keyboard's focus was on one of its buttons, the focus
+ * goes to the new button with the same label, or else to the panel itself.
+ * @param {HTMLElement} panel
+ * @param {Node[]} contents
+ */
+function refill(panel, contents) {
+  const focused = document.activeElement;
+  const wasWithin = focused !== panel && panel.contains(focused);
+  const namesakes = () => every("button", panel).filter((it) => it.textContent === focused?.textContent);
+  const place = namesakes().findIndex((it) => it === focused);
+  panel.replaceChildren(...contents);
+  if (wasWithin) (namesakes()[place] ?? panel).focus({ preventScroll: true });
+}
+
 function redraw() {
   for (const svg of [stage, overview]) svg.replaceChildren();
   stage.setAttribute("height", String(drawStage(stagePlot())));
   overview.setAttribute("height", String(drawOverview(overviewPlot())));
   const nodes = one("#nodes", HTMLElement);
-  nodes.replaceChildren(...inspectNodes(nodes.clientWidth));
-  one("#step", HTMLElement).replaceChildren(...inspectStep());
-  one("#messages", HTMLElement).replaceChildren(...listMessages());
+  refill(nodes, inspectNodes(nodes.clientWidth));
+  refill(one("#step", HTMLElement), inspectStep());
+  refill(one("#messages", HTMLElement), listMessages());
   slider.value = String(view.at);
   one("#now", HTMLElement).replaceChildren(`${view.at} ms`);
   every("[data-show]").forEach((tab, place) => (tab.ariaPressed = String(runs[place] === view.run)));
@@ -90,6 +105,7 @@ function visit(at, frame) {
 
 function visitViolation() {
   view.run = runs[0];
+  if (data.onset) return visit(data.onset.at, onsetStep());
   const [at, check] = view.run.violations.find(([, check]) => check === data.focus) ?? [0, ""];
   visit(at, view.run.steps.find((step) => step.broke.includes(check)));
 }
@@ -240,7 +256,7 @@ for (const moment of every(".moment")) {
     view.run = runs[Number(moment.dataset.run ?? 0)];
     const at = Number(moment.dataset.at);
     const named = moment.dataset.place ? stepAt(view.run, Number(moment.dataset.place), at) : null;
-    const step = moment.closest(".difference") ? partingStep(view.run) : named;
+    const step = moment.closest(".card.difference") ? partingStep(view.run) : named;
     visit(step?.at ?? at, step);
     viewer.scrollIntoView();
     stage.focus({ preventScroll: true });
@@ -253,5 +269,3 @@ one("#still", HTMLElement).hidden = true;
 viewer.hidden = false;
 slider.max = String(data.end);
 window.addEventListener("resize", redraw);
-if (data.focus) visitViolation();
-else visit(data.difference?.at ?? runs[0].commits[0]?.[0] ?? 0, partingStep(view.run));

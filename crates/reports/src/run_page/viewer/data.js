@@ -33,6 +33,9 @@
  * @property {[start: number, end: number][]} stretches The times of which every step is known.
  * @property {Record<string, string>} activities The name of each class of band.
  * @property {string | null} focus The check that the page explains.
+ * @property {{at: number, place: number | null, text: string} | null} onset Where to start looking,
+ *   if that is not where the check fired: the start of a stall, or an answer that cannot be ordered.
+ * @property {boolean} isStall Whether the violation is a lack of progress.
  * @property {number | null} atIssue The log index that its violation is about.
  * @property {{at: number, ordinal: number, taken: boolean[]} | null} difference
  * @property {Fault[]} faults
@@ -161,6 +164,12 @@ function partingStep(run) {
  */
 function stepAt(run, place, at) {
   return frameAt(run, at) && run.steps.find((step) => step.end >= place);
+}
+
+/** Returns the step at which the violation begins, if the page names one and holds it. */
+function onsetStep() {
+  const { onset } = data;
+  return onset && onset.place !== null ? stepAt(runs[0], onset.place, onset.at) : null;
 }
 
 /**

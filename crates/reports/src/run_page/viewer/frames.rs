@@ -10,6 +10,7 @@ use std::ops::Range;
 use contract::harness::Effect;
 use contract::subject::{Entry, Index, NodeId, Time};
 use engine::record::Record;
+use engine::record::comparison::Comparison;
 use engine::record::steps::{Step, clipped};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -17,13 +18,11 @@ use simulator::cluster::Cluster;
 use simulator::oracle::Check;
 use simulator::sim::log::{Arrival, Logged, Prompt};
 
-use crate::run_page::comparison::Comparison;
-
 /// The run and the correct Raft's run are kept whole if their steps together fit in about this many
 /// bytes.
 const WHOLE_BYTES: u64 = 1_600_000;
 /// The budgets for a run that is too long to keep whole, as bytes before and after a moment.
-/// `MAIN_BYTES` is for the violation. `SIDE_BYTES` is for each of up to `LANDMARKS` other important
+/// `MAIN_BYTES` is for the violation, or the start of a stall. `SIDE_BYTES` is for each of up to `LANDMARKS` other important
 /// moments.
 const MAIN_BYTES: [u64; 2] = [600_000, 200_000];
 const SIDE_BYTES: [u64; 2] = [60_000, 40_000];
@@ -83,52 +82,50 @@ fn bytes(step: &Step<'_>) -> u64 {
     130 + step.observations().map(|_| 65).chain(sizes).take(ACTS).sum::<u64>()
 }
 
-impl Comparison {
-    /// Chooses the stretches of time whose steps the page will hold, and returns them in order. A
-    /// short run is kept whole. Of a long run, the time around the violation and around other
-    /// important events is kept.
-    pub fn stretches(&self) -> Vec<Range<Time>> {
-        let end = self.ended() + 1;
-        let mut sizes: Vec<_> =
-            self.records().flat_map(Record::steps).map(|step| (step.at, bytes(&step))).collect();
-        sizes.sort_by_key(|&(at, _)| at);
-        if sizes.iter().map(|(_, bytes)| bytes).sum::<u64>() <= WHOLE_BYTES {
-            return [Time(0)..end].into();
-        }
-        let around = |at: Time, [before, after]: [u64; 2]| {
-            let (earlier, later) = sizes.split_at(sizes.partition_point(|size| size.0 <= at));
-            let overflow = |mut room: u64| {
-                move |size: &&(Time, u64)| {
-                    room = room.saturating_sub(size.1);
-                    room == 0
-                }
-            };
-            let start = earlier.iter().rev().find(overflow(before)).map(|size| size.0 + 1);
-            start.unwrap_or(Time(0))..later.iter().find(overflow(after)).map_or(end, |size| size.0)
-        };
-
-        let main = match &self.run.focus {
-            Some(focus) => around(focus.at, MAIN_BYTES),
-            None => around(Time(0), [MAIN_BYTES[1], MAIN_BYTES[0]]),
-        };
-        let parting = self.difference.as_ref().map(|difference| difference.at);
-        let key_lines =
-            self.run.story().into_iter().filter(|line| line.is_key()).map(|line| line.at);
-        let mut stretches = vec![main];
-        for at in parting.into_iter().chain(key_lines) {
-            if stretches.len() <= LANDMARKS && !stretches.iter().any(|other| other.contains(&at)) {
-                stretches.push(around(at, SIDE_BYTES));
-            }
-        }
-        stretches.retain(|stretch| !stretch.is_empty());
-        stretches.sort_by_key(|stretch| stretch.start);
-        stretches.dedup_by(|next, kept| {
-            let touches = next.start <= kept.end;
-            kept.end = if touches { kept.end.max(next.end) } else { kept.end };
-            touches
-        });
-        stretches
+/// Chooses the stretches of time whose steps the page will hold, and returns them in order. A
+/// short run is kept whole. Of a long run, the time around the violation and around other
+/// important events is kept.
+pub(super) fn stretches(pair: &Comparison) -> Vec<Range<Time>> {
+    let end = pair.ended() + 1;
+    let mut sizes: Vec<_> =
+        pair.records().flat_map(Record::steps).map(|step| (step.at, bytes(&step))).collect();
+    sizes.sort_by_key(|&(at, _)| at);
+    if sizes.iter().map(|(_, bytes)| bytes).sum::<u64>() <= WHOLE_BYTES {
+        return [Time(0)..end].into();
     }
+    let around = |at: Time, [before, after]: [u64; 2]| {
+        let (earlier, later) = sizes.split_at(sizes.partition_point(|size| size.0 <= at));
+        let overflow = |mut room: u64| {
+            move |size: &&(Time, u64)| {
+                room = room.saturating_sub(size.1);
+                room == 0
+            }
+        };
+        let start = earlier.iter().rev().find(overflow(before)).map(|size| size.0 + 1);
+        start.unwrap_or(Time(0))..later.iter().find(overflow(after)).map_or(end, |size| size.0)
+    };
+
+    let onset = pair.run.onset().map(|onset| onset.at);
+    let main = match &pair.run.focus {
+        Some(focus) => around(onset.unwrap_or(focus.at), MAIN_BYTES),
+        None => around(Time(0), [MAIN_BYTES[1], MAIN_BYTES[0]]),
+    };
+    let parting = pair.difference.as_ref().map(|difference| difference.at);
+    let key_lines = pair.run.story().into_iter().filter(|line| line.is_key()).map(|line| line.at);
+    let mut stretches = vec![main];
+    for at in onset.map(|_| pair.run.climax()).into_iter().chain(parting).chain(key_lines) {
+        if stretches.len() <= LANDMARKS && !stretches.iter().any(|other| other.contains(&at)) {
+            stretches.push(around(at, SIDE_BYTES));
+        }
+    }
+    stretches.retain(|stretch| !stretch.is_empty());
+    stretches.sort_by_key(|stretch| stretch.start);
+    stretches.dedup_by(|next, kept| {
+        let touches = next.start <= kept.end;
+        kept.end = if touches { kept.end.max(next.end) } else { kept.end };
+        touches
+    });
+    stretches
 }
 
 #[derive(Default)]
@@ -159,13 +156,13 @@ impl Frames {
                 cluster
                     .nodes
                     .iter()
-                    .for_each(|node| packer.add_opening(start, node, at_issue, cluster));
+                    .for_each(|node| packer.add_opening(record, start, node, at_issue, cluster));
             }
             packer.follow_message(event, cluster.now, is_open);
             if let Some(step) = steps.next_if(|step| step.end == place)
                 && start <= step.at
             {
-                packer.add_step(&step, cluster);
+                packer.add_step(record, &step, cluster);
             }
         });
         packer.packed
@@ -217,7 +214,7 @@ impl Packer {
         &mut self.packed.arrows[number]
     }
 
-    fn state(&mut self, node: NodeId, cluster: &Cluster) -> NodeState {
+    fn state(&mut self, record: &Record, node: NodeId, cluster: &Cluster) -> NodeState {
         let replica = cluster.replica(node);
         let role =
             if cluster.running.contains(node) { replica.role.to_string() } else { "down".into() };
@@ -226,7 +223,7 @@ impl Packer {
         NodeState(
             role,
             replica.term.0,
-            replica.vote,
+            record.vote_of(node, cluster),
             replica.commit.0,
             replica.applied.0,
             snapshot.0,
@@ -242,13 +239,20 @@ impl Packer {
     /// Adds the frame that gives a node's state at the start of a kept stretch of time. It holds
     /// the end of the node's log, and the entries around `at_issue`, the index that the violation
     /// is about.
-    fn add_opening(&mut self, at: Time, node: NodeId, at_issue: Option<Index>, cluster: &Cluster) {
+    fn add_opening(
+        &mut self,
+        record: &Record,
+        at: Time,
+        node: NodeId,
+        at_issue: Option<Index>,
+        cluster: &Cluster,
+    ) {
         let replica = cluster.replica(node);
         let up_to = |last: u32| (last.saturating_sub(ENTRIES)..=last).map(Index);
         let lasts = at_issue.map(|issue| issue.0.saturating_add(ENTRIES / 2));
         let indices = lasts.into_iter().chain([replica.last_index().0]).flat_map(up_to);
         let entries = indices.filter_map(|index| Some(self.entry(index, replica.entry(index)?)));
-        let (entries, state) = (entries.collect(), self.state(node, cluster));
+        let (entries, state) = (entries.collect(), self.state(record, node, cluster));
         self.packed.frames.push(Frame(
             at,
             node,
@@ -262,7 +266,7 @@ impl Packer {
         ));
     }
 
-    fn add_step(&mut self, step: &Step<'_>, cluster: &Cluster) {
+    fn add_step(&mut self, record: &Record, step: &Step<'_>, cluster: &Cluster) {
         let (at, node, sentences, stored) = (step.at, step.node, step.sentences(), step.stored());
         let more = sentences.len().checked_sub(ACTS).filter(|&more| more > 0);
         let effects = step.observations().map(|_| None).chain(step.effects().map(Some));
@@ -281,7 +285,7 @@ impl Packer {
         let left_out = stored.len().saturating_sub(ENTRIES as usize);
         let entries = stored[left_out..].iter().map(|(index, entry)| self.entry(*index, entry));
         let (entries, state, prompt) =
-            (entries.collect(), self.state(node, cluster), self.text(step.prompt()));
+            (entries.collect(), self.state(record, node, cluster), self.text(step.prompt()));
         self.packed.frames.push(Frame(
             at,
             node,

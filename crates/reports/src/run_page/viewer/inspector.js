@@ -53,6 +53,9 @@ function remarks() {
     const text = parting ? "This is the first step that differs between the runs." : "The other run takes a step here that this one does not.";
     notes.push(make("p.parting", `◆ ${text}`));
   }
+  if (run === runs[0] && at === data.onset?.at && (onsetStep() ?? frame) === frame) {
+    notes.push(make("p.breach", make("b", `▼ ${data.focus}: `), `${data.onset.text}.`));
+  }
   for (const [when, check, text] of run.violations) {
     const step = run.steps.find((step) => step.broke.includes(check));
     if (when === at && (!step || step === frame)) notes.push(make("p.breach", make("b", `▼ ${check}: `), text));
@@ -98,7 +101,7 @@ function logIndices(longest, width) {
  * @param {HTMLElement} caption Where to say what the entry holds, when it is pointed at.
  */
 function logCell(node, index, caption) {
-  const entry = index <= node.last ? node.log.get(index) : undefined;
+  const entry = node.snapshot < index && index <= node.last ? node.log.get(index) : undefined;
   const absent = index <= node.snapshot ? "S" : index <= node.last ? "?" : "-";
   const box = entry ? make(`span.entry.t${entry.term % 6}`, String(entry.term)) : make("span.entry.absent", absent);
   box.classList.toggle("committed", entry !== undefined && index <= node.commit);
@@ -136,7 +139,7 @@ function inspectNodes(width) {
     view.logShift += by * (indices.length - 1);
     redraw();
   };
-  const caption = make("p.faint.small", "Each box gives an entry’s term, and is filled if the node has committed it. S is within a snapshot, and ? is left out. Point at a box for its command.");
+  const caption = make("p.faint.small", "Each box gives an entry’s term, and is filled if the node has committed it. S means that the node’s snapshot covers the entry, and ? that this page leaves it out. Point at a box for its command.");
   const heads = indices.map((index) => make(index === data.atIssue ? "th.issue" : "th", String(index)));
   const paging = make("span.switch", button("‹ earlier", shift(-1)), button("later ›", shift(1)));
   const rows = nodes.map((node, id) => {

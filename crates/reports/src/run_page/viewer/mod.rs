@@ -9,14 +9,14 @@ use std::ops::Range;
 
 use contract::subject::Time;
 use engine::record::Record;
+use engine::record::comparison::Comparison;
 use engine::record::lanes::{Activity, Band, thinned};
 use maud::{Markup, PreEscaped, html};
 use serde_json::{Value, json};
 use simulator::oracle::history::Call;
 
-use self::frames::Frames;
+use self::frames::{Frames, stretches};
 use super::account::breach;
-use super::comparison::Comparison;
 use super::legend;
 use crate::page::{script, style, thousands};
 
@@ -27,12 +27,17 @@ const CHANGES: usize = 4000;
 const FAULTS: usize = 1500;
 const CALLS: usize = 1200;
 
-pub fn name(record: &Record) -> &'static str {
-    if record.variant.is_some() { "With the bug" } else { "Correct variant" }
+/// Returns the title of `record`, which is one of the runs in `pair`.
+pub fn name(pair: &Comparison, record: &Record) -> &'static str {
+    match (&record.variant, &pair.control) {
+        (Some(_), _) => "With the bug",
+        (None, Some(_)) => "Without the bug",
+        (None, None) => "How the run ended",
+    }
 }
 
 /// Returns at most `most` of the `items`, which must be sorted by time. They are taken from around
-/// the violation, with about three quarters before it. If there is no violation, the first items
+/// the violation, or the start of a stall, with about three quarters before it. If there is no violation, the first items
 /// are taken.
 pub fn nearest<'a, T>(
     run: &Record,
@@ -40,7 +45,7 @@ pub fn nearest<'a, T>(
     time: impl Fn(&T) -> Time,
     most: usize,
 ) -> &'a [T] {
-    let at = run.focus.as_ref().map_or(Time(0), |focus| focus.at);
+    let at = run.onset().map(|it| it.at).or(run.focus.as_ref().map(|it| it.at)).unwrap_or(Time(0));
     let first = items.partition_point(|item| time(item) <= at).saturating_sub(most * 3 / 4);
     let end = items.len().min(first + most);
     &items[end.saturating_sub(most)..end]
@@ -52,11 +57,12 @@ pub fn scripts() -> Markup {
         include_str!("chart.js"),
         include_str!("inspector.js"),
         include_str!("controls.js"),
+        include_str!("address.js"),
     ])
 }
 
 pub fn render(pair: &Comparison) -> Markup {
-    let (run, stretches) = (&pair.run, pair.stretches());
+    let (run, stretches) = (&pair.run, stretches(pair));
     let mut packer = Packer { pair, stretches: &stretches, omissions: Vec::new() };
     let data = packer.pack();
     html! {
@@ -66,7 +72,7 @@ pub fn render(pair: &Comparison) -> Markup {
                 @if pair.control.is_some() {
                     span.switch role="group" aria-label="Which run to show" {
                         @for (place, record) in pair.records().enumerate() {
-                            button data-show=(place) { (name(record)) }
+                            button data-show=(place) { (name(pair, record)) }
                         }
                     }
                 }
@@ -83,20 +89,21 @@ pub fn render(pair: &Comparison) -> Markup {
             p #hint.faint.small {}
             div.toolbar {
                 span.switch {
-                    button #back { "← Back" }
+                    button #back { "← Step" }
                     button #play { "Play" }
                     button #forward { "Step →" }
                 }
                 input #cursor type="range" min="0" aria-label="The cursor’s time";
                 output #now {}
             }
-            div.cards { section #step aria-live="polite" {} section #nodes {} }
-            details { summary { "The messages in view" } ol #messages.story {} }
+            div.cards { section #step tabindex="-1" aria-live="polite" {} section #nodes tabindex="-1" {} }
+            details { summary { "The messages in view" } ol #messages.story tabindex="-1" {} }
             (legend())
             p.faint.small {
                 "An arrow is a message. One that ends in × did not arrive before the run ended, and a dashed one was held by a partition. t3 is term 3. "
                 "Click to place the cursor, drag to move, and pinch or hold Ctrl and scroll to zoom. "
-                "Keys: ← and → step, with Shift only among one node’s steps; + and − zoom."
+                "Keys: ← and → step, with Shift only among one node’s steps; + and − zoom. "
+                "The page’s address names the step in view, so you can share it, and the browser’s Back button returns to the step before."
             }
             @for omission in &packer.omissions { p.omission.small { (omission) } }
         }
@@ -133,6 +140,8 @@ impl Packer<'_> {
             "stretches": Vec::from_iter(self.stretches.iter().map(|it| [it.start, it.end])),
             "activities": Value::from_iter(Activity::ALL.map(|it| (it.class(), it.name()))),
             "focus": run.focus.as_ref().map(|focus| focus.check),
+            "onset": run.onset().map(|it| json!({ "at": it.at, "place": it.place, "text": it.text })),
+            "isStall": run.stall_start().is_some(),
             "atIssue": run.at_issue().map(|index| index.0),
             "difference": difference.as_ref().map(|it| json!({
                 "at": it.at, "ordinal": it.ordinal, "taken": it.conduct.each_ref().map(Option::is_some),
@@ -160,7 +169,7 @@ impl Packer<'_> {
         };
         let violations = run.outcome.violations.iter();
         json!({
-            "name": name(run),
+            "name": name(self.pair, run),
             "ended": run.outcome.ended,
             "lanes": lanes,
             "commits": Vec::from_iter(commits.iter().map(|(at, index)| (at, index.0))),

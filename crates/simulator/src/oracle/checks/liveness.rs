@@ -30,6 +30,7 @@ impl Oracle for Liveness {
                     "Client c{} has had no answer since {since}, on a healed network.",
                     client.0
                 )
+                .awaited_by(client, since)
             });
         }
     }

@@ -27,7 +27,7 @@ impl Oracle for ProgressUnderFaults {
         }
         scene.exercise(Check::ProgressUnderFaults);
         if let Some((client, since)) = stall.unanswered {
-            scene.report(Check::ProgressUnderFaults, || breach!("Client c{} has had no answer since {since}, though a quorum is running and connected.", client.0));
+            scene.report(Check::ProgressUnderFaults, || breach!("Client c{} has had no answer since {since}, though a quorum is running and connected.", client.0).awaited_by(client, since));
         }
     }
 }

@@ -1,10 +1,14 @@
 //! Compares a run of a planted bug with a run of the correct Raft under the same faults, and finds
 //! the first step at which they differ.
 
+use std::ops::RangeInclusive;
+
 use contract::subject::{NodeId, Time};
-use engine::record::Record;
-use engine::record::steps::Step;
-use engine::run::Harness;
+
+use super::Record;
+use super::steps::Step;
+use super::story::{Line, Relevance};
+use crate::run::Harness;
 
 pub struct Comparison {
     pub run: Record,
@@ -25,13 +29,13 @@ pub struct Difference {
     /// What the node did in this step: first with the bug, and then without it. An item is `None`
     /// if that run has no such step.
     pub conduct: [Option<Vec<String>>; 2],
+    /// The indices of the step's events in the log of the run with the bug, if that run has the step.
+    places: Option<RangeInclusive<usize>>,
 }
 
 impl Comparison {
     pub fn new(harness: &Harness, run: Record) -> Self {
-        let check = run.focus.as_ref().map(|focus| focus.check);
-        let control =
-            run.variant.as_ref().map(|_| Record::new(harness, None, run.scenario.clone(), check));
+        let control = run.without_bug(harness);
         let difference = control.as_ref().and_then(|control| Difference::between(&run, control));
         Self { run, control, difference }
     }
@@ -47,8 +51,50 @@ impl Comparison {
     }
 }
 
+impl Record {
+    /// Repeats the run without its planted bug. Returns `None` if it has none.
+    pub(super) fn without_bug(&self, harness: &Harness) -> Option<Self> {
+        let check = self.focus.as_ref().map(|focus| focus.check);
+        self.variant.as_ref().map(|_| Self::new(harness, None, self.scenario.clone(), check))
+    }
+}
+
+/// Says for each of `acts`, a node's actions in one step, whether it is missing from `other`, the
+/// same step of the other run. If both have the same actions in a different order, an action differs
+/// if it is in a different position.
+pub fn differing(acts: &[String], other: &[String]) -> Vec<bool> {
+    let shared = acts.iter().zip(other).take_while(|(one, other)| one == other).count();
+    let is_reordered = acts.len() == other.len() && acts.iter().all(|act| other.contains(act));
+    let differs = |(place, act): (usize, &String)| match is_reordered {
+        true => *act != other[place],
+        false => place >= shared && !other[shared..].contains(act),
+    };
+    acts.iter().enumerate().map(differs).collect()
+}
+
 impl Difference {
-    fn between(run: &Record, control: &Record) -> Option<Self> {
+    /// Marks the lines of a story that tell of this step, or adds a line if there is none.
+    pub(super) fn mark(&self, lines: &mut Vec<Line>) {
+        let (relevance, mut is_told) = (Relevance::Difference, false);
+        for line in lines.iter_mut() {
+            let is_within =
+                line.place.zip(self.places.as_ref()).is_some_and(|(it, step)| step.contains(&it));
+            if is_within && matches!(line.relevance, Relevance::Routine | Relevance::Evidence) {
+                (line.relevance, is_told) = (relevance, true);
+            }
+        }
+        if !is_told {
+            let Self { at, node, prompt, .. } = self;
+            let place = self.places.as_ref().map(|places| *places.start());
+            let text = match place {
+                Some(_) => format!("{node} {prompt}, and the bug changes what it does"),
+                None => format!("without the bug, {node} {prompt} here"),
+            };
+            Line { at: *at, place, relevance, text }.insert_into(lines);
+        }
+    }
+
+    pub(super) fn between(run: &Record, control: &Record) -> Option<Self> {
         let (mut ours, mut theirs, mut shared) = (run.steps(), control.steps(), Vec::new());
         let next = loop {
             match [ours.next(), theirs.next()] {
@@ -79,7 +125,8 @@ impl Difference {
             let state = digest.map(|digest| format!("is left with the state digest {digest:016x}"));
             Some(step?.sentences().into_iter().chain(state).collect())
         });
+        let places = steps[0].map(|step| step.places());
         let step = steps.into_iter().flatten().next()?;
-        Some(Self { at: step.at, node: step.node, prompt: step.prompt(), ordinal, conduct })
+        Some(Self { at: step.at, node: step.node, prompt: step.prompt(), ordinal, conduct, places })
     }
 }
