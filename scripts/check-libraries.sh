@@ -41,6 +41,10 @@ for library in "${libraries[@]}"; do
   on "$library" self-check --world hostile,rolling --seeds 2
   replays "$library" "examples/$library/repros"
 done
+# hashicorp/raft stores a vote in two writes, which the story must not take for two votes.
+on hashicorp replay examples/hashicorp/repros/heartbeat-race.json --trace --timeline >"$scratch/story"
+grep 'begins to store a vote' "$scratch/story"
+grep 'with no vote reported in that term' "$scratch/story"
 # This exits 0 only if the defaults are clean and each planted mistake is caught.
 on etcd matrix --world hostile,rolling --seeds 20
 on openraft --world hostile,rolling --seeds 4

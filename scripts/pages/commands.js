@@ -56,7 +56,7 @@ export class Shell {
 
   /**
    * Runs one command. If the page claims that the command shows a violation, `fires` is the name of
-   * the violated check, and the command's output must report it.
+   * the violated check, and the command's output must report it, and its timeline must explain it.
    * @param {Command} command
    */
   hold({ text, fires }) {
@@ -68,6 +68,7 @@ export class Shell {
       assert(new RegExp(`^ *\\d+ ms  ${fires} \\(`, "m").test(stdout), `${fires} does not fire: ${text}`);
       assert.equal(status, words[0] === "run" ? 1 : 0, text);
     }
+    if (fires && words.includes("--timeline")) assert(stdout.includes(`Broken rule (${fires})`), `another check is explained: ${text}`);
     if (fires && words[0] === "replay") assert.match(stdout, /with the recorded digest/, text);
     this.done.add(key);
   }

@@ -24,7 +24,10 @@ fn two_bugs_in_one_node_each_get_a_repro_of_their_own() {
 fn finds_of_one_bug_are_shown_together_and_those_of_another_apart() {
     let sandbox = Sandbox::new();
     let text = sandbox.run(1, &format!("{HUNT} --bug {A}+figure8-commit --seeds 200 --out finds"));
-    assert!(text.contains("  + finds/exactly-once-") && text.contains("probably shares"), "{text}");
+    assert!(
+        text.contains("  + finds/exactly-once-") && text.contains("probably shows the same defect"),
+        "{text}"
+    );
     let finds = read_csv(&sandbox.path("finds/finds.csv"));
     let groups = |cause: &str| {
         let own = finds.iter().filter(|find| find["cause"].starts_with(cause));
@@ -88,7 +91,7 @@ fn our_raft_is_clean_at_the_level_storage_and_under_every_assumption() {
     let sweep = "--bug none --contract storage --world all,rolling,swarm --seeds 20";
     sandbox.run(0, sweep);
     let all = "ordered_links,process_crashes,blocking_sync,fresh_ids,operator_finishes_changes";
-    sandbox.says(0, &format!("{sweep} --assume {all}"), "Assumed");
+    sandbox.says(0, &format!("{sweep} --assume {all}"), "5 assumptions");
     sandbox.says(2, &format!("{sweep} --assume ordered_link"), "ordered_links");
 }
 

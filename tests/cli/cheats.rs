@@ -57,7 +57,7 @@ fn a_subject_that_aborts_gives_a_repro_and_the_hunt_goes_on() {
     sandbox.write("cheat.py", script.replace("os.abort()", assertion));
     let hunt =
         format!("{subject} hunt {ALONE} --for 1h --seeds 12 --search off --no-shrink --out finds");
-    sandbox.says(1, &hunt, "runs 12");
+    sandbox.says(1, &hunt, "Runs: 12");
     let finds = read_csv(&sandbox.path("finds/finds.csv"));
     assert_eq!((finds.len(), &*finds[0]["cause"]), (1, "node-panic (raft.c:12)"));
     assert!(finds[0]["count"] != "1");

@@ -17,7 +17,7 @@ pub(crate) fn disguised(sandbox: &Sandbox, name: &str, input: &str, greeting: &s
     format!("--subject 'sh {name}'")
 }
 
-/// Makes the subject's correct variant this bug.
+/// Makes the subject run this bug when it is asked for none.
 pub(crate) fn hiding(bug: &str) -> String {
     format!(r#"s/"variant":null/"variant":"{bug}"/"#)
 }
@@ -28,7 +28,7 @@ const RENAME: &str = r#"s/"name":"raft-mutants"/"name":"my-raft"/"#;
 fn a_default_sweep_uses_the_declared_features_and_a_narrower_one_names_them() {
     let sandbox = Sandbox::new();
     sandbox.says(0, "--bug joint-votes-over-union --seeds 100", "in rolling");
-    let text = sandbox.run(3, "--bug joint-votes-over-union --world all --seeds 5");
+    let text = sandbox.run(3, "--bug joint-votes-over-union --world all --seeds 5 --verbose");
     assert!(text.contains("`--world rolling` does") && !text.contains("More seeds"), "{text}");
     assert!(text.contains("never used (the world `rolling` has every feature): JointConsensus"));
 }
@@ -37,7 +37,7 @@ fn a_default_sweep_uses_the_declared_features_and_a_narrower_one_names_them() {
 fn wipes_that_cannot_happen_are_named() {
     let sandbox = Sandbox::new();
     let subject = disguised(&sandbox, "s.sh", "", "s/on_append/on_apply/");
-    let line = format!("{subject} --bug none --world rolling --seeds 6 --oracles safety");
+    let line = format!("{subject} --bug none --world rolling --seeds 6 --oracles safety --verbose");
     sandbox.says(0, &line, "has every feature): wipes");
 }
 
@@ -48,12 +48,12 @@ fn undeclared_checks_give_advice_with_a_seed_and_fail_nothing() {
     let subject = disguised(&sandbox, "s.sh", r#"s/"max_batch":[0-9]*/"max_batch":99/"#, modest);
     let sweep = format!("{subject} --bug none --world normal --seeds 4");
     let brief = sandbox.run(0, &sweep);
-    assert!(brief.contains("bounded-appends (bounded_appends; first on seed"), "{brief}");
-    assert!(brief.contains("--verbose says more"), "{brief}");
+    assert!(brief.contains("1 optional check that fired without failing a run"), "{brief}");
+    assert!(brief.contains("Add --verbose") && !brief.contains("bounded-appends"), "{brief}");
 
     let text = sandbox.run(0, &format!("{sweep} --verbose"));
     let (_, advice) = text.split_once("bounded-appends, of the guarantee bounded_appends").unwrap();
-    assert!(advice.contains("could declare: bounded_log"), "{text}");
+    assert!(advice.contains("could declare them: bounded_log"), "{text}");
     let (_, command) = advice.lines().nth(1).unwrap().split_once("raft-mutants ").unwrap();
     sandbox.says(1, command, "bounded-appends (early)");
 }
@@ -64,7 +64,43 @@ fn a_failing_subject_has_its_own_name_and_a_count_for_each_check() {
     let subject = disguised(&sandbox, "s.sh", &hiding("apply-before-commit"), RENAME);
     let text = sandbox.run(1, &format!("{subject} --bug none --world normal --seeds 2"));
     assert!(text.contains("my-raft FAILED on 2 of 2") && text.contains("apply-order 2"), "{text}");
-    assert!(!text.to_lowercase().contains("correct variant"), "{text}");
+    assert!(!text.to_lowercase().contains("correct"), "{text}");
+    assert!(text.contains("\nmy-raft  ") && !text.contains("control"), "{text}");
+}
+
+#[test]
+fn there_is_no_advice_on_an_option_that_the_subject_does_not_declare() {
+    let sandbox = Sandbox::new();
+    let modest = r#"s/"guarantees":\[[^]]*\]/"guarantees":[]/; s/"max_batch",//"#;
+    let subject = disguised(&sandbox, "s.sh", r#"s/"max_batch":[0-9]*/"max_batch":99/"#, modest);
+    let text = sandbox.run(0, &format!("{subject} --bug none --world normal --seeds 4 --verbose"));
+    assert!(text.contains("does not declare them: max_batch"), "{text}");
+    assert!(!text.contains("bounded_appends"), "{text}");
+}
+
+#[test]
+fn each_command_ends_with_its_verdict() {
+    let sandbox = Sandbox::new();
+    let ends = |code, line: &str, verdict: &str| {
+        let output = sandbox.command(line).output().unwrap();
+        let text = String::from_utf8(output.stdout).unwrap();
+        assert_eq!(output.status.code(), Some(code), "{text}");
+        assert!(text.lines().last().unwrap().starts_with(verdict), "{text}");
+        assert!(!text.contains("These checks were not used"), "{text}");
+    };
+    let (bug, clean) =
+        ("--bug no-session-dedup --world normal", "The correct Raft is clean on 3 of 3 runs");
+    ends(0, "--bug none --world normal --seeds 3", &format!("{clean}."));
+    ends(0, &format!("{bug} --seeds 3 --out old"), &format!("{clean}, and the bug was caught."));
+    let missed = format!("{clean}, but no run caught config-on-commit.");
+    ends(3, "--bug config-on-commit --world normal --seeds 3", &missed);
+    sandbox.run(0, &format!("{bug} --seeds 4..=6 --out new"));
+    ends(0, "gate --baseline old/matrix.csv new/matrix.csv", "The gate passed.");
+    ends(1, &format!("run {bug} --seed 1"), "The run FAILED the check exactly-once");
+    let hunt = "hunt --for 1h --seeds 2 --search off --no-shrink --out finds";
+    ends(0, &format!("{hunt} --bug none"), "The hunt found no new failure in 2 runs.");
+    ends(1, &format!("{hunt} {bug}"), "The hunt found failures");
+    ends(3, "grade --bug figure8-commit --trials 1 -- true", "Bugs caught: 0 of 1.");
 }
 
 #[test]

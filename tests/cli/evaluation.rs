@@ -26,7 +26,7 @@ fn a_bug_that_breaks_only_a_guarantee_is_flagged_and_has_not_survived() {
     );
     let flagged = column(&sandbox, "out/seeds.csv", "flagged");
     assert_eq!(flagged.iter().filter(|&it| it == "true").count() as u64, count(row, "flagged"));
-    sandbox.says(3, &format!("{sweep} --oracles invariants"), "a bug survived");
+    sandbox.says(3, &format!("{sweep} --oracles invariants"), "a bug was not caught");
     sandbox.run(0, &format!("{sweep} --oracles conformance"));
 }
 
@@ -38,7 +38,11 @@ fn a_raft_that_breaks_its_own_guarantee_fails_the_sweep_and_the_gate() {
     sandbox.says(1, &format!("{sweep} --set clocks.drift=0.5 --out new"), "FAILED");
     let control = &read_csv(&sandbox.path("new/matrix.csv"))[0];
     assert!(count(control, "caught") == 0 && count(control, "flagged") > 0);
-    sandbox.says(1, "gate --baseline old/matrix.csv new/matrix.csv", "correct variant was caught");
+    sandbox.says(
+        1,
+        "gate --baseline old/matrix.csv new/matrix.csv",
+        "With no planted bug, the Raft failed",
+    );
 }
 
 #[test]
@@ -185,7 +189,7 @@ fn the_gate_fails_when_a_check_goes_quiet_though_no_rate_falls() {
     sandbox.run(0, &format!("{sweep} --oracles all,-electability --out new"));
     let text = sandbox.run(1, "gate --baseline old/matrix.csv new/matrix.csv");
     assert!(
-        text.contains("Significant falls: 0.") && text.contains("electability  blind-truncate"),
+        text.contains(" 0 fell significantly") && text.contains("electability  blind-truncate"),
         "{text}"
     );
 }

@@ -47,6 +47,26 @@ fn a_folder_with_our_name_but_not_our_mark_is_refused() {
 }
 
 #[test]
+fn a_report_that_no_sweep_wrote_is_not_replaced() {
+    let sandbox = Sandbox::new();
+    let sweep = "--bug none --world normal --seeds 2";
+    sandbox.run(0, &format!("{sweep} --out swept"));
+    sandbox.run(0, &format!("{sweep} --out swept"));
+    for line in [
+        &format!("{sweep} --out out"),
+        "merge swept --out out",
+        &format!("{sweep} --out swept"),
+        "recovery --seeds 1 --out swept",
+    ] {
+        let report = format!("{}/report.html", line.rsplit(' ').next().unwrap());
+        put(&sandbox, &report, "<title>Mine</title>");
+        sandbox.says(2, line, "is not the report of a sweep");
+        assert_eq!(sandbox.read(&report), "<title>Mine</title>");
+    }
+    assert!(!sandbox.path("out/matrix.csv").exists());
+}
+
+#[test]
 fn a_commit_that_was_cut_short_is_read_whole_and_then_finished() {
     let sandbox = cut_short();
     sandbox.write("out/.raft-mutants.committed/.made-by-raft-mutants", "");

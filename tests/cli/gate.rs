@@ -35,12 +35,12 @@ fn judge(code: i32, text: &str, expected: &str) {
 #[test]
 fn chance_passes_and_a_fall_at_any_level_fails() {
     judge(0, &matrix(5000, 0, [960, 480]), "passed");
-    judge(0, &matrix(5000, 0, [2000, 500]), "Improvements");
-    judge(0, &matrix(100, 0, [20, 10]), "Too thin");
+    judge(0, &matrix(5000, 0, [2000, 500]), "These catch rates rose");
+    judge(0, &matrix(100, 0, [20, 10]), "only a large fall would be noticed");
     judge(1, &matrix(5000, 0, [500, 500]), "--bug slip --world normal --seeds '1..=5000'");
     judge(1, &matrix(5000, 0, [1000, 250]), "damage");
     judge(1, &matrix(60, 0, [0, 0]), "caught nowhere");
-    judge(1, &matrix(5000, 1, [1000, 500]), "The correct variant was caught");
+    judge(1, &matrix(5000, 1, [1000, 500]), "With no planted bug, the Raft failed");
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn a_matrix_survives_a_spreadsheet() {
         .replace(',', " ; ")
         .replace('\n', "\r\n;;\r\n")
         .replace("variant", "Variant");
-    judge(1, &format!("\u{feff}Our rates\r\n{text}"), "Significant falls: 1");
+    judge(1, &format!("\u{feff}Our rates\r\n{text}"), " 1 fell significantly");
 }
 
 #[cfg(feature = "all-bugs")]
@@ -78,7 +78,7 @@ fn dropping_the_linearizability_check_is_a_regression() {
     sandbox.run(0, "--bug no-session-dedup --world normal --seeds 1001..=1300 --out old");
     sandbox.run(0, "--bug no-session-dedup --world normal --seeds 200 --oracles early,safety,liveness --out new");
     let text = sandbox.run(1, "gate --baseline old/matrix.csv new/matrix.csv");
-    let (_, quiet) = text.split_once("Checks that went quiet").unwrap();
+    let (_, quiet) = text.split_once("These checks no longer fire").unwrap();
     assert!(text.contains("The settings differ"), "{text}");
     assert!(quiet.contains("linearizability") && !quiet.contains("exactly-once"), "{text}");
 }
@@ -101,7 +101,7 @@ fn a_matrix_whose_control_proves_nothing_is_refused() {
     judge(0, &with_column(&clean, "ops_per_run", "0.1"), "passed");
     judge(2, &with_column(&clean, "ops_per_run", "0.0"), "answered no operation");
     let caught = with_column(&matrix(5000, 1, [1000, 500]), "ops_per_run", "0.0");
-    judge(1, &caught, "The correct variant was caught");
+    judge(1, &caught, "With no planted bug, the Raft failed");
 }
 
 #[test]

@@ -193,3 +193,13 @@ fn the_nodes_of_our_own_simulator_are_seen_to_start() {
     let line = format!("grade --bug apply-before-commit --trials 1 -- sh -c '{run}'");
     Sandbox::new().says(0, &line, "Bugs caught: 1 of 1");
 }
+
+#[test]
+fn a_bug_that_only_changed_behaviour_is_not_put_down_to_a_missing_check() {
+    let command = "sh -c ': >$RAFT_MUTANT_CANARY/Ran; test ! -e $RAFT_MUTANT_CANARY/WantsTwins || : >$RAFT_MUTANT_CANARY/Mattered'";
+    let text =
+        Sandbox::new().run(3, &format!("grade --bug figure8-commit --trials 1 -- {command}"));
+    let (_, advice) = text.split_once("- not-noticed: ").unwrap_or_else(|| panic!("{text}"));
+    assert!(advice.contains("does not show that any rule was broken"), "{text}");
+    assert!(advice.contains("inject the faults listed"), "{text}");
+}

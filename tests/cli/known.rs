@@ -71,7 +71,7 @@ fn a_known_failure_that_has_become_far_more_frequent_fails() {
     sandbox.says(
         1,
         "gate --baseline before/matrix.csv now/matrix.csv",
-        "correct variant was caught",
+        "With no planted bug, the Raft failed",
     );
 }
 

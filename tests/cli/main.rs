@@ -13,6 +13,8 @@ mod defaults;
 mod diffs;
 #[cfg(feature = "all-bugs")]
 mod evaluation;
+#[cfg(feature = "all-bugs")]
+mod explanations;
 mod folders;
 #[cfg(feature = "all-bugs")]
 mod frozen;

@@ -20,8 +20,8 @@ fn between<'a>(page: &'a str, start: &str, end: &str) -> &'a str {
 fn the_first_difference_is_the_bugs_own_mistake() {
     for (bug, side, act) in [
         ("figure8-commit", "With the bug, it", "<mark>commits up to"),
-        ("no-session-dedup", "In the correct variant, it", "skips it as a retry</mark>"),
-        ("no-persist-vote", "In the correct variant, it", "with a vote for"),
+        ("no-session-dedup", "Without the bug, it", "skips it as a retry</mark>"),
+        ("no-persist-vote", "Without the bug, it", "with a vote for"),
         ("torn-tail-is-fatal", "With the bug, it", "<mark>refuses to start"),
     ] {
         let page = witness_page(bug);
@@ -54,7 +54,7 @@ fn a_violation_keeps_its_cause() {
 #[test]
 fn time_that_was_not_simulated_is_marked() {
     let page = witness_page("vote-compare-both-fields");
-    let control = between(&page, "The correct variant under the same faults", "</figure>");
+    let control = between(&page, "Without the bug, under the same faults", "</figure>");
     assert!(control.contains("was not simulated"));
 }
 

@@ -15,10 +15,10 @@ fn the_printed_command_reproduces_and_its_seed_shrinks() {
     sandbox.says(
         0,
         &format!("shrink {} --out repro.json", command.replace("--timeline", "")),
-        "The correct variant passes",
+        "Without the bug, the Raft passes",
     );
     sandbox.says(0, "replay repro.json --html page.html", "with the recorded digest");
-    assert!(sandbox.read("page.html").contains("The correct variant under the same faults"));
+    assert!(sandbox.read("page.html").contains("Without the bug, under the same faults"));
     sandbox.says(1, "shrink --bug none --seed 1 --out none.json", "no failure");
 }
 

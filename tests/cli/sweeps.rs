@@ -54,7 +54,7 @@ fn a_killed_sweep_leaves_the_last_results_and_a_running_one_keeps_others_out() {
 #[test]
 fn a_failure_of_the_control_is_announced_and_exits_1() {
     // No election can finish on a network this slow.
-    Sandbox::new().says(1, "--bug none --world normal --seeds 2 --set network.latency_ms=900,1000 --set raft.pre_vote=false", "The correct variant failed liveness");
+    Sandbox::new().says(1, "--bug none --world normal --seeds 2 --set network.latency_ms=900,1000 --set raft.pre_vote=false", "The correct Raft failed liveness");
 }
 
 #[test]

@@ -15,7 +15,9 @@ use crate::{compare, gate, grade, history, hunt, lab, one_run, stress, studies, 
 
 /// Plants bugs in a Raft, simulates it under faults, and measures how often the checks notice.
 ///
-/// With no command, sweeps one variant beside the correct one.
+/// With no command, it makes a sweep: it runs the Raft on many seeds, both with the bug that --bug
+/// names and without it. A seed is the number from which all chance in one run is drawn. A world is
+/// a simulated setup of nodes, network and clients. A repro is a file that repeats a failing run.
 #[derive(Parser)]
 #[command(version)]
 pub(crate) struct Arguments {
@@ -25,16 +27,16 @@ pub(crate) struct Arguments {
     pub(crate) bug: BugFlag,
     #[command(flatten)]
     pub(crate) sweep: sweep::SweepFlags,
-    /// Test this program, which speaks the protocol for subjects, and not the built-in Raft
+    /// Test the Raft that this command starts, instead of the built-in one. It must speak the protocol in docs/protocol.md
     #[arg(long, global = true, value_name = "COMMAND")]
     pub(crate) subject: Option<String>,
-    /// Judge the subject by what a lower level of the contract would tell
+    /// Use less than the Raft reports: only its answers (clients), also its log and votes (storage), or everything (full)
     #[arg(long, global = true, value_name = "LEVEL", ignore_case = true, value_parser = contract_level())]
     pub(crate) contract: Option<subject::Level>,
-    /// Threads to use [default: one for each core]
+    /// The number of threads to use [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub(crate) jobs: Option<u16>,
-    /// Print every remark on a sweep or a hunt, and not just three lines
+    /// After a sweep or a hunt, also list what the runs assumed and what they did not test
     #[arg(long, short, global = true)]
     pub(crate) verbose: bool,
     /// Print the result as JSON
@@ -44,56 +46,59 @@ pub(crate) struct Arguments {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Sweep the correct variant and a suite of bugs
+    /// Measure how often each bug of a suite is caught
     Matrix(sweep::MatrixFlags),
-    /// Simulate one seed, and show it in full
+    /// Simulate one run, and show which checks fire
     Run(one_run::RunFlags),
     /// Reduce a failing seed, or a repro, to a small repro file
     Shrink(one_run::ShrinkFlags),
-    /// Search for a set time, and save a repro of each defect
+    /// Search for failures for a set time, and save a repro of each kind
     Hunt(hunt::HuntFlags),
     /// Test a solution of the Raft lab of MIT's 6.5840, and explain its first failure
     Lab(lab::LabFlags),
-    /// Replay repro files, or a folder of them
+    /// Run saved failures (repro files) again
     Replay(one_run::ReplayFlags),
-    /// Judge a matrix.csv against a baseline
+    /// Fail if bugs are caught less often than in an earlier sweep
     Gate(gate::GateFlags),
     /// Show two result folders side by side, and which rates rose or fell
     Compare(compare::CompareFlags),
-    /// Join the results of shards, or of variants built apart
+    /// Join the results of a sweep that was run in parts
     Merge(sweep::MergeFlags),
-    /// Make every small mistake in a Raft, and list those not caught
+    /// Make small changes to a Raft's code, and list those that no check catches
     Mutate(Box<mutate::MutateFlags>),
     #[command(hide = true)]
     MutateWorker { assignment: PathBuf },
-    /// Run your harness on each bug, and say why any survives
+    /// Run your own test harness on each bug, and explain each miss
     Grade(grade::GradeFlags),
-    /// Be a child process, for `--subject "PROGRAM as-subject"`
+    /// Offer this Raft to `--subject "PROGRAM as-subject"` of another program
     AsSubject {
-        /// Tell only as much as this level of the contract does
+        /// Report only answers (clients), also the log and votes (storage), or everything (full)
         #[arg(long, ignore_case = true, value_parser = contract_level())]
         level: Option<subject::Level>,
     },
-    /// Check a client history, ours or Jepsen's, for linearizability
+    /// Check that a client history, from this program or Jepsen, is linearizable
     CheckHistory(history::HistoryFlags),
-    /// Compare the three read paths, on the same seeds
+    /// Compare reads through the log, with ReadIndex and with leases
     Reads(studies::ReadsFlags),
-    /// Time the first answer after faults, with and without pre-vote
+    /// Measure how soon clients are served after faults, with and without pre-vote
     Recovery(studies::StudyFlags),
-    /// Count the runs that reach each interesting situation
+    /// Count the runs that reach each rare situation, such as a crash in an election
     Coverage(studies::StudyFlags),
-    /// List the bugs, worlds, strategies and checks
+    /// List the bugs, worlds, fault strategies and checks
     List,
     /// Describe a bug, a world, a strategy or a check
-    Explain { name: String },
+    Explain {
+        /// A name that `list` prints
+        name: String,
+    },
     /// Print a script that completes these commands in your shell
     Completions {
         #[arg(ignore_case = true)]
         shell: clap_complete::Shell,
     },
-    /// Run seeds twice, and show where two runs first differ
+    /// Check that the Raft is deterministic, by running each seed twice
     SelfCheck(one_run::SelfCheckFlags),
-    /// Look for false alarms, in worlds with extreme settings
+    /// Look for checks that fire wrongly, in worlds with extreme settings
     Stress(stress::StressFlags),
 }
 

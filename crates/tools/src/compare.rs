@@ -22,7 +22,7 @@ use crate::rates::{self, Comparison};
 pub(crate) struct CompareFlags {
     /// A result folder, or its matrix.csv, from before a change
     a: PathBuf,
-    /// The same from after the change
+    /// A result folder, or its matrix.csv, from after the change
     b: PathBuf,
 }
 
@@ -78,8 +78,9 @@ impl Cli<'_> {
 /// only mean more false alarms.
 fn describe(side: &str, path: &Path, rows: &[MatrixRow]) -> String {
     let failed: u64 = rows.iter().filter(|row| row.variant == CONTROL).map(MatrixRow::failed).sum();
-    let warning =
-        format!("   Its correct variant FAILED in {failed} runs, so its catches prove little.\n");
+    let warning = format!(
+        "   With no planted bug, the Raft FAILED in {failed} runs, so these catches prove little.\n"
+    );
     let (first, warning) = (&rows[0], if failed > 0 { &warning } else { "" });
     format!(
         "{side}: {}, seeds {}, {}\n{warning}",

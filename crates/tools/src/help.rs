@@ -7,11 +7,11 @@ use contract::subject::About;
 use engine::sweep::flags::world_help;
 
 const GROUPS: [(&str, &[&str]); 6] = [
-    ("Measure and gate", &["matrix", "gate", "compare", "merge"]),
-    ("Test a Raft", &["self-check", "hunt", "mutate", "stress", "as-subject"]),
+    ("Measure how often bugs are caught", &["matrix", "gate", "compare", "merge"]),
+    ("Test a Raft", &["self-check", "hunt", "mutate", "stress", "lab", "as-subject"]),
     ("Understand a failure", &["run", "shrink", "replay", "check-history"]),
-    ("Grade a harness", &["grade", "serve"]),
-    ("Study the correct Raft", &["recovery", "reads", "coverage"]),
+    ("Grade your own test harness", &["grade", "serve"]),
+    ("Study a Raft with no planted bug", &["recovery", "reads", "coverage"]),
     ("Look things up", &["list", "explain", "completions"]),
 ];
 
@@ -48,7 +48,7 @@ pub(crate) fn fitted_to_commands(mut grammar: Command) -> Command {
         grammar = grammar.mut_subcommand(name, |it| it.args(["subject", "contract"].map(hidden)));
     }
     let mutated_subject = hidden("subject").hide(false).value_name("COMMAND").help(
-        "Simulate this program, which speaks the protocol for subjects. It is started in the changed copy of --dir",
+        "Simulate the Raft that this command starts. The command runs in the changed copy of --dir",
     );
     grammar = grammar.mut_subcommand("mutate", |it| it.args([mutated_subject, hidden("contract")]));
     grammar.mut_subcommand("as-subject", |it| it.arg(hidden("subject")))
@@ -84,8 +84,11 @@ Examples:
   {program} shrink --bug {bug} --world hostile --seed 4 --out repro.json
   {program} gate --baseline baseline.csv results/matrix.csv
 
-Exit codes: 0 success; 1 a violation, a regression or no such failure;
-2 bad usage or input; 3 a bug survived, or a check was undecided."
+Exit codes:
+  0  Success.
+  1  A check fired, results got worse, or a failure that was expected did not happen.
+  2  The command line or an input file is wrong.
+  3  A planted bug was not caught, or the runs were not enough for a verdict."
     )
 }
 

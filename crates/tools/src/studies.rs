@@ -19,7 +19,7 @@ use reports::studies::{Sheet, Study, plots};
 pub(crate) struct StudyFlags {
     #[command(flatten)]
     pub(crate) setting: Setting,
-    /// N for 1..=N, A..B or A..=B
+    /// The seeds to run: N for the seeds 1 to N, or a range A..B or A..=B
     #[arg(long)]
     pub(crate) seeds: Option<Seeds>,
     /// Write the table and its plot here

@@ -15,47 +15,61 @@ use simulator::sim::log::{Log, Logged, Prompt};
 #[derive(Default)]
 pub(super) struct HalfVotes(BTreeSet<(NodeId, Term, NodeId)>);
 
+/// A reported vote that names the same candidate as the node's vote in an earlier term.
+#[derive(Clone, Copy)]
+struct Suspect {
+    term: Term,
+    candidate: NodeId,
+    /// Whether the node has since sent that candidate any message, which might grant the vote.
+    has_replied: bool,
+}
+
 impl HalfVotes {
-    /// A reported vote is only half written if all of this holds: it names the candidate of the
-    /// node's vote in an earlier term, that candidate cannot have asked for it, the node tells
-    /// nobody of it, and the node replaces it in the same term without a restart.
+    /// A suspect vote is half written if the node replaces it in the same term, without a restart,
+    /// and cannot have granted it. That is so if its candidate never started an election in that
+    /// term, or if the second write followed the first one's sync with no message to that candidate.
     pub(super) fn in_log(log: &Log) -> Self {
-        let mut last_vote = PerNode::<Option<(Term, NodeId)>>::default();
-        let mut suspect = PerNode::<Option<(Term, NodeId)>>::default();
-        let (mut replaced, mut candidacies) = (Vec::new(), BTreeSet::new());
+        let mut last_votes = PerNode::<Option<(Term, NodeId)>>::default();
+        let mut suspects = PerNode::<Option<Suspect>>::default();
+        let (mut replaced, mut candidacies, mut follows_sync) =
+            (Vec::new(), BTreeSet::new(), false);
         for (_, event) in &log.events {
             let (node, observations) = match *event {
                 Logged::Observed(node, span) => (node, log.observations(span)),
-                Logged::Prompted(node, Prompt::Stop) => {
-                    suspect[node] = None;
+                Logged::Prompted(node, ref prompt) => {
+                    follows_sync = *prompt == Prompt::Synced;
+                    suspects[node].take_if(|_| *prompt == Prompt::Stop);
                     continue;
                 }
-                Logged::Did(node, Effect::Send { promise: Promise::Vote(term, candidate), .. }) => {
-                    suspect[node].take_if(|vote| *vote == (term, candidate));
+                Logged::Did(node, Effect::Send { to, promise, .. }) => {
+                    suspects[node].take_if(|it| promise == Promise::Vote(it.term, it.candidate));
+                    suspects[node].iter_mut().for_each(|it| it.has_replied |= it.candidate == to);
                     continue;
                 }
                 _ => continue,
             };
             for observation in observations {
                 let Observation::State { role, term, vote } = *observation else { continue };
-                if role != Role::Follower {
+                if role == Role::Candidate {
                     candidacies.insert((term, node));
                 }
-                let Some(candidate) = vote.filter(|&it| last_vote[node] != Some((term, it))) else {
+                let Some(candidate) = vote.filter(|&it| last_votes[node] != Some((term, it)))
+                else {
                     continue;
                 };
-                if let Some((_, seeming)) = suspect[node].take().filter(|vote| vote.0 == term) {
-                    replaced.push((node, term, seeming));
+                if let Some(suspect) = suspects[node].take().filter(|it| it.term == term) {
+                    replaced.push((node, suspect, follows_sync && !suspect.has_replied));
                 }
-                let previous = last_vote[node].replace((term, candidate));
+                let previous = last_votes[node].replace((term, candidate));
                 if previous.is_some_and(|(earlier, same)| earlier < term && same == candidate) {
-                    suspect[node] = Some((term, candidate));
+                    suspects[node] = Some(Suspect { term, candidate, has_replied: false });
                 }
             }
         }
-        // A node that was a follower throughout a term has asked for no vote in it.
-        replaced.retain(|&(_, term, seeming)| !candidacies.contains(&(term, seeming)));
-        Self(replaced.into_iter().collect())
+        let halves = replaced.into_iter().filter(|(_, suspect, is_unbroken)| {
+            *is_unbroken || !candidacies.contains(&(suspect.term, suspect.candidate))
+        });
+        Self(halves.map(|(node, suspect, _)| (node, suspect.term, suspect.candidate)).collect())
     }
 
     /// Returns `vote`, unless `node` only seemed to cast it in `term`.

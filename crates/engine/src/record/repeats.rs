@@ -74,7 +74,10 @@ impl Record {
     /// Returns a table of the messages that keep being sent during a stall. Returns `None` if the
     /// violation is not a stall, or if nothing repeats.
     pub fn repeats(&self) -> Option<Table> {
-        let messages = self.messages_since(self.stall_start()?.at);
+        let start = self.stall_start()?.at;
+        let messages = self.messages_since(start);
+        // A message repeats if it is sent in the first half of the stall, and still near its end.
+        let halfway = start + self.climax().since(start) / 2;
         let lately = Time(self.climax().0.saturating_sub(self.scenario.world.window_ms()));
         let (mut repeats, mut rest) = (Vec::<Repeat>::new(), Vec::from_iter(&messages));
         for varies in [false, true] {
@@ -86,7 +89,7 @@ impl Record {
             for ((from, to, text), mut group) in groups {
                 group.sort_by_key(|sent| sent.0);
                 let (first, last) = (group[0].0, group[group.len() - 1]);
-                if group.len() < OFTEN || lately <= first || last.0 < lately {
+                if group.len() < OFTEN || halfway < first || last.0 < lately {
                     rest.extend(group);
                     continue;
                 }

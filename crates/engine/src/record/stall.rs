@@ -20,11 +20,14 @@ impl Record {
             Owed::Log => self.last_advance(focus.node),
             Owed::Change | Owed::Handover => self.unmet_order(focus.check.awaits()?),
         };
+        // Other clients may still be served.
+        let whom =
+            String::from_iter(focus.breach.unanswered().map(|(it, _)| format!(" for c{}", it.0)));
         Some(Line {
             at,
             place,
             relevance: Relevance::Cause,
-            text: format!("progress stops: {what}"),
+            text: format!("progress stops{whom}: {what}"),
         })
     }
 
@@ -32,7 +35,7 @@ impl Record {
         let (client, since) = focus.breach.unanswered()?;
         let mut calls = self.outcome.history.calls.iter();
         let call = calls.rfind(|call| (call.command.client, call.at) == (client, since))?;
-        let request = format!("c{}’s {}", client.0, self.exchange(call).0);
+        let request = format!("the request “{}”", self.exchange(call).0);
         let arrival = self.place_of_request(call).map(|place| (place, &self.log.events[place]));
         Some(match arrival {
             Some((place, &(at, Logged::Prompted(node, _)))) => {
@@ -82,7 +85,8 @@ impl Record {
             };
             Some((*at, Some(place), format!("the operator asks {node} to {order}")))
         });
-        let order = orders.clone().find(|order| healed <= order.0).or_else(|| orders.last());
+        let order =
+            orders.clone().find(|order| healed <= order.0).or_else(|| orders.clone().next_back());
         order.unwrap_or((healed, None, "the faults end".to_owned()))
     }
 

@@ -8,7 +8,7 @@
 use std::collections::BTreeMap;
 
 use contract::kv::{Part, Store};
-use contract::subject::{Index, Membership, NodeId, NodeSet, Observation, Payload, Value};
+use contract::subject::{Index, Membership, NodeId, NodeSet, Observation, Payload, Time, Value};
 use rustc_hash::FxHashMap;
 use simulator::cluster::PerNode;
 use simulator::oracle::{Check, Violation};
@@ -24,6 +24,7 @@ const SEARCHED_PARTS: usize = 14;
 /// What a node reported of its state at one index.
 #[derive(Clone)]
 struct Report {
+    at: Time,
     node: NodeId,
     digest: u64,
     /// The data and the sessions, if they could be rebuilt.
@@ -60,10 +61,13 @@ impl Record {
         let violation = violation.filter(|it| it.at <= self.climax())?;
         let index = violation.breach.index()?;
         let [first, second] = self.reports(violation, index)?;
-        let (one, other) = (first.node, second.node);
+        let [one, other] = [&first, &second].map(|it| match first.node == second.node {
+            true => format!("{} at {}", it.node, it.at),
+            false => it.node.to_string(),
+        });
         let [Some(expected), Some(found)] = [&first, &second].map(|it| self.contents(it)) else {
             return Some(format!(
-                "The state at index {index} has the hash {:016x} on {one} and {:016x} on {other}. The contents behind both hashes are not known to the simulator.",
+                "The state at index {index} has the hash {:016x} on {one} and {:016x} on {other}. The nodes report only these hashes, so the contents cannot be compared.",
                 first.digest, second.digest
             ));
         };
@@ -93,7 +97,7 @@ impl Record {
             };
             let fits =
                 |store: &Store, digest| configuration(store, digest, cluster.nodes).is_some();
-            let (at, digest, store) = match observation {
+            let (reached, digest, store) = match observation {
                 Observation::Digested { index, digest } if is_applications => (index, digest, None),
                 _ if is_applications => return,
                 Observation::Applied { index, entry, executed, digest } => {
@@ -118,13 +122,15 @@ impl Record {
             }
             let is_restore = matches!(observation, Observation::Restored { .. });
             match &first {
-                _ if at != index => {}
-                None if !is_restore => first = Some(Report { node, digest, store }),
+                _ if reached != index => {}
+                None if !is_restore => {
+                    first = Some(Report { at: cluster.now, node, digest, store })
+                }
                 Some(first) if first.digest != digest => {
                     let mut guesses =
                         first.store.iter().flat_map(losses).chain(by_digest.values().cloned());
                     let store = store.or_else(|| guesses.find(|store| fits(store, digest)));
-                    second = Some(Report { node, digest, store });
+                    second = Some(Report { at: cluster.now, node, digest, store });
                 }
                 _ => {}
             }

@@ -66,6 +66,7 @@ impl Line {
         let follows = |line: &Self| match line.relevance {
             Relevance::Fault => false,
             Relevance::Violation => line.place.is_none() || line.place >= self.place,
+            _ if self.relevance == Relevance::Difference => line.place >= self.place,
             _ => line.place > self.place,
         };
         let place = lines[first..end].iter().position(follows).map_or(end, |later| first + later);

@@ -118,10 +118,13 @@ impl Record {
         for line in key.chunks(if width < 80 { 2 } else { 4 }) {
             text += &format!("{:MARGIN$}{}\n", "", line.join("   "));
         }
-        text += "\n";
+        text += &format!(
+            "{:MARGIN$}+ entries were committed   A-- a fault and how long it lasts\n\n",
+            ""
+        );
         if shown.len() < faults.len() {
             text += &format!(
-                "{} earlier faults are not drawn; `shrink` removes those that do not matter.\n",
+                "{} earlier faults are not drawn. The command `shrink` removes the faults that do not matter.\n",
                 faults.len() - shown.len()
             );
         }

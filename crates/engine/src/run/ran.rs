@@ -46,7 +46,7 @@ impl Ran<'_> {
     pub fn summary(&self) -> String {
         let Self { harness, variant, scenario, outcome, origin } = self;
         let mut text = format!(
-            "{} in {}, seed {} ({origin})\nfaults {}, events {}, operations {}, digest {:016x}\n",
+            "{} in {}, seed {} ({origin})\nFaults: {}. Events: {}. Client operations completed: {}. The run has the digest {:016x}.\n",
             variant.unwrap_or(harness.control_label()),
             scenario.world.name,
             scenario.seed,
@@ -57,9 +57,12 @@ impl Ran<'_> {
         );
         if outcome.ended > scenario.duration() {
             text += &format!(
-                "Extended to {}, to see whether the healed cluster makes progress.\n",
+                "The run was extended to {}, to see whether the cluster makes progress once the faults have ended.\n",
                 outcome.ended
             );
+        }
+        if !outcome.violations.is_empty() {
+            text += "These checks fired (early: a warning; safety: a safety property failed; client: a client saw it):\n";
         }
         for violation in &outcome.violations {
             text += &format!(

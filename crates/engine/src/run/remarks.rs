@@ -1,5 +1,5 @@
-//! The remarks that come before the verdict of a sweep, a hunt or a test. They say what a pass does not
-//! prove, such as which assumptions were made and which checks never had anything to examine.
+//! The remarks that come before the verdict of a sweep, a hunt or a test. They say what a pass does
+//! not prove, such as which assumptions were made and which checks never had anything to examine.
 
 use std::collections::BTreeMap;
 

@@ -16,9 +16,9 @@ use crate::meter::Meter;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Expectation {
-    /// Each repro's own check fires again
+    /// The check that each repro recorded fires again
     Failure,
-    /// No check fires in any, nor in the runs near one that has changed
+    /// No check fires. If a repro no longer replays exactly, variations of it must pass too
     Clean,
 }
 

@@ -10,7 +10,7 @@ use crate::run::Choices;
 
 #[derive(Args)]
 pub struct BugFlag {
-    /// The variant, several joined by `+`, or `none` [default: the build's bug, if it has exactly one]
+    /// The bug to plant, or `none`. Join several with `+` to plant them together [default: the build's bug, if it has exactly one]
     #[arg(long = "bug", value_name = "NAME")]
     pub name: Option<String>,
 }
@@ -24,7 +24,7 @@ pub enum Switch {
 /// Returns the help text of `--world`. Each command passes its own `default`.
 pub fn world_help(default: &str) -> String {
     format!(
-        "normal, hostile, slow, churn, all (those four), rolling, swarm, or a .toml file; several with commas [default: {default}]"
+        "The simulated setups, separated by commas: normal, hostile, slow, churn, all (those four), rolling, swarm, or a .toml file. `list` describes them [default: {default}]"
     )
 }
 
@@ -32,22 +32,22 @@ pub fn world_help(default: &str) -> String {
 pub struct Setting {
     #[arg(long, value_delimiter = ',', help = world_help("all, and rolling for a Raft with extensions"))]
     world: Vec<String>,
-    /// mixed, classic, another strategy, or a .toml file [default: mixed; classic in studies]
+    /// The strategy that chooses the faults: mixed, classic, another that `list` names, or a .toml file [default: mixed, but classic for `recovery`, `reads` and `coverage`]
     #[arg(long)]
     nemesis: Option<String>,
-    /// Vary legal settings from seed to seed [default: on, except under classic]
+    /// Whether each seed draws its own legal settings, such as the batch size [default: on, except with `--nemesis classic`]
     #[arg(long, ignore_case = true)]
     knobs: Option<Switch>,
-    /// The checks to report, which never changes a run: all, invariants, conformance, strict, classic, or levels and checks with commas; -NAME leaves one out
+    /// The checks that may fail a run, separated by commas: all, invariants, conformance, strict, classic, a severity (early, safety, client) or the name of a check. -NAME leaves one out. The choice does not change what the nodes do
     #[arg(long, default_value = "all", allow_hyphen_values = true)]
     oracles: String,
-    /// The faults to use: all, or some of network, messages, process, clock, disk, tasks and operator with commas; -NAME leaves one out
+    /// The kinds of fault to inject, separated by commas: all, network, messages, process, clock, disk, tasks or operator. -NAME leaves one out
     #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
     faults: Option<String>,
-    /// Set and pin a key of the world, such as raft.noop=false
+    /// Fix one setting of the world for every seed, such as raft.noop=false
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
-    /// Add what the subject takes for granted, such as ordered_links; -NAME lifts one; several with commas
+    /// Assumptions of the Raft that the simulator must respect, such as ordered_links, separated by commas. -NAME drops one
     #[arg(long, value_name = "NAME", value_delimiter = ',', allow_hyphen_values = true)]
     assume: Vec<String>,
 }
@@ -77,7 +77,7 @@ impl Setting {
 pub struct SettingWithKnown {
     #[command(flatten)]
     setting: Setting,
-    /// A hunt's folder. A failure with the cause of one of its repros fails nothing, unless it does more harm or has become more frequent
+    /// Excuse the failures that `hunt` has saved in this folder, unless they now do more harm or happen more often
     #[arg(long, value_name = "DIR")]
     known: Option<PathBuf>,
 }
@@ -98,10 +98,10 @@ impl SettingWithKnown {
 pub struct Runs {
     #[command(flatten)]
     pub setting: SettingWithKnown,
-    /// N for 1..=N, A..B or A..=B
+    /// The seeds to run: N for the seeds 1 to N, or a range A..B or A..=B
     #[arg(long, default_value = "2000")]
     pub seeds: Seeds,
-    /// Run only every Nth seed, starting with the Kth (from 0)
+    /// Split the seeds into N parts, and run only part K, counted from 0
     #[arg(long, value_name = "K/N", default_value = "0/1")]
     pub shard: Shard,
 }

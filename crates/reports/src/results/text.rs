@@ -13,7 +13,7 @@ pub const LEGEND: &str = "\
 Under each world (a simulated setup): the % of runs in which an invariant was broken.
 Damage: the % of runs in which data was lost or a client failed, in the world where that is highest.
 First invariant: the invariant that is most often broken first, and in what % of the failed runs.
-Seed: a run in which that invariant is broken first.";
+Seed: one of the runs in which that invariant is broken first.";
 
 /// Returns what to call the row of `cell`. Only this project's own Raft is called "correct". Any
 /// other Raft goes by its own name, which is `control_name`, because it may well fail.

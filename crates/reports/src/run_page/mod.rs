@@ -47,7 +47,12 @@ pub fn render(harness: &Harness, mut record: Record, recipe: &Recipe<'_>) -> Str
     let body = html! {
         (style(STYLE))
         @if let Some(known) = harness.describe(variant) { p.lede { b { "The bug: " } (known.mistake) } }
-        (words.explain(html! { p.faint { "This is one simulated run, in the world " (run.scenario.world.name) ". The nodes are n0, n1 and so on, the clients c0, c1, and the keys k0, k1. Its seed is " (run.scenario.seed) "." } }))
+        (words.explain(html! {
+            p.faint {
+                "This is the simulated run of seed " (run.scenario.seed) " in the world " (run.scenario.world.name) ". "
+                "Names such as n0, c0 and k0 stand for a node, a client and a key."
+            }
+        }))
         nav {
             a href="#run" { "The run" } a href="#story" { "The story" }
             a href="#reproduce" { "Reproduce it" } a href="#records" { "Faults and operations" }

@@ -20,9 +20,10 @@ use crate::rates::matrix;
 
 #[derive(Args)]
 pub(crate) struct GateFlags {
-    /// An earlier matrix.csv, of other seeds
+    /// The matrix.csv of an earlier sweep, which must have used other seeds
     #[arg(long, value_name = "FILE")]
     baseline: PathBuf,
+    /// The matrix.csv of the sweep to judge
     matrix: PathBuf,
     /// Print Markdown, for a CI job's summary
     #[arg(long)]

@@ -45,15 +45,11 @@ pub(crate) fn render(
         Exit::Inconclusive => "is UNDECIDED",
         _ => "FAILED",
     };
-    let mut parts = vec![format!(
-        "The gate {verdict}. Rates compared: {}. Significant falls: {}.",
-        judgement.compared,
-        judgement.regressions.len()
-    )];
+    let mut parts = Vec::new();
     parts.extend(judgement.notes.iter().map(|note| say(note)));
     for world in &judgement.control_caught {
         parts.extend([
-            say(&format!("The correct variant was caught in {world}:")),
+            say(&format!("With no planted bug, the Raft failed in {world}:")),
             commands([sweep("none", Some(world))].into()),
         ]);
     }
@@ -79,7 +75,7 @@ pub(crate) fn render(
             .map(|cell| sweep(&cell.variant, Some(&cell.world)))
             .collect();
         parts.extend([
-            "Regressions:".to_owned(),
+            "These catch rates fell:".to_owned(),
             table(&judgement.regressions),
             "To look into them:".to_owned(),
             commands(look),
@@ -91,13 +87,13 @@ pub(crate) fn render(
             quiet.push([check, &variants.join(", ")]);
         }
         parts.extend([
-            "Checks that went quiet, though the baseline expects them to fire:".to_owned(),
+            "These checks no longer fire, though they did in the baseline:".to_owned(),
             show(quiet),
         ]);
     }
     if !judgement.improvements.is_empty() {
         parts.extend([
-            "Improvements, which a new baseline would lock in:".to_owned(),
+            "These catch rates rose. Use this sweep as the new baseline to keep them from falling back:".to_owned(),
             table(&judgement.improvements),
         ]);
     }
@@ -115,9 +111,14 @@ pub(crate) fn render(
             thin.push([variant, name, &worlds.join(", ")]);
         }
         parts.extend([
-            "Too thin to show any but a large fall, with under 100 catches expected:".to_owned(),
+            "For these rates, fewer than 100 catches are expected, so only a large fall would be noticed:".to_owned(),
             show(thin),
         ]);
     }
+    parts.push(format!(
+        "The gate {verdict}. Of the {} catch rates that were compared with the baseline, {} fell significantly.",
+        judgement.compared,
+        judgement.regressions.len()
+    ));
     parts.join("\n\n") + "\n"
 }

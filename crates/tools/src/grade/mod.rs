@@ -29,13 +29,13 @@ use reports::folder::Folder;
 
 #[derive(Args)]
 pub(crate) struct GradeFlags {
-    /// core, field, extended or all
+    /// The set of bugs: core, field, extended or all. `list` shows the bugs of each
     #[arg(long, default_value = "core")]
     suite: String,
-    /// Only these bugs, with commas; `none` for the correct Raft alone
+    /// Run only these bugs, separated by commas. `none` runs only the correct Raft
     #[arg(long, value_name = "NAME", value_delimiter = ',', conflicts_with = "suite")]
     bug: Vec<String>,
-    /// Runs for each variant
+    /// How many times to run your command on each bug, and on the correct Raft
     #[arg(long, value_name = "N", default_value = "10", value_parser = clap::value_parser!(u32).range(1..=10_000))]
     trials: u32,
     /// End a run after this long, and count it as a miss
@@ -47,7 +47,7 @@ pub(crate) struct GradeFlags {
     /// Run nothing, and make a leaderboard of these earlier results
     #[arg(long, value_name = "DIR", num_args = 2.., conflicts_with_all = ["suite", "bug", "trials", "timeout", "command"])]
     pub(crate) rank: Vec<PathBuf>,
-    /// The harness. It gets RAFT_MUTANT and RAFT_MUTANT_SEED, and fails if it finds a bug
+    /// The command that runs your harness. The variables RAFT_MUTANT and RAFT_MUTANT_SEED give it a bug and a seed. It must exit with an error if it finds a bug
     #[arg(last = true, value_name = "COMMAND", required_unless_present = "rank")]
     command: Vec<String>,
 }
@@ -85,7 +85,7 @@ impl Cli<'_> {
         let (exit, reason) = if all[0].caught() > 0 {
             (Exit::Failure, "")
         } else if errors.is_empty() && all[1..].iter().any(|row| row.caught() == 0) {
-            (Exit::Inconclusive, "The exit code is 3, because a bug survived.\n")
+            (Exit::Inconclusive, "The exit code is 3, because a bug was not caught.\n")
         } else {
             (Exit::Success, "")
         };
@@ -98,7 +98,7 @@ impl Cli<'_> {
         let saved = saved.and_then(|()| journal.map_or(Ok(()), Journal::discard));
         // Print the table even if saving it failed, and report that error afterwards.
         let exit = saved.and(self.answer(
-            &(text::text(&grading, &all) + &survivors::text(&survivors, Table::plain) + reason),
+            &text::text(&grading, &all, &(survivors::text(&survivors, Table::plain) + reason)),
             &all,
             exit,
         ))?;

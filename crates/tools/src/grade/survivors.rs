@@ -44,12 +44,14 @@ pub(super) struct Survivor {
 impl Why {
     fn meaning(self) -> &'static str {
         match self {
-            Self::NeverRan => "its line never ran. Switch on its options, and add its faults",
+            Self::NeverRan => {
+                "the bug's line never ran. Switch on the options that it needs, and inject the faults listed"
+            }
             Self::NeverMattered => {
-                "its line ran, but no node did anything else than a correct one. Add its faults"
+                "the bug's line ran, but in the trials that were examined every node behaved like a correct one. Inject the faults listed"
             }
             Self::NotNoticed => {
-                "a node did something else than a correct one, and no check fired. Add its check"
+                "a node behaved differently from a correct one, but your harness passed. That does not show that any rule was broken, because the harm may need further faults. If your harness has a check like the last one in the row, inject the faults listed and run longer. Otherwise add such a check first"
             }
             Self::Unknown => {
                 "no node was seen to start. The command must use `raft_mutants::node` or `serve`, and pass its environment on"
@@ -109,7 +111,13 @@ pub(super) fn text(survivors: &[Survivor], render: fn(&Table) -> String) -> Stri
         return String::new();
     }
     let mut table = Table::new(
-        ["survivor", "why", "its options", "faults in its witness", "our check there"],
+        [
+            "missed bug",
+            "why",
+            "options that it needs",
+            "faults that expose it",
+            "check that then fires",
+        ],
         0..0,
     );
     for Survivor { variant, why, options, faults, check } in survivors {

@@ -89,17 +89,11 @@ pub(crate) fn table(all: &[Trials]) -> Table {
     table
 }
 
-/// Formats the table of results and its summary. The first item of `all` must be the trials of the
-/// correct Raft.
-pub(crate) fn text(grading: &Grading<'_>, all: &[Trials]) -> String {
+/// Formats the table of results, the `advice` on missed bugs, and the verdict. The first item of `all`
+/// must be the trials of the correct Raft.
+pub(crate) fn text(grading: &Grading<'_>, all: &[Trials], advice: &str) -> String {
     let (control, bugs) = (&all[0], &all[1..]);
-    let mut text = format!(
-        "{}\nBugs caught: {} of {}. False alarms: {}.\n",
-        table(all).plain(),
-        bugs.iter().filter(|row| row.caught() > 0).count(),
-        bugs.len(),
-        control.false_alarms(" trials")
-    );
+    let mut text = table(all).plain() + advice;
     let missed = bugs.iter().flat_map(|row| row.ending_in(Ending::Missed));
     let strays = missed.filter(|timing| timing.exit_code != Some(0)).count();
     if strays > 0 {
@@ -113,7 +107,12 @@ pub(crate) fn text(grading: &Grading<'_>, all: &[Trials]) -> String {
     } else if control.ending_in(Ending::Timeout).count() == control.trials.len() {
         text += "Every trial of the correct Raft met the timeout, so none ran to its end.\n";
     }
-    text
+    format!(
+        "{text}\nBugs caught: {} of {}. False alarms: {}.\n",
+        bugs.iter().filter(|row| row.caught() > 0).count(),
+        bugs.len(),
+        control.false_alarms(" trials")
+    )
 }
 
 /// Returns the command line that repeats one trial, followed by the last lines that it printed.

@@ -27,8 +27,9 @@ use crate::cli::Cli;
 
 #[derive(Args)]
 pub(crate) struct HistoryFlags {
+    /// The history, as JSON lines or in the EDN format of Jepsen
     file: PathBuf,
-    /// What every key starts as, such as 0 or '""' [default: null, unless the verdict depends on it]
+    /// The value that every key starts with, such as 0 or '""' [default: null, unless the verdict depends on it]
     #[arg(long, value_name = "JSON", allow_negative_numbers = true)]
     initial: Option<String>,
 }

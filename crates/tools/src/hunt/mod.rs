@@ -34,26 +34,26 @@ pub(crate) struct HuntFlags {
     /// How long to hunt, such as 30s, 10m or 8h
     #[arg(long = "for", value_name = "DURATION", value_parser = humantime::parse_duration)]
     budget: Duration,
-    /// The folder for the repros. A later hunt adds to it
+    /// The folder in which to save a repro of each kind of failure. A later hunt adds to it
     #[arg(long, value_name = "DIR", required = true)]
     pub(crate) out: Option<PathBuf>,
     /// Stop at the first failure
     #[arg(long)]
     pub(crate) first: bool,
-    /// `off` runs plain seeds, as a sweep does
+    /// Whether to try variations of promising runs. With `off`, every run is a new seed
     #[arg(long, default_value = "on", ignore_case = true)]
     search: Switch,
-    /// Save each failure as it was found
+    /// Save each failure as it was found, without making it smaller
     #[arg(long)]
     no_shrink: bool,
     #[command(flatten)]
     bug: BugFlag,
     #[command(flatten)]
     pub(crate) setting: SettingWithKnown,
-    /// One for each run: N for 1..=N, A..B or A..=B [default: fresh ones, without end]
+    /// The seeds to run: N for the seeds 1 to N, or a range A..B or A..=B [default: new seeds, until the time is up]
     #[arg(long)]
     seeds: Option<Seeds>,
-    /// Use only every Nth seed, starting with the Kth (from 0)
+    /// Split the seeds into N parts, and run only part K, counted from 0
     #[arg(long, value_name = "K/N", default_value = "0/1")]
     shard: Shard,
 }
@@ -165,10 +165,11 @@ impl Cli<'_> {
         if let Some(find) = text::in_order(&result.finds).first() {
             let replay =
                 ["replay".to_owned(), find.path.display().to_string(), "--timeline".to_owned()];
-            failures += &format!("To see one:\n  {}\n", self.command(&replay));
+            failures +=
+                &format!("To see the first of these failures:\n  {}\n", self.command(&replay));
         }
         let why_inconclusive = if !failures.is_empty() {
-            return (Exit::Failure, failures);
+            return (Exit::Failure, failures + &text::failure(result));
         } else if let Some(occasion) =
             result.endless_run.as_ref().filter(|_| result.tally.seeds > 0)
         {
@@ -180,9 +181,12 @@ impl Cli<'_> {
         } else if let Some(reason) = result.tally.why_empty() {
             format!("The hunt proves nothing: {reason}.")
         } else if interruption::is_requested() {
-            "It was interrupted before its time was up.".to_owned()
+            "The hunt was interrupted before its time was up.".to_owned()
         } else {
-            return (Exit::Success, String::new());
+            return (
+                Exit::Success,
+                format!("The hunt found no new failure in {} runs.\n", result.tally.seeds),
+            );
         };
         (Exit::Inconclusive, why_inconclusive + "\n")
     }

@@ -12,7 +12,7 @@ use super::threads::HuntResult;
 
 pub(crate) fn progress(result: &HuntResult) -> String {
     let elapsed = humantime::format_duration(Duration::from_secs(result.elapsed.as_secs()));
-    format!("{elapsed}: runs {}, finds {}", result.tally.seeds, result.finds.len())
+    format!("{elapsed}. Runs: {}. Kinds of failure: {}", result.tally.seeds, result.finds.len())
 }
 
 pub(crate) fn summary(result: &HuntResult, settings: &Settings<'_>, first_seed: u64) -> String {
@@ -43,7 +43,7 @@ pub(crate) fn summary(result: &HuntResult, settings: &Settings<'_>, first_seed: 
     let groups = (0..finds.len()).filter(|&place| is_first(place)).count();
     let legend = if groups < finds.len() {
         format!(
-            "A find that is marked + probably shares a defect with the unmarked one above it. Start with the unmarked ones: {groups} of {}.\n",
+            "A repro that is marked + probably shows the same defect as the unmarked one above it. Start with the unmarked ones: {groups} of {}.\n",
             finds.len()
         )
     } else {
@@ -58,6 +58,18 @@ pub(crate) fn summary(result: &HuntResult, settings: &Settings<'_>, first_seed: 
         String::from_iter(excuses),
         String::from_iter(blames)
     )
+}
+
+/// Returns the last line of a hunt that has failed.
+pub(super) fn failure(result: &HuntResult) -> String {
+    let groups = BTreeSet::from_iter(result.finds.iter().map(|find| &find.group));
+    match groups.len() {
+        0 => "The hunt FAILED: a known failure has become more frequent.\n".to_owned(),
+        1 => "The hunt found failures, which probably come from one defect.\n".to_owned(),
+        count => {
+            format!("The hunt found failures, which may come from {count} different defects.\n")
+        }
+    }
 }
 
 /// Sorts finds for display. Finds that probably share a defect stay together, and the group with

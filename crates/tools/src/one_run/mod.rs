@@ -28,7 +28,7 @@ use reports::run_page::{self, Recipe};
 
 #[derive(Args)]
 struct OneRun {
-    /// The seed; the world is `normal` unless given
+    /// The seed, which is the number from which all chance in the run is drawn
     #[arg(long, value_name = "N")]
     seed: u64,
     #[command(flatten)]
@@ -42,16 +42,16 @@ struct Views {
     /// Print every event
     #[arg(long, conflicts_with = "json")]
     trace: bool,
-    /// Draw the run, and tell the story of its violation
+    /// Draw the run as text, and explain what led to its failure
     #[arg(long, conflicts_with = "json")]
     timeline: bool,
-    /// With --timeline or --html, explain this check if several fire [default: the first that shows damage]
+    /// With --timeline or --html, explain this check if several fire [default: the first that is more than an early warning]
     #[arg(long, value_name = "CHECK", value_parser = named_check)]
     explain: Option<Check>,
-    /// Write the run as one offline page
+    /// Write the run as an HTML page, in which you can step through it
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Write the client history, for `check-history`
+    /// Write the clients' operations to a file that `check-history` reads
     #[arg(long, value_name = "FILE")]
     history: Option<PathBuf>,
 }
@@ -66,10 +66,10 @@ pub(crate) struct RunFlags {
 
 #[derive(Args)]
 pub(crate) struct ShrinkFlags {
-    /// A repro to shrink further, or to record anew after the subject has changed
+    /// A repro file to shrink further, or to record again after the Raft has changed
     #[arg(conflicts_with_all = ["seed", "Setting", "BugFlag"])]
     repro: Option<PathBuf>,
-    /// The seed; the world is `normal` unless given
+    /// The seed, which is the number from which all chance in the run is drawn
     #[arg(long, value_name = "N", required_unless_present = "repro")]
     seed: Option<u64>,
     #[command(flatten)]
@@ -79,10 +79,10 @@ pub(crate) struct ShrinkFlags {
     /// Where to write the repro
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
-    /// Keep the first failure of at least this level
+    /// Keep the first failure that is at least this serious
     #[arg(long, default_value = "early", ignore_case = true, value_parser = harm_level())]
     level: Level,
-    /// Stop after this long, with the smallest failure so far
+    /// Stop after this long, and save the smallest failure found so far
     #[arg(long = "for", value_name = "DURATION", default_value = "1m", value_parser = humantime::parse_duration)]
     time: Duration,
 }
@@ -93,7 +93,7 @@ pub(crate) struct SelfCheckFlags {
     bug: BugFlag,
     #[command(flatten)]
     setting: Setting,
-    /// N for 1..=N, A..B or A..=B
+    /// The seeds to run: N for the seeds 1 to N, or a range A..B or A..=B
     #[arg(long, default_value = "20")]
     seeds: Seeds,
 }
@@ -153,7 +153,10 @@ impl<'h> Cli<'h> {
         let outcome = trial.run(variant, None);
         self.harness.stop_echoing();
         trial.ensure_fair(&outcome)?;
-        let origin = format!("{} {}", trial.strategy.name, trial.knobs).trim_end().to_owned();
+        let origin = match &*trial.knobs {
+            "" => format!("the fault strategy {}", trial.strategy.name),
+            knobs => format!("the fault strategy {}, with the knobs {knobs}", trial.strategy.name),
+        };
         let (bug, world) = (variant.unwrap_or("none"), &settings.worlds[0].argument);
         let arguments = settings.choices.arguments(bug, world, one.seed);
         let scenario = trial.scenario(outcome.faults.clone());
@@ -194,7 +197,10 @@ impl<'h> Cli<'h> {
             write_file(path, &record.history_lines())?;
         }
         let Some(path) = &views.html else { return Ok(()) };
-        let recipe = Recipe { arguments, origin: &ran.origin };
+        let mut arguments = arguments.to_vec();
+        arguments
+            .extend(asked.iter().flat_map(|check| ["--explain".to_owned(), check.to_string()]));
+        let recipe = Recipe { arguments: &arguments, origin: &ran.origin };
         write_file(path, &run_page::render(self.harness, record, &recipe))
     }
 
@@ -211,7 +217,17 @@ impl<'h> Cli<'h> {
                 ran.summary() + "But no check had anything to judge, so that proves nothing.\n";
             return self.answer(&text, &ran.json(), Exit::Inconclusive);
         }
-        self.answer(&ran.summary(), &ran.json(), ran.exit())
+        let verdict = ran.outcome.most_telling().map(|it| {
+            format!(
+                "The run FAILED the check {}{}.\n",
+                it.check,
+                match ran.outcome.violations.len() {
+                    1 => String::new(),
+                    all => format!(", and {} more", all - 1),
+                }
+            )
+        });
+        self.answer(&(ran.summary() + &verdict.unwrap_or_default()), &ran.json(), ran.exit())
     }
 
     pub(crate) fn shrink(
@@ -247,9 +263,9 @@ impl<'h> Cli<'h> {
         drop(meter);
         write_file(&out, &shrunk.repro.to_json()?)?;
         let control = match shrunk.control_passes {
-            Some(true) => "The correct variant passes the result.",
-            Some(false) => "THE CORRECT VARIANT FAILS THE RESULT TOO.",
-            None => "It has no planted bug.",
+            Some(true) => "Without the bug, the Raft passes the shrunk run.",
+            Some(false) => "THE SHRUNK RUN FAILS WITHOUT THE BUG TOO.",
+            None => "The run has no planted bug.",
         };
         let (before, after) = (size(&ran.scenario), size(&shrunk.repro.scenario));
         let replay = self.command(&[
@@ -258,7 +274,7 @@ impl<'h> Cli<'h> {
             "--timeline".to_owned(),
         ]);
         let text = format!(
-            "Shrank {} in {} replays.\nbefore: {before}\nafter:  {after}\n{control}\nTo see it:\n  {replay}\n",
+            "before: {before}\nafter:  {after}\n{control}\nTo see the shrunk run:\n  {replay}\nShrank the failure of {} in {} replays.\n",
             violation.check, shrunk.replays
         );
         self.answer(&text, &json!({ "before": before, "after": after, "replays": shrunk.replays, "control_passes": shrunk.control_passes, "repro": shrunk.repro }), Exit::Success)

@@ -18,13 +18,13 @@ pub(crate) struct ReplayFlags {
     /// Repro files, or folders of them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Run another variant through the same faults; `none` for the correct one
+    /// Replay the same faults with this bug instead, or with no bug if NAME is `none`
     #[arg(long, value_name = "NAME")]
     bug: Option<String>,
-    /// What makes the exit code 0
+    /// The result that counts as success
     #[arg(long, default_value = "failure", ignore_case = true)]
     expect: Expectation,
-    /// With `--expect clean`: a hunt's folder, whose defects fail nothing
+    /// With `--expect clean`, excuse the failures that `hunt` has saved in this folder
     #[arg(long, value_name = "DIR")]
     known: Option<PathBuf>,
     #[command(flatten)]

@@ -21,10 +21,10 @@ use crate::cli::Cli;
 
 #[derive(Args)]
 pub(crate) struct StressFlags {
-    /// The numbers of the worlds: N for 1..=N, A..B or A..=B
+    /// Which generated worlds to try: N for the worlds 1 to N, or a range A..B or A..=B
     #[arg(long, default_value = "300")]
     worlds: Seeds,
-    /// The seeds to run in each
+    /// The seeds to run in each world
     #[arg(long, default_value = "40")]
     seeds: Seeds,
 }

@@ -36,7 +36,7 @@ pub(crate) struct SweepFlags {
 
 #[derive(Args)]
 pub(crate) struct MatrixFlags {
-    /// core, field, extended or all
+    /// The set of bugs: core, field, extended or all. `list` shows the bugs of each
     #[arg(long, default_value = "core")]
     suite: String,
     #[command(flatten)]
@@ -45,9 +45,10 @@ pub(crate) struct MatrixFlags {
 
 #[derive(Args)]
 pub(crate) struct MergeFlags {
+    /// The result folders to join
     #[arg(required = true, value_name = "DIR")]
     pub(crate) parts: Vec<PathBuf>,
-    /// Where to write the whole
+    /// The folder for the joined results
     #[arg(long, value_name = "DIR")]
     pub(crate) out: PathBuf,
 }
@@ -200,14 +201,17 @@ impl Cli<'_> {
         } else if interruption::is_requested() {
             (Exit::Inconclusive, "")
         } else if control.why_empty().is_some() {
-            (Exit::Inconclusive, "The exit code is 3, because too little was judged.\n")
+            (
+                Exit::Inconclusive,
+                "The exit code is 3, because the checks had too little to judge.\n",
+            )
         } else if campaign.rows().any(is_mostly_excused) {
             (
                 Exit::Inconclusive,
                 "The exit code is 3, because over half of a bug's runs were excused.\n",
             )
         } else if campaign.shard == Shard::WHOLE && !campaign.survivors().is_empty() {
-            (Exit::Inconclusive, "The exit code is 3, because a bug survived.\n")
+            (Exit::Inconclusive, "The exit code is 3, because a bug was not caught.\n")
         } else {
             (Exit::Success, "")
         };
