@@ -100,7 +100,11 @@ fn a_repro_can_be_shrunk_further_but_not_over_itself() {
     let sandbox = Sandbox::new();
     sandbox.run(1, &format!("{HUNT} --bug {A} --seeds 9 --first --out finds"));
     let file = format!("finds/{}", read_csv(&sandbox.path("finds/finds.csv"))[0]["file"]);
-    sandbox.says(0, &format!("shrink {file} --out small.json"), "Shrank exactly-once");
+    sandbox.says(
+        0,
+        &format!("shrink {file} --out small.json"),
+        "Shrank the failure of exactly-once",
+    );
     assert!(sandbox.read("small.json").len() < sandbox.read(&file).len());
     sandbox.says(0, "replay small.json", "with the recorded digest");
     sandbox.run(2, "shrink small.json --out small.json");

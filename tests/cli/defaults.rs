@@ -91,10 +91,11 @@ fn each_command_ends_with_its_verdict() {
     let (bug, clean) =
         ("--bug no-session-dedup --world normal", "The correct Raft is clean on 3 of 3 runs");
     ends(0, "--bug none --world normal --seeds 3", &format!("{clean}."));
-    ends(0, &format!("{bug} --seeds 3 --out old"), &format!("{clean}, and the bug was caught."));
+    ends(0, &format!("{bug} --seeds 3"), &format!("{clean}, and the bug was caught."));
     let missed = format!("{clean}, but no run caught config-on-commit.");
     ends(3, "--bug config-on-commit --world normal --seeds 3", &missed);
-    sandbox.run(0, &format!("{bug} --seeds 4..=6 --out new"));
+    sandbox.run(0, &format!("{bug} --seeds 4..=40 --out old"));
+    sandbox.run(0, &format!("{bug} --seeds 41..=80 --out new"));
     ends(0, "gate --baseline old/matrix.csv new/matrix.csv", "The gate passed.");
     ends(1, &format!("run {bug} --seed 1"), "The run FAILED the check exactly-once");
     let hunt = "hunt --for 1h --seeds 2 --search off --no-shrink --out finds";

@@ -42,7 +42,7 @@ fn each_witness_fails_with_its_bug_and_passes_without() {
 fn a_repro_of_damage_is_still_one_when_it_is_shrunk_again() {
     let witness = repository("mutants/figure8-commit/witness.json");
     let line = format!("shrink '{}' --for 1s --out again.json", witness.display());
-    Sandbox::new().says(0, &line, "Shrank leader-completeness");
+    Sandbox::new().says(0, &line, "Shrank the failure of leader-completeness");
 }
 
 #[test]
