@@ -15,10 +15,10 @@ fn the_printed_command_reproduces_and_its_seed_shrinks() {
     sandbox.says(
         0,
         &format!("shrink {} --out repro.json", command.replace("--timeline", "")),
-        "The correct variant passes",
+        "Without the bug, the Raft passes",
     );
     sandbox.says(0, "replay repro.json --html page.html", "with the recorded digest");
-    assert!(sandbox.read("page.html").contains("The correct variant under the same faults"));
+    assert!(sandbox.read("page.html").contains("Without the bug, under the same faults"));
     sandbox.says(1, "shrink --bug none --seed 1 --out none.json", "no failure");
 }
 
@@ -42,7 +42,7 @@ fn each_witness_fails_with_its_bug_and_passes_without() {
 fn a_repro_of_damage_is_still_one_when_it_is_shrunk_again() {
     let witness = repository("mutants/figure8-commit/witness.json");
     let line = format!("shrink '{}' --for 1s --out again.json", witness.display());
-    Sandbox::new().says(0, &line, "Shrank leader-completeness");
+    Sandbox::new().says(0, &line, "Shrank the failure of leader-completeness");
 }
 
 #[test]

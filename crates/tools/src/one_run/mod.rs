@@ -8,15 +8,16 @@ pub(crate) use replay::ReplayFlags;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
-use engine::input::is_toml_path;
+use engine::input::{is_toml_path, resolve};
 use engine::meter::Meter;
 use engine::record::{Record, trace};
 use engine::run::shrink::{Effort, shrink};
 use engine::run::{Exit, Ran, Scenario, Settings, determinism};
 use engine::sweep::flags::{BugFlag, Setting};
 use engine::sweep::{Seeds, Shard};
+use engine::warn;
 use serde_json::json;
 use simulator::oracle::{Check, Level};
 
@@ -27,7 +28,7 @@ use reports::run_page::{self, Recipe};
 
 #[derive(Args)]
 struct OneRun {
-    /// The seed; the world is `normal` unless given
+    /// The seed, which is the number from which all chance in the run is drawn
     #[arg(long, value_name = "N")]
     seed: u64,
     #[command(flatten)]
@@ -41,13 +42,16 @@ struct Views {
     /// Print every event
     #[arg(long, conflicts_with = "json")]
     trace: bool,
-    /// Draw the run, and tell the story of its violation
+    /// Draw the run as text, and explain what led to its failure
     #[arg(long, conflicts_with = "json")]
     timeline: bool,
-    /// Write the run as one offline page
+    /// With --timeline or --html, explain this check if several fire [default: the first that is more than an early warning]
+    #[arg(long, value_name = "CHECK", value_parser = named_check)]
+    explain: Option<Check>,
+    /// Write the run as an HTML page, in which you can step through it
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Write the client history, for `check-history`
+    /// Write the clients' operations to a file that `check-history` reads
     #[arg(long, value_name = "FILE")]
     history: Option<PathBuf>,
 }
@@ -62,10 +66,10 @@ pub(crate) struct RunFlags {
 
 #[derive(Args)]
 pub(crate) struct ShrinkFlags {
-    /// A repro to shrink further, or to record anew after the subject has changed
+    /// A repro file to shrink further, or to record again after the Raft has changed
     #[arg(conflicts_with_all = ["seed", "Setting", "BugFlag"])]
     repro: Option<PathBuf>,
-    /// The seed; the world is `normal` unless given
+    /// The seed, which is the number from which all chance in the run is drawn
     #[arg(long, value_name = "N", required_unless_present = "repro")]
     seed: Option<u64>,
     #[command(flatten)]
@@ -75,10 +79,10 @@ pub(crate) struct ShrinkFlags {
     /// Where to write the repro
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
-    /// Keep the first failure of at least this level
+    /// Keep the first failure that is at least this serious
     #[arg(long, default_value = "early", ignore_case = true, value_parser = harm_level())]
     level: Level,
-    /// Stop after this long, with the smallest failure so far
+    /// Stop after this long, and save the smallest failure found so far
     #[arg(long = "for", value_name = "DURATION", default_value = "1m", value_parser = humantime::parse_duration)]
     time: Duration,
 }
@@ -89,9 +93,14 @@ pub(crate) struct SelfCheckFlags {
     bug: BugFlag,
     #[command(flatten)]
     setting: Setting,
-    /// N for 1..=N, A..B or A..=B
+    /// The seeds to run: N for the seeds 1 to N, or a range A..B or A..=B
     #[arg(long, default_value = "20")]
     seeds: Seeds,
+}
+
+fn named_check(name: &str) -> Result<Check> {
+    let name = resolve("check", name, Check::ALL.iter().map(|check| check.name()))?;
+    Check::ALL.iter().copied().find(|check| check.name() == name).context("no such check")
 }
 
 impl Views {
@@ -144,7 +153,10 @@ impl<'h> Cli<'h> {
         let outcome = trial.run(variant, None);
         self.harness.stop_echoing();
         trial.ensure_fair(&outcome)?;
-        let origin = format!("{} {}", trial.strategy.name, trial.knobs).trim_end().to_owned();
+        let origin = match &*trial.knobs {
+            "" => format!("the fault strategy {}", trial.strategy.name),
+            knobs => format!("the fault strategy {}, with the knobs {knobs}", trial.strategy.name),
+        };
         let (bug, world) = (variant.unwrap_or("none"), &settings.worlds[0].argument);
         let arguments = settings.choices.arguments(bug, world, one.seed);
         let scenario = trial.scenario(outcome.faults.clone());
@@ -152,7 +164,8 @@ impl<'h> Cli<'h> {
     }
 
     /// Prints or writes each view that the user asked for: the trace, the timeline, the client
-    /// history and the HTML page. The views focus on the violation of `check`. The page shows
+    /// history and the HTML page. The views focus on the violation of `check`, unless the user
+    /// asked for another. The page shows
     /// `arguments` as the command that repeats the run.
     fn show(
         &self,
@@ -161,22 +174,33 @@ impl<'h> Cli<'h> {
         check: Option<Check>,
         views: &Views,
     ) -> Result<()> {
+        ensure!(
+            views.explain.is_none() || views.timeline || views.html.is_some(),
+            "--explain needs --timeline or --html"
+        );
+        let asked = views.explain.filter(|&check| ran.outcome.fired().contains(check));
+        if let (Some(check), None) = (views.explain, asked) {
+            warn(&format!("note: {check} did not fire in this run, so it cannot be explained"));
+        }
         if !views.trace && !views.timeline && views.html.is_none() && views.history.is_none() {
             return Ok(());
         }
-        let record = Record::new(self.harness, ran.variant, ran.scenario.clone(), check);
+        let record = Record::new(self.harness, ran.variant, ran.scenario.clone(), asked.or(check));
         if views.trace {
             trace::lines(&record.log, &record.outcome)
                 .try_for_each(|line| print(&(line + "\n")))?;
         }
         if views.timeline {
-            print(&(record.timeline(terminal_width()) + "\n"))?;
+            print(&(record.timeline(self.harness, terminal_width()) + "\n"))?;
         }
         if let Some(path) = &views.history {
             write_file(path, &record.history_lines())?;
         }
         let Some(path) = &views.html else { return Ok(()) };
-        let recipe = Recipe { arguments, origin: &ran.origin };
+        let mut arguments = arguments.to_vec();
+        arguments
+            .extend(asked.iter().flat_map(|check| ["--explain".to_owned(), check.to_string()]));
+        let recipe = Recipe { arguments: &arguments, origin: &ran.origin };
         write_file(path, &run_page::render(self.harness, record, &recipe))
     }
 
@@ -193,7 +217,17 @@ impl<'h> Cli<'h> {
                 ran.summary() + "But no check had anything to judge, so that proves nothing.\n";
             return self.answer(&text, &ran.json(), Exit::Inconclusive);
         }
-        self.answer(&ran.summary(), &ran.json(), ran.exit())
+        let verdict = ran.outcome.most_telling().map(|it| {
+            format!(
+                "The run FAILED the check {}{}.\n",
+                it.check,
+                match ran.outcome.violations.len() {
+                    1 => String::new(),
+                    all => format!(", and {} more", all - 1),
+                }
+            )
+        });
+        self.answer(&(ran.summary() + &verdict.unwrap_or_default()), &ran.json(), ran.exit())
     }
 
     pub(crate) fn shrink(
@@ -229,9 +263,9 @@ impl<'h> Cli<'h> {
         drop(meter);
         write_file(&out, &shrunk.repro.to_json()?)?;
         let control = match shrunk.control_passes {
-            Some(true) => "The correct variant passes the result.",
-            Some(false) => "THE CORRECT VARIANT FAILS THE RESULT TOO.",
-            None => "It has no planted bug.",
+            Some(true) => "Without the bug, the Raft passes the shrunk run.",
+            Some(false) => "THE SHRUNK RUN FAILS WITHOUT THE BUG TOO.",
+            None => "The run has no planted bug.",
         };
         let (before, after) = (size(&ran.scenario), size(&shrunk.repro.scenario));
         let replay = self.command(&[
@@ -240,7 +274,7 @@ impl<'h> Cli<'h> {
             "--timeline".to_owned(),
         ]);
         let text = format!(
-            "Shrank {} in {} replays.\nbefore: {before}\nafter:  {after}\n{control}\nTo see it:\n  {replay}\n",
+            "before: {before}\nafter:  {after}\n{control}\nTo see the shrunk run:\n  {replay}\nShrank the failure of {} in {} replays.\n",
             violation.check, shrunk.replays
         );
         self.answer(&text, &json!({ "before": before, "after": after, "replays": shrunk.replays, "control_passes": shrunk.control_passes, "repro": shrunk.repro }), Exit::Success)
