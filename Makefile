@@ -116,7 +116,7 @@ libraries-matrix: $(if $(BUILD),mutate-build) ## The core bugs in three librarie
 
 incidents: export WITHOUT_TESTS = 1
 incidents: $(if $(BUILD),mutate-build) ## Reported mistakes that need storage errors, lost disks or sizes, in results/incidents.csv (LIBRARY, OUT, ARGS)
-	$(call AUDIT,$(or $(LIBRARY),etcd hashicorp),--bugs examples/$$library/incidents.toml --world all$(COMMA)rolling)
+	$(call AUDIT,$(or $(LIBRARY),etcd hashicorp),--bugs examples/$$library/incidents.toml --world all$(COMMA)rolling --seeds 200)
 
 audit-speed: $(if $(BUILD),mutate-build) ## The cost of the test stage beside gremlins and cargo-mutants, in results/audit-speed.csv
 	scripts/audit-speed.sh "$(BIN)" "$(TARGET)/audit-speed" >"$(TARGET)/audit-speed.csv" && mv "$(TARGET)/audit-speed.csv" results/

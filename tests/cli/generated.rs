@@ -91,7 +91,12 @@ fn block(name: &str) -> String {
         "table" => table_in(argument),
         "ablation" => ablation(),
         "headlines" => headlines(),
-        "libraries-matrix" => libraries_matrix(),
+        "libraries-matrix" => {
+            named_bugs("libraries-matrix.csv", &["variant", "tests"], &["normal", "hostile", "slow", "churn"])
+        }
+        "incidents" => {
+            named_bugs("incidents.csv", &["variant"], &["normal", "hostile", "slow", "churn", "rolling"])
+        }
         "csv" => {
             let (file, columns) = argument.split_once(' ').unwrap();
             let columns: Vec<_> = columns.split(',').collect();
@@ -168,23 +173,22 @@ fn headlines() -> String {
 }
 
 /// The detection table of the core bugs in each library.
-fn libraries_matrix() -> String {
-    let rows = results("libraries-matrix.csv");
-    let worlds = ["normal", "hostile", "slow", "churn"];
+fn named_bugs(file: &str, first_columns: &[&str], worlds: &[&str]) -> String {
+    let rows = results(file);
     let line = |cells: &[Row]| {
-        let rate_in = |world| match cells.iter().find(|row| row["world"] == world) {
-            Some(row) => format!("{:.0}", rate(row, "caught")),
+        let rate_in = |&world| match cells.iter().find(|row| row["world"] == world) {
+            Some(row) => format!("{:.1}", rate(row, "caught")).replace(".0", ""),
             None => "-".to_owned(),
         };
-        let names = ["variant", "tests"].map(|column| cells[0][column].clone());
+        let names = first_columns.iter().map(|&column| cells[0][column].clone());
         let last = match &*cells[0]["absent"] {
             "" => cells[0]["first_invariant"].clone(),
             reason => format!("No counterpart. {reason}"),
         };
-        [&names[..], &worlds.map(rate_in), &[last]].concat()
+        Vec::from_iter(names.chain(worlds.iter().map(rate_in)).chain([last]))
     };
     let of_library = |rows: &[Row]| {
-        let header = [&[&*rows[0]["library"], "tests"][..], &worlds, &["first invariant"]].concat();
+        let header = [&[&*rows[0]["library"]], &first_columns[1..], worlds, &["first invariant"]].concat();
         table(&header, rows.chunk_by(|a, b| a["variant"] == b["variant"]).map(line))
     };
     Vec::from_iter(rows.chunk_by(|a, b| a["library"] == b["library"]).map(of_library)).join("\n")
