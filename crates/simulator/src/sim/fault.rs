@@ -339,7 +339,9 @@ fn partition_in_words(groups: &[NodeSet]) -> String {
     let all = groups.iter().fold(NodeSet::EMPTY, |all, &group| all | group);
     let bridges = all.filter(|node| count(node) > 1);
     let sides = Vec::from_iter(groups.iter().map(|&group| (group - bridges).to_string()));
-    if bridges.is_empty() {
+    if let [only] = groups {
+        format!("cut every link, except those among {only}")
+    } else if bridges.is_empty() {
         format!("partition into {}", sides.join(" "))
     } else if groups.iter().all(|&group| (bridges - group).is_empty()) {
         format!("{} cannot reach each other, but each can reach {bridges}", sides.join(" and "))

@@ -40,7 +40,7 @@ pub(crate) struct HuntFlags {
     /// Stop at the first failure
     #[arg(long)]
     pub(crate) first: bool,
-    /// Whether to try variations of promising runs. With `off`, every run is a new seed
+    /// Whether to shorten runs and steer their settings, which finds failures sooner. With `off`, each run is as in a sweep
     #[arg(long, default_value = "on", ignore_case = true)]
     search: Switch,
     /// Save each failure as it was found, without making it smaller

@@ -43,7 +43,7 @@ pub(crate) fn summary(result: &HuntResult, settings: &Settings<'_>, first_seed: 
     let groups = (0..finds.len()).filter(|&place| is_first(place)).count();
     let legend = if groups < finds.len() {
         format!(
-            "A repro that is marked + probably shows the same defect as the unmarked one above it. Start with the unmarked ones: {groups} of {}.\n",
+            "A repro that is marked + probably shows the same defect as the unmarked one above it. Start with the unmarked repros, which are {groups} of the {}.\n",
             finds.len()
         )
     } else {

@@ -223,7 +223,8 @@ impl<'h> Cli<'h> {
                 it.check,
                 match ran.outcome.violations.len() {
                     1 => String::new(),
-                    all => format!(", and {} more", all - 1),
+                    2 => ", and 1 other check".to_owned(),
+ all => format!(", and {} other checks", all - 1),
                 }
             )
         });
@@ -274,7 +275,7 @@ impl<'h> Cli<'h> {
             "--timeline".to_owned(),
         ]);
         let text = format!(
-            "before: {before}\nafter:  {after}\n{control}\nTo see the shrunk run:\n  {replay}\nShrank the failure of {} in {} replays.\n",
+            "The run before shrinking: {before}\nThe run after shrinking:  {after}\n{control}\nTo see the shrunk run:\n  {replay}\nShrank the failure of {} in {} replays.\n",
             violation.check, shrunk.replays
         );
         self.answer(&text, &json!({ "before": before, "after": after, "replays": shrunk.replays, "control_passes": shrunk.control_passes, "repro": shrunk.repro }), Exit::Success)
