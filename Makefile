@@ -41,7 +41,7 @@ SURVIVORS_OK := || test $$? = 3
 
 .NOTPARALLEL:
 .PHONY: help all-bugs build matrix matrix-isolated test lint lint-raft-rs test-raft-rs gate baseline control witnesses studies \
-	comparisons strategies ablation tables refresh bench instructions build-times subjects libraries levels causes leaderboard mutate \
+	comparisons strategies ablation tables refresh bench build-times subjects libraries levels causes leaderboard mutate \
 	mutate-build audit libraries-matrix audit-speed
 
 help: ## List the targets
@@ -150,9 +150,6 @@ refresh: ## Everything that a change to the engine outdates, but the baseline
 
 bench: $(BUILD) ## Speed beside the bare event loop
 	$(UPKEEP) bench
-
-instructions: $(BUILD) ## Instructions for a run and for an event (needs valgrind)
-	scripts/instructions.sh "$(BIN)"
 
 build-times: ## CPU seconds of a cold build, and of one with another bug
 	scripts/build-times.sh
