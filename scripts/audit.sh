@@ -51,6 +51,7 @@ slog = "2"
 [profile.release]
 opt-level = 2
 package.raft-mutants-tools.opt-level = 0
+package.raft-mutants-history.opt-level = 0
 package.raft-mutants-reports.opt-level = 0
 package.raft-mutants-mutate.opt-level = 0
 package.raft-mutants-serve.opt-level = 0

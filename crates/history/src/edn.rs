@@ -6,71 +6,62 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use cljrs_reader::{Form, FormKind, Lexer, Parser, Token};
 use serde_json::Value;
 
-use super::file::text_of;
-
 /// The limit on nesting, which is the same as for JSON. The EDN parser is recursive and has no
 /// limit of its own, so deeper input could overflow the stack.
 const MAX_DEPTH: usize = 128;
+/// Most events are shorter than this many bytes.
+const FIRST_WINDOW: usize = 1024;
 const CUT_SHORT: &str = "it is not whole EDN: it is cut short";
 
-pub(super) struct EdnReader<'a> {
-    text: &'a str,
-    /// Finds where each event's map ends. One lexer is kept for the whole text, so that the text is
-    /// scanned only once.
-    lexer: Option<Lexer>,
+/// Parses the EDN value at the start of `text`. Returns the value and its length in bytes.
+pub(crate) fn read(text: &str) -> Result<(Value, usize)> {
+    let length = length_of_form(text)?;
+    let form = Parser::new(text[..length].to_owned(), String::new()).parse_one();
+    Ok((to_json(form.map_err(unreadable)?.context(CUT_SHORT)?)?, length))
 }
 
-impl<'a> EdnReader<'a> {
-    pub(super) fn new(text: &'a str) -> Self {
-        Self { text, lexer: None }
-    }
-
-    /// Parses the EDN value at the start of `rest`, which must be the unread end of the text.
-    /// Returns the value and its length in bytes.
-    pub(super) fn read(&mut self, rest: &str) -> Result<(Value, usize)> {
-        let start = self.text.len() - rest.len();
-        let length = self.end_of_form(start)? - start;
-        let form = Parser::new(rest[..length].to_owned(), String::new()).parse_one();
-        Ok((to_json(form.map_err(unreadable)?.context(CUT_SHORT)?)?, length))
-    }
-
-    fn end_of_form(&mut self, start: usize) -> Result<usize> {
-        let lexer =
-            self.lexer.get_or_insert_with(|| Lexer::new(self.text.to_owned(), String::new()));
-        // `open` holds the nesting depth inside each bracket that is still open. A tag or a quote
-        // also adds a level, because the parser recurses into the value that follows it.
-        let (mut open, mut depth) = (Vec::new(), 0);
-        loop {
-            let (token, span) = lexer.next_token().map_err(unreadable)?;
-            match token {
-                Token::Eof => bail!(CUT_SHORT),
-                _ if span.start < start => {}
-                Token::LParen
-                | Token::LBracket
-                | Token::LBrace
-                | Token::HashFn
-                | Token::HashSet => {
-                    depth += 1;
-                    open.push(depth);
-                }
-                Token::RParen | Token::RBracket | Token::RBrace => {
-                    open.pop();
-                    let Some(&outer) = open.last() else { return Ok(span.end) };
-                    depth = outer;
-                }
-                Token::Meta => bail!("it has metadata, which no history holds"),
-                Token::TaggedLiteral(_)
-                | Token::Quote
-                | Token::SyntaxQuote
-                | Token::Unquote
-                | Token::UnquoteSplice
-                | Token::Deref
-                | Token::HashVar
-                | Token::HashDiscard => depth += 1,
-                _ => depth = open.last().copied().unwrap_or(depth),
-            }
-            ensure!(depth < MAX_DEPTH, "it is nested past the limit of {MAX_DEPTH} levels");
+/// The lexer needs a copy of its input, and `text` is the whole rest of the file. So try ever longer
+/// beginnings of `text`, until one holds the whole form.
+fn length_of_form(text: &str) -> Result<usize> {
+    let mut size = FIRST_WINDOW;
+    loop {
+        match end_of_form(&text[..text.floor_char_boundary(size)]) {
+            Err(_) if size < text.len() => size *= 4,
+            found => return found,
         }
+    }
+}
+
+fn end_of_form(text: &str) -> Result<usize> {
+    let mut lexer = Lexer::new(text.to_owned(), String::new());
+    // `open` holds the nesting depth inside each bracket that is still open. A tag or a quote
+    // also adds a level, because the parser recurses into the value that follows it.
+    let (mut open, mut depth) = (Vec::new(), 0);
+    loop {
+        let (token, span) = lexer.next_token().map_err(unreadable)?;
+        match token {
+            Token::Eof => bail!(CUT_SHORT),
+            Token::LParen | Token::LBracket | Token::LBrace | Token::HashFn | Token::HashSet => {
+                depth += 1;
+                open.push(depth);
+            }
+            Token::RParen | Token::RBracket | Token::RBrace => {
+                open.pop();
+                let Some(&outer) = open.last() else { return Ok(span.end) };
+                depth = outer;
+            }
+            Token::Meta => bail!("it has metadata, which no history holds"),
+            Token::TaggedLiteral(_)
+            | Token::Quote
+            | Token::SyntaxQuote
+            | Token::Unquote
+            | Token::UnquoteSplice
+            | Token::Deref
+            | Token::HashVar
+            | Token::HashDiscard => depth += 1,
+            _ => depth = open.last().copied().unwrap_or(depth),
+        }
+        ensure!(depth < MAX_DEPTH, "it is nested past the limit of {MAX_DEPTH} levels");
     }
 }
 
@@ -112,7 +103,10 @@ fn to_json(form: Form) -> Result<Value> {
         FormKind::Map(items) => {
             let (mut items, mut fields) = (items.into_iter(), serde_json::Map::new());
             while let Some((name, value)) = items.next().zip(items.next()) {
-                let name = text_of(&to_json(name)?);
+                let name = match to_json(name)? {
+                    Value::String(name) => name,
+                    other => other.to_string(),
+                };
                 ensure!(!fields.contains_key(&name), "`{name}` is given twice");
                 fields.insert(name, to_json(value)?);
             }
