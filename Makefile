@@ -41,7 +41,7 @@ SURVIVORS_OK := || test $$? = 3
 
 .NOTPARALLEL:
 .PHONY: help all-bugs build matrix matrix-isolated test lint lint-raft-rs test-raft-rs gate baseline control witnesses studies \
-	comparisons strategies ablation tables refresh bench build-times subjects libraries levels causes leaderboard mutate \
+	comparisons strategies ablation tables refresh bench porcupine build-times subjects libraries levels causes leaderboard mutate \
 	mutate-build audit libraries-matrix audit-speed
 
 help: ## List the targets
@@ -150,6 +150,11 @@ refresh: ## Everything that a change to the engine outdates, but the baseline
 
 bench: $(BUILD) ## Speed beside the bare event loop
 	$(UPKEEP) bench
+
+# Without BIN, this measures the build that `cargo install` makes.
+porcupine: $(if $(BUILD),build) ## CPU time of check-history beside Porcupine, on fresh histories or on the files in ARGS (needs Go)
+	go -C scripts/porcupine build -o "$(abspath $(TARGET))/porcupine/" ./...
+	"$(TARGET)/porcupine/compare" --binary "$(if $(BUILD),$(TARGET)/release/raft-mutants,$(BIN))" --porcupine "$(TARGET)/porcupine/check" $(ARGS)
 
 build-times: ## CPU seconds of a cold build, and of one with another bug
 	scripts/build-times.sh

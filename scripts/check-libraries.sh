@@ -9,9 +9,9 @@ subjects=${CARGO_TARGET_DIR:-target}/checked-subjects
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-unformatted=$(gofmt -l kits examples crates)
+unformatted=$(gofmt -l kits examples crates scripts)
 [[ -z $unformatted ]] || { echo "Run gofmt on: $unformatted" >&2; exit 1; }
-for module in kits/go kits/hashicorp examples/etcd examples/hashicorp examples/audit/{rules,solo} crates/mutate/src/campaign/language/go; do
+for module in kits/go kits/hashicorp examples/etcd examples/hashicorp examples/audit/{rules,solo} crates/mutate/src/campaign/language/go scripts/porcupine; do
   go -C "$module" vet ./...
 done
 for module in examples/etcd examples/hashicorp; do
