@@ -5,7 +5,6 @@ use simulator::oracle::linearizability::{self, Action, Op, Verdict};
 use crate::appends::Appends;
 use crate::datum::Datum;
 use crate::file::HistoryFile;
-use crate::key::is_written;
 
 /// The limits on search steps for each key, in two passes. All keys get the small limit first, so
 /// that one hard key does not delay finding an obvious violation on another.
@@ -49,8 +48,8 @@ pub(crate) fn judge<'a>(history: &HistoryFile<'a>) -> HistoryVerdict<'a> {
                 Verdict::Linearizable => {}
                 Verdict::Unknown => undecided.push(key),
                 Verdict::Refuted { at } => {
-                    let mut conflict = linearizability::conflict(&key.ops, at, append);
-                    conflict.retain(is_written);
+                    let conflict = linearizability::conflict(&key.ops, at, append);
+                    let conflict = conflict.iter().filter_map(|op| key.as_written(op)).collect();
                     return HistoryVerdict::Refuted { key: key.name, conflict };
                 }
             }

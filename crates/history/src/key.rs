@@ -85,6 +85,13 @@ impl<'a> KeyHistory<'a> {
         *self.numbers.entry(value).or_insert(next)
     }
 
+    /// Finds the operation of the file that `op` was made from, perhaps by forgetting its answer.
+    /// Returns `None` for the imaginary write of the initial value.
+    pub(crate) fn as_written(&self, op: &Op) -> Option<Op> {
+        let place = self.ops.binary_search_by_key(&op.call, |written| written.call).ok()?;
+        Some(self.ops[place]).filter(is_written)
+    }
+
     /// Whether a read returned `value`, or a successful compare-and-swap expected it.
     pub(crate) fn seeks(&self, value: Datum<'a>) -> bool {
         self.numbers.get(&value).is_some_and(|&number| {
