@@ -32,6 +32,12 @@ pub fn mix(a: u64, b: u64) -> u64 {
     product as u64 ^ (product >> 64) as u64
 }
 
+/// Hashes a text. It is never inlined, so that it stays optimised for callers that are not.
+#[inline(never)]
+pub fn mix_text(text: &str) -> u64 {
+    text.bytes().fold(0, |sum, byte| mix(sum, byte.into()))
+}
+
 /// The value of an option that a Raft implementation has declared for itself.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged, expecting = "write true, false or a whole number from 0 to 4294967295")]

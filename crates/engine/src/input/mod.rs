@@ -61,7 +61,8 @@ pub fn resolve<'a>(
 ) -> Result<&'a str> {
     let wanted = plain(name);
     let valid: Vec<_> = valid.into_iter().collect();
-    if let Some(found) = valid.iter().find(|candidate| plain(candidate) == wanted) {
+    let exact = valid.iter().find(|&&candidate| candidate == name);
+    if let Some(found) = exact.or_else(|| valid.iter().find(|it| plain(it) == wanted)) {
         return Ok(found);
     }
     ensure!(

@@ -36,6 +36,7 @@ impl KeyAudit<'_> {
     /// serialized again. `pointer` is the JSON pointer of that part within the file.
     fn compare(&mut self, written: &Value, known: &Value, pointer: &str) -> Result<()> {
         match (written, known) {
+            _ if written == known => {}
             (Value::Array(written), Value::Array(known)) => {
                 for (place, (written, known)) in written.iter().zip(known).enumerate() {
                     self.compare(written, known, &format!("{pointer}/{place}"))?;

@@ -19,7 +19,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
-use contract::harness::mix;
+use contract::harness::mix_text;
 use contract::subject::Library;
 use rayon::prelude::*;
 use simulator::oracle::{Check, CheckSet};
@@ -27,7 +27,7 @@ use simulator::sim::{Outcome, World};
 
 use self::figures::Figures;
 pub use self::options::Options;
-use self::rates::RateRow;
+use self::rates::{RateRow, RatesByCause};
 use self::rises::Rates;
 use crate::run::cause::{Cause, diagnose};
 use crate::run::{Harness, Repro, Scenario, corpus};
@@ -78,7 +78,7 @@ impl<'h> Known<'h> {
             folder.display()
         );
         let files = corpus::files_below(folder)?;
-        let rows = rates::beside(&files)?;
+        let rows = RatesByCause::from(rates::beside(&files)?);
         let read = files.par_iter().map(|file| {
             Defect::new(
                 harness,
@@ -88,13 +88,7 @@ impl<'h> Known<'h> {
             )
         });
         let defects = read.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
-        let digests = defects.iter().map(|Defect { repro, rows, .. }| {
-            digest_of(
-                &serde_json::json!([repro.causes, repro.violation.invariant, repro.scenario, rows])
-                    .to_string(),
-            )
-        });
-        let digest = digests.fold(0, u32::wrapping_add);
+        let digest = defects.par_iter().map(Defect::digest).reduce(|| 0, u32::wrapping_add);
         Ok(Self { harness, defects, digest: Some(format!("{digest:08x}")) })
     }
 
@@ -102,6 +96,7 @@ impl<'h> Known<'h> {
     pub fn with_those_of_the_library(mut self) -> Result<Self> {
         let Some(Library { name, known }) = &self.harness.about.library else { return Ok(self) };
         let rows = known.get(rates::FILE).map_or(Ok(Vec::new()), |text| rates::parse(text))?;
+        let rows = RatesByCause::from(rows);
         for (file, text) in known.iter().filter(|(file, _)| file.ends_with(".json")) {
             let file = format!("{name}'s {file}");
             let repro = Repro::parse_known(self.harness, text)
@@ -211,13 +206,11 @@ impl Defect {
         harness: &Harness,
         file: String,
         mut repro: Repro,
-        all_rows: &[RateRow],
+        all_rows: &RatesByCause,
     ) -> Result<Self> {
         let options = Options::of(harness, &repro.scenario.world);
         let subject = options.digest_with(&repro.variant);
-        let causes = Vec::from_iter(repro.causes.iter().map(Cause::to_string));
-        let is_own = |row: &&RateRow| row.subject == subject && causes.contains(&row.cause);
-        let rows = Vec::from_iter(all_rows.iter().filter(is_own).cloned());
+        let rows = all_rows.about(&subject, &repro.causes);
         if repro.causes.is_empty() {
             let variant =
                 harness.variant(&repro.variant).with_context(|| format!("cannot replay {file}"))?;
@@ -236,6 +229,14 @@ impl Defect {
             figures: OnceLock::new(),
             cause_now: OnceLock::new(),
         })
+    }
+
+    /// A hash of everything about this defect that can affect a verdict.
+    fn digest(&self) -> u32 {
+        let Self { repro, rows, .. } = self;
+        let parts =
+            serde_json::json!([repro.causes, repro.violation.invariant, repro.scenario, rows]);
+        digest_of(&parts.to_string())
     }
 
     /// The cause that this version gives to the saved run, if it still replays as recorded.
@@ -283,5 +284,5 @@ impl Recognised<'_> {
 /// Returns a short hash of `text`. The hash is stored in files, so it must be the same in every
 /// version of this program.
 pub fn digest_of(text: &str) -> u32 {
-    text.bytes().fold(0, |sum, byte| mix(sum, byte.into())) as u32
+    mix_text(text) as u32
 }

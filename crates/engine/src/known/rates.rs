@@ -1,7 +1,7 @@
 //! The file `rates.csv`, which the `hunt` command writes beside the failures that it saves. For
 //! each cause of failure, the file records how often the cause occurred and which checks fired.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -11,6 +11,7 @@ use simulator::oracle::{Check, CheckSet};
 use super::rises::Rates;
 use crate::csv_file::{CsvLayout, CsvRow};
 use crate::input::{read_text, resolve};
+use crate::run::cause::Causes;
 use crate::stats::Proportion;
 
 pub const FILE: &str = "rates.csv";
@@ -91,6 +92,32 @@ impl RateRow {
             "the counts must satisfy 4294967295 >= runs >= failed >= damage >= client_visible"
         );
         Ok(row)
+    }
+}
+
+/// Rows of `rates.csv`, indexed by their `subject` and `cause`.
+pub(super) struct RatesByCause {
+    rows: Vec<RateRow>,
+    places: BTreeMap<(String, String), Vec<usize>>,
+}
+
+impl From<Vec<RateRow>> for RatesByCause {
+    fn from(rows: Vec<RateRow>) -> Self {
+        let mut places = BTreeMap::<_, Vec<_>>::new();
+        for (place, row) in rows.iter().enumerate() {
+            places.entry((row.subject.clone(), row.cause.clone())).or_default().push(place);
+        }
+        Self { rows, places }
+    }
+}
+
+impl RatesByCause {
+    /// Returns the rows about any of `causes` in one subject, in the order in which they were read.
+    pub(super) fn about(&self, subject: &str, causes: &Causes) -> Vec<RateRow> {
+        let found =
+            causes.iter().filter_map(|it| self.places.get(&(subject.into(), it.to_string())));
+        let places = BTreeSet::from_iter(found.flatten());
+        places.into_iter().map(|&place| self.rows[place].clone()).collect()
     }
 }
 

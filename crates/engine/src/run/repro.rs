@@ -139,7 +139,7 @@ impl Repro {
     }
 
     fn from_json(text: &str) -> Result<Self> {
-        let value: Value = serde_json::from_str(text).context("it is not whole JSON")?;
+        let value: Value = text.parse().context("it is not whole JSON")?;
         ensure!(
             ["faults", "violation"].iter().any(|key| value.get(key).is_some())
                 && value.get("violations").is_none(),
@@ -161,14 +161,16 @@ impl Repro {
         Ok(repro)
     }
 
-    /// Deserializes a repro in parts: each fault, then the scenario, then the header. Reading it
-    /// all at once would give worse errors, since serde cannot name the bad key inside a flattened
-    /// field.
+    /// Deserializes a repro in parts: the scenario, and then the header. Reading it all at once
+    /// would give worse errors, since serde cannot name the bad key inside a flattened field. For
+    /// the same reason, the faults of a bad scenario are read again, one key at a time.
     fn from_value(value: &Value) -> Result<Self> {
-        for (place, fault) in value["faults"].as_array().into_iter().flatten().enumerate() {
-            check_values_of_fault(place, fault)?;
-        }
-        let scenario = typed::from_json(value)?;
+        let scenario = typed::from_json(value).or_else(|error| {
+            for (place, fault) in value["faults"].as_array().into_iter().flatten().enumerate() {
+                check_values_of_fault(place, fault)?;
+            }
+            Err(error)
+        })?;
         let Header { format, subject, version, variant, violation, causes, digest } =
             typed::from_json(value)?;
         Ok(Self { format, subject, version, variant, violation, causes, digest, scenario })
