@@ -25,6 +25,10 @@ var changes = []change{
 	// together.
 	{"runtime/select.go", "cheaprandn(uint32(norder + 1))", "processOrder() % uint32(norder+1)"},
 	{"runtime/time.go", "t.rand = cheaprand()", "t.rand = processOrder()"},
+	// A select starts its timers in the order of their channels' addresses, and each start draws a
+	// number. Start them in the order of the cases instead.
+	{"runtime/select.go", "\t\t\tblockTimerChan(c)\n", ""},
+	{"runtime/select.go", "\tnextp = &gp.waiting\n", "\tnextp = &gp.waiting\nfor _, it := range scases { if it.c != nil && it.c.timer != nil { blockTimerChan(it.c) } }\n"},
 	// Let the seed decide the iteration order of maps.
 	{"runtime/rand.go", "func rand() uint64 {", "func rand() uint64 {\nif running != nil { return running.maps }"},
 	// Make math/rand draw from the running node's generator.

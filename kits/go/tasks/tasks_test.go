@@ -8,6 +8,7 @@ package tasks
 import (
 	"errors"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -31,6 +32,7 @@ const (
 	drawLots
 	receive
 	panicElsewhere
+	raceTimers
 )
 
 // The values that a script reports when a call fails, in place of the reply.
@@ -105,6 +107,8 @@ func (s scripted) Handle(input kit.Input) {
 		}
 	case panicElsewhere:
 		go func() { panic("out of order") }()
+	case raceTimers:
+		s.raceTimers(input.Command.Value == 1)
 	}
 }
 
@@ -234,4 +238,29 @@ func TestAPanicOnAnyGoroutineEndsOnlyItsNode(t *testing.T) {
 	if c.Run(1); len(c.Nodes[1].Digests) != 1 {
 		t.Error("the other node has stopped too")
 	}
+}
+
+// raceTimers reports, 20 times, which of two timers that are due together wakes a select. isSwapped
+// changes only which of their channels has the lower address.
+func (s scripted) raceTimers(isSwapped bool) {
+	for range 20 {
+		first, second := time.After(time.Millisecond), time.After(time.Millisecond)
+		if (reflect.ValueOf(first).Pointer() < reflect.ValueOf(second).Pointer()) == isSwapped {
+			first, second = second, first
+		}
+		select {
+		case <-first:
+			s.report(0)
+		case <-second:
+			s.report(1)
+		}
+	}
+}
+
+func TestTheAddressesOfTimersDoNotDecideASelect(t *testing.T) {
+	c := begin(t, raceTimers, 0)
+	if c.Run(200); len(c.Nodes[0].Digests) != 20 {
+		t.Fatalf("got %v, want 20 results", c.Nodes[0].Digests)
+	}
+	expect(t, begin(t, raceTimers, 1), c.Nodes[0].Digests...)
 }
