@@ -25,6 +25,7 @@ type layout struct {
 	SkipsIndexes              bool
 	HasSnapshots, Persists    bool
 	ShortestWait, LongestWait time.Duration // before an election
+	Retry                     time.Duration // before it repeats a RequestVote, or 0 if it never does
 	Description               []string
 }
 

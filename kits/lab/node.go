@@ -3,6 +3,7 @@
 package lab
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"time"
@@ -45,9 +46,11 @@ func startNode(solution solution, layout *layout, process *tasks.Process) *node 
 
 // pace returns the time on the solution's clock that the run's shortest election timeout stands for.
 // Usually that is the solution's own shortest timeout. But Raft needs timeouts that are spread wider than
-// the network's delays, so a solution whose timeouts are close together gets a faster network.
+// the network's delays, so a solution whose timeouts are close together gets a faster network. So does
+// one that soon gives up on a call, because a round trip may take almost half of an election timeout.
 func (n *node) pace() time.Duration {
-	return max(min(n.ShortestWait, 2*(n.LongestWait-n.ShortestWait)), n.ShortestWait/3, time.Millisecond)
+	pace := min(n.ShortestWait, 2*(n.LongestWait-n.ShortestWait), cmp.Or(2*n.Retry, n.ShortestWait))
+	return max(pace, n.ShortestWait/3, time.Millisecond)
 }
 
 func (n *node) raft() reflect.Value { return reflect.ValueOf(n.peer.raft) }

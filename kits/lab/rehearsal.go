@@ -15,7 +15,6 @@ const (
 	patience = 20 * time.Second
 	// The rehearsal commits this many commands, and takes a snapshot after each of snapshotAfter.
 	rehearsedCommands = 16
-	timedElections    = 40
 )
 
 var snapshotAfter = []int{5, 12}
@@ -93,30 +92,4 @@ func (r *rehearsal) commit(number int) error {
 		time.Sleep(100 * time.Millisecond) // in case the solution compacts its log in the background
 	}
 	return nil
-}
-
-// electionWaits returns the shortest and the longest time between the elections of a peer that nobody
-// answers.
-func electionWaits(solution solution) (shortest, longest time.Duration, err error) {
-	var asked []time.Time
-	solution.start(solution.prepare(saved{}, func() {}), 0, peers, func(to int, _ string, _, _ any) bool {
-		if to == 1 {
-			asked = append(asked, time.Now())
-		}
-		select {} // Returning would make a solution that retries ask again at once.
-	})
-	for range timedElections {
-		if count := len(asked); !await(func() bool { return len(asked) > count }) {
-			break
-		}
-	}
-	if len(asked) < timedElections {
-		return 0, 0, errors.New("a peer that gets no replies does not keep starting elections. It must start a new one whenever its election timeout passes, without waiting for earlier RequestVote calls to return")
-	}
-	shortest = patience
-	for place := range len(asked) - 1 {
-		wait := asked[place+1].Sub(asked[place])
-		shortest, longest = min(shortest, wait), max(longest, wait)
-	}
-	return shortest, longest, nil
 }

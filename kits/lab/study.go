@@ -30,6 +30,7 @@ type studying struct {
 	overrides          map[string]string
 	numbers, inEntry   []path
 	before, afterwards []sample // the samples before the first snapshot, and after it
+	alone              candidacy
 }
 
 func study(solution solution, overrides map[string]string) (*layout, error) {
@@ -37,7 +38,10 @@ func study(solution solution, overrides map[string]string) (*layout, error) {
 	var err error
 	hang := tasks.Rehearse(1, time.Hour, func() {
 		if err = s.rehearse(solution); err == nil {
-			s.ShortestWait, s.LongestWait, err = electionWaits(solution)
+			err = s.findTerm()
+		}
+		if err == nil {
+			s.alone, err = watchElections(solution, s.numbers, s.Term)
 		}
 	})
 	if hang != nil {
@@ -45,9 +49,12 @@ func study(solution solution, overrides map[string]string) (*layout, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(s.findTerm(), s.findVote(), s.findCommit(), s.findOffset()); err != nil {
+	if err := cmp.Or(s.findVote(), s.findCommit(), s.findOffset()); err != nil {
 		return nil, err
 	}
+	s.ShortestWait, s.LongestWait, s.Retry = s.alone.shortest, s.alone.longest, s.alone.retry
+	// A solution that shortens its log has reached snapshots, even if it fails to keep them.
+	s.HasSnapshots = s.HasSnapshots || s.Offset.Steps != nil
 	s.describe()
 	return &s.layout, nil
 }
@@ -183,9 +190,13 @@ func (s *studying) findTerm() (err error) {
 func (s *studying) findVote() (err error) {
 	likely := byName(s.numbers, "votedfor", "votefor", "votedto", "voteto", "votedid", "votedcandidate")
 	s.Vote, err = s.choose("vote", "votedFor: a peer's number, or else -1", s.numbers, likely, func(field path) bool {
-		return all(s.before, func(taken sample) bool {
+		isNobody := func(vote int) bool { return vote < 0 || vote >= peers }
+		first, last := s.alone.first[field.Name], s.alone.last[field.Name]
+		fitsCandidate := last == loner || (isNobody(last) && last == first)
+		isOwnNumber := all(s.before, func(taken sample) bool { return taken.numbers[field.Name] == taken.me })
+		return fitsCandidate && !isOwnNumber && all(s.before, func(taken sample) bool {
 			vote := taken.numbers[field.Name]
-			return !taken.isLeader || vote == taken.me || vote < 0 || vote >= peers
+			return !taken.isLeader || vote == taken.me || isNobody(vote)
 		})
 	})
 	return err

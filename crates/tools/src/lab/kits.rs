@@ -34,6 +34,7 @@ pub(super) const FILES: &[(&str, &str)] = files![
     "go/tasks/tasks.go",
     "go/tasks/test.go",
     "go/turn.go",
+    "lab/elections.go",
     "lab/fields.go",
     "lab/go.mod",
     "lab/lab.go",
@@ -46,3 +47,30 @@ pub(super) const FILES: &[(&str, &str)] = files![
     "lab/solution.go",
     "lab/study.go",
 ];
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+    use std::path::Path;
+
+    fn sources(root: &Path, folder: &str) -> Vec<String> {
+        let entries = std::fs::read_dir(root.join(folder)).unwrap();
+        let paths = entries.map(|it| format!("{folder}/{}", it.unwrap().file_name().display()));
+        let is_source = |path: &str| {
+            path.ends_with("/go.mod") || (path.ends_with(".go") && !path.ends_with("_test.go"))
+        };
+        Vec::from_iter(paths.flat_map(|path| match root.join(&path).is_dir() {
+            // Only tests import that package.
+            true if path == "go/kittest" => Vec::new(),
+            true => sources(root, &path),
+            false => Vec::from_iter(is_source(&path).then_some(path)),
+        }))
+    }
+
+    #[test]
+    fn every_source_file_of_the_two_kits_is_built_in() {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/lab");
+        let on_disk = BTreeSet::from_iter([sources(&root, "go"), sources(&root, "lab")].concat());
+        assert_eq!(BTreeSet::from_iter(super::FILES.iter().map(|it| it.0.to_owned())), on_disk);
+    }
+}
