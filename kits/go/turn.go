@@ -17,6 +17,8 @@ type Turn struct {
 	written  []Write
 	// failing belongs to the node that is taking this step.
 	failing *storageErrors
+	// broken is the JSON of the first rule that the node has reported broken in this step.
+	broken line
 }
 
 // Send sends a message, which may be lost, delayed or duplicated. promise tells the harness which
@@ -66,7 +68,11 @@ func (t *Turn) Reply(command uint32, result Result) {
 // Broken reports that a rule of your own is broken, which fails the run with the check `own-rule`. rule
 // is the rule's name, such as "balance-is-conserved", and detail says what was found.
 func (t *Turn) Broken(rule, detail string) {
-	t.line = t.line.quoted(`{"broken":{"rule":`, rule).quoted(`,"detail":`, detail).text("}},")
+	report := line(nil).quoted(`"broken":{"rule":`, rule).quoted(`,"detail":`, detail).text("}")
+	t.line = append(t.line.text("{"), report...).text("},")
+	if t.broken == nil {
+		t.broken = report
+	}
 }
 
 // Redirect tells the client that sent this command to try leader instead. Pass [Nobody] if no
@@ -151,7 +157,9 @@ func (t *Turn) reset(traced bool, describe func(message any) string) {
 
 // open starts the JSON answer to one call of the harness. Each action of the node then appends an
 // item to its list "out".
-func (t *Turn) open(failing *storageErrors) { t.line, t.failing = t.line[:0].text(`{"out":[`), failing }
+func (t *Turn) open(failing *storageErrors) {
+	t.line, t.failing, t.broken = t.line[:0].text(`{"out":[`), failing, nil
+}
 
 // close ends the JSON answer's list of actions, and adds the node's status.
 func (t *Turn) close(status Status) {
@@ -165,5 +173,10 @@ func (t *Turn) close(status Status) {
 // fail discards the actions collected so far in this step. It replaces them by an answer that
 // reports the failure under key, which is "panic" or "refused".
 func (t *Turn) fail(key, reason string) {
-	t.line = t.line[:0].text(`{"out":[],"`).text(key).quoted(`":`, reason).text("}")
+	t.line = t.line[:0].text(`{"out":[],"`).text(key).quoted(`":`, reason)
+	// The node may have stopped on purpose, which fails nothing, so a broken rule must not be lost.
+	if t.broken != nil {
+		t.line = append(t.line.text(","), t.broken...)
+	}
+	t.line = t.line.text("}")
 }

@@ -312,7 +312,11 @@ impl Storing<'_> {
     ) -> Turn<WireAct<u32>> {
         let (acts, status) = match done {
             Ok(done) => done,
-            Err(failure) => return failed(Turn::new(Vec::new()), failure),
+            Err(failure) => {
+                let mut turn = Turn::new(Vec::new());
+                turn.broken = self.nodes.take_broken();
+                return failed(turn, failure);
+            }
         };
         let mut message =
             |it| sent.add(it, self.nodes.message_kind(it).map(Into::into), self.nodes.messages());

@@ -59,10 +59,13 @@ class Run:
         try:
             role, commit, deadline = (self.step(body) if call == "step" else self.boot(body)).status()
         except Exception as error:
+            # The node may have stopped on purpose, which fails nothing, so a broken rule must not be lost.
+            reports = [json.loads(item) for item in self.out.items if item.startswith('{"broken"')]
+            turn = {"out": [], **(reports[0] if reports else {})}
             if isinstance(error, Refusal) and call == "boot":
-                return json.dumps({"out": [], "refused": str(error)})
+                return json.dumps({**turn, "refused": str(error)})
             place = traceback.extract_tb(error.__traceback__)[-1]
-            return json.dumps({"out": [], "panic": f"{error!r} at {os.path.basename(place.filename)}:{place.lineno}"})
+            return json.dumps({**turn, "panic": f"{error!r} at {os.path.basename(place.filename)}:{place.lineno}"})
         status = f'"role":"{role}","commit":{commit},"deadline":{"null" if deadline is None else deadline}'
         return f'{{"out":[{",".join(self.out.items)}],{status}}}'
 

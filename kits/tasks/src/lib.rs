@@ -115,12 +115,13 @@ impl<S: Server> Raft for Tasks<S> {
     ) -> Result<Self, String> {
         let (executor, io) = (Executor::new(setup.random.clone(), now), Io::new());
         io.set_storage_errors(setup.storage_errors);
+        let _hand_over = HandOver { io: io.clone(), out };
         let server = Rc::new(executor.run(now, || S::start(setup, disk, io.clone()))?);
-        io.hand_over(&mut out.0);
         Ok(Self { executor, server, io })
     }
 
     fn step(&mut self, input: Input<Self::Message>, now: Time, out: &mut storage::Io<Self>) {
+        let _hand_over = HandOver { io: self.io.clone(), out };
         let carry_out = |order| {
             let server = self.server.clone();
             spawn(async move { server.handle(order).await });
@@ -143,11 +144,23 @@ impl<S: Server> Raft for Tasks<S> {
             Input::Transfer(server) => carry_out(Input::Transfer(server)),
             _ => {}
         });
-        self.io.hand_over(&mut out.0);
     }
 
     fn status(&self) -> Status {
         let (role, commit) = self.server.status();
         Status { role, commit, deadline: self.executor.deadline() }
+    }
+}
+
+/// Passes a node's actions to the harness when it is dropped. That also happens if the node panics, so
+/// the harness still learns of a rule that the node has reported broken.
+struct HandOver<'a, S: Server> {
+    io: Io<S::Protocol>,
+    out: &'a mut storage::Io<Tasks<S>>,
+}
+
+impl<S: Server> Drop for HandOver<'_, S> {
+    fn drop(&mut self) {
+        self.io.hand_over(&mut self.out.0);
     }
 }

@@ -4,7 +4,7 @@
 use std::fmt;
 use std::mem::swap;
 
-use contract::harness::{Commands, Handle, Outbox, Output, Slab};
+use contract::harness::{Broken, Commands, Handle, Outbox, Output, Slab};
 use contract::storage::{Disk, Status};
 use contract::subject::{Input, NodeId, Setup, Slot, Time};
 use contract::wire::{
@@ -43,6 +43,8 @@ pub(super) struct Remote<'a> {
     has_begun: bool,
     /// The run's option `max_bytes`, from which the sizes of commands follow.
     max_bytes: u32,
+    /// A rule that a node reported broken in a turn that then failed.
+    broken: Option<Box<Broken>>,
     loan: Loan<'a>,
     progress: &'a Progress,
     outbox: Outbox<Message, Body>,
@@ -78,6 +80,7 @@ impl<'a> Remote<'a> {
             death: None,
             has_begun: false,
             max_bytes: 0,
+            broken: None,
             loan,
             progress,
             outbox: Outbox::with_capacity(64),
@@ -173,7 +176,14 @@ impl<'a> Remote<'a> {
 
     fn take_acts(&mut self, call: &impl Serialize) -> Result<(Vec<Act>, Status), BootFailure> {
         let mut turn: Turn<WireAct<Body>> = self.ask_for_turn(call)?;
-        failure_in(&mut turn)?;
+        if let Err(failure) = failure_in(&mut turn) {
+            let in_out = turn.out.into_iter().find_map(|act| match act {
+                WireAct::Broken(broken) => Some(broken),
+                _ => None,
+            });
+            self.broken = in_out.or(turn.broken);
+            return Err(failure);
+        }
         let status = turn.take_status().unwrap_or_else(|| {
             self.give_up("a turn lacks `role` or `commit`: at the level `storage`, each needs both")
         });
@@ -262,6 +272,10 @@ impl Nodes for Remote<'_> {
             run: self.run,
         };
         self.take_acts(&call).map_err(|failure| self.panic_in_step(failure))
+    }
+
+    fn take_broken(&mut self) -> Option<Box<Broken>> {
+        self.broken.take()
     }
 
     fn stop(&mut self, _: NodeId) {}

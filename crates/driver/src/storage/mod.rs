@@ -12,7 +12,7 @@ mod standing;
 #[cfg(test)]
 mod tests;
 
-use contract::harness::{Commands, Handle, MAX_NODES, Output};
+use contract::harness::{Broken, Commands, Handle, MAX_NODES, Output};
 use contract::storage::{Disk, Status};
 use contract::subject::{Input, NodeId, Setup, Slot, Time};
 use simulator::driver::{BootFailure, Driver, Messages, Panic};
@@ -43,11 +43,24 @@ pub(crate) trait Nodes {
         now: Time,
     ) -> Result<(Vec<Act>, Status), Panic>;
 
+    /// After a `boot` or a `step` has failed, returns any rule that the node reported broken in it. The
+    /// node's other actions are dropped, but its failure may be a stop on purpose, which fails nothing.
+    fn take_broken(&mut self) -> Option<Box<Broken>> {
+        None
+    }
+
     fn stop(&mut self, node: NodeId);
 
     fn messages(&mut self) -> &mut dyn Messages;
 
     fn message_kind(&self, message: Handle) -> Option<&str>;
+}
+
+fn first_broken<M, D>(acts: Vec<contract::harness::Act<M, D>>) -> Option<Box<Broken>> {
+    acts.into_iter().find_map(|act| match act {
+        contract::harness::Act::Broken(broken) => Some(broken),
+        _ => None,
+    })
 }
 
 pub(crate) struct Derived<'a> {
@@ -69,6 +82,10 @@ impl<'a> Derived<'a> {
         let shared = Shared { commands: Commands::default(), records, images: Images::default() };
         Self { nodes, replicas: Default::default(), shared }
     }
+
+    fn report_broken(&mut self, output: &mut Output) {
+        self.nodes.take_broken().into_iter().for_each(|broken| output.report(broken));
+    }
 }
 
 impl Driver for Derived<'_> {
@@ -82,7 +99,8 @@ impl Driver for Derived<'_> {
         let id = setup.id;
         let empty = self.shared.images.begin_with(Machine::new(setup.first_members));
         let journal = self.shared.records.recover(slots, empty);
-        let (acts, status) = self.nodes.boot(setup, journal.disk.clone(), now)?;
+        let booted = self.nodes.boot(setup, journal.disk.clone(), now);
+        let (acts, status) = booted.inspect_err(|_| self.report_broken(output))?;
         let replica =
             self.replicas[id.slot()].insert(Replica::recovered(id, journal, &acts, output));
         replica.follow(acts, status, &mut self.shared, output);
@@ -99,7 +117,8 @@ impl Driver for Derived<'_> {
         if let Input::Request(command) = input {
             self.shared.commands.add(command);
         }
-        let (acts, status) = self.nodes.step(node, input, now)?;
+        let stepped = self.nodes.step(node, input, now);
+        let (acts, status) = stepped.inspect_err(|_| self.report_broken(output))?;
         let replica = self.replicas[node.slot()].as_mut().expect("the node has been booted");
         replica.follow(acts, status, &mut self.shared, output);
         Ok(status.deadline)

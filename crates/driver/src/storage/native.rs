@@ -1,17 +1,17 @@
 //! Starts and steps the nodes of a [`Raft`] that is compiled into this program.
 
-use contract::harness::{Handle, MAX_NODES, Slab};
+use contract::harness::{Broken, Handle, MAX_NODES, Slab};
 use contract::storage::{Disk, Io, Raft, Status};
 use contract::subject::{Input, NodeId, Setup, Time};
 use simulator::driver::{BootFailure, Messages, Panic};
 
-use super::{Act, Nodes};
+use super::{Act, Nodes, first_broken};
 use crate::panics::{self, guarded};
 
 pub(crate) fn lend<R: Raft>(variant: Option<&str>, run: &mut dyn FnMut(&mut dyn Nodes)) {
     panics::silence_nodes();
     let (messages, data) = (Slab::with_capacity(64), Slab::with_capacity(256));
-    run(&mut Native::<R> { variant, nodes: Default::default(), messages, data });
+    run(&mut Native::<R> { variant, nodes: Default::default(), messages, data, broken: None });
 }
 
 struct Native<'a, R: Raft> {
@@ -19,6 +19,7 @@ struct Native<'a, R: Raft> {
     nodes: [Option<R>; MAX_NODES],
     messages: Slab<R::Message>,
     data: Slab<R::Data>,
+    broken: Option<Box<Broken>>,
 }
 
 impl<R: Raft> Native<'_, R> {
@@ -27,6 +28,16 @@ impl<R: Raft> Native<'_, R> {
             act.map(|it| self.messages.put(it), |it| self.data.put(it))
         };
         acts.into_iter().map(keep).collect()
+    }
+
+    fn finish<E>(&mut self, io: Io<R>, status: Result<Status, E>) -> Result<(Vec<Act>, Status), E> {
+        match status {
+            Ok(status) => Ok((self.keep(io), status)),
+            Err(failure) => {
+                self.broken = first_broken(io.0);
+                Err(failure)
+            }
+        }
     }
 }
 
@@ -44,8 +55,7 @@ impl<R: Raft> Nodes for Native<'_, R> {
             let node = R::boot(&setup, disk, now, &mut io).map_err(BootFailure::Refused)?;
             Ok(self.nodes[setup.id.slot()].insert(node).status())
         });
-        let status = booted.map_err(BootFailure::Panicked)??;
-        Ok((self.keep(io), status))
+        self.finish(io, booted.map_err(BootFailure::Panicked).flatten())
     }
 
     fn step(
@@ -59,8 +69,12 @@ impl<R: Raft> Nodes for Native<'_, R> {
             let node = self.nodes[node.slot()].as_mut().expect("the node has not been booted");
             node.step(input.map(|message| self.messages.take(message)), now, &mut io);
             node.status()
-        })?;
-        Ok((self.keep(io), status))
+        });
+        self.finish(io, status)
+    }
+
+    fn take_broken(&mut self) -> Option<Box<Broken>> {
+        self.broken.take()
     }
 
     fn stop(&mut self, node: NodeId) {

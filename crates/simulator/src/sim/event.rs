@@ -252,6 +252,7 @@ impl Simulation<'_> {
             }
             Event::StorageErrors(id) => {
                 let errors = self.in_force.storage_errors[id];
+                self.hosts[id].has_had_errors |= !errors.is_empty();
                 self.log(|| Logged::Prompted(id, Prompt::StorageErrors(!errors.is_empty())));
                 (id, Input::StorageErrors(errors))
             }

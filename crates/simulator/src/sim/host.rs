@@ -37,6 +37,8 @@ pub(super) struct Host {
     /// panic or a write error.
     pub(super) restart_at: Time,
     pub(super) wiped_at: Option<Time>,
+    /// Whether the node has been told of a storage error since it last started.
+    pub(super) has_had_errors: bool,
 }
 
 /// A pending crash, which happens in the node's next step that writes to disk, if that step comes
@@ -69,6 +71,7 @@ impl Host {
             trap: None,
             restart_at: Time(0),
             wiped_at: None,
+            has_had_errors: false,
         }
     }
 
@@ -118,6 +121,7 @@ impl Simulation<'_> {
         let members = NodeSet::first(self.world.members as u8);
         let mut setup = Setup::new(id, members, raft, seed, &self.world.options);
         setup.storage_errors = self.in_force.storage_errors[id];
+        host.has_had_errors = !setup.storage_errors.is_empty();
         let slots = host.disk.slots();
         self.situations.note(Situation::RestartDuringElection, electing);
         self.situations.note(
@@ -147,7 +151,7 @@ impl Simulation<'_> {
                 self.settle(id, instant_syncs);
             }
             Err(BootFailure::Refused(reason)) => self.refuse_start(id, reason.into()),
-            Err(BootFailure::Panicked(Panic(message))) if self.stops_on_purpose(&message) => {
+            Err(BootFailure::Panicked(Panic(message))) if self.stops_on_purpose(id, &message) => {
                 self.refuse_start(id, message)
             }
             Err(BootFailure::Panicked(Panic(message))) => {
@@ -159,15 +163,16 @@ impl Simulation<'_> {
 
     fn refuse_start(&mut self, id: NodeId, reason: Box<str>) {
         self.give_up_on(id);
-        if self.stops_on_purpose(&reason) {
+        if self.stops_on_purpose(id, &reason) {
             self.die(id, Unsynced::Kept, self.world.raft.election_ms[1]);
         }
         self.log(|| Logged::Prompted(id, Prompt::FailedStart(reason)));
     }
 
-    /// Whether a panic or a refusal with this message is a node's answer to a storage error.
-    fn stops_on_purpose(&self, message: &str) -> bool {
-        self.world.raft.storage_errors
+    /// Whether a panic or a refusal with this message is a node's answer to a storage error. An error
+    /// of another node, or from before a restart, is no reason to stop.
+    fn stops_on_purpose(&self, id: NodeId, message: &str) -> bool {
+        self.hosts[id].has_had_errors
             && message.contains(StorageErrors::MESSAGE)
             && !self.progress.has_lost_subject()
     }
@@ -328,7 +333,7 @@ impl Simulation<'_> {
         }
         self.pass_on_observations(id);
         self.pass_on_broken_rule(id);
-        if !self.stops_on_purpose(&message) {
+        if !self.stops_on_purpose(id, &message) {
             self.report_panic(id, &message);
         }
         self.die(id, Unsynced::Kept, self.world.raft.election_ms[1]);
