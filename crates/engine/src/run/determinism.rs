@@ -49,21 +49,23 @@ pub fn vet_sharing(
     let Some(pool) = settings.harness.pool().filter(|pool| pool.runs_at_once() > 1) else {
         return false;
     };
-    let mark_of = |world: usize, lane: Lane<'_>| {
+    let mark_of = |(world, seed, variant): (usize, u64, Option<&str>), lane: Lane<'_>| {
         let outcome = settings.trial(&settings.worlds[world], seed).run_in(lane, variant);
         (outcome.digest, outcome.fired())
     };
     let began = Instant::now();
     let worlds =
         (0..settings.worlds.len()).take_while(|&world| world == 0 || began.elapsed() < time);
-    let alone = Vec::from_iter(worlds.map(|world| mark_of(world, Lane::ALONE)));
+    // The last run has another seed and no variant. Two equal runs would write equal values to a global
+    // variable, and so would not disturb each other.
+    let runs = worlds.map(|world| (world, seed, variant)).chain([(0, seed.wrapping_add(1), None)]);
+    let alone = Vec::from_iter(runs.map(|run| (run, mark_of(run, Lane::ALONE))));
     pool.dismiss_all();
-    // The first world comes twice, so that at least two runs share the process.
-    let (worlds, mut is_same) = ((0..alone.len()).chain([0]), true);
+    let mut is_same = true;
     pool.run_each(
-        worlds,
+        alone.into_iter(),
         Pace::Eager,
-        |world, lane| mark_of(world, lane) == alone[world],
+        |(run, mark), lane| mark_of(run, lane) == mark,
         |same| {
             is_same = same;
             same

@@ -140,6 +140,10 @@ impl Cli<'_> {
         let settings = Settings::new(self.harness, choices)?;
         let seeds = (runs.seeds, runs.shard);
         determinism::vet_child(&settings, None, runs.seeds.first, Duration::MAX)?;
+        // A variant's runs share a process with the control's, so a global variable must not hold its name.
+        if let Some(&variant) = variants.first() {
+            determinism::vet_sharing(&settings, Some(variant), runs.seeds.first, Duration::ZERO);
+        }
         let announce = |first: &Violation, blame, arguments| self.announce(first, blame, arguments);
         let folder = out.as_deref().map(Folder::open).transpose()?;
         heed_interruptions()?;
