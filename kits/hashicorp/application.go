@@ -3,6 +3,9 @@
 package hashicorp
 
 import (
+	"errors"
+	"reflect"
+
 	"github.com/hashicorp/raft"
 
 	"raft-mutants/kit"
@@ -52,4 +55,30 @@ type Checker interface {
 	// Check is called after each change of the state. It calls broken for each rule that does not hold,
 	// with the rule's name and with what it found.
 	Check(broken func(rule, detail string))
+}
+
+// vetMethods returns an error if a machine seems meant to be a [Store] or a [Checker], but is not one.
+// Its gets or its rules would otherwise go untested without a word.
+func vetMethods(machine Machine) error {
+	if machine == nil {
+		return nil
+	}
+	// A machine that is passed by value lacks the methods of its pointer.
+	t := reflect.TypeOf(machine)
+	if t.Kind() != reflect.Pointer {
+		t = reflect.PointerTo(t)
+	}
+	firstParameter := func(name string) reflect.Type {
+		if method, found := t.MethodByName(name); found && method.Type.NumIn() > 1 {
+			return method.Type.In(1)
+		}
+		return t
+	}
+	if _, isStore := machine.(Store); !isStore && firstParameter("Get") == reflect.TypeFor[*raft.Raft]() {
+		return errors.New("the machine's Get would never be called: what NewMachine returns needs Get(*raft.Raft, uint32) (uint32, error)")
+	}
+	if _, checks := machine.(Checker); !checks && firstParameter("Check").Kind() == reflect.Func {
+		return errors.New("the machine's Check would never be called: what NewMachine returns needs Check(broken func(rule, detail string))")
+	}
+	return nil
 }

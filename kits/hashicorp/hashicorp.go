@@ -89,6 +89,9 @@ func Main(subject Subject) {
 		about.Library = &kit.Library{Name: "hashicorp", Known: knownDefects()}
 		about.Options = applicationOptions{options: about.Options.(options)}
 	}
+	if err := vetMethods(subject.machine()); err != nil {
+		log.Fatal(err)
+	}
 	if _, isStore := subject.machine().(Store); isStore {
 		// Its gets are served in its own way, so the binding promises nothing about them.
 		about.Operations, about.Guarantees = slices.Concat([]string{"get", "put"}, subject.Operations), []string{"membership_changes"}

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::PROTOCOL;
-use crate::subject::{About, Variant};
+use crate::subject::{About, Library, Variant};
 
 /// The protocol version. A wrong version is rejected as soon as it is parsed, so that the error
 /// names the version, and not some later key that this version does not know.
@@ -77,6 +77,11 @@ impl About {
         let options = self.options.keys().map(String::as_str);
         if let Some(name) = taken.into_iter().chain(options).find(|name| !is_plain(name)) {
             return Err(format!("write {name:?} in small letters, digits, `-` and `_` alone"));
+        }
+        // Without these switches, every failure would seem to follow the library.
+        let switches = [Library::WITHOUT_MACHINE, Library::WITHOUT_SETTINGS];
+        if self.library.is_some() && !switches.iter().all(|&it| self.options.contains_key(it)) {
+            return Err(format!("`library` needs the options `{}`", switches.join("` and `")));
         }
         Ok(())
     }

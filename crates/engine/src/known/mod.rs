@@ -30,7 +30,7 @@ pub use self::options::Options;
 use self::rates::RateRow;
 use self::rises::Rates;
 use crate::run::cause::{Cause, diagnose};
-use crate::run::{Harness, Repro, Scenario, corpus};
+use crate::run::{Blame, Harness, Repro, Scenario, corpus};
 
 pub struct Known<'h> {
     harness: &'h Harness,
@@ -141,6 +141,15 @@ impl<'h> Known<'h> {
         };
         let exact = candidates.iter().filter(|defect| causes(defect).any(|it| *it == cause));
         let file = &exact.clone().next()?.file;
+        // The cause of a stall is coarse. For example, an application whose gets fail looks like a
+        // library whose leader refuses requests.
+        let first = &outcome.violations[0];
+        if first.check.awaits().is_some()
+            && exact.clone().all(|defect| defect.is_built_in)
+            && Blame::of(self.harness, variant, &scenario, first) == Some(Blame::Application)
+        {
+            return None;
+        }
         let defects = Vec::from_iter(exact.map(|defect| defect.figures(self.harness)));
         // A rule that is broken in one way does the same harm, on whichever input that happens. A
         // rare cause has been seen in too few runs to show all its harm, so it may do any harm that
