@@ -11,10 +11,10 @@ trap 'rm -rf "$scratch"' EXIT
 
 unformatted=$(gofmt -l kits examples crates)
 [[ -z $unformatted ]] || { echo "Run gofmt on: $unformatted" >&2; exit 1; }
-for module in kits/go kits/hashicorp examples/etcd examples/hashicorp examples/audit/{rules,solo} crates/mutate/src/campaign/language/go; do
+for module in kits/go kits/hashicorp kits/lab examples/etcd examples/hashicorp examples/audit/{rules,solo} crates/mutate/src/campaign/language/go; do
   go -C "$module" vet ./...
 done
-for module in examples/etcd examples/hashicorp; do
+for module in kits/lab examples/etcd examples/hashicorp; do
   go -C "$module" test ./...
 done
 # The tests that start nodes with goroutines are built only with the deterministic runtime.
@@ -44,7 +44,7 @@ done
 # This exits 0 only if the defaults are clean and each planted mistake is caught.
 on etcd matrix --world hostile,rolling --seeds 20
 on openraft --world hostile,rolling --seeds 4
-cargo test --locked --package raft-mutants-openraft --test defects --test orders
+cargo test --locked --package raft-mutants-openraft --test defects --test orders --test store
 
 # With its repros as --known, each library passes a default sweep, and fails once it forgets its term at a restart.
 for library in "${libraries[@]}"; do

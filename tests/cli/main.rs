@@ -1,8 +1,10 @@
 //! The end-to-end tests, most of which run the real binary. This file has their shared helpers.
 //! Tests that need planted bugs are compiled only with `--features all-bugs`.
 
+mod applications;
 #[cfg(feature = "mutate")]
 mod audit;
+mod blame;
 #[cfg(feature = "all-bugs")]
 mod causes;
 mod cheats;
@@ -13,6 +15,7 @@ mod defaults;
 mod diffs;
 #[cfg(feature = "all-bugs")]
 mod evaluation;
+mod features;
 mod folders;
 #[cfg(feature = "all-bugs")]
 mod frozen;
@@ -27,18 +30,22 @@ mod inputs;
 mod keeping;
 #[cfg(feature = "all-bugs")]
 mod known;
+mod lab;
 #[cfg(feature = "all-bugs")]
 mod manual;
 
 #[cfg(feature = "mutate")]
 mod mutate;
 mod node;
+mod own;
 #[cfg(feature = "all-bugs")]
 mod pages;
 #[cfg(feature = "all-bugs")]
 mod repros;
 mod serve;
+mod sharing;
 mod soundness;
+mod store;
 mod subjects;
 #[cfg(feature = "all-bugs")]
 mod survivors;

@@ -4,7 +4,6 @@
 //	idle-delete         A delete does nothing.
 //	local-gets          Any node serves a get from its own state.
 //	failing-gets        Every get returns an error.
-//	silent-gets         No get ever returns.
 //	gets-after-restore  Gets fail for good once the node has restored a snapshot.
 //	lossy-restore       A restore forgets the count of keys, which breaks the store's own rule.
 package main
@@ -62,8 +61,6 @@ func (s *store) Get(node *raft.Raft, key uint32) (uint32, error) {
 		return s.Values[key], nil
 	case mistake == "failing-gets", mistake == "gets-after-restore" && s.hasRestored:
 		return 0, errors.New("the store is closed")
-	case mistake == "silent-gets":
-		select {}
 	}
 	err := node.Barrier(0).Error()
 	return s.Values[key], err
