@@ -47,10 +47,11 @@ func startNode(solution solution, layout *layout, process *tasks.Process) *node 
 // pace returns the time on the solution's clock that the run's shortest election timeout stands for.
 // Usually that is the solution's own shortest timeout. But Raft needs timeouts that are spread wider than
 // the network's delays, so a solution whose timeouts are close together gets a faster network. So does
-// one that soon gives up on a call, because a round trip may take almost half of an election timeout.
+// one that soon gives up on a call, because a round trip may take most of an election timeout.
 func (n *node) pace() time.Duration {
-	pace := min(n.ShortestWait, 2*(n.LongestWait-n.ShortestWait), cmp.Or(2*n.Retry, n.ShortestWait))
-	return max(pace, n.ShortestWait/3, time.Millisecond)
+	bySpread := max(2*(n.LongestWait-n.ShortestWait), n.ShortestWait/3)
+	byRetry := max(cmp.Or(n.Retry, n.ShortestWait), n.ShortestWait/5)
+	return max(min(n.ShortestWait, bySpread, byRetry), time.Millisecond)
 }
 
 func (n *node) raft() reflect.Value { return reflect.ValueOf(n.peer.raft) }

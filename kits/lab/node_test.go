@@ -9,7 +9,7 @@ import (
 
 func TestCloseTimeoutsAndQuickRetriesGetAFasterNetwork(t *testing.T) {
 	for _, ms := range []struct{ shortest, longest, retry, pace time.Duration }{
-		{300, 600, 0, 300}, {300, 400, 0, 200}, {900, 1800, 200, 400}, {900, 1800, 10, 300},
+		{300, 600, 0, 300}, {300, 400, 0, 200}, {900, 1800, 200, 200}, {900, 1800, 10, 180},
 	} {
 		const unit = time.Millisecond
 		n := node{layout: &layout{ShortestWait: ms.shortest * unit, LongestWait: ms.longest * unit, Retry: ms.retry * unit}}

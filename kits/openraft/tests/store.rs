@@ -1,30 +1,34 @@
 //! Tests of a store of keys and values on openraft: a correct one passes, and each mistake is caught.
+//!
+//! This program runs itself as the harness, once for each mistake. `assert_clean` would also shrink each
+//! failure, which takes far longer than finding it.
 
 use std::collections::BTreeMap;
-use std::panic::catch_unwind;
+use std::process::ExitCode;
+use std::sync::LazyLock;
 
-use raft_mutants::assert_clean;
+use raft_mutants_openraft::openraft::ReadPolicy;
 use raft_mutants_openraft::{
-    Answer, App, ClientOperation, Command, Key, Machine, Raft, Subject, Value, digest,
+    Answer, App, ClientOperation, Command, Key, Machine, Raft, Value, digest,
 };
 
-const CORRECT: u8 = 0;
-const IDLE_DELETE: u8 = 1;
-const LOCAL_GETS: u8 = 2;
-const FAILING_GETS: u8 = 3;
-const LOSSY_RESTORE: u8 = 4;
-const BROKEN_THEN_PANIC: u8 = 5;
+const VARIABLE: &str = "STORE_MISTAKE";
+static MISTAKE: LazyLock<Option<String>> = LazyLock::new(|| std::env::var(VARIABLE).ok());
+
+fn has(mistake: &str) -> bool {
+    MISTAKE.as_deref() == Some(mistake)
+}
 
 #[derive(Default)]
-struct Store<const MISTAKE: u8> {
+struct Store {
     values: BTreeMap<u8, u32>,
     count: usize,
 }
 
-impl<const MISTAKE: u8> Machine for Store<MISTAKE> {
+impl Machine for Store {
     fn execute(&mut self, command: &Command) -> Answer {
         let old = self.get(command.key);
-        if !(MISTAKE == IDLE_DELETE && command.is_delete()) {
+        if !(has("idle-delete") && command.is_delete()) {
             self.count += usize::from(self.values.insert(command.key.0, command.value.0).is_none());
         }
         Answer::Replaced(old)
@@ -35,9 +39,9 @@ impl<const MISTAKE: u8> Machine for Store<MISTAKE> {
     }
 
     fn check(&self, broken: &mut dyn FnMut(&str, &str)) {
-        if self.count != self.values.len() || MISTAKE == BROKEN_THEN_PANIC {
+        if self.count != self.values.len() || has("broken-then-panic") {
             broken("keys-are-counted", "the count is wrong");
-            assert!(MISTAKE != BROKEN_THEN_PANIC);
+            assert!(!has("broken-then-panic"));
         }
     }
 
@@ -50,7 +54,7 @@ impl<const MISTAKE: u8> Machine for Store<MISTAKE> {
     fn restore(&mut self, snapshot: &[u8]) {
         let pair = |bytes: &[u8]| (bytes[0], u32::from_le_bytes(bytes[1..].try_into().unwrap()));
         self.values = snapshot.chunks(5).map(pair).collect();
-        self.count = if MISTAKE == LOSSY_RESTORE { 0 } else { self.values.len() };
+        self.count = if has("lossy-restore") { 0 } else { self.values.len() };
     }
 
     fn digest(&self) -> u64 {
@@ -58,7 +62,7 @@ impl<const MISTAKE: u8> Machine for Store<MISTAKE> {
     }
 }
 
-impl<const MISTAKE: u8> App for Store<MISTAKE> {
+impl App for Store {
     const OPERATIONS: &[ClientOperation] =
         &[ClientOperation::Get, ClientOperation::Put, ClientOperation::Delete];
 
@@ -67,45 +71,34 @@ impl<const MISTAKE: u8> App for Store<MISTAKE> {
     }
 
     async fn before_get(raft: &Raft) -> bool {
-        let policy = raft_mutants_openraft::openraft::ReadPolicy::ReadIndex;
-        MISTAKE == LOCAL_GETS
-            || (MISTAKE != FAILING_GETS && raft.ensure_linearizable(policy).await.is_ok())
+        let policy = ReadPolicy::ReadIndex;
+        has("local-gets")
+            || (!has("failing-gets") && raft.ensure_linearizable(policy).await.is_ok())
     }
 }
 
-fn sweep<const MISTAKE: u8>() {
-    let flags = "--world normal --seeds 3 --set raft.snapshot_every=5 --set duration_ms=4000";
-    assert_clean::<Subject<Store<MISTAKE>>>(&Vec::from_iter(flags.split(' ')));
-}
-
-#[track_caller]
-fn assert_caught(sweep: fn(), words: &str) {
-    let text = *catch_unwind(sweep).unwrap_err().downcast::<String>().unwrap();
-    assert!(text.contains(words) && text.contains("follows your application"), "{text}");
-}
-
-#[test]
-fn a_correct_store_is_clean() {
-    sweep::<CORRECT>();
-}
-
-#[test]
-fn the_answers_of_the_store_are_judged() {
-    assert_caught(sweep::<IDLE_DELETE>, "breaks linearizability");
-    assert_caught(sweep::<LOCAL_GETS>, "get k");
-}
-
-#[test]
-fn gets_that_always_fail_are_a_stall() {
-    assert_caught(sweep::<FAILING_GETS>, "breaks liveness");
-}
-
-#[test]
-fn rules_are_checked_after_a_restore() {
-    assert_caught(sweep::<LOSSY_RESTORE>, "`keys-are-counted` is broken");
-}
-
-#[test]
-fn a_panic_does_not_drop_a_broken_rule() {
-    assert_caught(sweep::<BROKEN_THEN_PANIC>, "breaks own-rule");
+fn main() -> ExitCode {
+    if MISTAKE.is_some() {
+        return raft_mutants_openraft::main::<Store>();
+    }
+    for (mistake, flags, check) in [
+        ("none", "--seeds 3", None),
+        ("idle-delete", "--set nodes=1 --seeds 2", Some("linearizability")),
+        ("local-gets", "--set nodes=3 --seeds 3", Some("fresh-reads")),
+        ("failing-gets", "--set nodes=1 --set clients.count=1 --seeds 1", Some("liveness")),
+        ("lossy-restore", "--set nodes=1 --faults process --seeds 3", Some("own-rule")),
+        ("broken-then-panic", "--set nodes=1 --seeds 1", Some("own-rule")),
+    ] {
+        let flags =
+            format!("--world normal --set raft.snapshot_every=5 --set duration_ms=4000 {flags}");
+        let mut sweep = std::process::Command::new(std::env::current_exe().unwrap());
+        let output = sweep.env(VARIABLE, mistake).args(flags.split(' ')).output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert_eq!(output.status.code(), Some(check.is_some().into()), "{mistake}: {text}");
+        if let Some(check) = check {
+            let is_blamed = text.contains("follows your application");
+            assert!(text.contains(&format!("failed {check}")) && is_blamed, "{mistake}: {text}");
+        }
+    }
+    ExitCode::SUCCESS
 }
