@@ -218,7 +218,7 @@ func (s Subject) start(process *tasks.Process) (tasks.Server, error) {
 	}
 	logs := store.forLibrary(*switchOf(config, "RestoreCommittedLogs"))
 	library, err := raft.NewRaft(config, machine.forLibrary(), logs, store, snapshots, transport)
-	if err != nil && snapshots.hasFailed {
+	if err != nil && snapshots.failures > 0 {
 		err = fmt.Errorf("%w, after a %w", err, kit.ErrStorage) // the library does not say why
 	}
 	store.isOpen = true

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -15,13 +16,16 @@ import (
 )
 
 type snapshots struct {
-	process   *tasks.Process
-	machine   *machine
-	closed    map[string]*snapshot
-	latest    *snapshot
-	written   string // the highest snapshot ID that has been written to disk, synced or not
-	hasFailed bool   // a snapshot could not be loaded
+	process  *tasks.Process
+	machine  *machine
+	closed   map[string]*snapshot
+	latest   *snapshot
+	written  string // the highest snapshot ID that has been written to disk, synced or not
+	failures int    // how many loads have failed
 }
+
+// instantFailures is how many loads may fail before one of them takes time.
+const instantFailures = 100
 
 type snapshot struct {
 	bytes.Buffer
@@ -71,8 +75,12 @@ func (s *snapshots) List() ([]*raft.SnapshotMeta, error) {
 
 func (s *snapshots) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 	if err := s.process.Out.StorageError(kit.LoadSnapshotCall); err != nil {
-		if s.hasFailed = true; s.machine.isVoid {
+		if s.failures++; s.machine.isVoid {
 			panic(err) // An application that cannot restore the leader's snapshot has to stop.
+		}
+		if s.failures%instantFailures == 0 {
+			// A leadership transfer retries the load until its timeout, which comes only if time passes.
+			time.Sleep(s.process.Duration(failedReadTakes))
 		}
 		return nil, nil, err
 	}

@@ -33,7 +33,8 @@ def serve(about: Mapping[str, Any], start: Start, describe: Callable[[Any], str]
         if call == "begin":
             runs[body.get("run", 0)] = Run(start, Turn(describe if body["traced"] else None))
             return '{"ready":{}}'
-        return runs[body.get("run", 0)].turn(call, body)
+        run: Run = runs[body.get("run", 0)]
+        return run.turn(call, body)
 
     # The harness may send a call for each of several runs at once. Their answers are written together.
     unfinished = b""

@@ -86,7 +86,9 @@ class Conversation(unittest.TestCase):
 
 
 class Inputs(unittest.TestCase):
-    COMMAND: Command = {"number": 128, "operation": "put", "key": 2, "value": 64, "expected": 0}
+    COMMAND: Command = {
+        "number": 128, "operation": "put", "key": 2, "value": 64, "expected": 0, "client": 0, "sequence": 1,
+    }  # fmt: skip
     ALL: dict[str, Call] = {
         "timer": {},
         "synced": {},

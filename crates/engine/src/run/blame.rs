@@ -12,6 +12,7 @@ use enumset::enum_set;
 use serde::Serialize;
 use simulator::oracle::{Check, CheckSet, Violation};
 
+use super::cause::diagnose;
 use super::{Harness, Scenario};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -103,12 +104,13 @@ fn without(switch: &str, scenario: &Scenario) -> Scenario {
     scenario
 }
 
-/// Whether the application serves gets itself, and every client ends up waiting for one. A stall of the
-/// library would hold up writes too.
+/// Whether the application serves gets itself, and every client ends up waiting for one, under a leader
+/// that works. A stall of the library would hold up writes too.
 fn only_own_gets_wait(harness: &Harness, variant: Option<&str>, scenario: &Scenario) -> bool {
     harness.about.operations.is_some() && !scenario.world.healing.only_gets && {
-        let calls = scenario.run(harness, variant, None).history.calls;
-        let mut waiting = calls.iter().filter(|call| call.answered.is_none());
+        let outcome = scenario.run(harness, variant, None);
+        let mut waiting = outcome.history.calls.iter().filter(|call| call.answered.is_none());
         waiting.all(|call| call.command.operation == Operation::Get)
+            && diagnose(harness, variant, scenario, &outcome).is_some_and(|it| it.is_refusal())
     }
 }

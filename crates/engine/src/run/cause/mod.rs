@@ -41,6 +41,11 @@ impl fmt::Display for Cause {
 pub type Causes = BTreeSet<Cause>;
 
 impl Cause {
+    /// Whether this is a stall in which elections and replication work.
+    pub(super) fn is_refusal(&self) -> bool {
+        self.what.contains(stall::REFUSAL)
+    }
+
     /// Whether both causes break the same rule in the same way, ignoring the input. Stalls (runs
     /// that stop making progress) must have the same input too, because for a stall the input says
     /// what the cluster is stuck on.

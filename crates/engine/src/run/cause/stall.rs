@@ -12,6 +12,8 @@ use super::Cause;
 
 /// The word with which the cause of every stall begins.
 pub(super) const NAME: &str = "stall";
+/// What a cluster is stuck on if its leader has committed its whole log, and yet does not do as it is asked.
+pub(super) const REFUSAL: &str = "a leader that refuses";
 
 /// Returns the cause of a stall, judged from the last `window_ms` before the violation. `start` is
 /// the state of the cluster before the run, onto which `log` is replayed.
@@ -59,7 +61,7 @@ impl Ending<'_> {
             _ if own.commit < own.last_index() => {
                 (own.roster().voters() & self.cluster.running).iter().find(is_stuck)
             }
-            _ => return ("a leader that refuses", Some(asked_for(violation.check).into())),
+            _ => return (REFUSAL, Some(asked_for(violation.check).into())),
         };
         match member
             .map(|member| [self.telling_kind(leader, member), self.telling_kind(member, leader)])
