@@ -178,9 +178,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_key_of_a_world_is_drawn() {
-        let documented =
-            NORMAL.lines().filter_map(|line| line.split_once(" = ")).map(|(key, _)| key);
+    fn every_key_that_suits_any_raft_is_drawn() {
+        // These ask for something that not every Raft offers, so only a seed's knobs choose them.
+        let optional = ["delete", "only_gets", "storage_errors", "lost_disks", "max_bytes"];
+        let documented = NORMAL.lines().filter_map(|line| Some(line.split_once(" = ")?.0));
+        let documented = documented.filter(|key| !optional.contains(key));
         let drawn = KEYS.iter().filter_map(|(key, _)| key.rsplit('.').next());
         assert_eq!(Vec::from_iter(documented), Vec::from_iter(drawn));
     }

@@ -17,6 +17,7 @@ const ENOUGH_WRITES: usize = 5;
 /// Which kinds of report have been made at all.
 #[derive(Default)]
 pub(in crate::oracle) struct Omissions {
+    logged_command: bool,
     committed: bool,
     executed: bool,
     /// Whether some leader was elected with another node's vote, which a message must have carried.
@@ -39,6 +40,10 @@ impl Oracle for Omissions {
             let voter = scene.cluster.replica(node);
             (voter.term, voter.vote) == ballot
         });
+    }
+
+    fn appended(&mut self, _: &mut Scene<'_>, _: Index, entry: &Entry, _: Term) {
+        self.logged_command |= matches!(entry.payload, Payload::Command(_));
     }
 
     fn committing(&mut self, _: &mut Scene<'_>, _: Index) {
@@ -89,14 +94,8 @@ impl Omissions {
     fn review_working_cluster(&self, scene: &mut Scene<'_>) {
         let cluster = scene.cluster;
         let seen = cluster.moments.seen;
-        let is_command = |entry: &Entry| matches!(entry.payload, Payload::Command(_));
         let mut applied = cluster.applications.all().peekable();
         let first_digest = applied.peek().map(|application| application.digest);
-        let logs_commands = cluster.ledger.entries().any(is_command)
-            || cluster
-                .nodes
-                .iter()
-                .any(|node| cluster.replica(node).entries().iter().any(is_command));
         let holders: NodeSet =
             cluster.nodes.filter(|node| cluster.replica(node).freshness().0 > Term(0));
         let stores_snapshots =
@@ -106,7 +105,7 @@ impl Omissions {
         let silences = [
             (Duty::Applied, first_digest.is_none(), "no node reported applying an entry"),
             (Duty::State, !seen.contains(Moment::Elected), "no node reported that it leads"),
-            (Duty::Appended, !logs_commands, "no node reported a command in its log"),
+            (Duty::Appended, !self.logged_command, "no node reported a command in its log"),
             (Duty::Committed, could_commit && !self.committed, "no node reported a commit"),
             (
                 Duty::Compacted,

@@ -5,6 +5,7 @@ mod linearizability;
 mod script;
 mod shapes;
 
+use contract::harness::Broken;
 use contract::subject::Role::{Candidate, Follower, Leader};
 use contract::subject::{
     Answer, Assumption, Change, ClientId, Entry, Held, Index, NodeId, NodeSet, Observation,
@@ -104,6 +105,12 @@ cases! {
     };
     a_panic_is_a_verdict_and_a_crash_is_not: NodePanic, |s, bad| {
         if bad { s.0.panicked(NodeId(0), "oops") } else { s.0.cluster.stopped(NodeId(0)) }
+        s
+    };
+    a_broken_rule_of_the_subject_is_a_verdict: OwnRule, |s, bad| {
+        if bad {
+            s.0.broke(NodeId(0), &Broken { rule: "money-is-conserved".into(), detail: String::new() })
+        }
         s
     };
     a_leadership_that_nobody_heard_of_may_be_lost: ElectionSafety, |s, bad| s.state(0, Leader, 2).when(bad, |s| s.send(0, Promise::Term(Term(2)))).restart(0, 1).state(1, Leader, 2);
