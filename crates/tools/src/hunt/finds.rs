@@ -289,6 +289,11 @@ impl Find {
         self.repro.violation.invariant
     }
 
+    /// What [`Self::check_fired`] said. `message` may be that of an earlier violation in the run.
+    pub(crate) fn breach(&self) -> &str {
+        &self.repro.violation.message
+    }
+
     fn new(
         harness: &Harness,
         path: PathBuf,

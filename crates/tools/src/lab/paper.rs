@@ -7,7 +7,7 @@ use crate::hunt::Find;
 const FIGURE_13: &str = "Figure 13, steps 6 and 7: after InstallSnapshot, keep the rest of the log only if the log has an entry with the snapshot's last index and last term. Otherwise discard the entire log. Ignore a snapshot that ends at or before commitIndex.";
 
 pub(super) fn explain(find: &Find) -> String {
-    format!("{}\nIn the paper's terms: {}\n", find.message, rule_of(find))
+    format!("{}\nIn the paper's terms: {}\n", find.breach(), rule_of(find))
 }
 
 fn rule_of(find: &Find) -> &'static str {
