@@ -305,3 +305,17 @@ func TestALeaderUsesAConfigurationThatItFailedToStore(t *testing.T) {
 		t.Errorf("after the failed change, it uses %v", servers)
 	}
 }
+
+func TestAFollowerCommitsAnEntryThatTheLeaderHasNotChecked(t *testing.T) {
+	p := start(t, time.Hour)
+	p.replicate(0, &raft.Log{}, &raft.Log{})
+	// In term 3, b has another entry at index 3, and has committed it. After some refusals, it sends a
+	// batch that ends at index 2.
+	request := raft.AppendEntriesRequest{
+		RPCHeader: fromB, Term: 3, PrevLogEntry: 1, PrevLogTerm: 1, Entries: []*raft.Log{{Index: 2, Term: 2}}, LeaderCommitIndex: 3,
+	}
+	p.check(p.b.AppendEntries("a", "a", &request, &raft.AppendEntriesResponse{}))
+	if p.CommitIndex() != 3 {
+		t.Errorf("its commit index is %d", p.CommitIndex())
+	}
+}

@@ -31,6 +31,8 @@ pub(super) struct Replica {
     written: BTreeMap<Index, Entry>,
     /// The node's last log index, as last reported to the checks.
     shown_last: Index,
+    /// Whether the last write installed a snapshot whose last entry conflicts with the log.
+    has_installed_over_conflict: bool,
     /// The commit index as last reported to the checks. `said_commit` is the one in the node's last
     /// status, which can be lower, because applying an entry also counts as committing it.
     commit: Index,
@@ -76,6 +78,7 @@ impl Replica {
             standing,
             written: disk.entries.iter().map(|stored| (stored.index, stored.entry)).collect(),
             shown_last,
+            has_installed_over_conflict: false,
             commit: Index(0),
             said_commit: Index(0),
             machine: journal.image.clone(),
@@ -180,8 +183,14 @@ impl Replica {
         let last = self.journal.disk.last_index();
         let removes = matches!(*write, Write::Entry(from, ..) | Write::Cut(from) if from <= last);
         let lost = removes
-            .then(|| ahead.first_lost(&self.journal.disk, write))
+            .then(|| match *write {
+                // These entries conflict with the snapshot, even if a later one will cover them.
+                Write::Cut(from) if self.has_installed_over_conflict => from,
+                _ => ahead.first_lost(&self.journal.disk, write),
+            })
             .filter(|&lost| lost <= last);
+        self.has_installed_over_conflict = matches!(write, Write::Install(snapshot)
+            if self.journal.disk.get(snapshot.index).is_some_and(|old| old.entry.term != snapshot.term));
         if (lost.is_some() || matches!(write, Write::Install(_)))
             && (ahead.role != Role::Leader || ahead.has_ballot())
         {

@@ -142,6 +142,16 @@ fn a_cut_loses_nothing_that_an_install_in_the_same_step_covers() {
 }
 
 #[test]
+fn entries_that_conflict_with_a_snapshot_are_lost_even_if_another_install_follows() {
+    let install = |through| Write::Install(Snapshot::new(Index(through), Term(2), data()));
+    let acts = vec![write([install(1), Write::Cut(Index(2))]), write([install(3)])];
+    assert_told!(
+        [begins_as(Follower), (acts, Follower, 3)],
+        [Restored { .. }, Committed(_), Truncated(Index(2)), Restored { .. }, Committed(_)]
+    );
+}
+
+#[test]
 fn a_commit_follows_the_writes_that_it_covers_and_comes_before_their_apply() {
     let acts = vec![Act::Apply(Index(1)), write([entry(3, 1)]), Act::Apply(Index(2))];
     assert_told!(
