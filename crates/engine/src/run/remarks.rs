@@ -137,7 +137,7 @@ pub fn skipped(harness: &Harness) -> String {
             ["lease-overlap", "the setting reads=lease"].iter().filter(|_| !about.leases),
         ),
         listing(
-            "The worlds `rolling` and `swarm` leave out these features, which the Raft does not declare",
+            "These features were not used, because the Raft does not declare them",
             lacking.map(|feature| harness.spell(feature)),
         ),
         listing("These settings were not varied, because the Raft does not declare them", fixed),

@@ -65,6 +65,14 @@ impl Oracle for ChosenReadPath {
         }
     }
 
+    /// A follower that asks another follower for a pre-vote has timed out, and has forgotten its leader,
+    /// even if an entry from that leader has only just reached its disk.
+    fn sent(&mut self, scene: &mut Scene<'_>, to: NodeId, promise: Promise) {
+        if promise == Promise::None && !scene.cluster.leaders.contains(to) {
+            self.followed[scene.node] = None;
+        }
+    }
+
     fn requested(&mut self, scene: &mut Scene<'_>, command: &Command, clock: Time) {
         let (cluster, replica) = (scene.cluster, scene.replica());
         if let Some(node) = self.owes_answer.take() {
