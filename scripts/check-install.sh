@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs raft-mutants outside the checkout in two ways, and has each give the committed matrix:
+# Installs raft-mutants outside the checkout in two ways, and tries each:
 # from a git URL, which takes the last commit, and from the packages that Cargo would publish.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -8,13 +8,25 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export CARGO_TARGET_DIR=$scratch/target
 
+# Runs the program that was installed in the folder $2, and requires the exit code $1.
+ends_with() {
+  local code=0
+  (cd "$scratch/$2" && GOCACHE=$(go env GOCACHE) XDG_CACHE_HOME=$scratch/cache bin/raft-mutants "${@:3}" >log 2>&1) || code=$?
+  ((code == $1)) || { cat "$scratch/$2/log" >&2 && exit 1; }
+}
+
 install_and_sweep() {
   local name=$1
   shift
-  (cd "$scratch" && cargo install --quiet --features all-bugs --root "$name" "$@" &&
+  (cd "$scratch" && cargo install --quiet --features all-bugs,mutate --root "$name" "$@" &&
     "$name/bin/raft-mutants" matrix --out "$name/results" >/dev/null)
   cmp "$scratch/$name/results/matrix.csv" results/matrix.csv
-  echo "Installed from $name, it gives results/matrix.csv."
+  # An audit and `lab` need source files that are built into the program.
+  cp -R examples/audit "$scratch/$name/audit"
+  cp -R tests/inputs/lab "$scratch/$name/lab"
+  ends_with 3 "$name" mutate --dir audit/rules --files rules.go --test 'go test ./...' --out audited
+  ends_with 1 "$name" lab lab --out finds
+  echo "Installed from $name, it gives results/matrix.csv, audits a module and tests a lab solution."
 }
 
 install_and_sweep git --locked --git "file://$checkout" raft-mutants
