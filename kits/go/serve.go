@@ -13,6 +13,7 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"runtime/debug"
 )
 
 const (
@@ -24,6 +25,8 @@ var errNoCall = errors.New("it has no call of this protocol")
 
 // Main serves the harness on standard input and output, until the input ends.
 func Main(about About, start Start) {
+	// Nodes keep little, and make much garbage, so collecting less often costs only a few megabytes.
+	debug.SetGCPercent(400)
 	MainOn(Stdin, about, start)
 }
 

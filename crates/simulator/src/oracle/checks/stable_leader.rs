@@ -62,7 +62,10 @@ impl Oracle for StableLeader {
             && scene.replica().role != Role::Leader
         {
             self.reign = None;
-            if since >= scene.cluster.conditions.steady_from
+            // Check-quorum may depose a leader while the last of its answers is still on its way.
+            let has_heard = !scene.cluster.options.check_quorum
+                || scene.cluster.now.since(since) > scene.cluster.conditions.round_trip_ms;
+            if has_heard && since >= scene.cluster.conditions.steady_from
                 && !scene.cluster.transfers.was_asked_in(term)
                 // It may have been asked to leave just before its last follower answered.
                 && scene.replica().roster().voters().contains(node)
