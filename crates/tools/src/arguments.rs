@@ -78,7 +78,7 @@ pub(crate) enum Command {
     },
     /// Check that a client history, from this program or Jepsen, is linearizable
     CheckHistory(history::HistoryFlags),
-    /// Compare reads through the log, with ReadIndex and with leases
+    /// Compare the speed, cost and safety of reads through the log, by ReadIndex and by lease
     Reads(studies::ReadsFlags),
     /// Measure how soon clients are served after faults, with and without pre-vote
     Recovery(studies::StudyFlags),
