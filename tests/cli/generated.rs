@@ -91,12 +91,16 @@ fn block(name: &str) -> String {
         "table" => table_in(argument),
         "ablation" => ablation(),
         "headlines" => headlines(),
-        "libraries-matrix" => {
-            named_bugs("libraries-matrix.csv", &["variant", "tests"], &["normal", "hostile", "slow", "churn"])
-        }
-        "incidents" => {
-            named_bugs("incidents.csv", &["variant"], &["normal", "hostile", "slow", "churn", "rolling"])
-        }
+        "libraries-matrix" => named_bugs(
+            "libraries-matrix.csv",
+            &["variant", "tests"],
+            &["normal", "hostile", "slow", "churn"],
+        ),
+        "incidents" => named_bugs(
+            "incidents.csv",
+            &["variant"],
+            &["normal", "hostile", "slow", "churn", "rolling"],
+        ),
         "csv" => {
             let (file, columns) = argument.split_once(' ').unwrap();
             let columns: Vec<_> = columns.split(',').collect();
@@ -188,7 +192,8 @@ fn named_bugs(file: &str, first_columns: &[&str], worlds: &[&str]) -> String {
         Vec::from_iter(names.chain(worlds.iter().map(rate_in)).chain([last]))
     };
     let of_library = |rows: &[Row]| {
-        let header = [&[&*rows[0]["library"]], &first_columns[1..], worlds, &["first invariant"]].concat();
+        let header =
+            [&[&*rows[0]["library"]], &first_columns[1..], worlds, &["first invariant"]].concat();
         table(&header, rows.chunk_by(|a, b| a["variant"] == b["variant"]).map(line))
     };
     Vec::from_iter(rows.chunk_by(|a, b| a["library"] == b["library"]).map(of_library)).join("\n")

@@ -243,7 +243,9 @@ impl FaultKind {
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let held = |hold: &bool| if *hold { ", messages held" } else { "" };
+        let held = |hold: &bool| {
+            if *hold { " (blocked messages wait until no fault cuts their link)" } else { "" }
+        };
         match &self.kind {
             FaultKind::Partition { groups, hold } => {
                 write!(f, "{}{}", partition_in_words(groups), held(hold))

@@ -224,7 +224,7 @@ impl<'h> Cli<'h> {
                 match ran.outcome.violations.len() {
                     1 => String::new(),
                     2 => ", and 1 other check".to_owned(),
- all => format!(", and {} other checks", all - 1),
+                    all => format!(", and {} other checks", all - 1),
                 }
             )
         });
