@@ -84,13 +84,15 @@ impl Node {
     }
 
     fn apply_waiting(&mut self, io: &mut Io) {
-        let committed = std::mem::take(&mut self.applier.waiting);
+        let mut committed = std::mem::take(&mut self.applier.waiting);
         // If a snapshot has arrived meanwhile, it covers these entries, and the library has
         // already taken its configuration. Applying an older membership change now would corrupt
         // that configuration, so skip the entries.
         if self.raw.raft.snap().is_some() {
             return;
         }
+        // During a stall, a snapshot may have arrived and have been written too.
+        committed.retain(|entry| entry.index > self.applied);
         self.apply_all(&committed, io);
         let durable = self.raw.store().base().min(self.raw.raft.raft_log.persisted);
         let done = committed.last().map_or(durable, |entry| entry.index);

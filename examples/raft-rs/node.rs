@@ -230,8 +230,7 @@ impl Node {
     pub fn feed(&mut self, input: Input<Wire>, now: Time, io: &mut Io) {
         match input {
             Input::Message(_, Wire(message))
-                if message.msg_type == MessageType::MsgTimeoutNow && self.would_lead_unsynced() => {
-            }
+                if message.msg_type == MessageType::MsgTimeoutNow && self.must_not_stand() => {}
             Input::Message(from, Wire(message)) => {
                 self.heard = self.heard.with(from);
                 // Ignore errors. The library refuses replies from servers outside its
@@ -263,18 +262,21 @@ impl Node {
             && self.members.has_quorum(codec::node(raft.id).into_iter().collect())
     }
 
+    /// Whether the node must be kept from starting an election, by a tick or by a leadership transfer. The
+    /// library also panics if it starts one while a received snapshot is still being written or applied.
+    /// `defects.rs` shows that defect.
+    fn must_not_stand(&self) -> bool {
+        let is_installing = self.raw.raft.raft_log.applied < self.raw.store().base();
+        self.would_lead_unsynced() || (is_installing && !self.tick_during_install)
+    }
+
     pub fn schedule_tick(&mut self, now: Time) {
         self.next_tick = now + tick_ms(&self.options);
     }
 
     fn tick(&mut self, now: Time) {
         self.schedule_tick(now);
-        if self.would_lead_unsynced() {
-            return;
-        }
-        // The library panics if it starts an election while a received snapshot is still being
-        // written to disk, so skip ticks until then. `defects.rs` shows that defect.
-        if self.raw.raft.raft_log.applied < self.raw.store().base() && !self.tick_during_install {
+        if self.must_not_stand() {
             return;
         }
         if self.raw.raft.election_elapsed == 0 {

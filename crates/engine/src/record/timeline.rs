@@ -170,7 +170,7 @@ impl Record {
         let mut parts = Vec::from_iter(self.repeats().map(|table| (REPEATS_TITLE, table)));
         parts.push(match focus.breach.key() {
             Some(_) => ("Operations that cannot be ordered", self.calls_table(&self.conflict())),
-            None => ("The logs when the check fired. A cell has the entry's term, with * if the node knows it to be\ncommitted, or S if the node's snapshot covers it. The check is about any index in [brackets].", self.logs()),
+            None => ("The logs when the check fired. A cell has the entry's term, with * if the node knows it to be\ncommitted, or S if the node's snapshot covers it. Any [brackets] mark the index at which the check failed.", self.logs()),
         });
         parts
     }

@@ -62,7 +62,7 @@ impl Ran<'_> {
             );
         }
         if !outcome.violations.is_empty() {
-            text += "These checks fired (early: a warning; safety: a safety property failed; client: a client saw it):\n";
+            text += "These checks failed (early: a rule was broken, perhaps with no harm yet; safety: a safety property failed; client: a client saw it):\n";
         }
         for violation in &outcome.violations {
             text += &format!(
