@@ -48,7 +48,7 @@ impl Why {
                 "the bug's line never ran. Switch on the options that it needs, and inject the faults listed"
             }
             Self::NeverMattered => {
-                "the bug's line ran, but in the trials that were examined every node behaved like a correct one. Inject the faults listed"
+                "the bug's line ran, but in the trials that were examined every node behaved like a correct one. Inject the faults listed. If none is listed, try more trials in which messages are delayed, lost and duplicated"
             }
             Self::NotNoticed => {
                 "a node behaved differently from a correct one, but your harness passed. That does not show that any rule was broken, because the harm may need further faults. If your harness has a check like the last one in the row, inject the faults listed and run longer. Otherwise add such a check first"

@@ -8,7 +8,7 @@ use super::prelude::*;
 pub(super) const PROPERTY: Property = Property {
     level: Level::Safety,
     needs: subject::Level::Clients,
-    rule: "No node reports that a rule of its own is broken.",
+    rule: "Every rule that the Raft or its application states for itself holds on every node.",
     ..Property::USUAL
 };
 
