@@ -137,7 +137,13 @@ fn with_go_an_audit_goes_on_after_it_is_killed() {
     child.kill().and_then(|()| child.wait()).unwrap();
     shell(&sandbox, 0, "printf '{\"Mutant\":[\"torn' >>out/mutate-progress.jsonl");
     sandbox.says(3, &audit("out"), "Going on from");
-    assert_eq!(sandbox.read("out/mutants.csv"), sandbox.read("whole/mutants.csv"));
+    // The detail is that of the shrunk run, and shrinking stops at a time limit.
+    let verdicts = |out| {
+        let mut rows = read_csv(&sandbox.path(&format!("{out}/mutants.csv")));
+        rows.iter_mut().for_each(|row| _ = row.remove("detail"));
+        rows
+    };
+    assert_eq!(verdicts("out"), verdicts("whole"));
     assert!(!journal.exists());
 }
 
