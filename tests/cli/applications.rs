@@ -18,13 +18,14 @@ fn with_go_each_mistake_of_a_store_is_caught_and_blamed_on_it() {
     };
     let snapshots = "--set raft.snapshot_every=5 --seeds 4";
     sweep(0, "none", snapshots);
+    // There are enough seeds for each mistake to show even after a change to the faults.
     for (mistake, flags, check) in [
-        ("idle-delete", "--seeds 3", "linearizability"),
-        ("local-gets", "--seeds 3", "fresh-reads"),
+        ("idle-delete", "--seeds 15", "linearizability"),
+        ("local-gets", "--seeds 15", "fresh-reads"),
         ("lossy-restore", snapshots, "own-rule"),
         // These two stall in the same way as a known defect of the library.
         ("failing-gets", "--set nodes=1 --seeds 1", "liveness"),
-        ("gets-after-restore", "--set nodes=1 --set raft.snapshot_every=5 --seeds 2", "liveness"),
+        ("gets-after-restore", "--set nodes=1 --set raft.snapshot_every=5 --seeds 12", "liveness"),
     ] {
         let text = sweep(1, mistake, flags);
         assert_has(&text, &format!("failed {check}"));
