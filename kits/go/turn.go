@@ -120,6 +120,9 @@ func (e Entry) report(t *Turn) line {
 		}
 		return l.membership(`,"payload":{"membership":`, e.Membership).text("}}}")
 	default:
+		if e.Command != 0 || e.Membership != (Membership{}) {
+			panic("kit: an Entry has a Command or a Membership, but its Kind is NoopEntry: set Kind to CommandEntry or MembershipEntry")
+		}
 		return l.text(`,"payload":{"noop":{}}}}`)
 	}
 }

@@ -24,6 +24,8 @@ const ENTRIES: u32 = 9;
 const ACTS: usize = 6;
 /// The sign before a line of the story that tells of that step.
 const MARK: &str = ">>";
+/// Explains the short names in the story.
+const NAMES: &str = "n1 is node 1, k0 is key 0, c2#4 is the fourth request of client 2, and cas is compare-and-set.";
 
 /// Says what the node did in the first step that differs, both with and without the bug.
 fn contrast(Difference { at, node, prompt, conduct, .. }: &Difference) -> String {
@@ -131,7 +133,7 @@ impl Record {
         for (letter, fault) in ('A'..).zip(shown) {
             text += &format!("{letter}  {}: {fault}\n", fault.at);
         }
-        text += &format!("\nWhat happened\n{}", self.events(difference.as_ref()));
+        text += &format!("\nWhat happened\n{NAMES}\n{}", self.events(difference.as_ref()));
         text.extend(difference.as_ref().map(contrast));
         for (title, table) in self.evidence() {
             text += &format!("\n{title}\n{}", table.plain());

@@ -15,6 +15,10 @@ Damage: the % of runs in which data was lost or a client failed, in the world wh
 First invariant: the invariant that is most often broken first, and in what % of the failed runs.
 Seed: one of the runs in which that invariant is broken first.";
 
+const SETTINGS_LEGEND: &str = "\
+Above the table: `nemesis` is the strategy that chose the faults, `knobs=on` means that each seed drew its own
+settings for the Raft, and `oracles` names the checks that could fail a run.";
+
 /// Returns what to call the row of `cell`. Only this project's own Raft is called "correct". Any
 /// other Raft goes by its own name, which is `control_name`, because it may well fail.
 pub fn label<'a>(cell: &'a Cell, campaign: &Campaign, control_name: &'a str) -> &'a str {
@@ -226,7 +230,7 @@ pub fn details(campaign: &Campaign) -> Vec<String> {
 
 /// Returns the settings, the table and its legend, for the terminal.
 pub fn plain(campaign: &Campaign, control_name: &str) -> String {
-    format!("{}\n\n{}\n{LEGEND}\n\n", heading(campaign), table(campaign, control_name).plain())
+    format!("{}\n\n{}\n{LEGEND}\n{SETTINGS_LEGEND}\n\n", heading(campaign), table(campaign, control_name).plain())
 }
 
 pub fn markdown(campaign: &Campaign, control_name: &str) -> String {
