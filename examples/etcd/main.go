@@ -73,6 +73,7 @@ var about = kit.About{
 	Guarantees: []string{
 		"synced_promises", "confirmed_reads", "bounded_log", "membership_changes",
 		"check_quorum", "stable_leader", "progress_under_faults",
+		"completes_transfers", "few_messages",
 	},
 	Options: defaults,
 	Variants: []kit.Variant{

@@ -113,7 +113,16 @@ impl Raft for Node {
             .features(&[Feature::JointConsensus, Feature::Learners, Feature::Transfer])
             .features(&[Feature::StorageErrors, Feature::Sizes])
             .has_tasks()
-            .guarantees(&[Guarantee::ConfirmedReads])
+            .guarantees(&[
+                Guarantee::SyncedPromises,
+                Guarantee::ConfirmedReads,
+                Guarantee::BoundedLog,
+                Guarantee::MembershipChanges,
+                Guarantee::CheckQuorum,
+                Guarantee::StableLeader,
+                Guarantee::CompletesTransfers,
+                Guarantee::FewMessages,
+            ])
             .number("ready_loop", 0)
             .option("fixed_config", false)
             .number("max_in_flight", MAX_IN_FLIGHT)

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 
 use anyhow::{Result, bail, ensure};
 use contract::storage::Raft;
-use contract::subject::{About, Feature, Level, Subject, Variant};
+use contract::subject::{About, Feature, Knob, Level, Subject, Variant};
 use driver::{ChildPool, Compiled, Lane, Loan, Pace, at_level};
 use serde::Serialize;
 use serde_json::Value;
@@ -125,6 +125,7 @@ impl Harness {
             world,
             seed,
             config_rule,
+            obeys_stickiness: self.about.varies(Knob::Stickiness),
             level,
             hears_breaks,
             checks,

@@ -230,7 +230,11 @@ pub fn details(campaign: &Campaign) -> Vec<String> {
 
 /// Returns the settings, the table and its legend, for the terminal.
 pub fn plain(campaign: &Campaign, control_name: &str) -> String {
-    format!("{}\n\n{}\n{LEGEND}\n{SETTINGS_LEGEND}\n\n", heading(campaign), table(campaign, control_name).plain())
+    format!(
+        "{}\n\n{}\n{LEGEND}\n{SETTINGS_LEGEND}\n\n",
+        heading(campaign),
+        table(campaign, control_name).plain()
+    )
 }
 
 pub fn markdown(campaign: &Campaign, control_name: &str) -> String {

@@ -71,6 +71,8 @@ pub struct Cluster {
     pub(crate) assumes: BTreeSet<Assumption>,
     /// How much of their internal state the nodes report.
     pub(crate) level: Level,
+    /// Whether the Raft is known to obey the option `stickiness`.
+    pub(crate) obeys_stickiness: bool,
     pub running: NodeSet,
     /// The running nodes that believe they are the leader. Some of them may be in old terms.
     pub leaders: NodeSet,

@@ -78,6 +78,8 @@ pub struct Plan<'a> {
     pub level: Level,
     /// Whether a node is told when its ordered connection to a peer breaks.
     pub hears_breaks: bool,
+    /// Whether the Raft is known to obey the option `stickiness`.
+    pub obeys_stickiness: bool,
     /// The checks whose violations are reported.
     pub checks: CheckSet,
     /// If set, the run ends at this time, and liveness is not checked.
@@ -143,6 +145,7 @@ pub fn run(
     let mut cluster = world.cluster(plan.config_rule);
     let nodes = cluster.nodes;
     (cluster.moments.wanted, cluster.level) = (source.interests(), plan.level);
+    cluster.obeys_stickiness = plan.obeys_stickiness;
     let is_in_order =
         world.assumes(Assumption::BlockingSync) || world.assumes(Assumption::ProcessCrashes);
 

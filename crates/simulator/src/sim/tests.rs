@@ -70,6 +70,7 @@ fn serve(
         world: &world,
         seed: 1,
         config_rule: ConfigRule::OnAppend,
+        obeys_stickiness: true,
         level: Level::Full,
         hears_breaks: false,
         checks: CheckSet::empty(),

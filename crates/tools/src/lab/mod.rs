@@ -24,7 +24,7 @@ use crate::hunt::HuntFlags;
     mut_arg("out", |flag| flag.required(false).help("The folder for the repros [default: one in your cache folder]")),
     mut_arg("first", |flag| flag.hide(true))
 )]
-#[command(mut_arg("bug", |bug| bug.hide(true)))]
+#[command(mut_arg("name", |bug| bug.hide(true)))]
 pub(crate) struct LabFlags {
     /// The folder that has the solution's go.mod. Nothing in it is changed
     dir: PathBuf,

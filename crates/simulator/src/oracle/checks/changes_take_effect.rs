@@ -45,7 +45,9 @@ impl Oracle for ChangesTakeEffect {
             return;
         }
         let (term, (index, joint)) = (leader.term, cluster.ledger.recent_rosters(1)[0]);
-        if leader.applied < index || leader.roster() != joint {
+        // A new leader may make no change until it has applied an entry of its own term.
+        let has_settled = leader.applied >= index && leader.term_at(leader.applied) == Some(term);
+        if !has_settled || leader.roster() != joint {
             return;
         }
         self.unfinished.take_if(|earlier| (earlier.term, earlier.index) != (term, index));

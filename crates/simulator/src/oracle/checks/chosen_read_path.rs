@@ -26,8 +26,10 @@ pub(in crate::oracle) struct ChosenReadPath {
     /// The leader that received that get while it held a lease, and so must answer at once. It is
     /// cleared by the answer.
     owes_answer: Option<NodeId>,
-    /// The term and the time at which each node last stored an entry as a follower.
+    /// The term and the time at which each node last stored an entry from its leader.
     followed: PerNode<Option<(Term, Time)>>,
+    /// The last term that each node led.
+    led: PerNode<Term>,
 }
 
 impl Oracle for ChosenReadPath {
@@ -37,7 +39,10 @@ impl Oracle for ChosenReadPath {
         }
         let (node, replica) = (scene.node, scene.replica());
         if replica.role == Role::Follower && scene.cluster.booting.is_none() {
-            self.followed[node] = Some((replica.term, scene.cluster.now));
+            // A node may store an entry some time after it took it, when it no longer has a leader.
+            if entry.term == replica.term && self.led[node] != replica.term {
+                self.followed[node] = Some((replica.term, scene.cluster.now));
+            }
         } else if replica.role == Role::Leader
             && replica.term_at(replica.commit) == Some(replica.term)
         {
@@ -49,6 +54,10 @@ impl Oracle for ChosenReadPath {
                 .at_index(index)
             });
         }
+    }
+
+    fn elected(&mut self, scene: &mut Scene<'_>) {
+        self.led[scene.node] = scene.replica().term;
     }
 
     /// A node whose role, term or vote changes may have forgotten who the leader is, so it may

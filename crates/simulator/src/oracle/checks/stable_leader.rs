@@ -47,8 +47,7 @@ impl Oracle for StableLeader {
             // arrives. So count only the nodes that have already replied.
             let counted = if options.check_quorum { reign.answered } else { cluster.nodes };
             reign.established.is_some()
-                && options.pre_vote
-                && options.stickiness
+                && ignores_outsiders(cluster)
                 && after.voters().contains(reign.leader)
                 && after.is_quorum(cluster.linked_to(reign.leader) & cluster.running & counted)
         };
@@ -98,7 +97,7 @@ impl StableLeader {
 }
 
 fn is_secure(cluster: &Cluster, reign: &Reign) -> bool {
-    let (roster, options) = (cluster.replica(reign.leader).roster(), cluster.options);
+    let roster = cluster.replica(reign.leader).roster();
     let linked = cluster.linked_to(reign.leader) & cluster.running;
     let is_cut =
         cluster.running.iter().any(|node| !(cluster.running - cluster.linked_to(node)).is_empty());
@@ -109,5 +108,12 @@ fn is_secure(cluster: &Cluster, reign: &Reign) -> bool {
         && roster.is_quorum(linked)
         && ((linked & roster.voters()) - reign.answered).is_empty()
         && cluster.running.iter().all(|node| cluster.replica(node).term <= reign.term)
-        && (!(is_cut || has_strangers) || (options.pre_vote && options.stickiness))
+        && (!(is_cut || has_strangers) || ignores_outsiders(cluster))
+}
+
+/// Whether a node that cannot hear the leader is unable to depose it. A Raft that does not have the
+/// option `stickiness` is taken to be sticky only with check-quorum on, as etcd's Raft and raft-rs are.
+fn ignores_outsiders(cluster: &Cluster) -> bool {
+    let options = cluster.options;
+    options.pre_vote && options.stickiness && (cluster.obeys_stickiness || options.check_quorum)
 }

@@ -3,8 +3,8 @@
 
 use contract::subject::Role::{Follower, Leader};
 use contract::subject::{
-    Assumption, Change, ConfigRule, Entry, Held, Index, Membership, NodeId, NodeSet, Observation,
-    Operation, Payload, Promise, RaftOptions, ReadPath, Term, Time,
+    Assumption, Change, ClientId, ConfigRule, Entry, Held, Index, Membership, NodeId, NodeSet,
+    Observation, Operation, Payload, Promise, RaftOptions, ReadPath, Term, Time,
 };
 
 use super::fires_only_when_broken;
@@ -105,6 +105,41 @@ fn a_joint_change_may_be_left_to_the_operator_if_that_is_declared() {
         s.state(0, Leader, 1).store(&[0, 1, 2], 1, joint).commit(0, 1).apply(0, 1, joint, 0);
         (2..40)
             .fold(s, |s, index| s.at(index * 200).store(&[0, 1], index, noop(1)).commit(0, index))
+    });
+}
+
+#[test]
+fn a_new_leader_may_stay_joint_until_it_has_applied_an_entry_of_its_term() {
+    fires_only_when_broken(Check::ChangesTakeEffect, |s, bad| {
+        let joint = change(&[0, 1], &[0, 1, 2], &[]);
+        s.state(0, Leader, 1).store(&[0, 1, 2], 1, joint).commit(0, 1).apply(0, 1, joint, 0);
+        s.state(0, Leader, 2).store(&[0, 1], 2, noop(2)).commit(0, 2);
+        s.when(bad, |s| s.apply(0, 2, noop(2), 0));
+        (3..40)
+            .fold(s, |s, index| s.at(index * 200).store(&[0, 1], index, noop(2)).commit(0, index))
+    });
+}
+
+#[test]
+fn a_removed_server_may_depose_a_leader_that_is_not_known_to_be_sticky() {
+    fires_only_when_broken(Check::StableLeader, |s, bad| {
+        let cluster = &mut s.0.cluster;
+        (cluster.conditions.steady_from, cluster.running) = (Time(0), NodeSet::first(5));
+        (cluster.options.pre_vote, cluster.options.stickiness) = (true, true);
+        (cluster.options.check_quorum, cluster.obeys_stickiness) = (false, bad);
+        s.state(0, Leader, 1).store(&[0, 1], 1, change(&[0, 1], &[], &[])).commit(0, 1);
+        s.acknowledge(1, 1, 1).state(0, Follower, 2)
+    });
+}
+
+#[test]
+fn a_deposed_leader_that_stores_its_own_entry_late_need_not_know_the_next_leader() {
+    fires_only_when_broken(Check::ChosenReadPath, |s, bad| {
+        let options = &mut s.0.cluster.options;
+        (options.reads, options.follower_reads) = (ReadPath::ReadIndex, true);
+        s.state(0, Leader, 1).state(0, Follower, 2).store(&[0], 1, noop(if bad { 2 } else { 1 }));
+        s.with(|r| r.requested(NodeId(0), &command(Operation::Get, 1), Time(100)));
+        s.with(|r| r.redirected(NodeId(0), ClientId(0), 1))
     });
 }
 
