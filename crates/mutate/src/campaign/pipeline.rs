@@ -2,7 +2,7 @@
 //!
 //! The simulator works in rounds. In the first, each mutant that the tests let through gets a few
 //! runs. Each later round doubles them, until the seeds or the time run out. So the easy gaps are
-//! found early, and all mutants have had about the same chance whenever the work is stopped.
+//! found early, and every mutant has had its share of the runs whenever the work is stopped.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -25,6 +25,10 @@ const FIRST_RUNS: u32 = 24;
 /// In an audit, a round makes this many times as many runs with no mutant on as any one mutant gets.
 /// A mutant skips the runs that it cannot change, so a mutant of rarely used code covers more seeds.
 const SPREAD: u32 = 32;
+
+/// In an audit, a mutant that has changed a run gets this many times the runs of one that has not. Most
+/// survivors change nothing, and would otherwise take most of the time.
+const CHANGE_FACTOR: u32 = 4;
 
 /// A mutant that has failed gets this many times the runs of the others, to confirm the failure. Those
 /// runs may go beyond `--seeds`, and are drawn from at least `LEAST_FOR_PROOF` unmutated runs.
@@ -54,8 +58,10 @@ pub(super) struct Pipeline<'p> {
 #[derive(Clone, Copy)]
 struct Round {
     number: u32,
-    /// The number of runs that a mutant has had by the end of this round, at most.
+    /// The number of runs that a mutant has had by the end of this round, unless it earns more.
     quota: u32,
+    /// How many times the quota a mutant earns by changing a run.
+    change_factor: u32,
     /// A mutant that has not failed is tried only on runs with a lower number than this.
     hunt_end: u32,
     /// The same limit for a mutant that has a failure to confirm.
@@ -66,30 +72,33 @@ impl Round {
     /// `limit` is the number of runs that the user's seeds make in all the worlds.
     fn new(number: u32, goal: Goal, limit: u32) -> Self {
         let quota = (FIRST_RUNS << (number - 1)).min(MAX_RUNS);
-        let (spread, proof_factor) = match goal {
+        let (spread, change_factor, proof_factor) = match goal {
             Goal::FirstCatch => {
                 return Self {
                     number,
                     quota,
+                    change_factor: 1,
                     hunt_end: quota.min(limit),
                     proof_end: quota.min(limit),
                 };
             }
-            Goal::Gaps => (SPREAD, 1),
-            Goal::Rates => (1, PROOF_FACTOR),
+            Goal::Gaps => (SPREAD, CHANGE_FACTOR, 1),
+            Goal::Rates => (1, 1, PROOF_FACTOR),
         };
         let proof_end = (quota * spread * proof_factor)
             .min(limit * PROOF_FACTOR)
             .clamp(LEAST_FOR_PROOF, MAX_RUNS);
-        Self { number, quota, hunt_end: (quota * spread).min(limit), proof_end }
+        Self { number, quota, change_factor, hunt_end: (quota * spread).min(limit), proof_end }
     }
 
     /// How far a mutant goes in this round.
     fn stretch(self, record: &Record) -> Stretch {
+        let has_changed = record.trials.changed_runs > 0;
+        let quota = self.quota * if has_changed { self.change_factor } else { 1 };
         let (end, quota) = if record.is_suspect() {
-            (self.proof_end, self.quota * PROOF_FACTOR)
+            (self.proof_end, quota * PROOF_FACTOR)
         } else {
-            (self.hunt_end, self.quota)
+            (self.hunt_end, quota)
         };
         Stretch {
             end,
