@@ -76,9 +76,9 @@ func (n *node) Serve(from kit.ID, sent any) (any, kit.Promise) {
 	return reply, n.promiseOf(from, request, reply)
 }
 
-// promiseOf says what a reply commits this peer to, if its fields have the names that Figure 2 gives them.
+// promiseOf says what a reply commits this peer to, if its fields have the usual names.
 func (n *node) promiseOf(from kit.ID, request, reply message) kit.Promise {
-	term, hasTerm := request.number("Term")
+	term, hasTerm := request.number("Term", "CurrentTerm", "CandidateTerm", "LeaderTerm")
 	if !hasTerm || uint64(term) != n.mirror.disk.Term {
 		return kit.Promise{}
 	}

@@ -193,6 +193,9 @@ fn named_bugs_work_in_any_language() {
         ]
     );
     assert_eq!(read_csv(&sandbox.path("out/gaps.csv"))[0]["id"], "never-syncs");
+    for file in ["gaps.csv", "bugs.csv"] {
+        sandbox.says(2, &format!("run --seed 1 --history out/{file}"), "that would overwrite");
+    }
 }
 
 #[test]

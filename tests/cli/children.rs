@@ -11,6 +11,19 @@ pub(crate) fn ours() -> String {
     format!("{} as-subject", shlex::try_quote(env!("CARGO_BIN_EXE_raft-mutants")).unwrap())
 }
 
+/// Runs the built-in Raft as a child process, with one client and these further settings. Returns
+/// each of the harness's calls with its answer, as `docs/protocol.md` shows them.
+pub(crate) fn conversation(settings: &str) -> Vec<String> {
+    let sandbox = Sandbox::new();
+    sandbox.write("tapped.sh", format!("tee calls | {} --level storage | tee answers", ours()));
+    let client = "--set clients.count=1 --set clients.backoff_ms=[250,250]";
+    let world = format!("--nemesis classic --set faults.outages_per_s=0 {client} {settings}");
+    sandbox.run(0, &format!("--subject 'sh tapped.sh' run --bug none --seed 1 {world}"));
+    let (calls, answers) = (sandbox.read("calls"), sandbox.read("answers"));
+    let pairs = calls.lines().zip(answers.lines());
+    pairs.map(|(call, answer)| format!("> {call}\n  {answer}\n")).collect()
+}
+
 fn subject(command: &str) -> String {
     format!("--subject {}", shlex::try_quote(command).unwrap())
 }
@@ -152,4 +165,22 @@ fn the_page_s_join_is_the_contract_s() {
     use raft_mutants::subject::Value;
     let page = std::fs::read_to_string(repository("docs/protocol.md")).unwrap();
     assert!(page.contains(&format!("join(64, 129) == {}\n", Value(64).appended(Value(129)).0)));
+}
+
+#[test]
+fn the_page_s_example_with_three_nodes_comes_from_a_real_run() {
+    let page = std::fs::read_to_string(repository("docs/protocol.md")).unwrap();
+    let section = page.split("\n## ").find(|text| text.starts_with("An example with three nodes"));
+    let shown: Vec<_> = section.unwrap().split("\n> ").skip(1).collect();
+    assert!(!shown.is_empty());
+    let mut real = conversation(
+        "--set nodes=3 --set raft.pre_vote=false --set raft.noop=false --set clocks.drift=0 \
+         --set clocks.offset_ms=0 --set network.uneven_links=false",
+    )
+    .into_iter();
+    for text in shown {
+        let lines: Vec<_> = text.lines().take(2).collect();
+        let step = format!("> {}\n", lines.join("\n"));
+        assert!(real.any(|next| next == step), "The run does not go on to this step:\n{step}");
+    }
 }

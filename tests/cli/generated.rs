@@ -134,20 +134,9 @@ fn block(name: &str) -> String {
 
 /// What passes between the harness and a child, after the greeting and up to the first answer.
 fn exchange() -> String {
-    let sandbox = Sandbox::new();
-    let child = format!("{} --level storage", crate::children::ours());
-    sandbox.write("tapped.sh", format!("tee calls | {child} | tee answers"));
-    let client = "--set clients.count=1 --set clients.backoff_ms=[250,250]";
-    let world = format!("--set nodes=1 --set faults.outages_per_s=0 {client}");
-    sandbox.run(
-        0,
-        &format!("--subject 'sh tapped.sh' run --bug none --seed 1 --nemesis classic {world}"),
-    );
-    let (calls, answers) = (sandbox.read("calls"), sandbox.read("answers"));
-    let length = answers.lines().position(|line| line.contains(r#"{"answer":"#)).unwrap();
-    let pairs = calls.lines().zip(answers.lines()).skip(1).take(length);
-    let lines: Vec<_> = pairs.map(|(call, answer)| format!("> {call}\n  {answer}\n")).collect();
-    format!("```text\n{}```\n", lines.concat())
+    let steps = crate::children::conversation("--set nodes=1");
+    let last = steps.iter().position(|step| step.contains(r#"{"answer":"#)).unwrap();
+    format!("```text\n{}```\n", steps[1..=last].concat())
 }
 
 fn table_in(file: &str) -> String {

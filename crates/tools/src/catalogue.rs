@@ -175,10 +175,11 @@ fn explain(harness: &Harness, name: &str) -> Result<String> {
         (
             check.name(),
             format!(
-                "{check}, {} at the level `{}`\n\n{}\n",
+                "{check}, {}\n\n{}\n\nIts severity is `{}`. {}.\n",
                 if check.is_invariant() { "an invariant" } else { "a conformance check" },
+                check.rule(),
                 check.level(),
-                check.rule()
+                check.level().meaning()
             ),
         )
     }));

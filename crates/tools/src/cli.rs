@@ -54,7 +54,7 @@ impl<'h> Cli<'h> {
                     .any(|variant| variant.built && variant.feature.is_some())
             {
                 warn(
-                    "note: no --bug was given and this build has several, so the Raft runs with no bug",
+                    "note: no --bug was given and this build has several planted bugs, so the Raft runs with no bug",
                 );
             }
             return Ok(variant);

@@ -25,7 +25,14 @@ const OWNERS: [(&str, &str, &[&str]); 9] = [
     (
         "`mutate`",
         "mutants.csv",
-        &["mutation-report.", "unexplained.toml", "survivors.txt", "caught.txt"],
+        &[
+            "mutation-report.",
+            "unexplained.toml",
+            "survivors.txt",
+            "caught.txt",
+            "gaps.",
+            "bugs.csv",
+        ],
     ),
     ("`recovery`", "recovery.csv", &["recovery."]),
     ("`reads`", "reads.csv", &["reads."]),

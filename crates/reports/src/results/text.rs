@@ -11,7 +11,7 @@ use super::csv_files;
 
 pub const LEGEND: &str = "\
 Under each world (a simulated setup): the % of runs in which an invariant was broken.
-Damage: the % of runs in which data was lost or a client failed, in the world where that is highest.
+Damage: the % of runs with wrong data on a node, or a wrong or missing answer to a client, in the world where that is highest.
 First invariant: the invariant that is most often broken first, and in what % of the failed runs.
 Seed: one of the runs in which that invariant is broken first.";
 

@@ -20,7 +20,7 @@ use crate::rates::matrix;
 
 #[derive(Args)]
 pub(crate) struct GateFlags {
-    /// The matrix.csv of an earlier sweep, which must have used other seeds
+    /// The matrix.csv of an earlier sweep. It need not have used the same seeds
     #[arg(long, value_name = "FILE")]
     baseline: PathBuf,
     /// The matrix.csv of the sweep to judge

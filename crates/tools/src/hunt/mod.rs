@@ -68,7 +68,9 @@ impl Listener for Ticker {
 
     fn found(&self, find: &Find) {
         let headline = find.message.lines().next().unwrap_or_default();
-        self.0.aside(|| warn(&format!("Saved {}: {headline}", find.path.display())));
+        let saved = find.path.display();
+        self.0
+            .aside(|| warn(&format!("Saved {saved}. Before any shrinking, it shows: {headline}")));
     }
 }
 

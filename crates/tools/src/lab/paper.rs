@@ -41,7 +41,7 @@ fn rule_of(find: &Find) -> &'static str {
             "Figure 2, AppendEntries RPC, steps 2 to 4: reply false unless the log has an entry at prevLogIndex whose term is prevLogTerm. Then delete the first conflicting entry and all that follow it, and append the new entries at their own indexes."
         }
         Check::KeptPromises | Check::CommittedEntryChanged | Check::DurableReplies => {
-            "Figure 2, AppendEntries RPC, step 3: delete entries only if one of them conflicts with a new entry. A late AppendEntries may carry fewer entries than the follower already has, and must not shorten its log. Reject any request from an earlier term (step 1)."
+            "Figure 2, AppendEntries RPC, step 3: delete entries only if one of them conflicts with a new entry. A late AppendEntries may carry fewer entries than the follower already has, and must not shorten its log. Reject any request from an earlier term (step 1), and take up the term of any request from a later one (Rules for Servers)."
         }
         Check::CommitBeyondLog | Check::StateMachineSafety | Check::ReplicaDigest => {
             "Figure 2, AppendEntries RPC, step 5: set commitIndex to the smaller of leaderCommit and the index of the last new entry. That is prevLogIndex + len(entries), and not the end of the follower's log, which may hold entries that the leader has not checked."
