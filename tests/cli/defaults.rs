@@ -5,12 +5,19 @@ use serde_json::Value;
 use crate::children::ours;
 use crate::{Sandbox, repository};
 
-/// Our Raft as a child, with one `sed` script on what it is told and another on its greeting.
+/// A command that edits each line of a pipe with this Perl script, and passes it on at once.
+/// `sed -u` does the same, but it reads one byte at a time, which takes minutes for a sweep.
+fn edit_lines(script: &str) -> String {
+    format!("perl -pe '$| = 1; {script}'")
+}
+
+/// Our Raft as a child, with a Perl script on what it is told and a `sed` script on its greeting.
 pub(crate) fn disguised(sandbox: &Sandbox, name: &str, input: &str, greeting: &str) -> String {
     let greet =
         format!("echo '{{\"hello\":{{\"protocol\":1}}}}' | {} | sed -E '{greeting}'", ours());
     let script = format!(
-        "read -r hello; {greet}\n{{ echo \"$hello\"; sed -u '{input}'; }} | {} | {{ read -r greeting; exec cat; }}",
+        "read -r hello; {greet}\n{{ echo \"$hello\"; {}; }} | {} | {{ read -r greeting; exec cat; }}",
+        edit_lines(input),
         ours()
     );
     sandbox.write(name, script);
@@ -203,7 +210,7 @@ fn a_raft_without_leases_is_never_given_lease_reads() {
     let subject = disguised(
         &sandbox,
         "s.sh",
-        r#"/"reads":"lease"/s/.*/{}/"#,
+        r#"s/.*"reads":"lease".*/{}/"#,
         r#"s/"leases":true/"leases":false/"#,
     );
     sandbox.says(2, &format!("{subject} --bug none --set raft.reads=lease"), "needs `leases`");
@@ -227,8 +234,8 @@ fn checks_that_stop_at_a_change_of_membership_are_named() {
 #[test]
 fn a_vote_that_is_sent_and_never_written_is_put_to_the_raft_first() {
     let sandbox = Sandbox::new();
-    let forget = r#"s/("ballot":\{"term":[0-9]+,"vote":)[1-9]/\1null/g"#;
-    sandbox.write("s.sh", format!("{} --level storage | sed -uE '{forget}'", ours()));
+    let forget = r#"s/("ballot":\{"term":[0-9]+,"vote":)[1-9]/$1null/g"#;
+    sandbox.write("s.sh", format!("{} --level storage | {}", ours(), edit_lines(forget)));
     let output =
         sandbox.command("--subject 'sh s.sh' --bug none --world hostile --seeds 10").output();
     let text = String::from_utf8(output.unwrap().stdout).unwrap();

@@ -27,7 +27,8 @@ pub(crate) fn pages() -> Vec<PathBuf> {
 }
 
 fn needs(block: &str) -> Needs {
-    let has = |words: &[&str]| block.split([' ', '\n', '"']).any(|word| words.contains(&word));
+    let has =
+        |words: &[&str]| block.split([' ', '\n', '"', '\'']).any(|word| words.contains(&word));
     match () {
         () if block.starts_with("make matrix") => Needs::TheCi,
         () if has(&["cargo"]) => Needs::Cargo,
@@ -43,6 +44,7 @@ fn cut_down(command: &str) -> String {
         match words[place - 1] {
             "--seeds" => words[place] = "30",
             "--for" if !stops_early => words[place] = "2s",
+            "self-check" => words[place - 1] = "self-check --seeds 3",
             "--shard" => words[place - 1] = "--seeds 30 --shard",
             _ => {}
         }
