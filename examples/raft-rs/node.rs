@@ -113,12 +113,14 @@ impl Raft for Node {
             .features(&[Feature::JointConsensus, Feature::Learners, Feature::Transfer])
             .features(&[Feature::StorageErrors, Feature::Sizes])
             .has_tasks()
+            // `CheckQuorum` is left out. The synchronous loop does not tick while it waits for a
+            // sync, so a leader with a stalled disk steps down later than that guarantee allows.
+            // `repros/blocked-leader.json` shows such a run.
             .guarantees(&[
                 Guarantee::SyncedPromises,
                 Guarantee::ConfirmedReads,
                 Guarantee::BoundedLog,
                 Guarantee::MembershipChanges,
-                Guarantee::CheckQuorum,
                 Guarantee::StableLeader,
                 Guarantee::CompletesTransfers,
                 Guarantee::FewMessages,
