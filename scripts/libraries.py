@@ -31,7 +31,7 @@ import psutil
 Row = dict[str, str]
 ROOT = Path(__file__).resolve().parent.parent
 COLUMNS = "library version defect level upstream cpu_seconds repro settings fixed_in harm kind".split()
-USUAL_SECONDS, SECONDS = 120, {"hashicorp": 300}
+CPU_SECONDS = 600
 
 
 def causes(repro: Path) -> set[tuple[str, str | None]]:
@@ -63,8 +63,8 @@ def hunt(command: list[str], defects: list[Row], folder: Path) -> dict[str, floa
     shutil.rmtree(folder, ignore_errors=True)
     child = psutil.Popen([*command, "hunt", *flags, *defects[0]["settings"].split()], stdout=sys.stderr)
     found: dict[str, float] = {}
-    spent, budget = 0.0, SECONDS.get(defects[0]["library"], USUAL_SECONDS)
-    while len(found) < len(defects) and spent < budget and child.poll() is None:
+    spent = 0.0
+    while len(found) < len(defects) and spent < CPU_SECONDS and child.poll() is None:
         time.sleep(0.1)
         try:
             spent = cpu_seconds(child)
