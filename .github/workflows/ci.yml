@@ -19,7 +19,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        steps: [tests go-audit go-subjects pages manual, lints raft-rs, gates one-bug, rivals python, libraries, install, oldest-rust, isolated]
+        steps: [tests go-audit go-subjects pages manual, lints raft-rs, gates other-gates one-bug, rivals python, libraries, install, oldest-rust, isolated]
     env:
       # Each new clippy has new lints, which should not fail a change that did not cause them.
       RUSTUP_TOOLCHAIN: 1.95.0

@@ -23,7 +23,7 @@ jobs:
       - uses: actions/checkout@v5
       - run: .ci/run isolated building-manual
 
-  # `.ci/run` gates these suites on fewer seeds.
+  # `.ci/run other-gates` gates these suites on fewer seeds.
   gate-other-suites:
     runs-on: ubuntu-latest
     strategy:
