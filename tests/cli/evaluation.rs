@@ -70,7 +70,7 @@ fn the_choice_of_checks_never_changes_a_run() {
     for bug in ["ack-triggers-resend", "joint-never-left", "quorumless-leader-heartbeats"] {
         let digests = ["all", "classic", "node-panic"].map(|oracles| {
             let sweep = format!(
-                "--bug {bug} --world churn,rolling --seeds 6 --oracles {oracles} --out out"
+                "--bug {bug} --world churn,rolling --seeds 12 --oracles {oracles} --out out"
             );
             sandbox.command(&sweep).output().unwrap();
             [
@@ -78,7 +78,7 @@ fn the_choice_of_checks_never_changes_a_run() {
                 column(&sandbox, "out/seeds.csv", "events"),
             ]
         });
-        assert!(digests.iter().all(|it| *it == digests[0]) && digests[0][0].len() == 24, "{bug}");
+        assert!(digests.iter().all(|it| *it == digests[0]) && digests[0][0].len() == 48, "{bug}");
     }
 }
 
